@@ -1,0 +1,7 @@
+exports_files([".clang-tidy"])
+
+# Every cc_test depends on a coverage report generator, and the default is a download.
+filegroup(
+    name = "no_coverage_reports",
+    visibility = ["//visibility:public"],
+)

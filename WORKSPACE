@@ -1,0 +1,58 @@
+workspace(name = "gfxdepot")
+
+# Bazel would download these rule sets, so each is named here first. Debian 12's
+# rules_cc needs a newer Bazel than Debian 12's, hence the local stand-ins.
+local_repository(
+    name = "rules_cc",
+    path = "tools/bazel/rules_cc",
+)
+
+local_repository(
+    name = "rules_python",
+    path = "tools/bazel/rules_python",
+)
+
+local_repository(
+    name = "rules_java",
+    path = "/usr/share/bazel/rules/java",
+)
+
+local_repository(
+    name = "bazel_skylib",
+    path = "/usr/share/bazel/tools/skylib",
+)
+
+load("//tools/bazel:system_libraries.bzl", "system_libraries")
+
+# Debian's libraries: `@system//:zstd` links what pkg-config lists for libzstd.
+system_libraries(
+    name = "system",
+    packages = {
+        "absl": "absl_btree absl_flat_hash_map absl_flat_hash_set absl_random_random absl_statusor absl_str_format absl_strings absl_synchronization absl_time",
+        "archive": "libarchive",
+        "ctemplate": "libctemplate",
+        "curl": "libcurl",
+        "gmock": "gmock",
+        "gmock_main": "gmock_main",
+        "grpc": "grpc++",
+        "httplib": "cpp-httplib",
+        "lzma": "liblzma",
+        "openssl": "openssl",
+        "pq": "libpq",
+        "prometheus": "prometheus-cpp-core",
+        "protobuf": "protobuf",
+        "pugixml": "pugixml",
+        "re2": "re2",
+        "spdlog": "spdlog",
+        "sqlite": "sqlite3",
+        "systemd": "libsystemd",
+        "zip": "libzip",
+        "zlib": "zlib",
+        "zstd": "libzstd",
+    },
+    # These ship no pkg-config file.
+    plain = {
+        "grpc_reflection": "-Wl,--push-state,--no-as-needed -lgrpc++_reflection -Wl,--pop-state",
+        "rapidcheck": "-lrapidcheck",
+    },
+)
