@@ -1,0 +1,93 @@
+load("//tools/bazel:unit_test.bzl", "unit_test")
+
+package(default_visibility = ["//visibility:public"])
+
+cc_library(
+    name = "compression",
+    srcs = ["compression.cc"],
+    hdrs = ["compression.h"],
+    deps = [
+        ":digest",
+        ":status",
+        "@system//:zstd",
+    ],
+)
+
+cc_library(
+    name = "digest",
+    srcs = ["digest.cc"],
+    hdrs = ["digest.h"],
+    deps = [
+        "@system//:absl",
+        "@system//:openssl",
+    ],
+)
+
+cc_library(
+    name = "file",
+    srcs = ["file.cc"],
+    hdrs = ["file.h"],
+    deps = [
+        ":digest",
+        ":status",
+    ],
+)
+
+cc_library(
+    name = "log",
+    srcs = ["log.cc"],
+    hdrs = ["log.h"],
+    deps = [
+        ":text",
+        "@system//:spdlog",
+    ],
+)
+
+cc_library(
+    name = "status",
+    srcs = ["status.cc"],
+    hdrs = ["status.h"],
+    deps = [
+        "@system//:absl",
+    ],
+)
+
+cc_library(
+    name = "text",
+    srcs = ["text.cc"],
+    hdrs = ["text.h"],
+    deps = [
+        "@system//:absl",
+        "@system//:protobuf",
+        "@system//:re2",
+    ],
+)
+
+cc_library(
+    name = "version",
+    srcs = ["version.cc"],
+    hdrs = ["version.h"],
+    deps = [
+        "@system//:absl",
+    ],
+)
+
+cc_library(
+    name = "worker_pool",
+    srcs = ["worker_pool.cc"],
+    hdrs = ["worker_pool.h"],
+    deps = [
+        "@system//:absl",
+    ],
+)
+
+unit_test(
+    name = "base_test",
+    deps = [
+        ":compression",
+        ":file",
+        ":text",
+        ":version",
+        ":worker_pool",
+    ],
+)

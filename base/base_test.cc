@@ -1,0 +1,108 @@
+#include <fcntl.h>
+
+#include <atomic>
+#include <string>
+#include <vector>
+
+#include "base/compression.h"
+#include "base/digest.h"
+#include "base/file.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "base/worker_pool.h"
+#include "testing/matchers.h"
+
+namespace gfxdepot {
+namespace {
+
+using ::absl::StatusCode;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+TEST(StatusTest, AnnotationKeepsCodeAndReason) {
+  const absl::Status status =
+      Annotate(WithReason(absl::NotFoundError("gone"), "NO_PIECE"), "fetch");
+  EXPECT_THAT(status, StatusIs(StatusCode::kNotFound, "fetch: gone"));
+  EXPECT_EQ(ReasonOf(status), "NO_PIECE");
+  EXPECT_EQ(ReasonOf(absl::DataLossError("")), "DATA_LOSS");
+}
+
+TEST(DigestTest, MatchesThePublishedVectorAndParsesItsOwnHex) {
+  const Digest digest = Digest::Of("abc");
+  EXPECT_EQ(digest.hex(),
+            "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+  EXPECT_THAT(Digest::FromHex(digest.hex()), IsOkAndHolds(digest));
+  EXPECT_THAT(Digest::FromHex(std::string(64, 'g')),
+              StatusIs(StatusCode::kInvalidArgument));
+}
+
+TEST(CompressionTest, RefusesDamageExcessAndTrailingBytes) {
+  const std::string data(5000, 'x');
+  const std::string frame = Compress(data);
+  std::string buffer;
+  EXPECT_THAT(DecompressVerified(frame, Digest::Of(data), 5000, buffer),
+              IsOkAndHolds(absl::string_view(data)));
+  EXPECT_THAT(DecompressVerified(frame, Digest::Of("y"), 5000, buffer),
+              StatusIs(StatusCode::kDataLoss));
+  EXPECT_THAT(Decompress(frame, 4999, buffer),
+              StatusIs(StatusCode::kOutOfRange));
+  EXPECT_THAT(Decompress(frame + "z", 5000, buffer),
+              StatusIs(StatusCode::kDataLoss));
+}
+
+TEST(VersionTest, OrdersAsDpkgDoes) {
+  const std::vector<std::string> rising = {
+      "6.4~rc1", "6.4",  "6.4-1",
+      "6.4-10",  "6.4a", "6.4+dfsg",
+      "6.4.1",   "6.10", "99999999999999999999999",
+      "1:0.1"};
+  for (size_t i = 1; i < rising.size(); ++i) {
+    EXPECT_TRUE(Version(rising[i - 1]) < Version(rising[i])) << rising[i];
+  }
+  EXPECT_TRUE(Version("0:6.04") == Version("6.4-0"));
+}
+
+TEST(TextTest, PrintableKeepsLettersAndDefusesTheRest) {
+  EXPECT_EQ(Printable("grün\x1b[2J\n\xff\xc2\x9b"), "grün?[2J???");
+  EXPECT_EQ(FormatBytes(34'500'000), "34.5 MB");
+  EXPECT_EQ(FormatBytes(999'990), "1.0 MB");
+}
+
+TEST(FileTest, DurableWriteReplacesAndLeavesNoDraft) {
+  ASSERT_OK_AND_ASSIGN(const TempFolder folder, TempFolder::Create());
+  const Path path = folder.path() / "a/b/file";
+  ASSERT_OK(MakeFolders(folder.path() / "a/b/"));
+  ASSERT_OK(WriteFileDurably(path, "old"));
+  ASSERT_OK(WriteFileDurably(path, "new"));
+  EXPECT_THAT(ReadFile(path), IsOkAndHolds("new"));
+  EXPECT_THAT(ReadFile(path, 2), StatusIs(StatusCode::kOutOfRange));
+  EXPECT_THAT(ListFolder(path.parent_path()),
+              IsOkAndHolds(ElementsAre("file")));
+  EXPECT_THAT(ReadFile(folder.path() / "absent"),
+              StatusIs(StatusCode::kNotFound, HasSubstr("absent")));
+}
+
+TEST(FileTest, ALockKeepsASecondHolderOut) {
+  ASSERT_OK_AND_ASSIGN(const TempFolder folder, TempFolder::Create());
+  ASSERT_OK_AND_ASSIGN(const File first, File::Open(folder.path(), O_RDONLY));
+  ASSERT_OK_AND_ASSIGN(const File second, File::Open(folder.path(), O_RDONLY));
+  ASSERT_OK(first.TryLock());
+  EXPECT_THAT(second.TryLock(), StatusIs(StatusCode::kAborted));
+}
+
+TEST(WorkerPoolTest, StopsAtTheFirstFailure) {
+  std::atomic<int> ran = 0;
+  WorkerPool pool(1, 2);
+  for (int i = 0; i < 100; ++i) {
+    pool.Submit([&ran] {
+          return ++ran == 10 ? absl::AbortedError("tenth") : absl::OkStatus();
+        })
+        .IgnoreError();
+  }
+  EXPECT_THAT(pool.Wait(), StatusIs(StatusCode::kAborted, "tenth"));
+  EXPECT_EQ(ran, 10);
+}
+
+}  // namespace
+}  // namespace gfxdepot

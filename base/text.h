@@ -1,0 +1,28 @@
+// Text that is shown to people.
+
+#ifndef GFXDEPOT_BASE_TEXT_H_
+#define GFXDEPOT_BASE_TEXT_H_
+
+#include <cstdint>
+#include <string>
+
+#include "absl/strings/string_view.h"
+
+namespace gfxdepot {
+
+// Valid UTF-8, as a protobuf string must be: each bad byte becomes "?".
+std::string ValidUtf8(absl::string_view bytes);
+
+// Someone else's text, made safe for one line of a terminal or a log: control
+// and direction-changing characters, line breaks included, become "?".
+std::string Printable(absl::string_view text);
+
+// "34.5 MB", in powers of 1000.
+std::string FormatBytes(uint64_t bytes);
+
+// "1 host", "2 hosts".
+std::string Count(uint64_t number, absl::string_view noun);
+
+}  // namespace gfxdepot
+
+#endif  // GFXDEPOT_BASE_TEXT_H_
