@@ -1,0 +1,37 @@
+load("//tools/bazel:proto.bzl", "proto_messages")
+
+package(default_visibility = ["//visibility:public"])
+
+proto_messages("device")
+
+proto_messages("failure")
+
+proto_messages(
+    "fleet",
+    deps = [
+        "host_report",
+        "resolution",
+        "validation",
+    ],
+)
+
+proto_messages(
+    "host_report",
+    deps = [
+        "device",
+        "resolution",
+        "validation",
+    ],
+)
+
+proto_messages(
+    "resolution",
+    deps = [
+        "device",
+        "summary",
+    ],
+)
+
+proto_messages("summary")
+
+proto_messages("validation")
