@@ -1,0 +1,51 @@
+load(":command.bzl", "command")
+
+cc_library(
+    name = "output",
+    srcs = ["output.cc"],
+    hdrs = ["output.h"],
+    deps = [
+        "//base:text",
+        "@system//:protobuf",
+    ],
+)
+
+cc_library(
+    name = "command",
+    srcs = ["command.cc"],
+    hdrs = ["command.h"],
+    deps = [":output"],
+)
+
+cc_library(
+    name = "command_line",
+    srcs = ["command_line.cc"],
+    hdrs = ["command_line.h"],
+    deps = [
+        ":command",
+        "//base:file",
+        "//base:status",
+        "//base:text",
+        "//proto:failure",
+    ],
+)
+
+# Commands about GPUs and rules.
+
+# Commands about archives and transfers.
+
+# Commands that examine this host.
+
+# Commands that install on this host.
+
+# Commands that run or steer the server.
+
+cc_binary(
+    name = "gfxdepot",
+    srcs = ["main.cc"],
+    visibility = ["//visibility:public"],
+    deps = [":command_line"] + [
+        ":" + source[:-len(".cc")]
+        for source in glob(["*_command.cc"])
+    ],
+)

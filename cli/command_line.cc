@@ -1,0 +1,222 @@
+#include "cli/command_line.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cstdlib>
+#include <list>
+#include <sstream>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "base/file.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "proto/failure.pb.h"
+
+namespace gfxdepot::cli {
+namespace {
+
+// A command with the parser that fills it in.
+struct BoundCommand {
+  std::unique_ptr<Command> command;
+  CLI::App* parser = nullptr;
+  bool json = false;
+  std::string config_file;
+};
+
+ExitCode ExitCodeFor(const absl::Status& status) {
+  switch (status.code()) {
+    case absl::StatusCode::kInvalidArgument:
+      return ExitCode::kUsage;
+    case absl::StatusCode::kUnavailable:
+    case absl::StatusCode::kDeadlineExceeded:
+      return ExitCode::kUnreachable;
+    case absl::StatusCode::kPermissionDenied:
+    case absl::StatusCode::kUnauthenticated:
+      return ExitCode::kNotPermitted;
+    case absl::StatusCode::kDataLoss:
+    case absl::StatusCode::kOutOfRange:
+      return ExitCode::kBadArtifact;
+    default:
+      return ExitCode::kFailure;
+  }
+}
+
+absl::Duration ParseDuration(const std::string& flag, absl::string_view text) {
+  absl::Duration duration;
+  const bool in_days = absl::ConsumeSuffix(&text, "d");
+  if (!absl::ParseDuration(absl::StrCat(text, in_days ? "h" : ""), &duration) ||
+      duration < absl::ZeroDuration()) {
+    throw CLI::ValidationError(flag, "give a time such as 90s, 12h or 30d");
+  }
+  return in_days ? duration * 24 : duration;
+}
+
+CLI::Option* Bind(CLI::App& parser, const Flag& flag, bool* target) {
+  return parser.add_flag(flag.name, *target, flag.help);
+}
+
+CLI::Option* Bind(CLI::App& parser, const Flag& flag,
+                  std::vector<std::string>* target) {
+  // "--device A B" must leave B to the positional arguments.
+  return parser.add_option(flag.name, *target, flag.help)
+      ->allow_extra_args(!absl::StartsWith(flag.name, "-"));
+}
+
+CLI::Option* Bind(CLI::App& parser, const Flag& flag, absl::Duration* target) {
+  CLI::Option* option = parser.add_option_function<std::string>(
+      flag.name,
+      [name = flag.name, target](const std::string& text) {
+        *target = ParseDuration(name, text);
+      },
+      flag.help);
+  if (*target != absl::ZeroDuration()) {
+    option->default_str(absl::FormatDuration(*target));
+  }
+  return option->type_name("TIME");
+}
+
+template <typename T>
+CLI::Option* Bind(CLI::App& parser, const Flag& flag, T* target) {
+  CLI::Option* option = parser.add_option(flag.name, *target, flag.help);
+  return *target == T{} ? option : option->capture_default_str();
+}
+
+void AddFlag(CLI::App& parser, const Flag& flag) {
+  CLI::Option* option = std::visit(
+      [&](auto* target) { return Bind(parser, flag, target); }, flag.target);
+  option->required(flag.required);
+  if (!flag.value_name.empty()) option->type_name(flag.value_name);
+  if (!flag.variable.empty()) option->envname(flag.variable);
+  if (!flag.choices.empty()) {
+    option->transform(CLI::IsMember(flag.choices, CLI::ignore_case));
+  }
+}
+
+// The parser for "token create", beneath a new or known one for "token".
+CLI::App* AddParser(CLI::App& program, const CommandInfo& info) {
+  const std::vector<std::string> words = absl::StrSplit(info.name, ' ');
+  if (words.size() == 1) return program.add_subcommand(words[0], info.summary);
+  const auto known = program.get_subcommands(
+      [&](const CLI::App* app) { return app->get_name() == words[0]; });
+  CLI::App* group = known.empty() ? program.add_subcommand(words[0]) : known[0];
+  group->require_subcommand(1);
+  group->description(absl::StrCat(group->get_description(),
+                                  known.empty() ? "" : " | ", words[1]));
+  return group->add_subcommand(words[1], info.summary);
+}
+
+Path DefaultConfigFile() {
+  const char* xdg = std::getenv("XDG_CONFIG_HOME");
+  const char* home = std::getenv("HOME");
+  Path folder = home == nullptr ? Path() : Path(home) / ".config";
+  if (xdg != nullptr && *xdg == '/') folder = xdg;
+  for (const Path& base : {folder, Path("/etc")}) {
+    Path file = base / "gfxdepot/gfxdepot.conf";
+    if (base.is_absolute() && Exists(file)) return file;
+  }
+  return {};
+}
+
+// Gives each option that is still unset its value from the config file. One
+// file serves all commands, so a key need only be an option of some command.
+absl::Status ApplyConfig(BoundCommand& bound,
+                         const std::list<BoundCommand>& commands) {
+  const Path path =
+      bound.config_file.empty() ? DefaultConfigFile() : Path(bound.config_file);
+  if (path.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(path, 1 << 20));
+  std::istringstream stream(
+      std::string(absl::StripPrefix(text, "\xef\xbb\xbf")));
+  std::vector<CLI::Option*> filled;
+  try {
+    for (const CLI::ConfigItem& item : CLI::ConfigTOML().from_config(stream)) {
+      if (item.name == "++" || item.name == "--") continue;  // Section marks.
+      const std::string flag = absl::StrReplaceAll(
+          absl::AsciiStrToLower("--" + item.name), {{"_", "-"}});
+      if (std::ranges::none_of(commands, [&](const BoundCommand& other) {
+            return other.parser->get_option_no_throw(flag) != nullptr;
+          })) {
+        throw CLI::ValidationError(item.name,
+                                   "not a setting; settings are named like "
+                                   "flags, as in: token-file = PATH");
+      }
+      if (!item.parents.empty() &&
+          !absl::EqualsIgnoreCase(item.parents.back(),
+                                  bound.parser->get_name())) {
+        continue;
+      }
+      CLI::Option* option = bound.parser->get_option_no_throw(flag);
+      if (option == nullptr) continue;
+      if (option->empty()) filled.push_back(option);
+      if (std::ranges::count(filled, option) == 0) continue;
+      // Lists add up; otherwise the later line, a section's, wins.
+      if (option->get_items_expected_max() <= 1) option->clear();
+      option->add_result(item.inputs);
+    }
+    for (CLI::Option* option : filled) option->run_callback();
+  } catch (const CLI::Error& error) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(path.string(), ": ", error.what()));
+  }
+  return absl::OkStatus();
+}
+
+ExitCode Run(BoundCommand& bound, const std::list<BoundCommand>& commands) {
+  const absl::Status configured = ApplyConfig(bound, commands);
+  Output output(bound.json);
+  const absl::StatusOr<ExitCode> result =
+      configured.ok() ? bound.command->Run(output) : configured;
+  if (result.ok()) return *result;
+  Output::Note(absl::StrCat("gfxdepot: ", result.status().message()));
+  if (!output.answered()) {
+    v1::Failure failure;
+    failure.set_reason(ReasonOf(result.status()));
+    failure.set_message(ValidUtf8(result.status().message()));
+    output.Answer(failure);
+  }
+  return ExitCodeFor(result.status());
+}
+
+}  // namespace
+
+ExitCode RunCommandLine(int argc, const char* const* argv) {
+  CLI::App program(
+      "Gets the right ROCm libraries onto every AMD GPU host, and proves that "
+      "they work there.",
+      "gfxdepot");
+  program.require_subcommand(0, 1);
+  std::ranges::sort(RegisteredCommands(), {}, &CommandInfo::name);
+  std::list<BoundCommand> commands;
+  for (const CommandInfo& info : RegisteredCommands()) {
+    BoundCommand& bound = commands.emplace_back();
+    bound.command = info.create();
+    bound.parser = AddParser(program, info);
+    Flags flags;
+    bound.command->Declare(flags);
+    flags.push_back({"--json", &bound.json, "Print one JSON message"});
+    flags.push_back({.name = "--config",
+                     .target = &bound.config_file,
+                     .help = "Read flags that are not given from this file",
+                     .value_name = "FILE",
+                     .variable = "GFXDEPOT_CONFIG"});
+    for (const Flag& flag : flags) AddFlag(*bound.parser, flag);
+  }
+  try {
+    program.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return program.exit(error) == 0 ? ExitCode::kDone : ExitCode::kUsage;
+  }
+  for (BoundCommand& bound : commands) {
+    if (bound.parser->parsed()) return Run(bound, commands);
+  }
+  std::cerr << program.help();
+  return ExitCode::kUsage;
+}
+
+}  // namespace gfxdepot::cli
