@@ -1,0 +1,197 @@
+// A batch is written in four steps:
+//  1. Write each blob to a file in drafts/, and start it towards the disk.
+//  2. Sync each draft. The disk has had them all at once, so most are done.
+//  3. Rename each to its name. A name never shows unsynced content.
+//  4. Sync each folder that gained a name, once.
+// A writer that dies between 3 and 4 leaves a name that a power cut could still
+// take, so Missing syncs the folders of what it reports as stored.
+
+#include "store/folder_store.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <optional>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
+#include "base/status.h"
+#include "store/layout.h"
+
+namespace gfxdepot::store {
+namespace {
+
+// Bounds the descriptors that one batch holds open.
+constexpr size_t kDraftsAtOnce = 64;
+
+// Nothing if there is no such file.
+absl::StatusOr<std::optional<struct stat>> Examine(const Path& path) {
+  struct stat info{};
+  if (stat(path.c_str(), &info) == 0) return info;
+  if (errno == ENOENT) return std::nullopt;
+  return FileError({errno, std::generic_category()}, "examine", path);
+}
+
+class FolderStore : public Store {
+ public:
+  explicit FolderStore(Path folder)
+      : folder_(std::move(folder)), drafts_(folder_ / "drafts") {}
+
+  absl::Status Prepare() {
+    const Path format = folder_ / kFormatName;
+    if (!Exists(format)) {
+      RETURN_IF_ERROR(MakeFolders(folder_));
+      RETURN_IF_ERROR(WriteFileDurably(format, kFormatText));
+    }
+    RETURN_IF_ERROR(Check());
+    RETURN_IF_ERROR(MakeFolders(drafts_));
+    RETURN_IF_ERROR(MakeFolders(folder_ / KindName(Kind::kPiece)));
+    RETURN_IF_ERROR(MakeFolders(folder_ / KindName(Kind::kManifest)));
+    // An earlier start may have died before it synced these.
+    return SyncFolder(folder_);
+  }
+
+  absl::Status Put(Kind kind, absl::Span<const Blob> blobs) override {
+    std::set<Path> folders;
+    for (size_t at = 0; at < blobs.size(); at += kDraftsAtOnce) {
+      RETURN_IF_ERROR(Place(kind, blobs.subspan(at, kDraftsAtOnce), folders));
+    }
+    return SyncNames(kind, folders);
+  }
+
+  absl::StatusOr<std::string> Get(Kind kind, const Digest& digest) override {
+    const auto file = File::Open(PathOf(kind, digest), O_RDONLY);
+    if (absl::IsNotFound(file.status())) return NoSuchBlob(kind, digest);
+    RETURN_IF_ERROR(file.status());
+    ASSIGN_OR_RETURN(const uint64_t size, file->Size());
+    std::string frame(size, '\0');
+    RETURN_IF_ERROR(file->ReadAt(0, frame.data(), size));
+    return frame;
+  }
+
+  absl::StatusOr<std::vector<Digest>> Missing(
+      Kind kind, absl::Span<const Digest> digests) override {
+    std::vector<Digest> missing;
+    std::set<Path> folders;
+    for (const Digest& digest : digests) {
+      const Path path = PathOf(kind, digest);
+      ASSIGN_OR_RETURN(const auto info, Examine(path));
+      if (info) {
+        folders.insert(path.parent_path());
+      } else {
+        missing.push_back(digest);
+      }
+    }
+    RETURN_IF_ERROR(SyncNames(kind, folders));
+    return missing;
+  }
+
+  absl::Status List(Kind kind, const Visitor& visit) override {
+    std::error_code error;
+    for (std::filesystem::recursive_directory_iterator
+             entry(folder_ / KindName(kind), error),
+         end;
+         !error && entry != end; entry.increment(error)) {
+      const auto digest = ParseBlobName(
+          kind, entry->path().lexically_relative(folder_).string());
+      if (!digest) continue;
+      ASSIGN_OR_RETURN(const auto info, Examine(entry->path()));
+      if (info) RETURN_IF_ERROR(visit(*digest, info->st_size));
+    }
+    return FileError(error, "list", folder_ / KindName(kind));
+  }
+
+  absl::Status Delete(Kind kind, absl::Span<const Digest> digests) override {
+    std::set<Path> folders;
+    for (const Digest& digest : digests) {
+      const Path path = PathOf(kind, digest);
+      std::error_code error;
+      if (std::filesystem::remove(path, error)) {
+        folders.insert(path.parent_path());
+      }
+      RETURN_IF_ERROR(FileError(error, "remove", path));
+    }
+    return SyncNames(kind, folders);
+  }
+
+  absl::Status Check() override {
+    const auto text = ReadFile(folder_ / kFormatName, 1 << 20);
+    if (absl::IsNotFound(text.status())) {
+      return absl::UnavailableError(absl::StrCat(
+          "the store ", folder_.string(), " is gone. Is its disk mounted?"));
+    }
+    RETURN_IF_ERROR(text.status());
+    return CheckFormat(*text, folder_.string());
+  }
+
+  absl::Status RemoveDrafts(absl::Time cutoff) override {
+    ASSIGN_OR_RETURN(const auto names, ListFolder(drafts_));
+    for (const std::string& name : names) {
+      ASSIGN_OR_RETURN(const auto info, Examine(drafts_ / name));
+      if (info && absl::TimeFromTimespec(info->st_mtim) < cutoff) {
+        RETURN_IF_ERROR(RemoveTree(drafts_ / name));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  Path PathOf(Kind kind, const Digest& digest) const {
+    return folder_ / BlobName(kind, digest);
+  }
+
+  // Steps 1 to 3. Adds to `folders` those that gained a name.
+  absl::Status Place(Kind kind, absl::Span<const Blob> blobs,
+                     std::set<Path>& folders) const {
+    std::vector<File> drafts;
+    size_t placed = 0;
+    const absl::Cleanup discard = [&] {
+      for (size_t i = placed; i < drafts.size(); ++i) {
+        unlink(drafts[i].path().c_str());
+      }
+    };
+    for (const Blob& blob : blobs) {
+      ASSIGN_OR_RETURN(File draft, File::Open(drafts_ / RandomHex(12),
+                                              O_WRONLY | O_CREAT | O_EXCL));
+      drafts.push_back(std::move(draft));
+      RETURN_IF_ERROR(drafts.back().WriteAt(0, blob.frame));
+      sync_file_range(drafts.back().descriptor(), 0, 0, SYNC_FILE_RANGE_WRITE);
+    }
+    for (const File& draft : drafts) RETURN_IF_ERROR(draft.Sync());
+    for (; placed < drafts.size(); ++placed) {
+      const Path path = PathOf(kind, blobs[placed].digest);
+      std::error_code error;
+      if (folders.insert(path.parent_path()).second) {
+        std::filesystem::create_directory(path.parent_path(), error);
+      }
+      if (!error) std::filesystem::rename(drafts[placed].path(), path, error);
+      RETURN_IF_ERROR(FileError(error, "create", path));
+    }
+    return absl::OkStatus();
+  }
+
+  // Step 4. The folders may be new themselves.
+  absl::Status SyncNames(Kind kind, const std::set<Path>& folders) const {
+    if (folders.empty()) return absl::OkStatus();
+    for (const Path& folder : folders) RETURN_IF_ERROR(SyncFolder(folder));
+    return SyncFolder(folder_ / KindName(kind));
+  }
+
+  const Path folder_;
+  const Path drafts_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Store>> OpenFolderStore(const Path& folder) {
+  auto store = std::make_unique<FolderStore>(folder);
+  RETURN_IF_ERROR(store->Prepare());
+  return store;
+}
+
+}  // namespace gfxdepot::store

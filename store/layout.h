@@ -1,0 +1,36 @@
+// The names within a store. They are the same in a folder and in a bucket, so
+// any copying tool can move a store.
+
+#ifndef GFXDEPOT_STORE_LAYOUT_H_
+#define GFXDEPOT_STORE_LAYOUT_H_
+
+#include <optional>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/strings/string_view.h"
+#include "base/digest.h"
+#include "store/store.h"
+
+namespace gfxdepot::store {
+
+inline constexpr char kFormatName[] = "format";
+inline constexpr char kFormatText[] = "gfxdepot-store 1\n";
+
+// kFailedPrecondition unless `text` names a format that this release reads.
+absl::Status CheckFormat(absl::string_view text, absl::string_view location);
+
+// "pieces" or "manifests".
+std::string KindName(Kind kind);
+
+// "pieces/3/3fa9...".
+std::string BlobName(Kind kind, const Digest& digest);
+
+// The inverse of BlobName; nothing for any other name.
+std::optional<Digest> ParseBlobName(Kind kind, absl::string_view name);
+
+absl::Status NoSuchBlob(Kind kind, const Digest& digest);
+
+}  // namespace gfxdepot::store
+
+#endif  // GFXDEPOT_STORE_LAYOUT_H_
