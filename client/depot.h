@@ -1,0 +1,58 @@
+// Where artifacts come from: a server, or one archive on this machine.
+
+#ifndef GFXDEPOT_CLIENT_DEPOT_H_
+#define GFXDEPOT_CLIENT_DEPOT_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "artifact/manifest.h"
+#include "artifact/pieces.h"
+#include "base/digest.h"
+#include "base/file.h"
+#include "proto/host_report.pb.h"
+#include "proto/resolution.pb.h"
+
+namespace gfxdepot::client {
+
+struct SignedManifest {
+  artifact::Manifest manifest;
+  // As the depot gave them, not verified.
+  std::vector<v1::Signature> signatures;
+};
+
+// Calls give kUnavailable when no server answers. Only Cancel may be called
+// from a second thread.
+class Depot {
+ public:
+  virtual ~Depot() = default;
+
+  // What the channel holds, for no host in particular.
+  virtual absl::StatusOr<v1::Offer> GetOffer(const std::string& channel) = 0;
+
+  // The manifest has been checked against `id`.
+  virtual absl::StatusOr<SignedManifest> GetManifest(const Digest& id) = 0;
+
+  virtual artifact::PieceSource& pieces() = 0;
+
+  // Makes later calls as a host, with the credential in `credential_file`.
+  // It calls nothing yet: a check-in trades the configured token for a
+  // credential when the file is missing or the server no longer knows it. An
+  // empty `name` stands for the machine's own, made unique if it is taken.
+  virtual void ActAsHost(Path credential_file, std::string name) = 0;
+
+  // Reports, and returns this host's offer, with pins, blocks and rollouts
+  // applied. While the offer equals the one last returned, it waits up to
+  // `wait` for a change. An unchanged report is not sent twice.
+  virtual absl::StatusOr<v1::Offer> CheckIn(const v1::HostReport& report,
+                                            absl::Duration wait) = 0;
+
+  // Ends the calls in progress, and all later ones, with kCancelled.
+  virtual void Cancel() = 0;
+};
+
+}  // namespace gfxdepot::client
+
+#endif  // GFXDEPOT_CLIENT_DEPOT_H_
