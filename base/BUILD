@@ -44,6 +44,16 @@ cc_library(
 )
 
 cc_library(
+    name = "process",
+    srcs = ["process.cc"],
+    hdrs = ["process.h"],
+    deps = [
+        ":file",
+        ":status",
+    ],
+)
+
+cc_library(
     name = "status",
     srcs = ["status.cc"],
     hdrs = ["status.h"],
@@ -90,4 +100,9 @@ unit_test(
         ":version",
         ":worker_pool",
     ],
+)
+
+unit_test(
+    name = "process_test",
+    deps = [":process"],
 )
