@@ -25,6 +25,15 @@ proto_messages(
 )
 
 proto_messages(
+    "probe",
+    deps = [
+        "device",
+        "resolution",
+        "validation",
+    ],
+)
+
+proto_messages(
     "resolution",
     deps = [
         "device",

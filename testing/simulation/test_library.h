@@ -1,0 +1,38 @@
+// A small library with rocBLAS's interface, layout and real device code, whose
+// kernels have CPU twins, so that a simulated host can prove it.
+
+#ifndef GFXDEPOT_TESTING_SIMULATION_TEST_LIBRARY_H_
+#define GFXDEPOT_TESTING_SIMULATION_TEST_LIBRARY_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "base/file.h"
+
+namespace gfxdepot::simulation {
+
+// What the library's GEMM kernel does wrong.
+enum class Flaw { kNone, kWrongResults, kCrash, kHang };
+
+struct TestLibrary {
+  // The version is "0.RELEASE".
+  int release = 1;
+  Flaw flaw = Flaw::kNone;
+  // Empty means all.
+  std::string flawed_processor = {};
+  // Those that get kernels: these, or some of them.
+  std::vector<std::string> processors = {"gfx900", "gfx906",  "gfx908",
+                                         "gfx90a", "gfx1010", "gfx1030"};
+  // The HIP that it links: 5 or 6.
+  int hip_major = 5;
+};
+
+// Writes a pack named "rocblas" that can be uploaded or given to --from:
+// lib/librocblas.so.0.RELEASE, its soname's link and lib/rocblas/library/.
+absl::Status WriteTestLibrary(const Path& folder,
+                              const TestLibrary& library = {});
+
+}  // namespace gfxdepot::simulation
+
+#endif  // GFXDEPOT_TESTING_SIMULATION_TEST_LIBRARY_H_
