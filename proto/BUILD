@@ -34,6 +34,11 @@ proto_messages(
 )
 
 proto_messages(
+    "manifest",
+    deps = ["summary"],
+)
+
+proto_messages(
     "resolution",
     deps = [
         "device",

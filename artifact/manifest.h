@@ -1,0 +1,67 @@
+#ifndef GFXDEPOT_ARTIFACT_MANIFEST_H_
+#define GFXDEPOT_ARTIFACT_MANIFEST_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "artifact/limits.h"
+#include "artifact/pieces.h"
+#include "base/digest.h"
+#include "proto/summary.pb.h"
+
+namespace gfxdepot::v1 {
+class ManifestData;
+}  // namespace gfxdepot::v1
+
+namespace gfxdepot::artifact {
+
+inline constexpr uint32_t kManifestFormat = 1;
+
+// A manifest that keeps every rule of docs/formats.md. Immutable, thread-safe
+// and cheap to copy.
+class Manifest {
+ public:
+  // Checks the format version, the limits, paths, links and modes, that sizes
+  // add up, and that the summary follows from the facts about the files.
+  // kFailedPrecondition for a newer format, kOutOfRange past a limit such as
+  // kMaxManifestSize, kDataLoss for anything else.
+  static absl::StatusOr<Manifest> Parse(std::string bytes);
+
+  // The SHA-256 of bytes().
+  const Digest& id() const;
+  const std::string& bytes() const;
+  // With its id filled in.
+  const v1::ArtifactSummary& summary() const;
+  // Each distinct piece, in the order of first use.
+  const std::vector<Piece>& pieces() const;
+  const v1::ManifestData& data() const;
+
+ private:
+  struct State;
+
+  explicit Manifest(std::shared_ptr<const State> state)
+      : state_(std::move(state)) {}
+
+  std::shared_ptr<const State> state_;
+};
+
+// The first fatal problem as kDataLoss or kOutOfRange, with its reason.
+absl::Status CheckNoFatalProblem(const v1::ArtifactSummary& summary);
+
+// As CheckNoFatalProblem, and kInvalidArgument for kernels alone that do not
+// say which ROCm release they are for.
+absl::Status CheckPublishable(const v1::ArtifactSummary& summary);
+
+// kInvalidArgument unless the text may be an artifact's name, or its version.
+// Either is safe as a file name.
+absl::Status CheckName(absl::string_view name);
+absl::Status CheckVersion(absl::string_view version);
+
+}  // namespace gfxdepot::artifact
+
+#endif  // GFXDEPOT_ARTIFACT_MANIFEST_H_
