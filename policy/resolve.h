@@ -1,0 +1,45 @@
+// The central decision: which artifact of each name goes to a host, and under
+// which environment. Pure functions.
+//
+// An override belongs to a process, so the names are resolved together: each
+// device gets one effective processor, and every cut is made for it. The best
+// plan covers the most discrete GPUs, then the most devices; then it prefers
+// native code to generic to substitutes, then the newest version, then the
+// latest publication.
+
+#ifndef GFXDEPOT_POLICY_RESOLVE_H_
+#define GFXDEPOT_POLICY_RESOLVE_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "gpu/tables.h"
+#include "proto/device.pb.h"
+#include "proto/resolution.pb.h"
+
+namespace gfxdepot::policy {
+
+// Gives one choice for each of `names`, in order, or if that is empty for each
+// name on offer, sorted. That nothing fits, or that a name is not on offer, is
+// no error: the choice then has no artifact, and its devices say why. A choice
+// has something exactly if its cut_processors is not empty.
+// kInvalidArgument for a malformed target in the profile, or bad offer.rules.
+absl::StatusOr<v1::Resolution> Resolve(const v1::Profile& profile,
+                                       const v1::Offer& offer,
+                                       absl::Span<const std::string> names);
+
+// For callers that run it many times: `tables` stands for offer.rules.
+absl::StatusOr<v1::Resolution> Resolve(const v1::Profile& profile,
+                                       const v1::Offer& offer,
+                                       absl::Span<const std::string> names,
+                                       const gpu::Tables& tables);
+
+// A profile that holds only devices: those that have no unusable_reason, in
+// order. One whose processor is not known keeps its place, with an empty
+// target. Devices without a node are numbered as if after one CPU node.
+v1::Profile ProfileOf(const v1::DeviceList& devices);
+
+}  // namespace gfxdepot::policy
+
+#endif  // GFXDEPOT_POLICY_RESOLVE_H_
