@@ -32,6 +32,14 @@ cc_library(
 
 # Commands about GPUs and rules.
 
+command(
+    "identify",
+    deps = [
+        "//base:file",
+        "//gpu:identify",
+    ],
+)
+
 # Commands about archives and transfers.
 
 # Commands that examine this host.

@@ -59,15 +59,33 @@ cc_library(
 )
 
 cc_library(
-    name = "identify",
-    hdrs = ["identify.h"],
+    name = "sighting",
+    srcs = ["sighting.cc"],
+    hdrs = ["sighting.h"],
+    visibility = ["//visibility:private"],
     deps = [":tables"],
 )
 
 cc_library(
+    name = "identify",
+    srcs = [
+        "identify.cc",
+        "listing.cc",
+        "listing.h",
+    ],
+    hdrs = ["identify.h"],
+    deps = [
+        ":sighting",
+        ":tables",
+    ],
+)
+
+cc_library(
     name = "sysfs",
+    srcs = ["sysfs.cc"],
     hdrs = ["sysfs.h"],
     deps = [
+        ":sighting",
         ":tables",
         "//base:file",
     ],

@@ -72,10 +72,12 @@ bool ChangesModel(absl::string_view last, absl::string_view next) {
 
 // Whether `previous` puts the number after it in a series of its own.
 bool NamesSeries(absl::string_view previous) {
+  // The 9 of R9.
+  if (previous.front() == kJoined) {
+    return previous.size() == 2 && IsNumber(previous);
+  }
   return IsOneOf(previous, {"hd", "rx", "pro", "firepro", "mobility", "gt",
-                            "gtx", "rtx", "m", "e", "r", "w", "v", "fx"}) ||
-         (previous.front() == kJoined && previous.size() == 2 &&
-          IsNumber(previous));
+                            "gtx", "rtx", "m", "e", "r", "w", "v", "fx"});
 }
 
 }  // namespace

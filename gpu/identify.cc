@@ -1,0 +1,234 @@
+#include "gpu/identify.h"
+
+#include <iconv.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "gpu/listing.h"
+#include "gpu/sighting.h"
+
+namespace gfxdepot::gpu {
+namespace {
+
+using Sightings = std::vector<Sighting>;
+
+// The largest hosts have 64 partitions.
+constexpr size_t kMaxDevices = 1024;
+// No description of one device is longer.
+constexpr size_t kMaxLineSize = 1000;
+
+// As much as can be read of it. PowerShell saves output in this encoding.
+std::string FromUtf16(absl::string_view bytes) {
+  std::string text(bytes.size() * 2, '\0');
+  char* in = const_cast<char*>(bytes.data());
+  char* out = text.data();
+  size_t in_left = bytes.size();
+  size_t out_left = text.size();
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  iconv(converter, &in, &in_left, &out, &out_left);
+  iconv_close(converter);
+  text.resize(text.size() - out_left);
+  return text;
+}
+
+// Undoes what Windows, terminals, chat programs and JSON do to pasted text.
+std::string PlainText(absl::string_view bytes) {
+  static const RE2 kColour(R"(\x1b\[[0-9;]*[mK]|\x{feff})");
+  static const RE2 kBreak(R"(\r\n?|\\r|\\n|<br ?/?>)");
+  static const RE2 kSpace(R"(\\t|\p{Zs}|&nbsp;|`)");
+  static const RE2 kRunOn(R"((\d[a-f]?|:xnack[+-])(gfx\d))");
+  const bool wide = absl::StartsWith(bytes, "\xff\xfe") ||
+                    absl::StartsWith(bytes, "\xfe\xff");
+  std::string text = ValidUtf8(wide ? FromUtf16(bytes) : bytes);
+  RE2::GlobalReplace(&text, kColour, "");
+  RE2::GlobalReplace(&text, kBreak, "\n");
+  RE2::GlobalReplace(&text, kSpace, " ");
+  RE2::GlobalReplace(&text, kRunOn, R"(\1 \2)");
+  return text;
+}
+
+// Empty if the report holds no display device of any vendor.
+std::optional<Sightings> ReadLspci(const std::string& report,
+                                   const Tables& tables) {
+  static const RE2 kEntry(
+      R"((?i)(?:([0-9a-f]{4}:)?([0-9a-f]{2}:[0-9a-f]{2}\.[0-7]) +"?)?)"
+      R"((?:vga compatible controller|display controller|3d controller|)"
+      R"(processing accelerators|\b(?:030[02]|0380|1200):))"
+      R"((?: \[[0-9a-f]{4}\])?[:"]? +"?)");
+  static const RE2 kDescription(
+      R"(^(.*?)(?:\n|$|Subsystem:|DeviceName:| ?\(prog-if|" -r|)"
+      R"((?:[0-9a-f]{4}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7] ))");
+  std::optional<Sightings> sightings;
+  re2::StringPiece rest(report);
+  std::string domain;
+  std::string address;
+  while (RE2::FindAndConsume(&rest, kEntry, &domain, &address)) {
+    if (!sightings.has_value()) sightings.emplace();
+    std::string description;
+    RE2::PartialMatch(rest.substr(0, kMaxLineSize), kDescription, &description);
+    std::optional<Sighting> sighting = SightingOf(description, tables);
+    if (!sighting.has_value()) continue;
+    if (!address.empty()) {
+      sighting->pci_address =
+          absl::AsciiStrToLower((domain.empty() ? "0000:" : domain) + address);
+    }
+    sightings->push_back(*std::move(sighting));
+    if (sightings->size() > kMaxDevices) break;
+  }
+  return sightings;
+}
+
+// Archs alone, as rocm_agent_enumerator and amdgpu-arch print them, or names.
+Sightings ReadLines(const std::string& report, const Tables& tables) {
+  static const RE2 kArchs(
+      R"((?i)(?:.*(?:enumerator|-arch)(?:\.exe)?\s|\W*\d+[.:)]\s)?)"
+      R"(((?:\W*gfx[\w:+-]+)+)\W*)");
+  // The archs in a path, a setting or an option are not this machine's.
+  static const RE2 kNotADevice(
+      R"((?i)[\w/\\]gfx\d|_targets|-arch=|hsa_override|rocm_arch)");
+  const std::vector<std::string> lines =
+      absl::StrSplit(report, '\n', absl::SkipWhitespace());
+  Sightings sightings;
+  for (const std::string& line : lines) {
+    if (sightings.size() > kMaxDevices) break;
+    std::string archs;
+    if (RE2::FullMatch(line, kArchs, &archs)) {
+      absl::string_view rest = archs;
+      while (std::optional<Target> target = ConsumeTarget(rest)) {
+        if (target->processor().generic()) continue;
+        sightings.emplace_back().printed = target;
+      }
+    } else if (line.size() <= kMaxLineSize &&
+               !RE2::PartialMatch(line, kNotADevice) &&
+               (lines.size() == 1 || !NamesCpu(line))) {
+      if (auto sighting = SightingOf(line, tables)) {
+        sightings.push_back(*std::move(sighting));
+      }
+    }
+  }
+  return sightings;
+}
+
+void Absorb(const Sighting& from, Sighting& into) {
+  if (!into.printed) into.printed = from.printed;
+  if (!into.device_id) into.device_id = from.device_id;
+  if (into.pci_address.empty()) into.pci_address = from.pci_address;
+  if (into.name.empty()) {
+    into.name = from.name;
+  } else if (!into.device_id && !absl::StrContains(into.name, from.name)) {
+    absl::StrAppend(&into.name, ", ", from.name);
+  }
+}
+
+// How sure it is that two tools saw the same device: 2 if they agree, 1 if
+// nothing speaks against it, and 0 if they did not.
+int Likeness(const v1::Device& a, const v1::Device& b) {
+  const auto same = [](const std::string& x, const std::string& y) {
+    return !x.empty() && x == y;
+  };
+  // rocminfo does not print the PCI domain.
+  if (!a.pci_address().empty() && !b.pci_address().empty()) {
+    return a.pci_address().substr(4) == b.pci_address().substr(4) ? 2 : 0;
+  }
+  if (same(a.processor(), b.processor()) || same(a.pci_id(), b.pci_id()) ||
+      same(a.reported_target(), b.reported_target())) {
+    return 2;
+  }
+  // An arch alone may be an override's, and a name alone may say nothing.
+  const auto vague = [](const v1::Device& device) {
+    return device.name().empty() || device.processor().empty();
+  };
+  return vague(a) || vague(b) ? 1 : 0;
+}
+
+// People paste several tools' output at once, and each lists the same GPUs.
+void Merge(Sightings more, const Tables& tables, Sightings& all) {
+  std::map<size_t, v1::Device> unpaired;
+  for (size_t i = 0; i < all.size(); ++i) unpaired[i] = Weigh(all[i], tables);
+  for (const int needed : {2, 1}) {
+    if (needed == 1 && (unpaired.size() != 1 || more.size() != 1)) break;
+    std::erase_if(more, [&](const Sighting& sighting) {
+      const v1::Device device = Weigh(sighting, tables);
+      const auto twin = std::ranges::find_if(unpaired, [&](const auto& entry) {
+        return Likeness(entry.second, device) == needed;
+      });
+      if (twin == unpaired.end()) return false;
+      Absorb(sighting, all[twin->first]);
+      unpaired.erase(twin);
+      return true;
+    });
+  }
+  all.insert(all.end(), more.begin(), more.end());
+}
+
+absl::Status OverLimit(absl::string_view limit) {
+  return WithReason(
+      absl::OutOfRangeError(absl::StrCat("the report has more than ", limit,
+                                         "; give one machine's report")),
+      "REPORT_TOO_LARGE");
+}
+
+std::string WhyNoDevice(const std::string& text) {
+  const auto processor = Processor::Parse(absl::StripAsciiWhitespace(text));
+  if (processor.ok()) {
+    return processor->name() +
+           " is a kind of code, not a device; give a GPU's own processor.";
+  }
+  if (NamesCpu(text)) {
+    return "This name does not tell whether the CPU has an AMD GPU. Give the "
+           "GPU's name, or run `gfxdepot probe` on that machine.";
+  }
+  return "This is not an AMD GPU that this release knows. Give a name such as "
+         "\"RX 6700 XT\", a PCI id such as 1002:73df, or an arch such as "
+         "gfx1031.";
+}
+
+}  // namespace
+
+v1::DeviceList IdentifyName(absl::string_view text, const Tables& tables) {
+  const std::string plain = PlainText(text.substr(0, kMaxLineSize));
+  v1::DeviceList list;
+  if (const std::optional<Sighting> sighting = SightingOf(plain, tables)) {
+    *list.add_devices() = Weigh(*sighting, tables);
+  } else {
+    list.add_notes(WhyNoDevice(plain));
+  }
+  return list;
+}
+
+absl::StatusOr<v1::DeviceList> IdentifyReport(absl::string_view text,
+                                              const Tables& tables) {
+  if (text.size() > kMaxReportSize) return OverLimit("8 MiB");
+  const std::string report = PlainText(text);
+  std::vector<Sightings> listings = ReadListings(report, tables);
+  if (auto listing = ReadLspci(report, tables)) listings.push_back(*listing);
+  if (listings.empty()) listings.push_back(ReadLines(report, tables));
+
+  Sightings sightings;
+  for (Sightings& listing : listings) {
+    if (listing.size() > kMaxDevices) {
+      return OverLimit(Count(kMaxDevices, "device"));
+    }
+    Merge(std::move(listing), tables, sightings);
+  }
+  v1::DeviceList list;
+  for (const Sighting& sighting : sightings) {
+    *list.add_devices() = Weigh(sighting, tables);
+  }
+  if (sightings.empty()) {
+    list.add_notes(
+        "The report shows no AMD GPU. If the machine has one, the runtime does "
+        "not see it, which no library can mend: give the output of `lspci -nn` "
+        "or the card's name.");
+  }
+  return list;
+}
+
+}  // namespace gfxdepot::gpu

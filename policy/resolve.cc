@@ -1,0 +1,185 @@
+#include "policy/resolve.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "base/status.h"
+#include "base/version.h"
+#include "policy/build.h"
+#include "policy/explain.h"
+#include "policy/plan.h"
+
+namespace gfxdepot::policy {
+namespace {
+
+using gpu::Processor;
+
+constexpr absl::string_view kOverride = "HSA_OVERRIDE_GFX_VERSION";
+
+absl::StatusOr<Host> HostOf(const v1::Profile& profile) {
+  Host host;
+  for (const v1::Profile::Gpu& device : profile.devices()) {
+    std::optional<size_t>& index = host.kind_of.emplace_back();
+    if (device.target().empty()) continue;
+    ASSIGN_OR_RETURN(const auto target, gpu::Target::Parse(device.target()));
+    index =
+        std::ranges::find_if(host.kinds,
+                             [&](const DeviceKind& kind) {
+                               return kind.target == target &&
+                                      kind.integrated == device.integrated();
+                             }) -
+        host.kinds.begin();
+    if (*index == host.kinds.size()) {
+      host.kinds.push_back({target, device.integrated()});
+    }
+    ++host.kinds[*index].count;
+  }
+  return host;
+}
+
+std::vector<std::string> NamesToResolve(const v1::Offer& offer,
+                                        absl::Span<const std::string> names) {
+  if (!names.empty()) return {names.begin(), names.end()};
+  std::set<std::string> all;
+  for (const v1::Candidate& candidate : offer.candidates()) {
+    all.insert(candidate.artifact().name());
+  }
+  return {all.begin(), all.end()};
+}
+
+std::vector<const v1::Candidate*> NewestFirst(const v1::Offer& offer,
+                                              const std::string& name) {
+  std::vector<const v1::Candidate*> candidates;
+  for (const v1::Candidate& candidate : offer.candidates()) {
+    if (candidate.artifact().name() == name) candidates.push_back(&candidate);
+  }
+  std::ranges::sort(candidates, std::greater(), [](const auto* one) {
+    return std::tuple(Version(one->artifact().version()), one->sequence(),
+                      absl::string_view(one->artifact().id()));
+  });
+  return candidates;
+}
+
+void SetEnvironment(const v1::Profile& profile, const Host& host,
+                    const Plan& plan, v1::Resolution& resolution) {
+  std::vector<int> visible;
+  std::set<Processor> effective;
+  std::map<uint32_t, std::string> by_node;
+  for (int i = 0; i < profile.devices_size(); ++i) {
+    const std::optional<size_t> kind = host.kind_of[i];
+    if (!kind.has_value() || !plan.effective[*kind].has_value()) continue;
+    const Processor& processor = *plan.effective[*kind];
+    visible.push_back(i);
+    effective.insert(processor);
+    if (processor != host.kinds[*kind].target.processor()) {
+      by_node[profile.devices(i).node()] = processor.OverrideValue();
+    }
+  }
+  auto& environment = *resolution.mutable_environment();
+  const bool hides = std::ssize(visible) < profile.devices_size();
+  if (hides && !visible.empty()) {
+    environment[profile.os() == "windows" ? "HIP_VISIBLE_DEVICES"
+                                          : "ROCR_VISIBLE_DEVICES"] =
+        absl::StrJoin(visible, ",");
+  }
+  if (by_node.empty()) return;
+  const bool per_node = std::ranges::all_of(plan.chosen, [](const Build* one) {
+    return one == nullptr || one->overrides_per_node();
+  });
+  if (effective.size() == 1 && !(hides && per_node)) {
+    environment[std::string(kOverride)] = by_node.begin()->second;
+    return;
+  }
+  for (const auto& [node, value] : by_node) {
+    environment[absl::StrCat(kOverride, "_", node)] = value;
+  }
+}
+
+void AddNotes(const v1::Choice& choice, const Build& build,
+              v1::Resolution& resolution) {
+  std::set<std::string> exposed;
+  for (const v1::DeviceFit& device : choice.devices()) {
+    if (device.fit() == v1::FIT_NONE && !device.effective_processor().empty()) {
+      exposed.insert(device.processor());
+    }
+  }
+  if (!exposed.empty()) {
+    resolution.add_notes(absl::StrCat(
+        choice.name(), " has no code for ", absl::StrJoin(exposed, " or "),
+        ", which stays in sight for the other libraries. If that makes it "
+        "fail, give it a root of its own."));
+  }
+  if (build.artifact().os().empty()) {
+    resolution.add_notes(absl::StrCat(
+        choice.name(),
+        " holds kernels alone: the host's own library must have code for ",
+        absl::StrJoin(choice.cut_processors(), " and "), " too."));
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<v1::Resolution> Resolve(const v1::Profile& profile,
+                                       const v1::Offer& offer,
+                                       absl::Span<const std::string> names) {
+  if (offer.rules().ByteSizeLong() == 0) {
+    return Resolve(profile, offer, names, gpu::Tables::Builtin());
+  }
+  ASSIGN_OR_RETURN(const auto tables, gpu::Tables::With(offer.rules()));
+  return Resolve(profile, offer, names, tables);
+}
+
+absl::StatusOr<v1::Resolution> Resolve(const v1::Profile& profile,
+                                       const v1::Offer& offer,
+                                       absl::Span<const std::string> names,
+                                       const gpu::Tables& tables) {
+  ASSIGN_OR_RETURN(const Host host, HostOf(profile));
+  const std::vector<std::string> wanted = NamesToResolve(offer, names);
+  std::vector<Builds> builds(wanted.size());
+  TargetCache cache;
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    for (const v1::Candidate* candidate : NewestFirst(offer, wanted[i])) {
+      builds[i].emplace_back(*candidate, profile, tables, cache);
+    }
+  }
+  const Plan plan = BestPlan(host.kinds, builds, tables);
+
+  v1::Resolution resolution;
+  if (wanted.empty())
+    *resolution.mutable_devices() =
+        ExplainChoice("any name", {}, nullptr, host, plan, tables).devices();
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    const v1::Choice& choice = *resolution.add_choices() =
+        ExplainChoice(wanted[i], builds[i], plan.chosen[i], host, plan, tables);
+    if (plan.chosen[i] != nullptr)
+      AddNotes(choice, *plan.chosen[i], resolution);
+    if (i == 0) *resolution.mutable_devices() = choice.devices();
+    for (int device = 0; device < choice.devices_size(); ++device) {
+      v1::DeviceFit& best = *resolution.mutable_devices(device);
+      if (choice.devices(device).fit() < best.fit()) {
+        best = choice.devices(device);
+      }
+    }
+  }
+  SetEnvironment(profile, host, plan, resolution);
+  return resolution;
+}
+
+v1::Profile ProfileOf(const v1::DeviceList& devices) {
+  v1::Profile profile;
+  uint32_t node = 0;
+  for (const v1::Device& device : devices.devices()) {
+    if (!device.unusable_reason().empty()) continue;
+    node = device.node() != 0 ? device.node() : node + 1;
+    v1::Profile::Gpu& gpu = *profile.add_devices();
+    gpu.set_target(device.target());
+    gpu.set_node(node);
+    gpu.set_integrated(device.integrated());
+  }
+  return profile;
+}
+
+}  // namespace gfxdepot::policy
