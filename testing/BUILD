@@ -11,3 +11,14 @@ cc_library(
         "@system//:gmock",
     ],
 )
+
+cc_library(
+    name = "s3_server",
+    srcs = ["s3_server.cc"],
+    hdrs = ["s3_server.h"],
+    copts = ["-O0"],
+    deps = [
+        "//base:process",
+        "@system//:curl",
+    ],
+)
