@@ -1,3 +1,5 @@
+load("//tools/bazel:unit_test.bzl", "unit_test")
+
 package(default_visibility = [
     "//agent:__subpackages__",
     "//bench:__subpackages__",
@@ -9,27 +11,55 @@ package(default_visibility = [
 
 cc_library(
     name = "checker",
-    hdrs = ["checker.h"],
-    deps = ["//base:process"],
-)
-
-cc_library(
-    name = "probe",
-    hdrs = ["probe.h"],
+    srcs = [
+        "checker_run.cc",
+        "verdict.cc",
+    ],
+    hdrs = [
+        "checker.h",
+        "checker_run.h",
+        "verdict.h",
+    ],
     deps = [
-        ":checker",
-        "//proto:resolution",
+        "//base:process",
+        "//base:text",
+        "//base:version",
+        "//kernels:headers",
+        "//proto:summary",
         "//proto:validation",
     ],
 )
 
 cc_library(
+    name = "probe",
+    srcs = ["probe.cc"],
+    hdrs = ["probe.h"],
+    deps = [
+        ":checker",
+        "//gpu:sysfs",
+        "//policy:resolve",
+    ],
+)
+
+cc_library(
     name = "validate",
+    srcs = ["validate.cc"],
     hdrs = ["validate.h"],
     deps = [
         ":checker",
+        "//gpu:tables",
         "//proto:resolution",
-        "//proto:validation",
+    ],
+)
+
+unit_test(
+    name = "gpu_test",
+    srcs = ["gpu_test.cc"],
+    deps = [
+        ":probe",
+        ":validate",
+        "//testing/simulation:simulated_host",
+        "//testing/simulation:test_library",
     ],
 )
 

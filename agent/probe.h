@@ -41,7 +41,8 @@ struct HostFacts {
   // Of the GPUs, the driver and the runtimes. A validation holds for as long
   // as this stays the same.
   std::string fingerprint;
-  // See Unchanged.
+  // What Unchanged looks at, and what it must find.
+  std::vector<std::string> watched_files;
   std::string stamp;
 };
 

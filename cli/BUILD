@@ -44,6 +44,41 @@ command(
 
 # Commands that examine this host.
 
+cc_library(
+    name = "gpu_flags",
+    hdrs = ["gpu_flags.h"],
+    deps = [
+        ":command",
+        "//agent:probe",
+    ],
+)
+
+command(
+    "probe",
+    deps = [
+        ":gpu_flags",
+        "//proto:probe",
+    ],
+)
+
+command(
+    "validate",
+    deps = [
+        ":gpu_flags",
+        "//agent:validate",
+    ],
+)
+
+# The program looks for the checker beside itself.
+genrule(
+    name = "checker",
+    srcs = ["//kernels:gfxdepot-gpucheck"],
+    outs = ["gfxdepot-gpucheck"],
+    cmd = "cp $< $@",
+    executable = True,
+    visibility = ["//visibility:public"],
+)
+
 # Commands that install on this host.
 
 # Commands that run or steer the server.
@@ -51,6 +86,7 @@ command(
 cc_binary(
     name = "gfxdepot",
     srcs = ["main.cc"],
+    data = [":checker"],
     visibility = ["//visibility:public"],
     deps = [":command_line"] + [
         ":" + source[:-len(".cc")]

@@ -16,20 +16,9 @@
 #include "absl/status/statusor.h"
 #include "base/file.h"
 #include "base/process.h"
+#include "testing/simulation/host_layout.h"
 
 namespace gfxdepot::simulation {
-
-enum class Fault {
-  kNone,
-  // These strike one processor, or all.
-  kWrongResults,
-  kCrash,
-  kHang,
-  kOutOfMemory,
-  // These strike the host's /dev/kfd. Its sysfs stays as it is.
-  kNoDriver,
-  kNoPermission,
-};
 
 class SimulatedHost {
  public:

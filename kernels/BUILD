@@ -1,0 +1,89 @@
+load("//tools/bazel:unit_test.bzl", "unit_test")
+
+# The checker shares a process with the libraries under test, so it takes
+# nothing from the rest of the project, and no sanitizer's runtime.
+PLAIN = ["-fno-sanitize=all"]
+
+filegroup(
+    name = "device_sources",
+    srcs = [
+        "abi.h",
+        "checks.hip",
+        "device.h",
+        "operands.h",
+        "philox.h",
+    ],
+    visibility = ["//testing/simulation:__pkg__"],
+)
+
+genrule(
+    name = "compile_images",
+    srcs = [
+        "compile_images.sh",
+        ":device_sources",
+    ],
+    outs = ["images.cc"],
+    cmd = "$(location compile_images.sh) >$@",
+)
+
+cc_library(
+    name = "checks",
+    srcs = [
+        "images.cc",
+        "references.cc",
+    ],
+    hdrs = [
+        "images.h",
+        "references.h",
+    ],
+    copts = PLAIN,
+    deps = [":headers"],
+)
+
+cc_library(
+    name = "headers",
+    hdrs = [
+        "abi.h",
+        "operands.h",
+        "philox.h",
+        "protocol.h",
+    ],
+    textual_hdrs = ["checks.hip"],
+    visibility = [
+        "//agent:__pkg__",
+        "//testing/simulation:__pkg__",
+    ],
+)
+
+cc_binary(
+    name = "gfxdepot-gpucheck",
+    srcs = [
+        "gpucheck.cc",
+        "hip.cc",
+        "hip.h",
+        "library_checks.cc",
+        "library_checks.h",
+        "report.cc",
+        "report.h",
+        "system.h",
+        "system_linux.cc",
+    ],
+    copts = PLAIN,
+    linkopts = PLAIN + [
+        "-l:libstdc++.a",
+        "-static-libgcc",
+        "-Wl,--exclude-libs,ALL",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [":checks"],
+)
+
+unit_test(
+    name = "kernels_test",
+    data = [":gfxdepot-gpucheck"],
+    deps = [
+        ":checks",
+        "//base:process",
+        "//gpu:tables",
+    ],
+)

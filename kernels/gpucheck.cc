@@ -1,0 +1,213 @@
+// gfxdepot-gpucheck: the one process that touches a GPU. See protocol.h.
+
+#include <array>
+#include <cstdio>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "kernels/hip.h"
+#include "kernels/images.h"
+#include "kernels/library_checks.h"
+#include "kernels/protocol.h"
+#include "kernels/references.h"
+#include "kernels/report.h"
+
+namespace gfxdepot::kernels {
+namespace {
+
+class Request {
+ public:
+  explicit Request(std::span<char*> words) {
+    for (const std::string word : words) {
+      const size_t equals = word.find('=');
+      values_[word.substr(0, equals)].push_back(word.substr(equals + 1));
+    }
+  }
+
+  std::vector<std::string> All(const char* key) const {
+    return values_.contains(key) ? values_.at(key) : std::vector<std::string>();
+  }
+  std::string One(const char* key) const {
+    return values_.contains(key) ? values_.at(key).front() : "";
+  }
+
+ private:
+  std::map<std::string, std::vector<std::string>> values_;
+};
+
+// Partitions of one GPU differ in the function, which not every HIP prints.
+std::string Slot(const std::string& pci_address) {
+  return pci_address.substr(0, pci_address.find('.'));
+}
+
+// Makes the requested device current, and returns its processor.
+std::string SelectDevice(const Hip& hip, const Request& request) {
+  const std::string address = request.One(protocol::kAddressKey);
+  const std::string wanted = request.One(protocol::kProcessorKey);
+  const std::vector<HipDevice> devices = hip.Start(address);
+  int partition = 0;
+  for (int index = 0; index < std::ssize(devices); ++index) {
+    const HipDevice& device = devices[index];
+    if (Slot(device.pci_address) != Slot(address) ||
+        std::to_string(partition++) != request.One(protocol::kPartitionKey)) {
+      continue;
+    }
+    std::string processor = device.target.substr(0, device.target.find(':'));
+    if (!wanted.empty() && processor != wanted) {
+      Fail(Outcome::kNoRuntime,
+           processor.append(" is what HIP reports, and not ").append(wanted));
+    }
+    hip.Do(abi::kHipSetDevice, index);
+    return processor;
+  }
+  FailWithoutDevice(address, "HIP does not list the GPU at " + address);
+}
+
+// Null for a processor that is newer than the compiler.
+abi::Handle LoadOwnKernels(const Hip& hip, const std::string& processor) {
+  for (const Image& image : Images()) {
+    if (image.processor != processor) continue;
+    BeginStep("load the check kernels");
+    abi::Handle module = nullptr;
+    const int error =
+        hip.Try(abi::kHipLoadData, &module, image.code_object.data());
+    if (error == 0) return module;
+    // The code is known to be sound, so the runtime or the memory is at fault.
+    const DeviceArray<char> proof_of_memory(hip, std::vector<char>(1 << 20));
+    Fail(error == abi::kHipOutOfMemory ? Outcome::kBusy : Outcome::kNoRuntime,
+         hip.Describe(abi::kHipLoadData.name, error));
+  }
+  return nullptr;
+}
+
+void RunOwnKernels(const Hip& hip, abi::Handle module, bool essential,
+                   Random& random) {
+  for (const Capability& capability : Capabilities()) {
+    if (capability.essential != essential) continue;
+    const std::string name = "check_" + capability.name;
+    abi::Handle kernel = nullptr;
+    // An image has only the kernels that its processor has instructions for.
+    if (!essential &&
+        hip.Try(abi::kHipGetFunction, &kernel, module, name.c_str()) != 0) {
+      continue;
+    }
+    BeginStep(capability.name);
+    hip.Do(abi::kHipGetFunction, &kernel, module, name.c_str());
+    const Trial trial = DrawTrial(capability, random);
+    const DeviceArray<Operands> operands(hip, trial.operands);
+    const DeviceArray<U64> results(hip, trial.before);
+    std::array<void*, 2> addresses = {operands.address(), results.address()};
+    std::array<void*, 2> arguments = {static_cast<void*>(&addresses[0]),
+                                      static_cast<void*>(&addresses[1])};
+    hip.Do(abi::kHipLaunch, kernel, kItemCount / kGroupSize, 1, 1, kGroupSize,
+           1, 1, 0, nullptr, arguments.data(), nullptr);
+    (essential ? EndEssentialCheck
+               : EndCheck)(Mismatch(capability, trial, results.Read()));
+  }
+}
+
+// Nothing if the request names no library that is there.
+std::optional<SharedLibrary> LoadLibrary(const Request& request) {
+  using Kind = SharedLibrary::Error::Kind;
+  const std::string own = request.One(protocol::kLibraryKey);
+  const std::string name =
+      own.empty() ? request.One(protocol::kHostLibraryKey) : own;
+  if (name.empty()) return std::nullopt;
+  BeginStep("load the library");
+  SharedLibrary::Error error;
+  std::optional<SharedLibrary> library = SharedLibrary::Load(name, error);
+  if (library || (own.empty() && error.kind == Kind::kAbsent)) return library;
+  Fail(error.kind == Kind::kDenied ? Outcome::kNoPermission
+                                   : Outcome::kMissingDependency,
+       error.message);
+}
+
+// Whether the request had anything to check.
+bool CheckLibrary(const Hip& hip, const Request& request, Random& random) {
+  const std::optional<SharedLibrary> library = LoadLibrary(request);
+  const std::vector<std::string> files = request.All(protocol::kCodeKey);
+  if (!library && files.empty()) return false;
+  RecordFilesInUse();
+  const Computation compute =
+      library ? FindComputation(request.One(protocol::kInterfaceKey)) : nullptr;
+  if (compute == nullptr) {
+    if (library) LoadEmbeddedCode(hip, *library);
+    LoadCodeFiles(hip, files);
+  }
+  Record({protocol::kDepthRecord, "LOADED"});
+  if (compute != nullptr) {
+    compute({hip, *library, random});
+    Record({protocol::kDepthRecord, "COMPUTED"});
+  }
+  return true;
+}
+
+void Validate(const Hip& hip, const Request& request) {
+  std::random_device entropy;
+  Random random(U64{entropy()} << 32 | entropy());
+  const std::string processor = SelectDevice(hip, request);
+  abi::Handle module = LoadOwnKernels(hip, processor);
+  if (module != nullptr) {
+    RunOwnKernels(hip, module, /*essential=*/true, random);
+    Record({protocol::kDepthRecord, "DEVICE"});
+  }
+  if (!CheckLibrary(hip, request, random) && module == nullptr) {
+    Fail(Outcome::kNoCode, "this gfxdepot has no kernels for " + processor);
+  }
+  Conclude(Outcome::kPassed, "");
+  // These come after the verdict, so that not even a crash can change it.
+  if (module != nullptr && !request.All(protocol::kCapabilitiesKey).empty()) {
+    RunOwnKernels(hip, module, /*essential=*/false, random);
+  }
+}
+
+void DescribeCxxLibrary() {
+  SharedLibrary::Error error;
+  const auto library = SharedLibrary::Load("libstdc++.so.6", error);
+  if (!library) return;
+  const std::span<const char> section = library->Section(".dynstr");
+  const std::string_view names(section.data(), section.size());
+  // Its symbol versions are numbered without a gap.
+  int newest = 0;
+  while (names.find("GLIBCXX_3.4." + std::to_string(newest + 1) + '\0') !=
+         std::string_view::npos) {
+    ++newest;
+  }
+  Record({protocol::kRuntimeRecord, "3.4." + std::to_string(newest),
+          library->Path()});
+}
+
+int Main(std::span<char*> words) {
+  const std::string mode = words.size() > 1 ? words[1] : "";
+  if (mode != protocol::kCxxLibrary && mode != protocol::kProbe &&
+      mode != protocol::kValidate) {
+    std::fputs("gfxdepot runs this program. Try `gfxdepot validate`.\n",
+               stderr);
+    return 2;
+  }
+  const Request request(words.subspan(2));
+  DisableCoreFiles();
+  OpenReport();
+  if (mode == protocol::kCxxLibrary) {
+    DescribeCxxLibrary();
+    Exit();
+  }
+  BeginStep(protocol::kStartStep);
+  const Hip hip = Hip::Load(request.All(protocol::kHipKey));
+  if (mode == protocol::kValidate) {
+    Validate(hip, request);
+  } else {
+    RecordFilesInUse();
+    hip.Start("");
+    Conclude(Outcome::kPassed, "");
+  }
+  Exit();
+}
+
+}  // namespace
+}  // namespace gfxdepot::kernels
+
+int main(int count, char** words) {
+  return gfxdepot::kernels::Main(std::span(words, count));
+}

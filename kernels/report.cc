@@ -1,0 +1,81 @@
+#include "kernels/report.h"
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <utility>
+
+#include "kernels/protocol.h"
+#include "kernels/system.h"
+
+namespace gfxdepot::kernels {
+namespace {
+
+std::FILE* records = nullptr;
+std::string step;
+bool concluded = false;
+
+std::string_view Name(Outcome outcome) {
+  static constexpr std::array kNames = {
+      "PASSED",  "WRONG_RESULT",  "CRASH",      "TIMEOUT",
+      "NO_CODE", "NO_PERMISSION", "NO_RUNTIME", "MISSING_DEPENDENCY",
+      "BUSY"};
+  return kNames[static_cast<size_t>(outcome)];
+}
+
+}  // namespace
+
+void OpenReport() { records = TakeStandardOutput(); }
+
+void Record(std::initializer_list<std::string_view> fields) {
+  std::string line;
+  for (const std::string_view field : fields) {
+    for (const char c : field) line += c == '\t' || c == '\n' ? ' ' : c;
+    line += '\t';
+  }
+  line.back() = '\n';
+  std::fputs(line.c_str(), records);
+  std::fflush(records);
+}
+
+void RecordFilesInUse() {
+  for (const std::string& path : FilesInUse()) {
+    Record({protocol::kFileRecord, path});
+  }
+}
+
+void BeginStep(const std::string& name) {
+  step = name;
+  Record({protocol::kStepRecord, name});
+}
+
+void EndCheck(const std::optional<std::string>& mismatch) {
+  Record({protocol::kCheckRecord, step,
+          Name(mismatch ? Outcome::kWrongResult : Outcome::kPassed),
+          mismatch.value_or("")});
+}
+
+void EndEssentialCheck(const std::optional<std::string>& mismatch) {
+  if (mismatch) Fail(Outcome::kWrongResult, *mismatch);
+  PassCheck("");
+}
+
+void PassCheck(const std::string& detail) {
+  Record({protocol::kCheckRecord, step, Name(Outcome::kPassed), detail});
+}
+
+void Conclude(Outcome outcome, const std::string& evidence) {
+  if (std::exchange(concluded, true)) return;
+  RecordFilesInUse();
+  Record({protocol::kVerdictRecord, Name(outcome), evidence});
+}
+
+void Fail(Outcome outcome, const std::string& detail) {
+  Record({protocol::kCheckRecord, step, Name(outcome), detail});
+  Conclude(outcome, step + ": " + detail);
+  Exit();
+}
+
+void Exit() { std::_Exit(0); }
+
+}  // namespace gfxdepot::kernels

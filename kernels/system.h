@@ -1,0 +1,62 @@
+// All that the checker needs from the operating system.
+
+#ifndef GFXDEPOT_KERNELS_SYSTEM_H_
+#define GFXDEPOT_KERNELS_SYSTEM_H_
+
+#include <cstdio>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+
+namespace gfxdepot::kernels {
+
+// A library that stays loaded until the process ends.
+class SharedLibrary {
+ public:
+  struct Error {
+    enum class Kind { kAbsent, kDenied, kOther };
+
+    Kind kind = Kind::kAbsent;
+    std::string message;
+  };
+
+  // A name without a slash is searched for as a program's dependency is.
+  static std::optional<SharedLibrary> Load(const std::string& name,
+                                           Error& error);
+
+  // Null if neither it nor a dependency exports the symbol.
+  void* Find(const char* symbol) const;
+
+  // With links resolved.
+  std::string Path() const;
+
+  // Where the loader put a section. Empty if there is none.
+  std::span<const char> Section(const std::string& name) const;
+
+ private:
+  explicit SharedLibrary(void* handle) : handle_(handle) {}
+
+  void* handle_;
+};
+
+// Returns standard output, and points the old descriptor at standard error.
+std::FILE* TakeStandardOutput();
+
+// A crash is an ordinary outcome here, and a core file would be huge.
+void DisableCoreFiles();
+
+// The files that this process has mapped or open.
+std::set<std::string> FilesInUse();
+
+struct DriverFault {
+  bool denied;
+  std::string message;
+};
+
+// What keeps this process from the driver, or from the GPU at that address.
+std::optional<DriverFault> FindDriverFault(const std::string& pci_address);
+
+}  // namespace gfxdepot::kernels
+
+#endif  // GFXDEPOT_KERNELS_SYSTEM_H_

@@ -1,0 +1,138 @@
+#include <dlfcn.h>
+#include <elf.h>
+#include <fcntl.h>
+#include <link.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+
+#include "kernels/system.h"
+
+namespace gfxdepot::kernels {
+namespace {
+
+const link_map& LinkMap(void* handle) {
+  link_map* map = nullptr;
+  dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&map));
+  return *map;
+}
+
+template <typename T>
+T ReadAt(std::ifstream& file, size_t offset) {
+  T value{};
+  file.seekg(offset).read(reinterpret_cast<char*>(&value), sizeof value);
+  return value;
+}
+
+// The error number, or 0.
+int TryToOpen(const std::string& device) {
+  const int descriptor = open(device.c_str(), O_RDWR | O_CLOEXEC);
+  if (descriptor < 0) return errno;
+  close(descriptor);
+  return 0;
+}
+
+bool IsDenial(int error) { return error == EACCES || error == EPERM; }
+
+DriverFault Describe(const std::string& device, int error) {
+  return {IsDenial(error),
+          "cannot open " + device + ": " + std::strerror(error)};
+}
+
+}  // namespace
+
+std::optional<SharedLibrary> SharedLibrary::Load(const std::string& name,
+                                                 Error& error) {
+  if (void* handle = dlopen(name.c_str(), RTLD_LAZY | RTLD_GLOBAL)) {
+    return SharedLibrary(handle);
+  }
+  // The loader's words are all that it gives; no locale is ever set here.
+  error.message = dlerror();
+  if (error.message.ends_with(std::strerror(EACCES))) {
+    error.kind = Error::Kind::kDenied;
+  } else if (error.message.starts_with(name + ": cannot open shared object")) {
+    error.kind = Error::Kind::kAbsent;
+  } else {
+    error.kind = Error::Kind::kOther;
+  }
+  return std::nullopt;
+}
+
+void* SharedLibrary::Find(const char* symbol) const {
+  return dlsym(handle_, symbol);
+}
+
+std::string SharedLibrary::Path() const {
+  std::error_code ignored;
+  return std::filesystem::canonical(LinkMap(handle_).l_name, ignored);
+}
+
+std::span<const char> SharedLibrary::Section(const std::string& name) const {
+  std::ifstream file(Path(), std::ios::binary);
+  const auto header = ReadAt<Elf64_Ehdr>(file, 0);
+  const auto section_at = [&](size_t index) {
+    return ReadAt<Elf64_Shdr>(file,
+                              header.e_shoff + index * sizeof(Elf64_Shdr));
+  };
+  const size_t names = section_at(header.e_shstrndx).sh_offset;
+  for (size_t index = 0; index < header.e_shnum && file; ++index) {
+    const Elf64_Shdr section = section_at(index);
+    std::string its_name;
+    std::getline(file.seekg(names + section.sh_name), its_name, '\0');
+    if (its_name == name && (section.sh_flags & SHF_ALLOC) != 0) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives a number.
+      return {reinterpret_cast<const char*>(LinkMap(handle_).l_addr +
+                                            section.sh_addr),
+              section.sh_size};
+    }
+  }
+  return {};
+}
+
+std::FILE* TakeStandardOutput() {
+  std::FILE* output = fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3), "w");
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+  return output;
+}
+
+void DisableCoreFiles() {
+  const rlimit none = {0, 0};
+  setrlimit(RLIMIT_CORE, &none);
+}
+
+std::set<std::string> FilesInUse() {
+  std::set<std::string> paths;
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; std::getline(maps, line);) {
+    const size_t slash = line.find('/');
+    if (slash != std::string::npos) paths.insert(line.substr(slash));
+  }
+  std::error_code ignored;
+  for (const auto& entry :
+       std::filesystem::directory_iterator("/proc/self/fd", ignored)) {
+    paths.insert(std::filesystem::read_symlink(entry, ignored));
+  }
+  std::erase_if(paths, [&](const std::string& path) {
+    return !std::filesystem::is_regular_file(path, ignored);
+  });
+  return paths;
+}
+
+std::optional<DriverFault> FindDriverFault(const std::string& pci_address) {
+  // WSL has this device in place of the others.
+  if (TryToOpen("/dev/dxg") == 0) return std::nullopt;
+  if (const int error = TryToOpen("/dev/kfd")) {
+    return Describe("/dev/kfd", error);
+  }
+  const std::string render = "/dev/dri/by-path/pci-" + pci_address + "-render";
+  if (const int error = TryToOpen(render); IsDenial(error)) {
+    return Describe(render, error);
+  }
+  return std::nullopt;
+}
+
+}  // namespace gfxdepot::kernels

@@ -1,0 +1,142 @@
+load("//tools/bazel:embed.bzl", "embed")
+
+package(default_testonly = True)
+
+# The driver is loaded into the checker, which has no sanitizer's runtime.
+PLAIN = ["-fno-sanitize=all"]
+
+# Some that Debian 12's HIP knows. gfx1031 is left out, to need an override.
+PROCESSORS = [
+    "gfx900",
+    "gfx906",
+    "gfx908",
+    "gfx90a",
+    "gfx1010",
+    "gfx1030",
+]
+
+LIBRARY_KERNELS = [
+    "library_arguments.h",
+    "library_binary.hip",
+    "library_gemm.hip",
+]
+
+# <linux/kfd_ioctl.h> includes this name, which Debian 12 has under libdrm/.
+genrule(
+    name = "drm_header",
+    outs = ["kernel/drm/drm.h"],
+    cmd = "echo '#include <libdrm/drm.h>' >$@",
+)
+
+cc_library(
+    name = "drm",
+    hdrs = [":drm_header"],
+    includes = ["kernel"],
+)
+
+cc_library(
+    name = "headers",
+    hdrs = ["host_layout.h"],
+    textual_hdrs = LIBRARY_KERNELS,
+)
+
+cc_binary(
+    name = "driver.so",
+    srcs = [
+        "driver.h",
+        "driver_kfd.cc",
+        "driver_libc.cc",
+        "driver_queue.cc",
+        "twins.cc",
+    ],
+    copts = PLAIN + ["-fvisibility=hidden"],
+    # With its own C++ library, it does not choose one for the HIP under test.
+    linkopts = PLAIN + [
+        "-l:libstdc++.a",
+        "-static-libgcc",
+        "-Wl,--exclude-libs,ALL",
+    ],
+    linkshared = True,
+    deps = [
+        ":drm",
+        ":headers",
+        "//kernels:headers",
+    ],
+)
+
+embed(
+    name = "driver_file",
+    testonly = True,
+    files = {":driver.so": "DriverFile"},
+    namespace = "gfxdepot::simulation",
+)
+
+cc_library(
+    name = "simulated_host",
+    srcs = ["simulated_host.cc"],
+    hdrs = ["simulated_host.h"],
+    copts = ["-O1"],
+    data = ["//kernels:gfxdepot-gpucheck"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":driver_file",
+        ":headers",
+        "//base:process",
+        "//gpu:tables",
+    ],
+)
+
+# For the linter. build_library.sh compiles what is used.
+cc_library(
+    name = "library",
+    srcs = ["library.cc"],
+    deps = [
+        ":headers",
+        "//kernels:headers",
+    ],
+)
+
+genrule(
+    name = "build_library",
+    srcs = LIBRARY_KERNELS + [
+        "build_library.sh",
+        "library.cc",
+        "//kernels:device_sources",
+    ],
+    outs = [
+        "hip5.so",
+        "hip6.so",
+    ] + [name + ".hsaco" for name in PROCESSORS],
+    cmd = "$(location build_library.sh) $(RULEDIR) " + " ".join(PROCESSORS),
+)
+
+embed(
+    name = "library_files",
+    testonly = True,
+    files = dict([
+        ("hip5.so", "LibraryForHip5"),
+        ("hip6.so", "LibraryForHip6"),
+    ] + [(name + ".hsaco", name.capitalize()) for name in PROCESSORS]),
+    namespace = "gfxdepot::simulation",
+)
+
+cc_library(
+    name = "test_library",
+    srcs = ["test_library.cc"],
+    hdrs = ["test_library.h"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":library_files",
+        "//base:file",
+    ],
+)
+
+cc_binary(
+    name = "simulate",
+    srcs = ["simulate.cc"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":simulated_host",
+        ":test_library",
+    ],
+)

@@ -1,0 +1,68 @@
+// Makes simulated hosts and test libraries for shell scripts.
+
+#include <iostream>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/strings/numbers.h"
+#include "base/status.h"
+#include "testing/simulation/simulated_host.h"
+#include "testing/simulation/test_library.h"
+
+namespace gfxdepot::simulation {
+namespace {
+
+constexpr char kUsage[] = R"(usage:
+  simulate host FOLDER PROCESSOR... [FAULT]
+      Prints NAME=VALUE lines for env(1). The sysfs root is FOLDER/sys.
+      FAULT is wrong, crash, hang, out-of-memory, no-driver or no-permission.
+  simulate library FOLDER RELEASE [wrong|crash|hang [PROCESSOR]])";
+
+absl::Status MakeHost(const Path& folder, std::vector<std::string> words) {
+  const std::map<std::string, Fault> faults = {
+      {"wrong", Fault::kWrongResults}, {"crash", Fault::kCrash},
+      {"hang", Fault::kHang},          {"out-of-memory", Fault::kOutOfMemory},
+      {"no-driver", Fault::kNoDriver}, {"no-permission", Fault::kNoPermission}};
+  Fault fault = Fault::kNone;
+  if (faults.contains(words.back())) {
+    fault = faults.at(words.back());
+    words.pop_back();
+  }
+  ASSIGN_OR_RETURN(const auto host, SimulatedHost::CreateIn(folder, words));
+  for (const auto& [name, value] : host.environment()) {
+    std::cout << name << "=" << *value << "\n";
+  }
+  return host.SetFault(fault);
+}
+
+absl::Status MakeLibrary(const Path& folder, std::vector<std::string> words) {
+  const std::map<std::string, Flaw> flaws = {{"", Flaw::kNone},
+                                             {"wrong", Flaw::kWrongResults},
+                                             {"crash", Flaw::kCrash},
+                                             {"hang", Flaw::kHang}};
+  words.resize(3);
+  int release = 0;
+  if (!absl::SimpleAtoi(words[0], &release) || !flaws.contains(words[1])) {
+    return absl::InvalidArgumentError(kUsage);
+  }
+  return WriteTestLibrary(folder, {release, flaws.at(words[1]), words[2]});
+}
+
+absl::Status Run(const std::vector<std::string>& words) {
+  if (words.size() >= 4) {
+    const std::vector<std::string> rest(words.begin() + 3, words.end());
+    if (words[1] == "host") return MakeHost(words[2], rest);
+    if (words[1] == "library") return MakeLibrary(words[2], rest);
+  }
+  return absl::InvalidArgumentError(kUsage);
+}
+
+}  // namespace
+}  // namespace gfxdepot::simulation
+
+int main(int count, char** words) {
+  const absl::Status status = gfxdepot::simulation::Run({words, words + count});
+  if (!status.ok()) std::cerr << status.message() << "\n";
+  return status.ok() ? 0 : 1;
+}
