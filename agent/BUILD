@@ -54,13 +54,20 @@ cc_library(
 
 unit_test(
     name = "gpu_test",
-    srcs = ["gpu_test.cc"],
     deps = [
         ":probe",
         ":validate",
         "//testing/simulation:simulated_host",
         "//testing/simulation:test_library",
     ],
+)
+
+sh_test(
+    name = "gpu_on_hip6_test",
+    size = "medium",
+    srcs = ["gpu_on_hip6_test.sh"],
+    data = [":gpu_test"],
+    tags = ["all_only"],
 )
 
 # Installing on it.

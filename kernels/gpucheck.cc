@@ -74,7 +74,7 @@ abi::Handle LoadOwnKernels(const Hip& hip, const std::string& processor) {
         hip.Try(abi::kHipLoadData, &module, image.code_object.data());
     if (error == 0) return module;
     // The code is known to be sound, so the runtime or the memory is at fault.
-    const DeviceArray<char> proof_of_memory(hip, std::vector<char>(1 << 20));
+    const DeviceArray<char> proof_of_memory(hip, 1 << 20);
     Fail(error == abi::kHipOutOfMemory ? Outcome::kBusy : Outcome::kNoRuntime,
          hip.Describe(abi::kHipLoadData.name, error));
   }

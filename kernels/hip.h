@@ -68,13 +68,15 @@ class Hip {
 [[noreturn]] void FailWithoutDevice(const std::string& pci_address,
                                     const std::string& symptom);
 
-// A copy of `values` in the GPU's memory.
+// Values in the GPU's memory.
 template <typename T>
 class DeviceArray {
  public:
-  DeviceArray(const Hip& hip, const std::vector<T>& values)
-      : hip_(hip), count_(values.size()) {
+  DeviceArray(const Hip& hip, size_t count) : hip_(hip), count_(count) {
     hip_.Do(abi::kHipMalloc, &address_, count_ * sizeof(T));
+  }
+  DeviceArray(const Hip& hip, const std::vector<T>& values)
+      : DeviceArray(hip, values.size()) {
     hip_.Do(abi::kHipMemcpy, address_, values.data(), count_ * sizeof(T),
             abi::kHipHostToDevice);
   }

@@ -41,7 +41,7 @@ std::map<std::string, std::string> Disassemble(const Image& image) {
 
 TEST(ImagesTest, EachKernelHoldsTheInstructionThatItIsNamedFor) {
   const std::map<std::string, std::vector<std::string>> instructions = {
-      {"fp32", {"v_fmac?_f32"}},
+      {"fp32", {"v_(dual_)?fmac?_f32"}},
       {"memory", {"(flat|global)_load", "(flat|global)_store"}},
       {"shared_memory", {"ds_(write|store)", "s_barrier", "ds_(read|load)"}},
       {"fp16", {"v_mul_f16"}},

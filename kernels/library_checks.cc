@@ -193,8 +193,7 @@ void CheckHipblaslt(const Subject& subject) {
        sizeof(int));
 
   const uint64_t workspace_size = 32 << 20;
-  const DeviceArray<char> workspace(subject.hip,
-                                    std::vector<char>(workspace_size));
+  const DeviceArray<char> workspace(subject.hip, workspace_size);
   Handle preference = nullptr;
   call(abi::kLtCreatePreference, &preference);
   call(abi::kLtSetPreference, preference, abi::kLtMaxWorkspace, &workspace_size,
