@@ -159,7 +159,9 @@ EnvironmentChanges SimulatedHost::environment() const {
           {kHostVariable, folder_},
           // The driver has neither an image unit nor a copy engine.
           {"HSA_DISABLE_IMAGE", "1"},
-          {"HSA_ENABLE_SDMA", "0"}};
+          {"HSA_ENABLE_SDMA", "0"},
+          // Nor can it give the caller's memory a second address.
+          {"GPU_PINNED_MIN_XFER_SIZE", "4096"}};
 }
 
 absl::Status SimulatedHost::SetFault(Fault fault,
