@@ -2,6 +2,11 @@ load("//tools/bazel:proto.bzl", "proto_messages")
 
 package(default_visibility = ["//visibility:public"])
 
+proto_messages(
+    "coverage_report",
+    deps = ["resolution"],
+)
+
 proto_messages("device")
 
 proto_messages("failure")
