@@ -106,3 +106,12 @@ unit_test(
     name = "process_test",
     deps = [":process"],
 )
+
+cc_library(
+    name = "message",
+    hdrs = ["message.h"],
+    deps = [
+        "@system//:absl",
+        "@system//:protobuf",
+    ],
+)

@@ -1,6 +1,15 @@
-load("//tools/bazel:proto.bzl", "proto_messages")
+load("//tools/bazel:proto.bzl", "proto_messages", "proto_service")
 
 package(default_visibility = ["//visibility:public"])
+
+proto_messages(
+    "catalog",
+    deps = [
+        "host_report",
+        "resolution",
+        "summary",
+    ],
+)
 
 proto_messages(
     "coverage_report",
@@ -54,3 +63,50 @@ proto_messages(
 proto_messages("summary")
 
 proto_messages("validation")
+
+# The services.
+
+proto_service(
+    "admin",
+    deps = [
+        "artifacts",
+        "catalog",
+        "device",
+    ],
+)
+
+proto_service(
+    "artifacts",
+    deps = [
+        "catalog",
+        "coverage_report",
+        "summary",
+    ],
+)
+
+proto_service(
+    "channels",
+    deps = [
+        "artifacts",
+        "catalog",
+        "fleet",
+        "resolution",
+    ],
+)
+
+proto_service(
+    "coverage",
+    deps = ["coverage_report"],
+)
+
+proto_service(
+    "hosts",
+    deps = [
+        "catalog",
+        "host_report",
+        "resolution",
+        "validation",
+    ],
+)
+
+proto_service("pieces")
