@@ -14,14 +14,16 @@ cc_library(
     name = "resolve",
     srcs = [
         "build.cc",
-        "build.h",
         "explain.cc",
         "explain.h",
         "plan.cc",
         "plan.h",
         "resolve.cc",
     ],
-    hdrs = ["resolve.h"],
+    hdrs = [
+        "build.h",
+        "resolve.h",
+    ],
     deps = [
         "//base:version",
         "//gpu:tables",
@@ -29,11 +31,30 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "fleet",
+    srcs = [
+        "coverage.cc",
+        "fleet.cc",
+        "impact.cc",
+        "supply.cc",
+        "supply.h",
+        "targets.cc",
+    ],
+    hdrs = ["fleet.h"],
+    deps = [
+        ":resolve",
+        "//proto:coverage_report",
+        "//proto:fleet",
+    ],
+)
+
 unit_test(
     name = "decisions_test",
     srcs = [
+        "fleet_test.cc",
         "resolve_test.cc",
         "test_offers.h",
     ],
-    deps = [":resolve"],
+    deps = [":fleet"],
 )

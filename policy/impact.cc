@@ -1,0 +1,164 @@
+#include <algorithm>
+#include <optional>
+#include <tuple>
+
+#include "base/status.h"
+#include "base/version.h"
+#include "policy/fleet.h"
+#include "policy/supply.h"
+
+namespace gfxdepot::policy {
+namespace {
+
+// By name, the artifacts that a change brings.
+using Arrivals = std::multimap<std::string, const v1::ArtifactSummary*>;
+
+Arrivals ArrivalsOf(const v1::Offer& before, const v1::Offer& after) {
+  std::set<std::string> known;
+  for (const v1::Candidate& candidate : before.candidates()) {
+    known.insert(candidate.artifact().id());
+  }
+  Arrivals arrivals;
+  for (const v1::Candidate& candidate : after.candidates()) {
+    if (!known.contains(candidate.artifact().id())) {
+      arrivals.emplace(candidate.artifact().name(), &candidate.artifact());
+    }
+  }
+  return arrivals;
+}
+
+// An arrival that is meant for hosts like this one and is newer than what
+// it has. Null if there is none.
+const v1::ArtifactSummary* Missed(const Arrivals& arrivals,
+                                  const v1::Profile& profile,
+                                  const std::string& name, const Supply& kept) {
+  const auto [first, last] = arrivals.equal_range(name);
+  for (auto arrival = first; arrival != last; ++arrival) {
+    const v1::ArtifactSummary& artifact = *arrival->second;
+    if ((artifact.os().empty() || artifact.os() == profile.os()) &&
+        Version(artifact.version()) > Version(kept.version)) {
+      return &artifact;
+    }
+  }
+  return nullptr;
+}
+
+std::optional<v1::Effect::Kind> KindOfChange(const Supply& before,
+                                             const Supply& after) {
+  if (before.covered() && !after.covered()) return v1::Effect::LOSES_COVERAGE;
+  if (after.fit.fit() < before.fit.fit()) return v1::Effect::GAINS;
+  if (after.fit.fit() == v1::FIT_SUBSTITUTE &&
+      before.fit.fit() != v1::FIT_SUBSTITUTE) {
+    return v1::Effect::FALLS_TO_SUBSTITUTE;
+  }
+  if (before.artifact_id == after.artifact_id) return std::nullopt;
+  return Version(after.version) < Version(before.version)
+             ? v1::Effect::MOVES_TO_OLDER
+             : v1::Effect::UPDATES;
+}
+
+std::string RefusalOf(const v1::Resolution& resolution, const std::string& id) {
+  for (const v1::Choice& choice : resolution.choices()) {
+    for (const v1::Refusal& refusal : choice.refusals()) {
+      if (refusal.artifact_id() == id) return refusal.reason();
+    }
+  }
+  return "";
+}
+
+// One side of a change, for one cohort.
+struct Side {
+  v1::Resolution resolution;
+  std::map<SupplyKey, Supply> supplies;
+
+  Supply At(const SupplyKey& key) const {
+    if (supplies.contains(key)) return supplies.at(key);
+    Supply none;
+    none.fit.set_fit(v1::FIT_NONE);
+    none.fit.set_reason("nothing is left of it in the channel");
+    return none;
+  }
+};
+
+std::optional<v1::Effect> EffectOn(const SupplyKey& key, const Side& before,
+                                   const Side& after, const Arrivals& arrivals,
+                                   const v1::Profile& profile) {
+  const Supply had = before.At(key);
+  const Supply gets = after.At(key);
+  v1::Effect effect;
+  if (const auto kind = KindOfChange(had, gets)) {
+    effect.set_kind(*kind);
+    effect.set_reason(*kind == v1::Effect::MOVES_TO_OLDER
+                          ? RefusalOf(after.resolution, had.artifact_id)
+                          : gets.fit.reason());
+  } else if (const auto* missed = Missed(arrivals, profile, key.name, gets)) {
+    effect.set_kind(gets.covered() ? v1::Effect::LEFT_ON_OLD_VERSION
+                                   : v1::Effect::LEFT_WITH_NOTHING);
+    effect.set_reason(gets.covered() ? RefusalOf(after.resolution, missed->id())
+                                     : gets.fit.reason());
+  } else {
+    return std::nullopt;
+  }
+  effect.set_name(key.name);
+  effect.set_library(key.library);
+  effect.set_processor(key.processor);
+  effect.set_fit_before(had.fit.fit());
+  effect.set_fit_after(gets.fit.fit());
+  effect.set_version_before(had.version);
+  effect.set_version_after(gets.version);
+  return effect;
+}
+
+}  // namespace
+
+absl::StatusOr<v1::Impact> ImpactOf(absl::Span<const v1::Cohort> cohorts,
+                                    const v1::Offer& before,
+                                    const v1::Offer& after) {
+  ASSIGN_OR_RETURN(const auto old_tables, gpu::Tables::With(before.rules()));
+  ASSIGN_OR_RETURN(const auto new_tables, gpu::Tables::With(after.rules()));
+  const Arrivals arrivals = ArrivalsOf(before, after);
+  Libraries libraries;
+  AddLibraries(before, libraries);
+  AddLibraries(after, libraries);
+
+  v1::Impact impact;
+  // Cohorts that fare alike share one effect; the key also sorts them.
+  std::map<std::tuple<v1::Effect::Kind, SupplyKey, std::string>, v1::Effect>
+      effects;
+  for (const v1::Cohort& cohort : cohorts) {
+    if (cohort.live_hosts() == 0) continue;
+    const auto side = [&](const v1::Offer& offer, const gpu::Tables& tables) {
+      // A host with a malformed report has nothing on either side.
+      Side result = {
+          ResolveFor(cohort.traits(), offer, tables).value_or(v1::Resolution()),
+          {}};
+      result.supplies = SuppliesOf(result.resolution, libraries);
+      return result;
+    };
+    const Side had = side(before, old_tables);
+    const Side gets = side(after, new_tables);
+    std::map<SupplyKey, Supply> either = had.supplies;
+    either.insert(gets.supplies.begin(), gets.supplies.end());
+    bool loses = false;
+    for (const auto& [key, unused] : either) {
+      const std::optional<v1::Effect> effect =
+          EffectOn(key, had, gets, arrivals, cohort.traits().profile());
+      if (!effect.has_value()) continue;
+      loses |= effect->kind() == v1::Effect::LOSES_COVERAGE;
+      v1::Effect& shared =
+          effects
+              .try_emplace({effect->kind(), key, effect->SerializeAsString()},
+                           *effect)
+              .first->second;
+      shared.set_hosts(shared.hosts() + cohort.live_hosts());
+      shared.add_cohort_ids(cohort.id());
+    }
+    if (loses) {
+      impact.set_losing_hosts(impact.losing_hosts() + cohort.live_hosts());
+    }
+  }
+  for (auto& [key, effect] : effects) *impact.add_effects() = std::move(effect);
+  return impact;
+}
+
+}  // namespace gfxdepot::policy

@@ -1,0 +1,160 @@
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "absl/strings/str_join.h"
+#include "policy/build.h"
+#include "policy/fleet.h"
+
+namespace gfxdepot::policy {
+namespace {
+
+using gpu::Processor;
+using gpu::ProcessorSet;
+
+// One processor of the fleet.
+struct Demand {
+  // The code that every host with it can use, its own included.
+  ProcessorSet usable;
+  int64_t hosts = 0;
+};
+
+using Demands = std::map<Processor, Demand>;
+
+ProcessorSet ProcessorsOf(const v1::Profile& profile) {
+  ProcessorSet processors;
+  for (const v1::Profile::Gpu& device : profile.devices()) {
+    if (const auto target = gpu::Target::Parse(device.target()); target.ok()) {
+      processors.insert(target->processor());
+    }
+  }
+  return processors;
+}
+
+bool HasHip(const v1::Profile& profile, int major, int minor) {
+  return profile.hip_versions().empty() ||
+         std::ranges::any_of(profile.hip_versions(), [&](const auto& hip) {
+           return HipVersion::Parse(hip).AtLeast(major, minor);
+         });
+}
+
+std::optional<Processor> GenericOf(const Processor& processor,
+                                   const gpu::Tables& tables) {
+  const gpu::ProcessorInfo* info = tables.Find(processor);
+  return info == nullptr ? std::nullopt : info->generic;
+}
+
+ProcessorSet SafeCodeFor(const Processor& device, const gpu::Tables& tables) {
+  ProcessorSet code = {device};
+  for (const gpu::Substitution& rule : tables.SubstitutionsFor(device)) {
+    if (rule.verdict == gpu::Substitution::Verdict::kSafe) {
+      code.insert(rule.code);
+    }
+  }
+  return code;
+}
+
+void Intersect(const ProcessorSet& other, ProcessorSet& set) {
+  std::erase_if(set, [&](const auto& one) { return !other.contains(one); });
+}
+
+ProcessorSet UsableCode(const Processor& device, const v1::Profile& profile,
+                        v1::TargetStrategy strategy,
+                        const gpu::Tables& tables) {
+  ProcessorSet code = {device};
+  if (strategy == v1::TARGET_STRATEGY_GENERIC && HasHip(profile, 6, 4)) {
+    if (const auto generic = GenericOf(device, tables)) code.insert(*generic);
+  }
+  if (strategy == v1::TARGET_STRATEGY_SUBSTITUTE && profile.os() != "windows") {
+    code = SafeCodeFor(device, tables);
+    // An older runtime has one override, which must suit all of its GPUs.
+    if (!HasHip(profile, 6, 3)) {
+      for (const Processor& neighbour : ProcessorsOf(profile)) {
+        Intersect(SafeCodeFor(neighbour, tables), code);
+      }
+      code.insert(device);
+    }
+  }
+  return code;
+}
+
+// Code that some processor has no alternative to comes first, then what serves
+// the most processors, then what is native to the most hosts. The usable sets
+// of a family nest, so this greedy order gives the shortest list.
+Processor NextTarget(const Demands& open) {
+  std::map<Processor, std::tuple<bool, int, int64_t>> merits;
+  for (const auto& [processor, demand] : open) {
+    for (const Processor& code : demand.usable) {
+      auto& [forced, processors, native_hosts] = merits[code];
+      forced |= demand.usable.size() == 1;
+      ++processors;
+      if (code == processor) native_hosts = demand.hosts;
+    }
+  }
+  return std::ranges::max_element(merits, {},
+                                  [](const auto& one) { return one.second; })
+      ->first;
+}
+
+// The code that serves each processor.
+std::map<Processor, Processor> Assign(Demands open) {
+  std::map<Processor, Processor> served_by;
+  while (!open.empty()) {
+    const Processor code = NextTarget(open);
+    std::erase_if(open, [&](const auto& entry) {
+      if (!entry.second.usable.contains(code)) return false;
+      served_by.emplace(entry.first, code);
+      return true;
+    });
+    // A host prefers its own code, if that is built anyway.
+    if (served_by.contains(code)) served_by.at(code) = code;
+  }
+  return served_by;
+}
+
+}  // namespace
+
+v1::TargetList TargetsFor(absl::Span<const v1::Cohort> cohorts,
+                          v1::TargetStrategy strategy,
+                          const gpu::Tables& tables) {
+  Demands demands;
+  for (const v1::Cohort& cohort : cohorts) {
+    if (cohort.live_hosts() == 0) continue;
+    const v1::Profile& profile = cohort.traits().profile();
+    for (const Processor& processor : ProcessorsOf(profile)) {
+      const ProcessorSet usable =
+          UsableCode(processor, profile, strategy, tables);
+      Demand& demand =
+          demands.try_emplace(processor, Demand{usable}).first->second;
+      Intersect(usable, demand.usable);
+      demand.hosts += cohort.live_hosts();
+    }
+  }
+  const std::map<Processor, Processor> served_by = Assign(demands);
+
+  std::map<Processor, v1::TargetList::Entry> entries;
+  for (const auto& [processor, code] : served_by) {
+    entries[code].set_id(code.name());
+    entries[code].add_processors(processor.name());
+  }
+  for (const v1::Cohort& cohort : cohorts) {
+    if (cohort.live_hosts() == 0) continue;
+    ProcessorSet used;
+    for (const Processor& processor : ProcessorsOf(cohort.traits().profile())) {
+      used.insert(served_by.at(processor));
+    }
+    for (const Processor& code : used) {
+      entries[code].set_hosts(entries[code].hosts() + cohort.live_hosts());
+    }
+  }
+  v1::TargetList list;
+  std::vector<std::string> ids;
+  for (auto& [code, entry] : entries) {
+    ids.push_back(code.name());
+    *list.add_targets() = std::move(entry);
+  }
+  list.set_cmake_list(absl::StrJoin(ids, ";"));
+  return list;
+}
+
+}  // namespace gfxdepot::policy
