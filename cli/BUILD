@@ -42,6 +42,49 @@ command(
 
 # Commands about archives and transfers.
 
+cc_library(
+    name = "progress",
+    srcs = ["progress.cc"],
+    hdrs = ["progress.h"],
+    deps = ["//base:text"],
+)
+
+cc_library(
+    name = "reading",
+    srcs = ["reading.cc"],
+    hdrs = ["reading.h"],
+    deps = [
+        ":output",
+        ":progress",
+        "//artifact:ingest",
+    ],
+)
+
+cc_library(
+    name = "server_flags",
+    srcs = ["server_flags.cc"],
+    hdrs = ["server_flags.h"],
+    deps = [
+        ":command",
+        "//base:file",
+        "//client:connection",
+        "//client:token_file",
+    ],
+)
+
+cc_library(
+    name = "depot_flags",
+    srcs = ["depot_flags.cc"],
+    hdrs = ["depot_flags.h"],
+    deps = [
+        ":reading",
+        ":server_flags",
+        "//artifact:piece_spool",
+        "//client:local_depot",
+        "//client:server_depot",
+    ],
+)
+
 # Commands that examine this host.
 
 cc_library(

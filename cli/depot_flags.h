@@ -22,11 +22,16 @@ class DepotFlags {
   // A server is not called yet, so that an agent can start offline.
   absl::StatusOr<std::unique_ptr<client::Depot>> Open() const;
 
+  // As Open, but quicker, because an archive's pieces are not kept.
+  absl::StatusOr<std::unique_ptr<client::Depot>> OpenWithoutPieces() const;
+
   bool from_archive() const { return !from_.empty(); }
   const std::string& channel() const { return channel_; }
   const ServerFlags& server() const { return server_; }
 
  private:
+  absl::StatusOr<std::unique_ptr<client::Depot>> Open(bool keep_pieces) const;
+
   ServerFlags server_;
   std::string from_;
   std::string rocm_version_;

@@ -1,0 +1,117 @@
+#include "client/connection.h"
+
+#include <google/protobuf/message.h>
+
+#include <algorithm>
+#include <map>
+
+#include "absl/random/random.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/time/clock.h"
+#include "client/pause.h"
+
+namespace gfxdepot::client {
+namespace {
+
+constexpr absl::Duration kRateLimitPatience = absl::Minutes(1);
+
+// Pauses that double, and are random so that a fleet does not return at once.
+class Backoff {
+ public:
+  // False once `budget` has passed since the first pause, or if it was stopped.
+  bool Wait(absl::Duration budget, const std::stop_token& stop) {
+    if (!start_) start_ = absl::Now();
+    if (absl::Now() - *start_ >= budget) return false;
+    step_ = std::min(2 * step_, absl::Seconds(2));
+    return Pause(step_ * absl::Uniform(absl::BitGen(), 0.5, 1.0), stop);
+  }
+
+ private:
+  std::optional<absl::Time> start_;
+  absl::Duration step_ = absl::Milliseconds(50);
+};
+
+// The last failure, with the messages of all addresses.
+absl::Status Summarize(const std::map<size_t, absl::Status>& failures,
+                       const absl::Status& last) {
+  std::vector<absl::string_view> messages;
+  for (const auto& [address, failure] : failures) {
+    if (std::ranges::count(messages, failure.message()) == 0) {
+      messages.push_back(failure.message());
+    }
+  }
+  return WithReason(absl::UnavailableError(absl::StrJoin(messages, "; ")),
+                    ReasonOf(last));
+}
+
+}  // namespace
+
+absl::Status Connection::Run(const Exchange& exchange,
+                             const CallOptions& options) {
+  std::stop_source either;
+  const auto forward = [&either] { either.request_stop(); };
+  const std::stop_callback on_cancel(stop_.get_token(), forward);
+  const std::stop_callback on_stop(options.stop, forward);
+  const std::stop_token stop = either.get_token();
+
+  Backoff backoff;
+  bool first_failure = true;
+  std::map<size_t, absl::Status> failures;
+  while (!stop.stop_requested()) {
+    const Route route = CurrentRoute();
+    const size_t request_size = exchange.requests.front()->ByteSizeLong();
+    const auto [status, sent, interrupted] = route.link->Try(
+        exchange, options.token.value_or(options_.token),
+        options.patience.value_or(10 * options_.link.stall_timeout), stop);
+    if (!interrupted) {
+      answered_ = true;
+      if (ReasonOf(status) != "RATE_LIMITED") return status;
+      if (backoff.Wait(kRateLimitPatience, stop)) continue;
+      if (stop.stop_requested()) break;
+      return status;
+    }
+    Abandon(route);
+    if (sent && options.repeat == Repeat::kIfUnsent) {
+      return ReasonOf(status) == "UNREACHABLE"
+                 ? Annotate(status, "the change may or may not have been made")
+                 : status;
+    }
+    if (exchange.requests.front()->ByteSizeLong() < request_size) {
+      answered_ = true;
+      backoff = {};
+      failures.clear();
+    }
+    const bool maybe_stale = std::exchange(first_failure, false) && route.used;
+    if (!maybe_stale) failures[route.address] = status;
+    if (failures.size() == options_.addresses.size()) {
+      const bool persists =
+          options.repeat == Repeat::kPersistently && answered_;
+      if (!persists || !backoff.Wait(options_.retry_time, stop)) {
+        if (stop.stop_requested()) break;
+        return Summarize(failures, status);
+      }
+    }
+    if (options_.on_retry) options_.on_retry(status.message());
+  }
+  return absl::CancelledError("cancelled");
+}
+
+Connection::Route Connection::CurrentRoute() {
+  const std::lock_guard lock(mutex_);
+  const bool used = link_ != nullptr;
+  if (!used) {
+    link_ = std::make_shared<Link>(options_.addresses[address_], options_.link);
+  }
+  return {link_, address_, used};
+}
+
+void Connection::Abandon(const Route& route) {
+  const std::lock_guard lock(mutex_);
+  // Calls that fail together move on by one address, not by one each.
+  if (link_ != route.link) return;
+  link_ = nullptr;
+  address_ = (address_ + 1) % options_.addresses.size();
+}
+
+}  // namespace gfxdepot::client

@@ -1,0 +1,150 @@
+#include "client/download.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "artifact/limits.h"
+#include "base/compression.h"
+#include "proto/artifacts.pb.h"
+#include "proto/pieces.pb.h"
+
+namespace gfxdepot::client {
+namespace {
+
+constexpr size_t kStreams = 4;
+// What one stream should carry, and the most that it holds for its reader.
+constexpr size_t kBatchBytes = size_t{4} << 20;
+constexpr size_t kFirstBatchPieces = 16;
+constexpr size_t kMostBatchPieces = 512;
+
+// One stream of pieces, read ahead on a thread of its own.
+class Batch {
+ public:
+  Batch(Connection& connection, CallOptions options,
+        absl::Span<const Digest> digests)
+      : digests_(digests) {
+    thread_ = std::jthread([this, &connection, options = std::move(options)](
+                               std::stop_token stop) mutable {
+      options.stop = std::move(stop);
+      absl::Status ending = Download(connection, options);
+      const std::lock_guard lock(mutex_);
+      ending_ = std::move(ending);
+      changed_.notify_all();
+    });
+  }
+
+  absl::Span<const Digest> digests() const { return digests_; }
+
+  // The frame of the next digest.
+  absl::StatusOr<std::string> Next() {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [this] { return !frames_.empty() || ending_; });
+    if (frames_.empty()) {
+      RETURN_IF_ERROR(*ending_);
+      return absl::DataLossError("the server sent fewer pieces than asked for");
+    }
+    std::string frame = std::move(frames_.front());
+    frames_.pop_front();
+    held_bytes_ -= frame.size();
+    changed_.notify_all();
+    return frame;
+  }
+
+ private:
+  absl::Status Download(Connection& connection, const CallOptions& options) {
+    v1::GetPiecesRequest rest;
+    for (const Digest& digest : digests_) rest.add_digests(digest.bytes());
+    v1::GetPiecesResponse response;
+    const auto receive = [&](size_t) -> absl::Status {
+      if (response.pieces_size() > rest.digests_size() ||
+          !std::equal(response.pieces().begin(), response.pieces().end(),
+                      rest.digests().begin(),
+                      [](const v1::Piece& piece, const std::string& digest) {
+                        return piece.digest() == digest;
+                      })) {
+        return absl::DataLossError("the server sent a piece out of turn");
+      }
+      rest.mutable_digests()->DeleteSubrange(0, response.pieces_size());
+      std::unique_lock lock(mutex_);
+      for (v1::Piece& piece : *response.mutable_pieces()) {
+        held_bytes_ += piece.frame().size();
+        frames_.push_back(std::move(*piece.mutable_frame()));
+      }
+      changed_.notify_all();
+      changed_.wait(lock, options.stop,
+                    [this] { return held_bytes_ < kBatchBytes; });
+      return options.stop.stop_requested() ? absl::CancelledError()
+                                           : absl::OkStatus();
+    };
+    return connection.Run({{&rest}, &response, receive}, options);
+  }
+
+  const absl::Span<const Digest> digests_;
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::deque<std::string> frames_;
+  size_t held_bytes_ = 0;
+  std::optional<absl::Status> ending_;
+  // Last, so that it is stopped and joined before the rest goes.
+  std::jthread thread_;
+};
+
+}  // namespace
+
+absl::StatusOr<SignedManifest> Downloader::GetManifest(const Digest& id) {
+  v1::GetManifestRequest request;
+  request.set_artifact_id(id.hex());
+  v1::GetManifestResponse response;
+  std::string frame;
+  std::vector<v1::Signature> signatures;
+  const auto receive = [&](size_t position) {
+    if (position == 0) {
+      frame.clear();
+      signatures.assign(response.signatures().begin(),
+                        response.signatures().end());
+    }
+    frame += response.manifest_part();
+    return frame.size() <= artifact::kMaxManifestSize
+               ? absl::OkStatus()
+               : artifact::OverLimit("the manifest", artifact::kMaxManifestSize,
+                                     "bytes");
+  };
+  RETURN_IF_ERROR(connection_.Run({{&request}, &response, receive}, options_));
+  std::string bytes;
+  RETURN_IF_ERROR(Annotate(
+      DecompressVerified(frame, id, artifact::kMaxManifestSize, bytes).status(),
+      "the manifest"));
+  ASSIGN_OR_RETURN(auto manifest, artifact::Manifest::Parse(std::move(bytes)));
+  return SignedManifest{std::move(manifest), std::move(signatures)};
+}
+
+absl::Status Downloader::Fetch(absl::Span<const Digest> digests, Take take) {
+  std::deque<Batch> batches;
+  size_t batch_pieces = kFirstBatchPieces;
+  while (!digests.empty() || !batches.empty()) {
+    while (!digests.empty() && batches.size() < kStreams) {
+      batches.emplace_back(connection_, options_,
+                           digests.subspan(0, batch_pieces));
+      digests.remove_prefix(batches.back().digests().size());
+    }
+    Batch& batch = batches.front();
+    size_t bytes = 1;
+    for (const Digest& digest : batch.digests()) {
+      ASSIGN_OR_RETURN(std::string frame, batch.Next());
+      bytes += frame.size();
+      RETURN_IF_ERROR(take(digest, std::move(frame)));
+    }
+    // Sizes are not known beforehand, but neighbours tend to be alike.
+    batch_pieces = std::clamp(kBatchBytes * batch.digests().size() / bytes,
+                              size_t{2}, kMostBatchPieces);
+    batches.pop_front();
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace gfxdepot::client

@@ -1,0 +1,41 @@
+// Manifests and pieces from a server. Both go on after an interruption.
+
+#ifndef GFXDEPOT_CLIENT_DOWNLOAD_H_
+#define GFXDEPOT_CLIENT_DOWNLOAD_H_
+
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "artifact/pieces.h"
+#include "client/connection.h"
+#include "client/depot.h"
+
+namespace gfxdepot::client {
+
+// Thread-safe, except for set_token.
+class Downloader final : public artifact::PieceSource {
+ public:
+  // `connection` must outlive it.
+  explicit Downloader(Connection& connection) : connection_(connection) {}
+
+  // In place of the connection's.
+  void set_token(std::optional<std::string> token) {
+    options_.token = std::move(token);
+  }
+
+  // kDataLoss unless the manifest has that id.
+  absl::StatusOr<SignedManifest> GetManifest(const Digest& id);
+
+  // Reads ahead on a few streams, so that neither the round trips nor a remote
+  // store behind the server leave the link idle.
+  absl::Status Fetch(absl::Span<const Digest> digests, Take take) override;
+
+ private:
+  Connection& connection_;
+  CallOptions options_ = {.repeat = Repeat::kPersistently};
+};
+
+}  // namespace gfxdepot::client
+
+#endif  // GFXDEPOT_CLIENT_DOWNLOAD_H_

@@ -1,0 +1,148 @@
+#include "client/server_depot.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "base/message.h"
+#include "client/download.h"
+#include "client/token_file.h"
+#include "proto/channels.pb.h"
+#include "proto/hosts.pb.h"
+
+namespace gfxdepot::client {
+namespace {
+
+constexpr absl::Duration kLongestWait = absl::Minutes(10);
+
+// The machine's name, as far as a server takes it.
+std::string MachineName() {
+  std::array<char, HOST_NAME_MAX + 1> buffer{};
+  gethostname(buffer.data(), HOST_NAME_MAX);
+  std::string name = buffer.data();
+  std::erase_if(name, [](char c) {
+    return !absl::ascii_isalnum(c) && !absl::StrContains(".-_", c);
+  });
+  return !name.empty() && absl::ascii_isalnum(name[0]) ? name : "host" + name;
+}
+
+class ServerDepot final : public Depot {
+ public:
+  explicit ServerDepot(ConnectionOptions options)
+      : stall_timeout_(options.link.stall_timeout),
+        connection_(std::move(options)) {}
+
+  absl::StatusOr<v1::Offer> GetOffer(const std::string& channel) override {
+    v1::GetOfferRequest request;
+    request.set_channel(channel);
+    return connection_.Call<v1::Offer>(request, {.token = secret_});
+  }
+
+  absl::StatusOr<SignedManifest> GetManifest(const Digest& id) override {
+    return downloader_.GetManifest(id);
+  }
+
+  artifact::PieceSource& pieces() override { return downloader_; }
+
+  void ActAsHost(Path credential_file, std::string name) override {
+    credential_file_ = std::move(credential_file);
+    name_ = std::move(name);
+    const absl::StatusOr<std::string> saved = ReadTokenFile(credential_file_);
+    if (saved.ok()) UseSecret(*saved);
+  }
+
+  absl::StatusOr<v1::Offer> CheckIn(const v1::HostReport& report,
+                                    absl::Duration wait) override {
+    if (!secret_) RETURN_IF_ERROR(Enroll());
+    absl::Status status = Report(report, wait);
+    if (ReasonOf(status) == "TOKEN_UNKNOWN") {
+      RETURN_IF_ERROR(
+          Annotate(Enroll(), "the server no longer knows this host"));
+      status = Report(report, wait);
+    }
+    RETURN_IF_ERROR(status);
+    return offer_;
+  }
+
+  void Cancel() override { connection_.Cancel(); }
+
+ private:
+  void UseSecret(const std::string& secret) {
+    secret_ = secret;
+    downloader_.set_token(secret);
+    receipt_.clear();
+  }
+
+  // The new secret is on disk before the server hears of it, and replaces the
+  // old one only afterwards. So neither a crash nor a lost answer nor a wrong
+  // server costs the host its name.
+  absl::Status Enroll() {
+    const Path draft = Path(credential_file_).concat(".new");
+    absl::StatusOr<std::string> secret = ReadTokenFile(draft);
+    if (!secret.ok()) {
+      secret = "gfxd_" + RandomHex(32);
+      RETURN_IF_ERROR(WriteFileDurably(draft, *secret + "\n", 0600));
+    }
+    v1::EnrollRequest request;
+    request.set_name(name_.empty() ? MachineName() : name_);
+    request.set_allow_suffix(name_.empty());
+    request.set_secret_digest(Digest::Of(*secret).bytes());
+    RETURN_IF_ERROR(connection_.Call<v1::EnrollResponse>(request).status());
+    RETURN_IF_ERROR(RenameDurably(draft, credential_file_));
+    UseSecret(*secret);
+    return absl::OkStatus();
+  }
+
+  absl::Status Report(const v1::HostReport& report, absl::Duration wait) {
+    wait = std::clamp(wait, absl::ZeroDuration(), kLongestWait);
+    std::string bytes = StableBytes(report);
+    v1::CheckInRequest request;
+    request.set_offer_etag(offer_etag_);
+    request.set_wait_seconds(
+        absl::ToInt64Seconds(absl::Ceil(wait, absl::Seconds(1))));
+    const CallOptions options = {.patience = wait + 2 * stall_timeout_,
+                                 .token = secret_};
+    v1::CheckInResponse response;
+    response.set_report_needed(receipt_.empty() || bytes != reported_bytes_);
+    // If an answer is lost, nobody knows which report the server has.
+    request.set_receipt(std::exchange(receipt_, {}));
+    if (!response.report_needed()) {
+      RETURN_IF_ERROR(connection_.Run({{&request}, &response}, options));
+    }
+    if (response.report_needed()) {
+      *request.mutable_report() = report;
+      RETURN_IF_ERROR(connection_.Run({{&request}, &response}, options));
+    }
+    reported_bytes_ = std::move(bytes);
+    receipt_ = response.receipt();
+    if (response.offer_etag() != offer_etag_) offer_ = response.offer();
+    offer_etag_ = response.offer_etag();
+    return absl::OkStatus();
+  }
+
+  const absl::Duration stall_timeout_;
+  Connection connection_;
+  Downloader downloader_{connection_};
+
+  Path credential_file_;
+  std::string name_;
+  std::optional<std::string> secret_;
+
+  std::string reported_bytes_;
+  std::string receipt_;
+  v1::Offer offer_;
+  std::string offer_etag_;
+};
+
+}  // namespace
+
+std::unique_ptr<Depot> OpenServerDepot(ConnectionOptions options) {
+  return std::make_unique<ServerDepot>(std::move(options));
+}
+
+}  // namespace gfxdepot::client

@@ -1,0 +1,239 @@
+#include "client/uploader.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_cat.h"
+#include "base/compression.h"
+#include "base/text.h"
+#include "client/pause.h"
+#include "proto/pieces.pb.h"
+
+namespace gfxdepot::client {
+namespace {
+
+// With one more piece, a batch still fits a message of 16 MiB.
+constexpr size_t kBatchBytes = size_t{4} << 20;
+constexpr size_t kBatchPieces = 1000;
+// Senders mostly wait for the server's disk.
+constexpr int kSenders = 3;
+constexpr size_t kManifestPartSize = size_t{1} << 20;
+constexpr int kCommitTries = 3;
+
+absl::StatusOr<v1::CommitArtifactResponse> SendManifest(
+    Connection& connection, const SignedManifest& artifact,
+    const Publication& publication, const std::string& upload_id,
+    const CallOptions& options) {
+  const std::string frame = Compress(artifact.manifest.bytes());
+  std::vector<v1::CommitArtifactRequest> parts;
+  for (size_t at = 0; at < frame.size(); at += kManifestPartSize) {
+    parts.emplace_back().set_manifest_part(frame.substr(at, kManifestPartSize));
+  }
+  v1::CommitArtifactRequest& first = parts.front();
+  first.set_upload_id(upload_id);
+  first.set_channel(publication.channel);
+  first.set_skip_rollout(publication.skip_rollout);
+  *first.mutable_options() = publication.options;
+  first.mutable_signatures()->Assign(artifact.signatures.begin(),
+                                     artifact.signatures.end());
+  v1::CommitArtifactResponse response;
+  Exchange exchange = {{}, &response};
+  for (const auto& part : parts) exchange.requests.push_back(&part);
+  RETURN_IF_ERROR(connection.Run(exchange, options));
+  return response;
+}
+
+absl::StatusOr<v1::StartUploadResponse> OpenUpload(Connection& connection,
+                                                   const std::string& channel,
+                                                   const CallOptions& options) {
+  v1::StartUploadRequest request;
+  request.set_channel(channel);
+  return connection.Call<v1::StartUploadResponse>(request, options);
+}
+
+absl::StatusOr<std::vector<Digest>> ParseDigests(
+    const google::protobuf::RepeatedPtrField<std::string>& all_bytes) {
+  std::vector<Digest> digests;
+  for (const std::string& bytes : all_bytes) {
+    ASSIGN_OR_RETURN(const Digest digest, Digest::FromBytes(bytes));
+    digests.push_back(digest);
+  }
+  return digests;
+}
+
+}  // namespace
+
+absl::StatusOr<v1::CommitArtifactResponse> PreviewUpload(
+    Connection& connection, const SignedManifest& artifact,
+    Publication publication) {
+  publication.options.set_validate_only(true);
+  return SendManifest(connection, artifact, publication, "", {});
+}
+
+absl::StatusOr<std::unique_ptr<Uploader>> Uploader::Start(
+    Connection& connection, Publication publication) {
+  ASSIGN_OR_RETURN(const auto upload,
+                   OpenUpload(connection, publication.channel, {}));
+  return std::make_unique<Uploader>(connection, std::move(publication), upload);
+}
+
+Uploader::Uploader(Connection& connection, Publication publication,
+                   const v1::StartUploadResponse& upload)
+    : connection_(connection),
+      publication_(std::move(publication)),
+      upload_id_(upload.upload_id()),
+      senders_(kSenders, /*backlog=*/1) {
+  const absl::Duration period =
+      absl::Seconds(std::max<int64_t>(upload.lease_seconds(), 1)) / 3;
+  renewer_ = std::jthread([this, period] {
+    // If it fails, the commit will find out what that has cost.
+    while (Pause(period, closing_.get_token())) FindMissing({}).IgnoreError();
+  });
+}
+
+Uploader::~Uploader() {
+  closing_.request_stop();
+  renewer_.join();
+  const absl::Status sent = senders_.Wait();
+  // An upload that cannot be closed ends with its lease.
+  if (absl::IsUnavailable(sent)) return;
+  v1::EndUploadRequest request;
+  request.set_upload_id(upload_id_);
+  connection_
+      .Call<v1::EndUploadResponse>(
+          request, {.repeat = Repeat::kIfUnsent, .patience = absl::Seconds(5)})
+      .IgnoreError();
+}
+
+absl::Status Uploader::Put(const Digest& digest, absl::string_view content) {
+  const bool now = mostly_missing_;
+  return Add({digest, now ? Compress(content) : std::string(content), now});
+}
+
+absl::Status Uploader::PutFrom(artifact::PieceSource& source,
+                               absl::Span<const Digest> digests) {
+  for (size_t at = 0; at < digests.size(); at += kBatchPieces) {
+    ASSIGN_OR_RETURN(const std::vector<Digest> missing,
+                     FindMissing(digests.subspan(at, kBatchPieces)));
+    RETURN_IF_ERROR(
+        source.Fetch(missing, [this](const Digest& digest, std::string frame) {
+          return Add({digest, std::move(frame), /*compressed=*/true});
+        }));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::CommitArtifactResponse> Uploader::Commit(
+    const SignedManifest& artifact, const Resupply& resupply) {
+  for (int tries = 1;; ++tries) {
+    RETURN_IF_ERROR(Flush());
+    v1::CommitArtifactResponse response;
+    RETURN_IF_ERROR(WithUpload([&](const std::string& id) -> absl::Status {
+      CallOptions options = Persistently();
+      // The server reads the code's headers again, from a store of any speed.
+      options.patience = absl::InfiniteDuration();
+      ASSIGN_OR_RETURN(response, SendManifest(connection_, artifact,
+                                              publication_, id, options));
+      return absl::OkStatus();
+    }));
+    if (response.missing_digests().empty()) return response;
+    if (tries == kCommitTries) {
+      return absl::AbortedError(absl::StrCat(
+          "the server still lacks ",
+          Count(response.missing_digests_size(), "piece"), " after ",
+          kCommitTries,
+          " tries; check that the upload's files are not changing, and that "
+          "all replicas share one store"));
+    }
+    ASSIGN_OR_RETURN(const auto missing,
+                     ParseDigests(response.missing_digests()));
+    RETURN_IF_ERROR(resupply(missing));
+  }
+}
+
+absl::Status Uploader::Add(Pending piece) {
+  // Others wait while a full batch does, which bounds the memory.
+  const std::lock_guard lock(batch_mutex_);
+  batch_bytes_ += piece.bytes.size();
+  batch_.push_back(std::move(piece));
+  if (batch_bytes_ < kBatchBytes && batch_.size() < kBatchPieces) {
+    return absl::OkStatus();
+  }
+  batch_bytes_ = 0;
+  return Submit(std::exchange(batch_, {}));
+}
+
+absl::Status Uploader::Flush() {
+  const std::lock_guard lock(batch_mutex_);
+  batch_bytes_ = 0;
+  if (!batch_.empty()) RETURN_IF_ERROR(Submit(std::exchange(batch_, {})));
+  return senders_.Wait();
+}
+
+absl::Status Uploader::Submit(Batch batch) {
+  return senders_.Submit(
+      [this, batch = std::move(batch)]() mutable { return Send(batch); });
+}
+
+absl::Status Uploader::Send(Batch& batch) {
+  std::vector<Digest> digests;
+  for (const Pending& piece : batch) digests.push_back(piece.digest);
+  ASSIGN_OR_RETURN(const std::vector<Digest> listed, FindMissing(digests));
+  mostly_missing_ = 2 * listed.size() > digests.size();
+  if (listed.empty()) return absl::OkStatus();
+
+  const absl::flat_hash_set<Digest> missing(listed.begin(), listed.end());
+  v1::PutPiecesRequest request;
+  uint64_t bytes = 0;
+  for (Pending& pending : std::exchange(batch, {})) {
+    if (!missing.contains(pending.digest)) continue;
+    v1::Piece& piece = *request.add_pieces();
+    piece.set_digest(pending.digest.bytes());
+    piece.set_frame(pending.compressed ? std::move(pending.bytes)
+                                       : Compress(pending.bytes));
+    bytes += piece.frame().size();
+  }
+  RETURN_IF_ERROR(
+      connection_.Call<v1::PutPiecesResponse>(request, Persistently())
+          .status());
+  uploaded_bytes_ += bytes;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<Digest>> Uploader::FindMissing(
+    absl::Span<const Digest> digests) {
+  v1::FindMissingPiecesRequest request;
+  for (const Digest& digest : digests) request.add_digests(digest.bytes());
+  v1::FindMissingPiecesResponse response;
+  RETURN_IF_ERROR(WithUpload([&](const std::string& id) {
+    request.set_upload_id(id);
+    return connection_.Run({{&request}, &response}, Persistently());
+  }));
+  return ParseDigests(response.digests());
+}
+
+absl::Status Uploader::WithUpload(
+    absl::FunctionRef<absl::Status(const std::string&)> call) {
+  std::unique_lock lock(upload_mutex_);
+  std::string id = upload_id_;
+  lock.unlock();
+  absl::Status status = call(id);
+  if (ReasonOf(status) != "UPLOAD_CLOSED") return status;
+  lock.lock();
+  if (id == upload_id_) {
+    ASSIGN_OR_RETURN(
+        const auto upload,
+        OpenUpload(connection_, publication_.channel, Persistently()));
+    upload_id_ = upload.upload_id();
+  }
+  id = upload_id_;
+  lock.unlock();
+  return call(id);
+}
+
+CallOptions Uploader::Persistently() const {
+  return {.repeat = Repeat::kPersistently, .stop = closing_.get_token()};
+}
+
+}  // namespace gfxdepot::client
