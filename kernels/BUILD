@@ -87,3 +87,21 @@ unit_test(
         "//gpu:tables",
     ],
 )
+
+[
+    sh_test(
+        name = name,
+        size = "small",
+        srcs = ["abi_test.sh"],
+        args = arguments.split(" "),
+        data = [
+            "abi.h",
+            "abi_conformance.inc",
+        ],
+        tags = tags,
+    )
+    for name, arguments, tags in [
+        ("abi_test", "- hip rocrand", []),
+        ("abi_of_rocm6_test", "GFXDEPOT_DEBIAN_UNSTABLE hip rocblas hipblaslt rocrand", ["manual"]),
+    ]
+]
