@@ -1,4 +1,7 @@
-exports_files([".clang-tidy"])
+exports_files([
+    ".clang-tidy",
+    "VERSION",
+])
 
 # Every cc_test depends on a coverage report generator, and the default is a download.
 filegroup(

@@ -53,6 +53,31 @@ cc_library(
     ],
 )
 
+# ./dev passes the commit as --embed_label.
+genrule(
+    name = "release_source",
+    srcs = ["//:VERSION"],
+    outs = ["release.cc"],
+    cmd = """cat >$@ <<END
+#include "base/release.h"
+const char* gfxdepot::ReleaseVersion() { return "$$(cat $<)"; }
+const char* gfxdepot::ReleaseCommit() { return "$$(sed -n 's/^BUILD_EMBED_LABEL *//p' bazel-out/stable-status.txt)"; }
+END""",
+    stamp = True,
+)
+
+cc_library(
+    name = "release",
+    srcs = ["release.cc"],
+    hdrs = ["release.h"],
+)
+
+cc_library(
+    name = "shell",
+    hdrs = ["shell.h"],
+    deps = ["@system//:absl"],
+)
+
 cc_library(
     name = "status",
     srcs = ["status.cc"],

@@ -20,10 +20,14 @@ cc_library(
 cc_library(
     name = "command_line",
     srcs = ["command_line.cc"],
-    hdrs = ["command_line.h"],
+    hdrs = [
+        "command_line.h",
+        "common_flags.h",
+    ],
     deps = [
         ":command",
         "//base:file",
+        "//base:release",
         "//base:status",
         "//base:text",
         "//proto:failure",
@@ -126,13 +130,27 @@ genrule(
 
 # Commands that run or steer the server.
 
+COMMANDS = [
+    ":" + source[:-len(".cc")]
+    for source in glob(["*_command.cc"])
+]
+
 cc_binary(
     name = "gfxdepot",
     srcs = ["main.cc"],
     data = [":checker"],
     visibility = ["//visibility:public"],
-    deps = [":command_line"] + [
-        ":" + source[:-len(".cc")]
-        for source in glob(["*_command.cc"])
-    ],
+    deps = [":command_line"] + COMMANDS,
+)
+
+cc_binary(
+    name = "write_reference",
+    srcs = ["write_reference.cc"],
+    copts = ["-O0"],
+    deps = [
+        ":command_line",
+        "//base:file",
+        "//base:release",
+        "//base:shell",
+    ] + COMMANDS,
 )

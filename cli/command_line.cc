@@ -14,8 +14,10 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "base/file.h"
+#include "base/release.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "cli/common_flags.h"
 #include "proto/failure.pb.h"
 
 namespace gfxdepot::cli {
@@ -25,8 +27,7 @@ namespace {
 struct BoundCommand {
   std::unique_ptr<Command> command;
   CLI::App* parser = nullptr;
-  bool json = false;
-  std::string config_file;
+  CommonFlags common;
 };
 
 ExitCode ExitCodeFor(const absl::Status& status) {
@@ -127,8 +128,9 @@ Path DefaultConfigFile() {
 // file serves all commands, so a key need only be an option of some command.
 absl::Status ApplyConfig(BoundCommand& bound,
                          const std::list<BoundCommand>& commands) {
-  const Path path =
-      bound.config_file.empty() ? DefaultConfigFile() : Path(bound.config_file);
+  const Path path = bound.common.config_file.empty()
+                        ? DefaultConfigFile()
+                        : Path(bound.common.config_file);
   if (path.empty()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const std::string text, ReadFile(path, 1 << 20));
   std::istringstream stream(
@@ -169,7 +171,7 @@ absl::Status ApplyConfig(BoundCommand& bound,
 
 ExitCode Run(BoundCommand& bound, const std::list<BoundCommand>& commands) {
   const absl::Status configured = ApplyConfig(bound, commands);
-  Output output(bound.json);
+  Output output(bound.common.json);
   const absl::StatusOr<ExitCode> result =
       configured.ok() ? bound.command->Run(output) : configured;
   if (result.ok()) return *result;
@@ -183,13 +185,17 @@ ExitCode Run(BoundCommand& bound, const std::list<BoundCommand>& commands) {
   return ExitCodeFor(result.status());
 }
 
+std::string VersionLine() {
+  const std::string commit = ReleaseCommit();
+  return absl::StrCat("gfxdepot ", ReleaseVersion(), " (",
+                      commit.empty() ? "test build" : "commit " + commit, ")");
+}
+
 }  // namespace
 
 ExitCode RunCommandLine(int argc, const char* const* argv) {
-  CLI::App program(
-      "Gets the right ROCm libraries onto every AMD GPU host, and proves that "
-      "they work there.",
-      "gfxdepot");
+  CLI::App program(kProgramSummary, "gfxdepot");
+  program.set_version_flag("--version", VersionLine());
   program.require_subcommand(0, 1);
   std::ranges::sort(RegisteredCommands(), {}, &CommandInfo::name);
   std::list<BoundCommand> commands;
@@ -199,12 +205,7 @@ ExitCode RunCommandLine(int argc, const char* const* argv) {
     bound.parser = AddParser(program, info);
     Flags flags;
     bound.command->Declare(flags);
-    flags.push_back({"--json", &bound.json, "Print one JSON message"});
-    flags.push_back({.name = "--config",
-                     .target = &bound.config_file,
-                     .help = "Read flags that are not given from this file",
-                     .value_name = "FILE",
-                     .variable = "GFXDEPOT_CONFIG"});
+    bound.common.Declare(flags);
     for (const Flag& flag : flags) AddFlag(*bound.parser, flag);
   }
   try {

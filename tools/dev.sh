@@ -33,6 +33,11 @@ run_bazel() {
   bazel "$verb" --disk_cache="$cache/bazel" "$@"
 }
 
+# build_stamped TARGET...: builds with the commit in `gfxdepot --version`.
+build_stamped() {
+  run_bazel build --embed_label="$(git describe --always --abbrev=12 --dirty --exclude='*' 2>/dev/null || echo unknown)" "$@"
+}
+
 # conda_prefix NAME SPEC...: prints a folder in which those conda-forge packages are installed.
 conda_prefix() {
   local prefix=$cache/conda/$1
