@@ -32,8 +32,14 @@ cc_library(
 
 cc_library(
     name = "probe",
-    srcs = ["probe.cc"],
-    hdrs = ["probe.h"],
+    srcs = [
+        "probe.cc",
+        "steering.cc",
+    ],
+    hdrs = [
+        "probe.h",
+        "steering.h",
+    ],
     deps = [
         ":checker",
         "//gpu:sysfs",

@@ -143,6 +143,21 @@ TEST_F(GpuTest, TheCallersVariablesChangeWhatIsShownAndNotTheProfile) {
   EXPECT_EQ(steered.fingerprint, plain.fingerprint);
 }
 
+TEST_F(GpuTest, PartitionsOfOneGpuAreToldApart) {
+  Boot({"gfx90a", "gfx90a"});
+  const Path second =
+      host_->sysfs_root() / "class/kfd/kfd/topology/nodes/2/properties";
+  ASSERT_OK(
+      WriteFileDurably(second, ReadFile(second).value() + "location_id 769\n"));
+  const Results results = Validate();
+  ASSERT_THAT(results, ElementsAre(Passed(), Passed()));
+  EXPECT_EQ(results[1].pci_address(), "0000:03:00.1");
+  Set("ROCR_VISIBLE_DEVICES", "1");
+  const HostFacts facts = Facts();
+  EXPECT_THAT(facts.devices[0].reported_target(), IsEmpty());
+  EXPECT_THAT(facts.devices[1].reported_target(), StartsWith("gfx90a"));
+}
+
 TEST_F(GpuTest, HipAloneIsEnoughWhereSysfsShowsNothing) {
   Boot({"gfx1030"});
   options_.sysfs_root = scratch_.path();

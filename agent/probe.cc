@@ -14,6 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "agent/checker_run.h"
+#include "agent/steering.h"
 #include "agent/verdict.h"
 #include "base/digest.h"
 #include "base/status.h"
@@ -62,26 +63,39 @@ absl::StatusOr<std::vector<CheckerRun>> AskHip(const CheckerOptions& options,
   return runs;
 }
 
-// What the run says of the device at `index`, if it lists it.
-const HipDevice* Counterpart(const v1::DeviceList& list, int index,
+// What the run says of the device, if it lists it. `visible` are the devices
+// that the run's environment shows: HIP gives all partitions of a GPU one
+// address, so only their order tells them apart.
+const HipDevice* Counterpart(const v1::Device& device,
+                             const std::vector<v1::Device>& visible,
                              const CheckerRun& run) {
-  const absl::string_view slot = SlotOf(list.devices(index).pci_address());
-  int partition = 0;
-  for (int i = 0; i < index; ++i) {
-    partition += SlotOf(list.devices(i).pci_address()) == slot ? 1 : 0;
-  }
-  for (const HipDevice& device : run.devices) {
-    if (SlotOf(device.pci_address) == slot && partition-- == 0) return &device;
+  const absl::string_view slot = SlotOf(device.pci_address());
+  const auto place =
+      std::ranges::find(visible, device.node(), &v1::Device::node);
+  if (place == visible.end()) return nullptr;
+  auto partition =
+      std::count_if(visible.begin(), place, [&](const v1::Device& other) {
+        return SlotOf(other.pci_address()) == slot;
+      });
+  for (const HipDevice& seen : run.devices) {
+    if (SlotOf(seen.pci_address) == slot && partition-- == 0) return &seen;
   }
   return nullptr;
 }
 
-const HipDevice* Counterpart(const v1::DeviceList& list, int index,
+const HipDevice* Counterpart(const v1::Device& device,
+                             const std::vector<v1::Device>& visible,
                              const std::vector<CheckerRun>& runs) {
   for (const CheckerRun& run : runs) {
-    if (const HipDevice* device = Counterpart(list, index, run)) return device;
+    if (const HipDevice* seen = Counterpart(device, visible, run)) return seen;
   }
   return nullptr;
+}
+
+std::vector<v1::Device> UsableDevices(const v1::DeviceList& list) {
+  std::vector<v1::Device> usable;
+  std::ranges::copy_if(list.devices(), std::back_inserter(usable), IsUsable);
+  return usable;
 }
 
 // Under WSL there is no KFD, and HIP alone sees the GPUs.
@@ -118,16 +132,18 @@ void Complete(const HipDevice& seen, const gpu::Tables& tables,
 
 // `plain` runs had no variable that steers devices; `steered` had the caller's.
 void Join(const std::vector<CheckerRun>& plain,
-          const std::vector<CheckerRun>& steered, const gpu::Tables& tables,
+          const std::vector<CheckerRun>& steered, const ProbeOptions& options,
           v1::DeviceList& list) {
+  const std::vector<v1::Device> usable = UsableDevices(list);
+  const std::vector<v1::Device> visible =
+      VisibleDevices(usable, ChangedEnvironment(options.checker.environment));
   const bool hip_works = std::ranges::any_of(
       plain, [](const CheckerRun& run) { return !run.devices.empty(); });
-  for (int index = 0; index < list.devices_size(); ++index) {
-    v1::Device& device = *list.mutable_devices(index);
+  for (v1::Device& device : *list.mutable_devices()) {
     if (!IsUsable(device)) continue;
-    const HipDevice* truly = Counterpart(list, index, plain);
-    const HipDevice* shown = Counterpart(list, index, steered);
-    if (truly != nullptr) Complete(*truly, tables, device);
+    const HipDevice* truly = Counterpart(device, usable, plain);
+    const HipDevice* shown = Counterpart(device, visible, steered);
+    if (truly != nullptr) Complete(*truly, TablesOf(options), device);
     if (shown != nullptr) device.set_reported_target(shown->target);
     if (shown == nullptr && truly != nullptr) {
       device.add_notes("this environment's variables hide it from HIP");
@@ -141,13 +157,14 @@ void Join(const std::vector<CheckerRun>& plain,
   }
 }
 
-v1::HipRuntime RuntimeOf(const CheckerRun& run, const v1::DeviceList& list) {
+v1::HipRuntime RuntimeOf(const CheckerRun& run,
+                         const std::vector<v1::Device>& usable) {
   v1::HipRuntime runtime;
   runtime.set_version(run.runtime_version);
   runtime.set_path(run.runtime_path);
-  for (int index = 0; index < list.devices_size(); ++index) {
-    if (Counterpart(list, index, run) == nullptr) continue;
-    runtime.add_pci_addresses(list.devices(index).pci_address());
+  for (const v1::Device& device : usable) {
+    if (Counterpart(device, usable, run) == nullptr) continue;
+    runtime.add_pci_addresses(device.pci_address());
   }
   if (run.verdict != v1::OUTCOME_PASSED) {
     runtime.set_failure(Judge(run).evidence());
@@ -240,18 +257,17 @@ absl::StatusOr<HostFacts> Probe(const ProbeOptions& options) {
 
   v1::DeviceList list = from_driver;
   AdoptDevicesOfHip(plain, list);
-  Join(plain, steered, TablesOf(options), list);
+  Join(plain, steered, options, list);
 
   HostFacts facts;
   facts.devices.assign(list.devices().begin(), list.devices().end());
-  std::ranges::copy_if(facts.devices, std::back_inserter(facts.usable_devices),
-                       IsUsable);
+  facts.usable_devices = UsableDevices(list);
   facts.notes.assign(list.notes().begin(), list.notes().end());
   facts.notes.insert(facts.notes.end(), notes.begin(), notes.end());
   // Under WSL, this one stands for the driver.
   std::set<std::string> runtime_files = {"/usr/lib/wsl/lib/libdxcore.so"};
   for (const CheckerRun& run : plain) {
-    facts.runtimes.push_back(RuntimeOf(run, list));
+    facts.runtimes.push_back(RuntimeOf(run, facts.usable_devices));
     std::ranges::copy_if(run.files,
                          std::inserter(runtime_files, runtime_files.end()),
                          IsRuntimeFile);

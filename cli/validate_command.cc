@@ -3,8 +3,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "agent/probe.h"
+#include "agent/steering.h"
 #include "agent/validate.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/gpu_flags.h"
 
@@ -39,9 +41,16 @@ class ValidateCommand : public Command {
   absl::StatusOr<ExitCode> Run(Output& output) override {
     const agent::ProbeOptions options = gpu_.Options();
     ASSIGN_OR_RETURN(const agent::HostFacts facts, agent::Probe(options));
-    // A card that is set aside, as for a virtual machine, fails nothing.
-    const std::vector<v1::Device>& devices =
-        facts.usable_devices.empty() ? facts.devices : facts.usable_devices;
+    // A card that is set aside, for a virtual machine or another job, fails
+    // nothing.
+    std::vector<v1::Device> devices =
+        agent::VisibleDevices(facts.usable_devices, ChangedEnvironment({}));
+    if (devices.empty()) devices = facts.devices;
+    if (devices.size() < facts.devices.size()) {
+      Output::Note(absl::StrCat(
+          "Leaving out ", Count(facts.devices.size() - devices.size(), "GPU"),
+          " that programs cannot see; `gfxdepot probe` says why."));
+    }
     ASSIGN_OR_RETURN(const std::vector<v1::ValidationResult> results,
                      agent::ValidateDevices(devices, options.checker));
     v1::ValidationReport report;
