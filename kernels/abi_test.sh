@@ -7,7 +7,7 @@ system=
 [[ $1 == - ]] || system=${!1:?run ./dev test --real}
 shift
 
-for name in $(grep -oE '\bk[A-Z]\w+' kernels/abi.h | sort -u); do
+grep -oE '\bk[A-Z]\w+' kernels/abi.h | while read -r name; do
   grep -qw "$name" kernels/abi_conformance.inc || {
     echo "abi_conformance.inc does not check $name" >&2
     exit 1
