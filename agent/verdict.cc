@@ -110,7 +110,7 @@ bool IsTensileFileOf(const Path& file, const v1::Library& library) {
 std::optional<Path> FindImpostor(const CheckerRun& run,
                                  const Subject& subject) {
   const std::string& binary = subject.library.binary_path();
-  for (const Path file : run.files) {
+  for (Path file : run.files) {
     if (IsWithin(file, subject.folder)) continue;
     if ((!binary.empty() && Stem(file) == Stem(binary)) ||
         (subject.bundles_hip && Stem(file) == "libamdhip64") ||

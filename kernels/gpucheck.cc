@@ -71,7 +71,7 @@ abi::Handle LoadOwnKernels(const Hip& hip, const std::string& processor) {
     BeginStep("load the check kernels");
     abi::Handle module = nullptr;
     const int error =
-        hip.Try(abi::kHipLoadData, &module, image.code_object.data());
+        hip.Try(abi::kHipLoadData, &module, &image.code_object.front());
     if (error == 0) return module;
     // The code is known to be sound, so the runtime or the memory is at fault.
     const DeviceArray<char> proof_of_memory(hip, 1 << 20);

@@ -57,8 +57,9 @@ std::string CurrentProcessor() {
 }
 
 std::filesystem::path KernelFolder() {
-  if (const char* folder = std::getenv("ROCBLAS_TENSILE_LIBPATH"))
+  if (const char* folder = std::getenv("ROCBLAS_TENSILE_LIBPATH")) {
     return folder;
+  }
   Dl_info self{};
   dladdr(reinterpret_cast<void*>(&KernelFolder), &self);
   return std::filesystem::path(self.dli_fname).parent_path() /

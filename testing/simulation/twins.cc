@@ -55,8 +55,8 @@ namespace k = kernels;
 constexpr uint32_t kLostItem = 5;
 
 struct Twin {
-  Twin(void (*kernel)(const k::Operands*, k::U64*),
-       bool barriers = false)  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor): the table below relies on it.
+  Twin(void (*kernel)(const k::Operands*, k::U64*), bool barriers = false)
       : run([kernel](const void* arguments) {
           const auto* pointers = static_cast<const uint64_t*>(arguments);
           kernel(At<k::Operands>(pointers[0]), At<k::U64>(pointers[1]));
