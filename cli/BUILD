@@ -34,12 +34,6 @@ cc_library(
     ],
 )
 
-cc_library(
-    name = "stop_signals",
-    srcs = ["stop_signals.cc"],
-    hdrs = ["stop_signals.h"],
-)
-
 # Commands about GPUs and rules.
 
 command(
