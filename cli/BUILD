@@ -147,6 +147,7 @@ cc_binary(
     name = "write_reference",
     srcs = ["write_reference.cc"],
     copts = ["-O0"],
+    visibility = ["//packaging:__pkg__"],
     deps = [
         ":command_line",
         "//base:file",

@@ -50,3 +50,39 @@ conda_prefix() {
   fi
   echo "$prefix"
 }
+
+# debian_download FOLDER SUITE APT_ARGUMENT...: runs apt-get on an empty system of that Debian
+# suite, with FOLDER as the place for what it downloads. Nothing is installed.
+debian_download() {
+  local folder=$1 suite=$2 mirror
+  shift 2
+  # shellcheck disable=SC2016
+  mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE)' | awk '$2 == "bookworm" { print $1; exit }')
+  [[ -n $mirror ]] || fail "apt's sources name no mirror of Debian 12"
+  mkdir -p "$folder"/{partial,apt/lists/partial,apt/none}
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" >"$folder/apt/sources.list"
+  local apt=(apt-get -qq -oAPT::Sandbox::User="$(id -un)" -oDebug::NoLocking=1
+    -oDir::Etc::SourceList="$folder/apt/sources.list" -oDir::Etc::SourceParts="$folder/apt/none"
+    -oDir::State="$folder/apt" -oDir::State::status=/dev/null
+    -oDir::Cache="$folder/apt" -oDir::Cache::archives="$folder")
+  (cd "$folder" && "${apt[@]}" update && "${apt[@]}" "$@") >&2 || fail "could not download from Debian $suite"
+}
+
+# Prints a folder with Debian unstable's HIP, the C library that it needs and ROCm's headers,
+# unpacked, and its rocblas.deb and hipblaslt.deb.
+unstable_prefix() {
+  local prefix=$cache/unstable package
+  if [[ ! -e $prefix/.complete ]]; then
+    rm -rf "$prefix"
+    local debs=$prefix/debs
+    debian_download "$debs" unstable install --download-only --no-install-recommends libamdhip64-6 libroctx64-4
+    debian_download "$debs" unstable download librocblas4 libhipblaslt1 \
+      lib{amdhip64,rocblas,rocrand,hipblaslt,hipblas-common}-dev
+    mv "$debs"/librocblas4_*.deb "$prefix/rocblas.deb"
+    mv "$debs"/libhipblaslt1_*.deb "$prefix/hipblaslt.deb"
+    for package in "$debs"/*.deb; do dpkg-deb -x "$package" "$prefix" || fail "could not unpack $package"; done
+    rm -r "$debs"
+    touch "$prefix/.complete"
+  fi
+  echo "$prefix"
+}
