@@ -38,9 +38,20 @@ std::string FromUtf16(absl::string_view bytes) {
   return text;
 }
 
+// Some releases of rocm-smi and amd-smi print the stepping as two decimal
+// digits: gfx9010 is gfx90a, and gfx11001 is gfx1101.
+void MendSteppings(std::string& text) {
+  static const RE2 kDigit(R"(\b(gfx(?:9|1[0-2])\d)0(\d)\b)");
+  static const RE2 kTen(R"(\bgfx9010\b)");
+  static const RE2 kTwelve(R"(\bgfx9012\b)");
+  RE2::GlobalReplace(&text, kDigit, R"(\1\2)");
+  RE2::GlobalReplace(&text, kTen, "gfx90a");
+  RE2::GlobalReplace(&text, kTwelve, "gfx90c");
+}
+
 // Undoes what Windows, terminals, chat programs and JSON do to pasted text.
 std::string PlainText(absl::string_view bytes) {
-  static const RE2 kColour(R"(\x1b\[[0-9;]*[mK]|\x{feff})");
+  static const RE2 kColour(R"(\x1b\[[0-9;]*[mK]|\x{feff}|\x00)");
   static const RE2 kBreak(R"(\r\n?|\\r|\\n|<br ?/?>)");
   static const RE2 kSpace(R"(\\t|\p{Zs}|&nbsp;|`)");
   static const RE2 kRunOn(R"((\d[a-f]?|:xnack[+-])(gfx\d))");
@@ -51,7 +62,24 @@ std::string PlainText(absl::string_view bytes) {
   RE2::GlobalReplace(&text, kBreak, "\n");
   RE2::GlobalReplace(&text, kSpace, " ");
   RE2::GlobalReplace(&text, kRunOn, R"(\1 \2)");
+  MendSteppings(text);
   return text;
+}
+
+// The vendor and the product with which the rest of an lspci entry begins.
+std::string DescriptionAt(re2::StringPiece rest) {
+  // A terminal may have wrapped the line before it came to the product.
+  static const RE2 kWrapped(R"(^([^\n\[]*(?:\[AMD/ATI\])?) *\n([^\s$#]))");
+  static const RE2 kDescription(
+      R"(^(.*?)(?:\n|$|Subsystem:|DeviceName:| ?\(prog-if|" -r|)"
+      R"((?:[0-9a-f]{4}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7] ))");
+  std::string entry(rest.substr(0, kMaxLineSize));
+  if (absl::StartsWith(entry, "Advanced")) {
+    RE2::Replace(&entry, kWrapped, R"(\1 \2)");
+  }
+  std::string description;
+  RE2::PartialMatch(entry, kDescription, &description);
+  return description;
 }
 
 // Empty if the report holds no display device of any vendor.
@@ -62,18 +90,13 @@ std::optional<Sightings> ReadLspci(const std::string& report,
       R"((?:vga compatible controller|display controller|3d controller|)"
       R"(processing accelerators|\b(?:030[02]|0380|1200):))"
       R"((?: \[[0-9a-f]{4}\])?[:"]? +"?)");
-  static const RE2 kDescription(
-      R"(^(.*?)(?:\n|$|Subsystem:|DeviceName:| ?\(prog-if|" -r|)"
-      R"((?:[0-9a-f]{4}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7] ))");
   std::optional<Sightings> sightings;
   re2::StringPiece rest(report);
   std::string domain;
   std::string address;
   while (RE2::FindAndConsume(&rest, kEntry, &domain, &address)) {
     if (!sightings.has_value()) sightings.emplace();
-    std::string description;
-    RE2::PartialMatch(rest.substr(0, kMaxLineSize), kDescription, &description);
-    std::optional<Sighting> sighting = SightingOf(description, tables);
+    std::optional<Sighting> sighting = SightingOf(DescriptionAt(rest), tables);
     if (!sighting.has_value()) continue;
     if (!address.empty()) {
       sighting->pci_address =
@@ -90,13 +113,16 @@ Sightings ReadLines(const std::string& report, const Tables& tables) {
   static const RE2 kArchs(
       R"((?i)(?:.*(?:enumerator|-arch)(?:\.exe)?\s|\W*\d+[.:)]\s)?)"
       R"(((?:\W*gfx[\w:+-]+)+)\W*)");
-  // The archs in a path, a setting or an option are not this machine's.
+  // The archs in a path, a setting, an option or a program's list of those
+  // that it supports are not this machine's.
+  static const RE2 kList(R"(\[gfx[\w:+-]+(?:,? gfx[\w:+-]+)+\])");
   static const RE2 kNotADevice(
-      R"((?i)[\w/\\]gfx\d|_targets|-arch=|hsa_override|rocm_arch)");
-  const std::vector<std::string> lines =
+      R"((?i)[\w/\\]gfx\d|_targets|-arch=|hsa_override|rocm_arch|)"
+      R"(^\W*(?:s?vendor|sdevice)\W*:)");
+  std::vector<std::string> lines =
       absl::StrSplit(report, '\n', absl::SkipWhitespace());
   Sightings sightings;
-  for (const std::string& line : lines) {
+  for (std::string& line : lines) {
     if (sightings.size() > kMaxDevices) break;
     std::string archs;
     if (RE2::FullMatch(line, kArchs, &archs)) {
@@ -108,6 +134,7 @@ Sightings ReadLines(const std::string& report, const Tables& tables) {
     } else if (line.size() <= kMaxLineSize &&
                !RE2::PartialMatch(line, kNotADevice) &&
                (lines.size() == 1 || !NamesCpu(line))) {
+      RE2::GlobalReplace(&line, kList, "");
       if (auto sighting = SightingOf(line, tables)) {
         sightings.push_back(*std::move(sighting));
       }
@@ -222,7 +249,11 @@ absl::StatusOr<v1::DeviceList> IdentifyReport(absl::string_view text,
   for (const Sighting& sighting : sightings) {
     *list.add_devices() = Weigh(sighting, tables);
   }
-  if (sightings.empty()) {
+  if (absl::StripAsciiWhitespace(report).empty()) {
+    list.add_notes(
+        "The report is empty. The tool may have failed and written only to "
+        "standard error; try `lspci -nn`.");
+  } else if (sightings.empty()) {
     list.add_notes(
         "The report shows no AMD GPU. If the machine has one, the runtime does "
         "not see it, which no library can mend: give the output of `lspci -nn` "

@@ -47,6 +47,7 @@ TEST(NameTest, TakesNamesAsToolsAndPeopleWriteThem) {
       {"Radeon W6800", "gfx1030"},
       {"Sapphire PULSE Radeon RX 6750 GRE 10G", "gfx1032"},
       {"ASUS ROG Strix RX 6700 XT OC", "gfx1031"},
+      {"Strix RX 580", "gfx803"},
       {"AMD Instinct MI300X VF", "gfx942"},
       {"Instinct MI-250", "gfx90a"},
       {"AMD Radeon RX 6600 (radeonsi, navi23, LLVM 15.0.7, DRM 3.49)",
@@ -80,6 +81,8 @@ TEST(NameTest, ASuffixMakesAnotherCard) {
                {"Radeon RX 7700 XTX", "?"},
                {"AMD Radeon HD 6800 Series", "?"},
                {"AMD Radeon HD 7600M Series", "?"},
+               {"Thames [Radeon HD 7500M/7600M Series]", "?"},
+               {"RV200 [Radeon 7500/7500 LE]", "?"},
                {"AMD Radeon R9 200 Series", "?"}});
 }
 
@@ -345,6 +348,39 @@ TEST(ReportTest, ReadsLogsButNotTheArchsOfTheirFiles) {
                 "\"/opt/rocm/lib/rocblas/library/TensileLibrary_gfx900.dat\"\n"
                 "supported types are [gfx1100 gfx1101] only\n")),
             "gfx1031");
+}
+
+TEST(ReportTest, ReadsOldReleasesAndRelatedTools) {
+  for (const auto& [text, expected] : Cases{
+           {"GPU[0] : GFX Version: gfx9010\nGPU[1] : GFX Version: gfx11003",
+            "gfx90a,gfx1103"},
+           {"GPU[0] : Card series: Navi 23\nGPU[0] : Card model: 0x1636",
+            "gfx1032"},
+           {"GPU[0] : Device Name: Navi 32\nGPU[0] : Device ID: 0x747e\n"
+            "GPU[0] : Subsystem ID: 0x1636\nGPU[0] : Card Series: Navi 32",
+            "gfx1101"},
+           {"Name: gfx1030\nDevice Type: GPU\nChip ID: 29695", "gfx1032"},
+           {"0: gfx_target_version=0\n1: gfx_target_version=100301", "gfx1031"},
+           {"Vendor:\tAdvanced Micro Devices, Inc. [AMD/ATI]\n"
+            "Device:\tNavi 22\nSDevice:\tRadeon RX 6700",
+            "gfx1031"},
+           {"03:00.0 Display controller: Advanced Micro Devices, Inc. "
+            "[AMD/ATI]\nNavi 24 (rev c1)",
+            "gfx1034"},
+           {"(name='AMD Radeon Graphics', major=11, gcnArchName='gfx1150', "
+            "x=1)",
+            "gfx1150"},
+           {"Device Name  gfx1010:xnack-\nDevice Board Name (AMD)  Radeon RX "
+            "5700\nDevice PCI-e ID (AMD)  0x731f\nDevice Name  gfx1010",
+            "gfx1010"},
+           {"not supported (types:[gfx1030 gfx1100]) gpu_type=gfx1103",
+            "gfx1103"}}) {
+    EXPECT_EQ(Verdicts(Report(text)), expected) << text;
+  }
+}
+
+TEST(ReportTest, SaysThatAnEmptyReportIsEmpty) {
+  EXPECT_THAT(Report("\r\n").notes(), Contains(HasSubstr("is empty")));
 }
 
 TEST(ReportTest, RefusesWhatNoMachinePrints) {

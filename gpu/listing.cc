@@ -54,6 +54,11 @@ std::string Colon(absl::string_view names) {
   return absl::StrCat("(?:", names, R"()["'*]*[ \t]*:)");
 }
 
+// As Colon, or as Python prints an attribute.
+std::string ColonOrEquals(absl::string_view name) {
+  return absl::StrCat(Colon(name), "|", name, "='");
+}
+
 // The number that a value begins with: decimal, or hex after "0x".
 std::optional<uint64_t> Number(const std::string& value) {
   static const RE2 kNumber("^(0x[0-9a-fA-F]+|[1-9][0-9]*|0)", RE2::Latin1);
@@ -101,6 +106,9 @@ std::optional<Sighting> ReadRocminfo(Record& record, const Tables& tables) {
   }
   std::optional<Sighting> sighting = ReadProduct(record, tables);
   if (!sighting.has_value()) return std::nullopt;
+  // Old releases print the id in decimal alone.
+  const uint64_t id = Number(record[Field::kDeviceId]).value_or(0);
+  if (!sighting->device_id && tables.FindByPciId(id)) sighting->device_id = id;
   sighting->node = Number(record[Field::kNode]).value_or(0);
   if (const auto location = Number(record[Field::kLocation])) {
     sighting->pci_address = PciAddress(0, *location);
@@ -222,7 +230,7 @@ class Tool {
     std::string value;
     RE2::PartialMatch(text.substr(0, 400), kValue, &value);
     // Columns are padded, so a wide gap ends a value as a line break does.
-    value.resize(std::min(value.find("   "), value.size()));
+    value.resize(std::min({value.find("   "), value.find("',"), value.size()}));
     value.resize(value.find_last_not_of(" \t>*,'") + 1);
     return value;
   }
@@ -246,10 +254,11 @@ class Tool {
   Reader reader_;
 };
 
-// rocminfo, hipInfo, amd-smi, rocm-smi, clinfo and KFD. "Name:" is how
-// rocminfo labels both an agent and its ISA; so ReadListings relabels the ISA.
+// rocminfo, hipInfo, amd-smi, two parts of rocm-smi, two clinfos and KFD.
+// "Name:" is how rocminfo labels both an agent and its ISA; so ReadListings
+// relabels the ISA.
 const auto& Tools() {
-  static const auto* const tools = new std::array<Tool, 6>{
+  static const auto* const tools = new std::array<Tool, 8>{
       Tool(R"(hsa agents|hsa_init|rock module|marketing name|chip id:|)"
            R"(\bname:\s*gfx|isa:\s*amdgcn)",
            {{Field::kHeading, R"(\bagent \d+)"},
@@ -265,11 +274,11 @@ const auto& Tools() {
            ReadRocminfo),
       Tool("device#|gcnArchName|pciBusID",
            {{Field::kHeading, R"(device#\s+\d+)"},
-            {Field::kProduct, Colon(R"(\bname)")},
+            {Field::kProduct, ColonOrEquals(R"(\bname)")},
             {Field::kBus, Colon("pciBusID")},
             {Field::kSlot, Colon("pciDeviceID")},
             {Field::kDomain, Colon("pciDomainID")},
-            {Field::kArch, Colon("gcnArchName")},
+            {Field::kArch, ColonOrEquals("gcnArchName")},
             {Field::kOther, Colon(R"(peers|marketing name|vendor name|)"
                                   R"(totalGlobalMem|clockRate|isIntegrated)")}},
            ReadHipInfo),
@@ -284,19 +293,31 @@ const auto& Tools() {
            ReadSmi),
       Tool(Colon("card series|gfx version"),
            {{Field::kProduct, Colon("card series")},
-            {Field::kDeviceId, Colon("card model")},
+            // Releases that write "Card model" give the subsystem's id.
+            {Field::kDeviceId, Colon("(?-i:Card Model)")},
             {Field::kArch, Colon("gfx version")},
+            {Field::kOther, R"(gpu\[\d+\]|card model)"}},
+           ReadSmi),
+      Tool(R"re((gpu\[\d+\]\s*:|"card\d+":\s*\{)\s*"?(device|gpu) (name|id))re",
+           {{Field::kProduct, Colon("device name")},
+            {Field::kDeviceId, Colon("device id|gpu id")},
             {Field::kOther, R"(gpu\[\d+\])"}},
            ReadSmi),
+      Tool(R"(board name \(amd\))",
+           {{Field::kArch, "device name"},
+            {Field::kProduct, R"(device board name \(amd\))"},
+            {Field::kDeviceId, R"(device pci-e id \(amd\))"}},
+           ReadClinfo),
       Tool(Colon("board name"),
            {{Field::kProduct, Colon("board name")},
             {Field::kArch, Colon(R"(\bname)")},
             {Field::kOther, Colon("platform name|device topology")}},
            ReadClinfo),
-      Tool(R"((cpu_cores_count|simd_count|gfx_target_version|device_id)\s+\d)",
+      Tool(R"((cpu_cores_count|simd_count|device_id)\s+\d|)"
+           R"(gfx_target_version[\s:=]+\d)",
            {{Field::kHeading, "cpu_cores_count[ \t]"},
             {Field::kSimds, "simd_count[ \t]"},
-            {Field::kKfdVersion, "gfx_target_version[ \t]"},
+            {Field::kKfdVersion, "gfx_target_version[ \t:=]"},
             {Field::kVendor, "vendor_id[ \t]"},
             {Field::kDeviceId, "device_id[ \t]"},
             {Field::kLocation, "location_id[ \t]"},

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
@@ -25,7 +26,11 @@ using Words = std::vector<std::string>;
 Words Split(absl::string_view text) {
   static const RE2 kTrademark(R"(\((tm|r)\))", RE2::Latin1);
   static const RE2 kRun("([^a-z0-9]*)([a-z]+|[0-9]+)", RE2::Latin1);
+  // Before a card's name, these codenames are a board maker's brands.
+  static const RE2 kBrand(R"((?:strix|phoenix)[ -]((?:radeon )?rx))",
+                          RE2::Latin1);
   std::string lower = absl::AsciiStrToLower(text);
+  RE2::GlobalReplace(&lower, kBrand, R"(\1)");
   RE2::GlobalReplace(&lower, kTrademark, " ");
   Words words;
   re2::StringPiece rest(lower);
@@ -134,6 +139,8 @@ std::vector<ProcessorSet> NameIndex::TakeCpus(std::string& phrase) const {
   static const RE2 kNoise("'| pro");
   std::vector<ProcessorSet> found;
   re2::StringPiece rest(phrase);
+  // Such a name is given to CPUs with graphics and without.
+  if (absl::StrContains(phrase, "core processor")) rest = "";
   std::string model;
   while (RE2::FindAndConsume(&rest, kModel, &model)) {
     RE2::GlobalReplace(&model, kNoise, "");
@@ -149,7 +156,10 @@ std::vector<ProcessorSet> NameIndex::TakeCpus(std::string& phrase) const {
 }
 
 std::vector<ProcessorSet> NameIndex::Mentions(absl::string_view text) const {
+  // These series had the same numbers before: "HD 7500M/7600M".
+  static const RE2 kOldSeries(R"(\b(hd '?\d{4}|firegl|rv '\d{3})\b)");
   std::string phrase = absl::StrJoin(Split(text), " ");
+  const bool old_series = RE2::PartialMatch(phrase, kOldSeries);
   std::vector<ProcessorSet> found = TakeCpus(phrase);
   const Words all = absl::StrSplit(phrase, ' ', absl::SkipEmpty());
   const absl::Span<const std::string> words(all);
@@ -162,7 +172,10 @@ std::vector<ProcessorSet> NameIndex::Mentions(absl::string_view text) const {
       if (entry == phrases_.end()) continue;
       const Meaning& meaning = entry->second;
       if (end < words.size() && ChangesModel(words[end - 1], words[end])) break;
-      if (meaning.bare && start > 0 && NamesSeries(words[start - 1])) break;
+      if (meaning.bare &&
+          (old_series || (start > 0 && NamesSeries(words[start - 1])))) {
+        break;
+      }
       if (!meaning.processors.empty()) found.push_back(meaning.processors);
       start = end - 1;
       break;
