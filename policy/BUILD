@@ -53,8 +53,13 @@ unit_test(
     name = "decisions_test",
     srcs = [
         "fleet_test.cc",
+        "resolve_property_test.cc",
         "resolve_test.cc",
         "test_offers.h",
     ],
-    deps = [":fleet"],
+    env = {"RC_PARAMS": "seed=1 max_success=500"},
+    deps = [
+        ":fleet",
+        "@system//:rapidcheck",
+    ],
 )

@@ -4,9 +4,11 @@
 #include <compare>
 #include <set>
 
+#include "absl/functional/function_ref.h"
+
 // Kinds are settled one at a time, and the best few partial plans are kept. A
-// real host has so few kinds that all are kept, and the result is the best
-// there is; a host with dozens still takes milliseconds.
+// real host has so few kinds that all are kept, and a host with dozens
+// still takes milliseconds.
 
 namespace gfxdepot::policy {
 namespace {
@@ -132,49 +134,76 @@ bool NeedsOverridesPerNode(const Partial& partial) {
   return partial.score.overridden != 0 && effective.size() > 1;
 }
 
+// Of a name's builds that can be used and are `wanted`; -1 if there is none.
 int BestBuild(const Builds& builds, const std::vector<Standing>& standings,
-              bool per_node) {
+              bool per_node, absl::FunctionRef<bool(int)> wanted) {
   int best = -1;
-  for (size_t i = 0; i < builds.size(); ++i) {
+  for (int i = 0; i < std::ssize(builds); ++i) {
     if (standings[i].service.devices > 0 && !standings[i].blocked &&
         (!per_node || builds[i].overrides_per_node()) &&
-        (best < 0 || standings[i].service > standings[best].service)) {
+        (best < 0 || standings[i].service > standings[best].service) &&
+        wanted(i)) {
       best = i;
     }
   }
   return best;
 }
 
-// Chooses each name's build, and sets the part of the score that they decide.
-void ChooseBuilds(const std::vector<Builds>& names, Partial& partial) {
+// The kinds that are in sight although no chosen build serves them.
+int CountUnserved(const Partial& partial) {
+  return std::ranges::count_if(partial.options, [&](const Option* option) {
+    if (option == nullptr) return false;
+    for (size_t name = 0; name < partial.chosen.size(); ++name) {
+      const int build = partial.chosen[name];
+      if (build >= 0 && option->standings[name][build].service.devices > 0) {
+        return false;
+      }
+    }
+    return true;
+  });
+}
+
+// Each name takes its best build. If they all serve the same cards, one gives
+// way to a build for another. False if a device in sight is still unserved.
+bool ChooseBuilds(const std::vector<Builds>& names, Partial& partial) {
   const bool per_node = NeedsOverridesPerNode(partial);
+  for (size_t name = 0; name < names.size(); ++name) {
+    partial.chosen[name] = BestBuild(names[name], partial.standings[name],
+                                     per_node, [](int) { return true; });
+  }
+  int unserved = CountUnserved(partial);
+  if (names.size() == 1) return unserved == 0;
+  for (size_t name = 0; name < names.size() && unserved > 0; ++name) {
+    const int first = partial.chosen[name];
+    const int other = BestBuild(names[name], partial.standings[name], per_node,
+                                [&](int build) {
+                                  partial.chosen[name] = build;
+                                  return CountUnserved(partial) < unserved;
+                                });
+    partial.chosen[name] = other < 0 ? first : other;
+    unserved = CountUnserved(partial);
+  }
+  return unserved == 0;
+}
+
+// Sets the part of the score that the chosen builds decide.
+void ScoreBuilds(Partial& partial) {
   Score& score = partial.score;
   score.complete_names = 0;
   score.age = 0;
   Service total;
-  for (size_t name = 0; name < names.size(); ++name) {
-    const int best = BestBuild(names[name], partial.standings[name], per_node);
-    partial.chosen[name] = best;
-    if (best < 0) continue;
-    const Service& service = partial.standings[name][best].service;
+  for (size_t name = 0; name < partial.chosen.size(); ++name) {
+    const int build = partial.chosen[name];
+    if (build < 0) continue;
+    const Service& service = partial.standings[name][build].service;
     total += service;
     score.complete_names += service.devices == score.devices ? 1 : 0;
-    score.age -= best;
+    score.age -= build;
   }
   score.served_discrete = total.discrete;
   score.served_devices = total.devices;
   score.lost_libraries = total.lost_libraries;
   score.generic = total.generic;
-}
-
-bool Serves(const Option& option, const std::vector<int>& chosen) {
-  for (size_t name = 0; name < chosen.size(); ++name) {
-    if (chosen[name] >= 0 &&
-        option.standings[name][chosen[name]].service.devices > 0) {
-      return true;
-    }
-  }
-  return false;
 }
 
 // Empty if it would leave a device in sight that no chosen build serves.
@@ -194,10 +223,8 @@ std::optional<Partial> Extend(Partial partial, const DeviceKind& kind,
   score.overridden -= option.preference == 0 ? 0 : kind.count;
   score.preference -= option.preference;
   score.newness += kind.target.processor().KfdVersion();
-  ChooseBuilds(names, partial);
-  for (const Option* visible : partial.options) {
-    if (visible != nullptr && !Serves(*visible, partial.chosen)) return {};
-  }
+  if (!ChooseBuilds(names, partial)) return std::nullopt;
+  ScoreBuilds(partial);
   return partial;
 }
 
