@@ -13,6 +13,24 @@ as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
 
+# Prints the address from which apt gets Debian 12, without a final slash.
+debian_mirror() {
+  # shellcheck disable=SC2016
+  apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE)' |
+    awk '$2 == "bookworm" && $1 ~ /debian\/$/ && !found++ { sub("/$", "", $1); print $1 } END { exit !found }' ||
+    fail "apt's sources name no mirror of Debian 12"
+}
+
+# Clang 22 came to Debian 12 through the security suite, which debootstrap leaves out.
+add_security_suite() {
+  local list=/etc/apt/sources.list.d/bookworm-security.list mirror
+  # shellcheck disable=SC2016
+  [[ $(apt-get indextargets --no-release-info --format '$(RELEASE)') != *bookworm-security* ]] || return 0
+  mirror=$(debian_mirror)
+  echo "dev: adding Debian's security suite, which has Clang 22, as $list" >&2
+  echo "deb $mirror-security bookworm-security main" | as_root tee $list >/dev/null
+}
+
 # need GROUP...: installs what is missing of those groups of tools/packages.txt.
 need() {
   local group package missing=()
@@ -22,6 +40,7 @@ need() {
   done <tools/packages.txt
   ((${#missing[@]})) || return 0
   echo "dev: installing ${missing[*]}" >&2
+  [[ ${missing[*]} != *-22* ]] || add_security_suite
   as_root apt-get update -qq
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
@@ -56,9 +75,7 @@ conda_prefix() {
 debian_download() {
   local folder=$1 suite=$2 mirror
   shift 2
-  # shellcheck disable=SC2016
-  mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE)' | awk '$2 == "bookworm" { print $1; exit }')
-  [[ -n $mirror ]] || fail "apt's sources name no mirror of Debian 12"
+  mirror=$(debian_mirror) || exit
   mkdir -p "$folder"/{partial,apt/lists/partial,apt/none}
   echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" >"$folder/apt/sources.list"
   local apt=(apt-get -qq -oAPT::Sandbox::User="$(id -un)" -oDebug::NoLocking=1
