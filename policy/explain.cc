@@ -118,8 +118,9 @@ class Explainer {
   DeviceFits Fits(const Build& build, Libraries libraries) const {
     return PerDevice([&](size_t kind) {
       const Build::Code* code = CodeIn(build, libraries, kind);
-      if (code == nullptr)
+      if (code == nullptr) {
         return Blank(kind, WhyNoCode(build, libraries, kind));
+      }
       const Processor& own = host_.kinds[kind].target.processor();
       const Processor& built = code->target.processor();
       v1::DeviceFit fit = Blank(kind, "");

@@ -148,14 +148,16 @@ absl::StatusOr<v1::Resolution> Resolve(const v1::Profile& profile,
   const Plan plan = BestPlan(host.kinds, builds, tables);
 
   v1::Resolution resolution;
-  if (wanted.empty())
+  if (wanted.empty()) {
     *resolution.mutable_devices() =
         ExplainChoice("any name", {}, nullptr, host, plan, tables).devices();
+  }
   for (size_t i = 0; i < wanted.size(); ++i) {
     const v1::Choice& choice = *resolution.add_choices() =
         ExplainChoice(wanted[i], builds[i], plan.chosen[i], host, plan, tables);
-    if (plan.chosen[i] != nullptr)
+    if (plan.chosen[i] != nullptr) {
       AddNotes(choice, *plan.chosen[i], resolution);
+    }
     if (i == 0) *resolution.mutable_devices() = choice.devices();
     for (int device = 0; device < choice.devices_size(); ++device) {
       v1::DeviceFit& best = *resolution.mutable_devices(device);
