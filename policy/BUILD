@@ -6,6 +6,7 @@ package(default_visibility = [
     "//cli:__subpackages__",
     "//client:__subpackages__",
     "//db:__subpackages__",
+    "//policy:__subpackages__",
     "//server:__subpackages__",
     "//tests:__subpackages__",
 ])

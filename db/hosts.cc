@@ -1,0 +1,195 @@
+#include "db/hosts.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/digest.h"
+#include "db/host_search.h"
+#include "db/record.h"
+#include "policy/channel/cohort.h"
+
+namespace gfxdepot::db {
+namespace {
+
+absl::Status JoinCohort(Connection& sql, const HostRow& host,
+                        const v1::CohortTraits& traits) {
+  return sql.Run(
+      "INSERT INTO cohorts VALUES ($1, $2, 1, $3, $4) ON CONFLICT (id) "
+      "DO UPDATE SET hosts = cohorts.hosts + 1, "
+      "live_hosts = cohorts.live_hosts + $3",
+      {host.cohort_id, traits.channel(), int64_t{host.live}, Encode(traits)});
+}
+
+absl::Status LeaveCohort(Connection& sql, const HostRow& host) {
+  RETURN_IF_ERROR(
+      sql.Run("UPDATE cohorts SET hosts = hosts - 1, "
+              "live_hosts = live_hosts - $2 WHERE id = $1",
+              {host.cohort_id, int64_t{host.live}}));
+  return sql.Run("DELETE FROM cohorts WHERE id = $1 AND hosts = 0",
+                 {host.cohort_id});
+}
+
+absl::Status SaveTags(Connection& sql, const std::string& name,
+                      const v1::HostReport& before,
+                      const v1::HostReport& after) {
+  const std::set<std::string> tags = TagsOf(after);
+  if (tags == TagsOf(before)) return absl::OkStatus();
+  RETURN_IF_ERROR(sql.Run("DELETE FROM host_tags WHERE host = $1", {name}));
+  for (const std::string& tag : tags) {
+    RETURN_IF_ERROR(
+        sql.Run("INSERT INTO host_tags VALUES ($1, $2)", {name, tag}));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ExtendHistory(Connection& sql, const std::string& name,
+                           const v1::HostReport& before,
+                           const v1::HostReport& after) {
+  std::set<std::string> known;
+  for (const auto& result : before.results()) known.insert(StableBytes(result));
+  ASSIGN_OR_RETURN(
+      const Rows last,
+      sql.Query(
+          "SELECT COALESCE(MAX(sequence), 0) FROM results WHERE host = $1",
+          {name}));
+  int64_t sequence = last[0].Int(0);
+  for (const v1::ValidationResult& result : after.results()) {
+    Blob record = Encode(result);
+    if (known.contains(record.bytes)) continue;
+    RETURN_IF_ERROR(sql.Run("INSERT INTO results VALUES ($1, $2, $3)",
+                            {name, ++sequence, std::move(record)}));
+  }
+  if (sequence <= kHistoryLength) return absl::OkStatus();
+  return sql.Run("DELETE FROM results WHERE host = $1 AND sequence <= $2",
+                 {name, sequence - kHistoryLength});
+}
+
+// Sets `live` on the hosts that match, and changes their cohorts' counts.
+absl::Status FlipLiveness(Connection& sql, const std::string& condition,
+                          absl::Time cutoff, bool live) {
+  const int64_t time = absl::ToUnixSeconds(cutoff);
+  ASSIGN_OR_RETURN(const Rows cohorts,
+                   sql.Query("SELECT cohort_id, COUNT(*) FROM hosts WHERE " +
+                                 condition + " GROUP BY cohort_id",
+                             {time}));
+  for (const Row& row : cohorts) {
+    RETURN_IF_ERROR(
+        sql.Run("UPDATE cohorts SET live_hosts = live_hosts + $2 WHERE id = $1",
+                {row.Text(0), live ? row.Int(1) : -row.Int(1)}));
+  }
+  return sql.Run("UPDATE hosts SET live = $2 WHERE " + condition,
+                 {time, int64_t{live}});
+}
+
+}  // namespace
+
+std::string CohortIdOf(const v1::CohortTraits& traits) {
+  return Digest::Of(StableBytes(traits)).hex();
+}
+
+absl::StatusOr<std::optional<HostRow>> FindHostRow(Connection& sql,
+                                                   const std::string& name) {
+  ASSIGN_OR_RETURN(
+      const Rows rows,
+      sql.Query(
+          "SELECT cohort_id, report_digest, live FROM hosts WHERE name = $1",
+          {name}));
+  if (rows.empty()) return std::nullopt;
+  return HostRow{name, rows[0].Text(0), rows[0].Bytes(1), rows[0].Int(2) != 0};
+}
+
+absl::StatusOr<HostRow> SaveHost(Connection& sql, const std::string& name,
+                                 const v1::HostReport& report,
+                                 const v1::CohortTraits& traits,
+                                 absl::Time now) {
+  const Blob record = Encode(report);
+  HostRow host{name, CohortIdOf(traits), Digest::Of(record.bytes).bytes(),
+               true};
+  ASSIGN_OR_RETURN(const std::optional<HostRow> old, FindHostRow(sql, name));
+  ASSIGN_OR_RETURN(
+      const auto old_report,
+      QueryRecord<v1::HostReport>(
+          sql, "SELECT record FROM reports WHERE host = $1", {name}));
+  RETURN_IF_ERROR(JoinCohort(sql, host, traits));
+  if (old) RETURN_IF_ERROR(LeaveCohort(sql, *old));
+  RETURN_IF_ERROR(sql.Run(
+      "INSERT INTO hosts VALUES ($1, $2, $3, $4, 1, $5) ON CONFLICT (name) "
+      "DO UPDATE SET cohort_id = $2, report_digest = $3, state = $4, live = 1, "
+      "seen_time = $5",
+      {name, host.cohort_id, Blob{host.report_digest},
+       int64_t{policy::StateOf(traits)}, absl::ToUnixSeconds(now)}));
+  RETURN_IF_ERROR(
+      sql.Run("INSERT INTO reports VALUES ($1, $2) ON CONFLICT (host) "
+              "DO UPDATE SET record = $2",
+              {name, record}));
+  const v1::HostReport before = old_report.value_or(v1::HostReport());
+  RETURN_IF_ERROR(SaveTags(sql, name, before, report));
+  RETURN_IF_ERROR(ExtendHistory(sql, name, before, report));
+  return host;
+}
+
+absl::Status MoveHost(Connection& sql, const HostRow& host,
+                      const v1::CohortTraits& traits) {
+  HostRow moved = host;
+  moved.cohort_id = CohortIdOf(traits);
+  RETURN_IF_ERROR(JoinCohort(sql, moved, traits));
+  RETURN_IF_ERROR(LeaveCohort(sql, host));
+  return sql.Run("UPDATE hosts SET cohort_id = $2 WHERE name = $1",
+                 {host.name, moved.cohort_id});
+}
+
+absl::Status RemoveHost(Connection& sql, const HostRow& host) {
+  RETURN_IF_ERROR(LeaveCohort(sql, host));
+  return sql.Run("DELETE FROM hosts WHERE name = $1", {host.name});
+}
+
+absl::Status MarkSeen(Connection& sql, absl::Span<const std::string> names,
+                      absl::Time time) {
+  constexpr size_t kBatch = 32;
+  const std::string update = "UPDATE hosts SET seen_time = $1 WHERE name IN (" +
+                             Placeholders(kBatch, 2) + ")";
+  for (size_t at = 0; at < names.size(); at += kBatch) {
+    std::vector<Value> values = {absl::ToUnixSeconds(time)};
+    // Repeating the last name lets one prepared statement serve every batch.
+    for (size_t i = 0; i < kBatch; ++i) {
+      values.emplace_back(names[std::min(at + i, names.size() - 1)]);
+    }
+    RETURN_IF_ERROR(sql.Run(update, values));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status UpdateLiveness(Connection& sql, absl::Time cutoff) {
+  RETURN_IF_ERROR(
+      FlipLiveness(sql, "live = 0 AND seen_time >= $1", cutoff, true));
+  return FlipLiveness(sql, "live = 1 AND seen_time < $1", cutoff, false);
+}
+
+absl::StatusOr<v1::CohortTraits> LoadTraits(Connection& sql,
+                                            const std::string& cohort_id) {
+  ASSIGN_OR_RETURN(
+      auto traits,
+      QueryRecord<v1::CohortTraits>(
+          sql, "SELECT record FROM cohorts WHERE id = $1", {cohort_id}));
+  if (!traits) return absl::NotFoundError("no host is in that cohort any more");
+  return *std::move(traits);
+}
+
+absl::StatusOr<std::vector<v1::Cohort>> LoadCohorts(
+    Connection& sql, const std::string& channel) {
+  ASSIGN_OR_RETURN(const Rows rows,
+                   sql.Query("SELECT id, live_hosts, record FROM cohorts "
+                             "WHERE $1 IN ('', channel) ORDER BY id",
+                             {channel}));
+  std::vector<v1::Cohort> cohorts;
+  for (const Row& row : rows) {
+    v1::Cohort& cohort = cohorts.emplace_back();
+    cohort.set_id(row.Text(0));
+    cohort.set_live_hosts(row.Int(1));
+    ASSIGN_OR_RETURN(*cohort.mutable_traits(),
+                     Decode<v1::CohortTraits>(row, 2));
+  }
+  return cohorts;
+}
+
+}  // namespace gfxdepot::db

@@ -1,0 +1,65 @@
+// Hosts, and the cohorts that count them. Every change here keeps the counts
+// right, so that questions about the fleet never read the hosts themselves.
+
+#ifndef GFXDEPOT_DB_HOSTS_H_
+#define GFXDEPOT_DB_HOSTS_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "absl/types/span.h"
+#include "db/sql/connection.h"
+#include "proto/catalog.pb.h"
+#include "proto/fleet.pb.h"
+
+namespace gfxdepot::db {
+
+// Validation results that are kept for each host.
+inline constexpr int64_t kHistoryLength = 200;
+
+struct HostRow {
+  std::string name;
+  std::string cohort_id;
+  std::string report_digest;
+  bool live = false;
+};
+
+std::string CohortIdOf(const v1::CohortTraits& traits);
+
+absl::StatusOr<std::optional<HostRow>> FindHostRow(Connection& sql,
+                                                   const std::string& name);
+
+// Adds the host or replaces its report, as seen at `now`. Results that the old
+// report lacked join its history.
+absl::StatusOr<HostRow> SaveHost(Connection& sql, const std::string& name,
+                                 const v1::HostReport& report,
+                                 const v1::CohortTraits& traits,
+                                 absl::Time now);
+
+// Puts the host in the cohort with those traits.
+absl::Status MoveHost(Connection& sql, const HostRow& host,
+                      const v1::CohortTraits& traits);
+
+absl::Status RemoveHost(Connection& sql, const HostRow& host);
+
+absl::Status MarkSeen(Connection& sql, absl::Span<const std::string> names,
+                      absl::Time time);
+
+// Makes exactly the hosts seen since `cutoff` live.
+absl::Status UpdateLiveness(Connection& sql, absl::Time cutoff);
+
+// kNotFound once the cohort has no hosts.
+absl::StatusOr<v1::CohortTraits> LoadTraits(Connection& sql,
+                                            const std::string& cohort_id);
+
+// Of one channel, or of all if it is empty.
+absl::StatusOr<std::vector<v1::Cohort>> LoadCohorts(Connection& sql,
+                                                    const std::string& channel);
+
+}  // namespace gfxdepot::db
+
+#endif  // GFXDEPOT_DB_HOSTS_H_

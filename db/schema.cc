@@ -1,0 +1,174 @@
+#include "db/schema.h"
+
+#include <array>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "db/counters.h"
+
+namespace gfxdepot::db {
+namespace {
+
+// A released migration never changes. Times are Unix seconds, and a `record`
+// is a message of proto/.
+constexpr std::array kMigrations = {R"sql(
+CREATE TABLE counters (name TEXT PRIMARY KEY, value BIGINT NOT NULL);
+CREATE TABLE settings (name TEXT PRIMARY KEY, record BYTEA NOT NULL);
+CREATE TABLE tokens (
+  secret_digest BYTEA PRIMARY KEY, host TEXT NOT NULL, name TEXT NOT NULL,
+  record BYTEA NOT NULL, UNIQUE (host, name));
+CREATE TABLE artifacts (
+  id TEXT PRIMARY KEY, sequence BIGINT NOT NULL, record BYTEA NOT NULL);
+CREATE TABLE summaries (
+  artifact_id TEXT PRIMARY KEY REFERENCES artifacts ON DELETE CASCADE,
+  record BYTEA NOT NULL);
+CREATE TABLE channels (name TEXT PRIMARY KEY, record BYTEA NOT NULL);
+CREATE TABLE publications (
+  artifact_id TEXT NOT NULL REFERENCES artifacts ON DELETE CASCADE,
+  channel TEXT NOT NULL REFERENCES channels,
+  sequence BIGINT NOT NULL, create_time BIGINT NOT NULL,
+  PRIMARY KEY (artifact_id, channel));
+CREATE TABLE rollouts (
+  artifact_id TEXT NOT NULL REFERENCES artifacts ON DELETE CASCADE,
+  channel TEXT NOT NULL, record BYTEA NOT NULL,
+  PRIMARY KEY (artifact_id, channel));
+CREATE TABLE pins (
+  name TEXT NOT NULL, host TEXT NOT NULL, label TEXT NOT NULL,
+  version TEXT NOT NULL, PRIMARY KEY (name, host, label));
+CREATE TABLE cohorts (
+  id TEXT PRIMARY KEY, channel TEXT NOT NULL, hosts BIGINT NOT NULL,
+  live_hosts BIGINT NOT NULL, record BYTEA NOT NULL);
+CREATE TABLE hosts (
+  name TEXT PRIMARY KEY, cohort_id TEXT NOT NULL, report_digest BYTEA NOT NULL,
+  state BIGINT NOT NULL, live BIGINT NOT NULL, seen_time BIGINT NOT NULL);
+CREATE INDEX hosts_by_liveness ON hosts (live, seen_time);
+CREATE INDEX hosts_by_cohort ON hosts (cohort_id, name);
+CREATE TABLE reports (
+  host TEXT PRIMARY KEY REFERENCES hosts ON DELETE CASCADE,
+  record BYTEA NOT NULL);
+CREATE TABLE host_tags (
+  host TEXT NOT NULL REFERENCES hosts ON DELETE CASCADE, tag TEXT NOT NULL,
+  PRIMARY KEY (host, tag));
+CREATE INDEX host_tags_by_tag ON host_tags (tag, host);
+CREATE TABLE results (
+  host TEXT NOT NULL REFERENCES hosts ON DELETE CASCADE,
+  sequence BIGINT NOT NULL, record BYTEA NOT NULL,
+  PRIMARY KEY (host, sequence));
+CREATE TABLE audit_events (id BIGINT PRIMARY KEY, record BYTEA NOT NULL);
+CREATE TABLE uploads (
+  id TEXT PRIMARY KEY, claims_all BIGINT NOT NULL, expire_time BIGINT NOT NULL);
+CREATE TABLE claims (
+  id BIGINT PRIMARY KEY,
+  upload_id TEXT NOT NULL REFERENCES uploads ON DELETE CASCADE,
+  digests BYTEA NOT NULL);
+CREATE INDEX claims_by_upload ON claims (upload_id);
+)sql"};
+
+struct Table {
+  const char* name;
+  // Its leading columns, which are its primary key.
+  const char* key;
+  size_t key_columns = 1;
+};
+
+// Each after those that it refers to.
+constexpr auto kCopiedTables = std::to_array<Table>({
+    {"counters", "name"},
+    {"settings", "name"},
+    {"tokens", "secret_digest"},
+    {"artifacts", "id"},
+    {"summaries", "artifact_id"},
+    {"channels", "name"},
+    {"publications", "artifact_id, channel", 2},
+    {"rollouts", "artifact_id, channel", 2},
+    {"pins", "name, host, label", 3},
+    {"cohorts", "id"},
+    {"hosts", "name"},
+    {"reports", "host"},
+    {"host_tags", "host, tag", 2},
+    {"results", "host, sequence", 2},
+    {"audit_events", "id"},
+});
+
+absl::Status Migrate(Connection& sql) {
+  ASSIGN_OR_RETURN(const bool exists, sql.HasTable("counters"));
+  int64_t version = 0;
+  if (exists) {
+    ASSIGN_OR_RETURN(version, ReadCounter(sql, Counter::kSchemaVersion));
+  }
+  if (version > std::ssize(kMigrations)) {
+    return WithReason(absl::FailedPreconditionError(absl::StrCat(
+                          "the catalog has format version ", version,
+                          ", and this release reads up to ", kMigrations.size(),
+                          "; upgrade gfxdepot")),
+                      "NEWER_FORMAT");
+  }
+  for (; version < std::ssize(kMigrations); ++version) {
+    for (const absl::string_view statement :
+         absl::StrSplit(kMigrations[version], ';', absl::SkipWhitespace())) {
+      RETURN_IF_ERROR(
+          sql.Run(absl::StrReplaceAll(statement, {{"TEXT", sql.TextType()}})));
+    }
+    RETURN_IF_ERROR(Advance(sql, Counter::kSchemaVersion).status());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CopyRow(const Table& table, const Row& row, Connection& to) {
+  const absl::Span<const Value> values = row.values();
+  RETURN_IF_ERROR(to.Run(absl::StrCat("INSERT INTO ", table.name, " VALUES (",
+                                      Placeholders(values.size()), ")"),
+                         values));
+  ASSIGN_OR_RETURN(
+      const Rows copied,
+      to.Query(absl::StrCat("SELECT * FROM ", table.name, " WHERE (", table.key,
+                            ") = (", Placeholders(table.key_columns), ")"),
+               values.first(table.key_columns)));
+  if (copied.size() != 1 || copied[0].values() != row.values()) {
+    return absl::InternalError(
+        absl::StrCat("a row of ", table.name, " changed as it was copied"));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CopyTable(const Table& table, Connection& from, Connection& to) {
+  std::vector<Value> last_key;
+  while (true) {
+    const std::string after =
+        last_key.empty() ? ""
+                         : absl::StrCat(" WHERE (", table.key, ") > (",
+                                        Placeholders(last_key.size()), ")");
+    ASSIGN_OR_RETURN(
+        const Rows rows,
+        from.Query(absl::StrCat("SELECT * FROM ", table.name, after,
+                                " ORDER BY ", table.key, " LIMIT 200"),
+                   last_key));
+    if (rows.empty()) return absl::OkStatus();
+    for (const Row& row : rows) RETURN_IF_ERROR(CopyRow(table, row, to));
+    last_key = rows.back().values();
+    last_key.resize(table.key_columns);
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Database>> OpenCatalog(
+    const std::string& location) {
+  auto database = std::make_unique<Database>(location);
+  RETURN_IF_ERROR(database->Write(Migrate));
+  return database;
+}
+
+absl::Status CopyCatalog(Connection& from, Connection& to) {
+  for (auto table = kCopiedTables.rbegin(); table != kCopiedTables.rend();
+       ++table) {
+    RETURN_IF_ERROR(to.Run(absl::StrCat("DELETE FROM ", table->name)));
+  }
+  for (const Table& table : kCopiedTables) {
+    RETURN_IF_ERROR(CopyTable(table, from, to));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace gfxdepot::db

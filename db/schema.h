@@ -1,0 +1,26 @@
+// The catalog's tables, as numbered migrations.
+
+#ifndef GFXDEPOT_DB_SCHEMA_H_
+#define GFXDEPOT_DB_SCHEMA_H_
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "db/sql/database.h"
+
+namespace gfxdepot::db {
+
+// Opens the catalog at an SQLite path or a postgresql:// URL, and creates or
+// migrates it. Safe when several processes do so at once. A catalog from a
+// newer release is left untouched, with kFailedPrecondition.
+absl::StatusOr<std::unique_ptr<Database>> OpenCatalog(
+    const std::string& location);
+
+// Replaces all rows of `to` with those of `from`, uploads in progress aside,
+// and reads them back to compare. Both are in transactions.
+absl::Status CopyCatalog(Connection& from, Connection& to);
+
+}  // namespace gfxdepot::db
+
+#endif  // GFXDEPOT_DB_SCHEMA_H_

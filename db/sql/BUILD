@@ -1,0 +1,18 @@
+cc_library(
+    name = "sql",
+    srcs = [
+        "database.cc",
+        "postgres_connection.cc",
+        "sqlite_connection.cc",
+    ],
+    hdrs = [
+        "connection.h",
+        "database.h",
+    ],
+    visibility = ["//db:__pkg__"],
+    deps = [
+        "//base:status",
+        "@system//:pq",
+        "@system//:sqlite",
+    ],
+)

@@ -1,0 +1,86 @@
+#include "db/sql/database.h"
+
+#include "absl/strings/match.h"
+
+namespace gfxdepot::db {
+
+bool IsPostgresUrl(absl::string_view location) {
+  return absl::StartsWith(location, "postgresql://") ||
+         absl::StartsWith(location, "postgres://");
+}
+
+absl::StatusOr<std::unique_ptr<Connection>> Database::Begin(
+    absl::Status (Connection::*begin)()) {
+  std::unique_ptr<Connection> connection;
+  {
+    const std::lock_guard lock(mutex_);
+    if (!idle_.empty()) {
+      connection = std::move(idle_.back());
+      idle_.pop_back();
+    }
+  }
+  if (connection != nullptr) {
+    if ((*connection.*begin)().ok()) return connection;
+    // The server has probably restarted, which broke the other idle ones too.
+    const std::lock_guard lock(mutex_);
+    idle_.clear();
+  }
+  ASSIGN_OR_RETURN(connection, IsPostgresUrl(location_)
+                                   ? ConnectToPostgres(location_)
+                                   : ConnectToSqlite(location_));
+  RETURN_IF_ERROR((*connection.*begin)());
+  return connection;
+}
+
+absl::Status Database::End(std::unique_ptr<Connection> connection,
+                           const char* verb) {
+  RETURN_IF_ERROR(connection->Run(verb));
+  const std::lock_guard lock(mutex_);
+  idle_.push_back(std::move(connection));
+  return absl::OkStatus();
+}
+
+absl::Status Database::RunRead(Work work) {
+  ASSIGN_OR_RETURN(auto connection, Begin(&Connection::BeginRead));
+  absl::Status status = work(*connection);
+  End(std::move(connection), "ROLLBACK").IgnoreError();
+  return status;
+}
+
+absl::Status Database::RunWrite(Work work) {
+  PendingWrite mine{work};
+  std::unique_lock lock(mutex_);
+  pending_.push_back(&mine);
+  written_.wait(lock, [&] { return mine.done || !writing_; });
+  if (mine.done) return mine.status;
+
+  writing_ = true;
+  const std::vector<PendingWrite*> writes = std::exchange(pending_, {});
+  lock.unlock();
+  const absl::Status committed = CommitTogether(writes);
+  lock.lock();
+  for (PendingWrite* write : writes) {
+    write->status.Update(committed);
+    write->done = true;
+  }
+  writing_ = false;
+  written_.notify_all();
+  return mine.status;
+}
+
+// An early return closes the connection, which rolls everything back.
+absl::Status Database::CommitTogether(
+    const std::vector<PendingWrite*>& writes) {
+  ASSIGN_OR_RETURN(auto connection, Begin(&Connection::BeginWrite));
+  for (PendingWrite* write : writes) {
+    RETURN_IF_ERROR(connection->Run("SAVEPOINT one_write"));
+    write->status = write->work(*connection);
+    if (!write->status.ok()) {
+      RETURN_IF_ERROR(connection->Run("ROLLBACK TO SAVEPOINT one_write"));
+    }
+    RETURN_IF_ERROR(connection->Run("RELEASE SAVEPOINT one_write"));
+  }
+  return End(std::move(connection), "COMMIT");
+}
+
+}  // namespace gfxdepot::db

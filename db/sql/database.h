@@ -1,0 +1,87 @@
+// Transactions over a pool of connections. Thread-safe.
+//
+// Writers take turns, across all processes, on either engine. So a write
+// transaction can read, decide and write with no further locking.
+
+#ifndef GFXDEPOT_DB_SQL_DATABASE_H_
+#define GFXDEPOT_DB_SQL_DATABASE_H_
+
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "base/status.h"
+#include "db/sql/connection.h"
+
+namespace gfxdepot::db {
+
+bool IsPostgresUrl(absl::string_view location);
+
+class Database {
+ public:
+  // `location` is a postgresql:// URL, or the path of an SQLite file.
+  explicit Database(std::string location) : location_(std::move(location)) {}
+
+  // Both return what `body(Connection&)` returns: a Status or a StatusOr.
+  template <typename Body>
+  auto Read(Body body) {
+    return Returning(&Database::RunRead, body);
+  }
+
+  // All or nothing, and durable once it returns OK. Concurrent writes share
+  // one commit, so `body` may run on another thread. It must not call Write.
+  template <typename Body>
+  auto Write(Body body) {
+    return Returning(&Database::RunWrite, body);
+  }
+
+ private:
+  using Work = absl::FunctionRef<absl::Status(Connection&)>;
+
+  struct PendingWrite {
+    Work work;
+    absl::Status status = {};
+    bool done = false;
+  };
+
+  template <typename Body>
+  auto Returning(absl::Status (Database::*run)(Work), Body& body) {
+    using Result = std::invoke_result_t<Body&, Connection&>;
+    if constexpr (std::is_same_v<Result, absl::Status>) {
+      return (this->*run)(body);
+    } else {
+      Result result;
+      const absl::Status status = (this->*run)([&](Connection& sql) {
+        result = body(sql);
+        return result.status();
+      });
+      return status.ok() ? std::move(result) : Result(status);
+    }
+  }
+
+  absl::Status RunRead(Work work);
+  absl::Status RunWrite(Work work);
+  absl::Status CommitTogether(const std::vector<PendingWrite*>& writes);
+
+  absl::StatusOr<std::unique_ptr<Connection>> Begin(
+      absl::Status (Connection::*begin)());
+  // Ends the transaction, and keeps the connection only if that worked.
+  absl::Status End(std::unique_ptr<Connection> connection, const char* verb);
+
+  const std::string location_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Connection>> idle_;
+  std::vector<PendingWrite*> pending_;
+  bool writing_ = false;
+  std::condition_variable written_;
+};
+
+}  // namespace gfxdepot::db
+
+#endif  // GFXDEPOT_DB_SQL_DATABASE_H_

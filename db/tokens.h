@@ -1,0 +1,41 @@
+// Tokens, by the SHA-256 of their secrets. A host's credential is named by its
+// host, and every other token by its name.
+
+#ifndef GFXDEPOT_DB_TOKENS_H_
+#define GFXDEPOT_DB_TOKENS_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "base/digest.h"
+#include "db/sql/connection.h"
+#include "proto/catalog.pb.h"
+
+namespace gfxdepot::db {
+
+absl::Status AddToken(Connection& sql, const Digest& secret,
+                      const v1::Token& token);
+
+absl::StatusOr<std::optional<v1::Token>> FindTokenBySecret(
+    Connection& sql, const Digest& secret);
+
+absl::StatusOr<std::optional<v1::Token>> FindToken(Connection& sql,
+                                                   const std::string& name);
+
+absl::StatusOr<std::optional<v1::Token>> FindCredential(
+    Connection& sql, const std::string& host);
+
+// Without the credentials of hosts.
+absl::StatusOr<std::vector<v1::Token>> ListTokens(Connection& sql,
+                                                  const std::string& after_name,
+                                                  int64_t limit);
+
+// Both advance Counter::kTokens.
+absl::Status UpdateToken(Connection& sql, const v1::Token& token);
+absl::Status RemoveToken(Connection& sql, const v1::Token& token);
+
+}  // namespace gfxdepot::db
+
+#endif  // GFXDEPOT_DB_TOKENS_H_

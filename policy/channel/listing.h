@@ -1,0 +1,80 @@
+// All that the catalog holds about artifacts and channels, as one value, and
+// the offers that follow from it.
+
+#ifndef GFXDEPOT_POLICY_CHANNEL_LISTING_H_
+#define GFXDEPOT_POLICY_CHANNEL_LISTING_H_
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "proto/catalog.pb.h"
+#include "proto/fleet.pb.h"
+
+namespace gfxdepot::policy {
+
+struct ListedArtifact {
+  std::shared_ptr<const v1::ArtifactSummary> summary;
+  // Without its summary and its channels.
+  v1::Artifact record;
+  int64_t sequence = 0;
+};
+
+struct Publication {
+  int64_t sequence = 0;
+  absl::Time time;
+
+  friend bool operator==(const Publication&, const Publication&) = default;
+};
+
+// The maps are keyed by artifact id.
+struct ListedChannel {
+  v1::Channel settings;
+  std::map<std::string, Publication> publications;
+  std::map<std::string, v1::Rollout> rollouts;
+};
+
+struct Listing {
+  std::map<std::string, ListedArtifact> artifacts;
+  std::map<std::string, ListedChannel> channels;
+  std::vector<v1::Pin> pins;
+  v1::GpuRules rules;
+};
+
+// The id of the one artifact that `reference` names: an id, a prefix of one,
+// NAME=VERSION or NAME. The error lists the matches if there are several.
+absl::StatusOr<std::string> FindArtifact(const Listing& listing,
+                                         const std::string& reference);
+
+// The record with its summary and its channels.
+v1::Artifact DescribeArtifact(const Listing& listing, const std::string& id);
+
+// "rocblas 6.4.4 (3f2a9c1d77b0)".
+std::string ArtifactLabel(const v1::ArtifactSummary& summary);
+
+// Takes the artifact out of the catalog and of every channel.
+void RemoveArtifact(Listing& listing, const std::string& id);
+
+// What a channel offers to no host in particular. A processor on which a
+// rollout has halted counts as blocked.
+v1::Offer ChannelOffer(const Listing& listing, const std::string& channel);
+
+// What it offers to a cohort, before turns in rollouts: the cohort's names
+// alone, with its pins. A halt does not take away what the cohort has.
+v1::Offer CohortOffer(const Listing& listing, const v1::CohortTraits& traits);
+
+// What the cohort's hosts will choose from that offer, given their failures.
+absl::StatusOr<v1::Resolution> ResolveCohort(const v1::CohortTraits& traits,
+                                             const v1::Offer& offer);
+
+// The cohort's installation of that name, or null.
+const v1::Installation* FindInstallation(const v1::CohortTraits& traits,
+                                         const std::string& name);
+
+}  // namespace gfxdepot::policy
+
+#endif  // GFXDEPOT_POLICY_CHANNEL_LISTING_H_
