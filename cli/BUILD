@@ -128,6 +128,12 @@ genrule(
 
 # Commands that install on this host.
 
+cc_library(
+    name = "stop_signals",
+    srcs = ["stop_signals.cc"],
+    hdrs = ["stop_signals.h"],
+)
+
 # Commands that run or steer the server.
 
 COMMANDS = [

@@ -62,6 +62,8 @@ proto_messages(
 
 proto_messages("summary")
 
+proto_messages("upkeep")
+
 proto_messages("validation")
 
 # The services.

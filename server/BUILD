@@ -1,0 +1,40 @@
+package(default_visibility = ["//cli:__pkg__"])
+
+cc_library(
+    name = "certificate",
+    srcs = ["certificate.cc"],
+    hdrs = ["certificate.h"],
+    deps = [
+        "//server/core",
+        "@system//:openssl",
+    ],
+)
+
+cc_library(
+    name = "installation",
+    srcs = [
+        "copy.cc",
+        "installation.cc",
+    ],
+    hdrs = [
+        "copy.h",
+        "installation.h",
+    ],
+    copts = ["-O1"],
+    deps = [
+        "//proto:upkeep",
+        "//server/core",
+    ],
+)
+
+cc_library(
+    name = "server",
+    srcs = ["server.cc"],
+    hdrs = ["server.h"],
+    copts = ["-O1"],
+    deps = [
+        ":certificate",
+        ":installation",
+        "//server/rpc",
+    ],
+)

@@ -1,0 +1,54 @@
+#include "server/core/downloads.h"
+
+#include <utility>
+
+#include "server/core/request.h"
+#include "server/core/stored.h"
+
+namespace gfxdepot::server {
+namespace {
+
+// Large enough to hide the cost of a message, small enough for hundreds of
+// downloads at once.
+constexpr size_t kMessageSize = size_t{256} << 10;
+
+}  // namespace
+
+absl::StatusOr<Stream<v1::GetPiecesResponse>> GetPieces(
+    const Call& call, const v1::GetPiecesRequest& request) {
+  ASSIGN_OR_RETURN(auto digests, ParseDigests(request.digests()));
+  return [&backend = call.backend, digests = std::move(digests),
+          next = size_t{0}](
+             v1::GetPiecesResponse& message) mutable -> absl::StatusOr<bool> {
+    for (size_t size = 0; size < kMessageSize && next < digests.size();) {
+      const Digest& digest = digests[next++];
+      v1::Piece& piece = *message.add_pieces();
+      piece.set_digest(digest.bytes());
+      ASSIGN_OR_RETURN(*piece.mutable_frame(),
+                       GetNeeded(backend.store(), store::Kind::kPiece, digest));
+      size += piece.frame().size();
+      backend.activity().sent_bytes += piece.frame().size();
+    }
+    return !message.pieces().empty();
+  };
+}
+
+absl::StatusOr<Stream<v1::GetManifestResponse>> GetManifest(
+    const Call& call, const v1::GetManifestRequest& request) {
+  ASSIGN_OR_RETURN(const Digest id, Digest::FromHex(request.artifact_id()));
+  RETURN_IF_ERROR(policy::FindArtifact(call.listing(), id.hex()).status());
+  ASSIGN_OR_RETURN(std::string frame,
+                   GetNeeded(call.backend.store(), store::Kind::kManifest, id));
+  call.backend.activity().sent_bytes += frame.size();
+  return
+      [signatures = call.listing().artifacts.at(id.hex()).record.signatures(),
+       frame = std::move(frame), sent = size_t{0}](
+          v1::GetManifestResponse& message) mutable -> absl::StatusOr<bool> {
+        if (sent == 0) *message.mutable_signatures() = signatures;
+        message.set_manifest_part(frame.substr(sent, kMessageSize));
+        sent += message.manifest_part().size();
+        return !message.manifest_part().empty();
+      };
+}
+
+}  // namespace gfxdepot::server

@@ -1,0 +1,26 @@
+cc_library(
+    name = "rpc",
+    srcs = [
+        "dispatcher.cc",
+        "dispatcher.h",
+        "reactors.cc",
+        "reactors.h",
+        "rpc_server.cc",
+        "services.cc",
+        "services.h",
+    ],
+    hdrs = ["rpc_server.h"],
+    copts = ["-O1"],
+    visibility = ["//server:__pkg__"],
+    deps = [
+        "//base:log",
+        "//proto:admin_grpc",
+        "//proto:artifacts_grpc",
+        "//proto:channels_grpc",
+        "//proto:coverage_grpc",
+        "//proto:hosts_grpc",
+        "//proto:pieces_grpc",
+        "//server/core",
+        "@system//:grpc_reflection",
+    ],
+)

@@ -1,0 +1,29 @@
+// The gRPC listener, with health and reflection.
+
+#ifndef GFXDEPOT_SERVER_RPC_RPC_SERVER_H_
+#define GFXDEPOT_SERVER_RPC_RPC_SERVER_H_
+
+#include <memory>
+
+#include "server/core/backend.h"
+#include "server/core/listener.h"
+#include "server/core/waiting_room.h"
+
+namespace gfxdepot::server {
+
+class RpcServer {
+ public:
+  static absl::StatusOr<std::unique_ptr<RpcServer>> Start(
+      Backend& backend, WaitingRoom& room, const ListenAddress& address,
+      const TlsFiles& tls);
+
+  // Sends waiting hosts away, and gives other calls a moment to end.
+  virtual ~RpcServer() = default;
+
+  virtual int port() const = 0;
+  virtual void SetHealthy(bool healthy) = 0;
+};
+
+}  // namespace gfxdepot::server
+
+#endif  // GFXDEPOT_SERVER_RPC_RPC_SERVER_H_

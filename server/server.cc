@@ -1,0 +1,134 @@
+#include "server/server.h"
+
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+
+#include "absl/strings/str_cat.h"
+#include "base/log.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "server/certificate.h"
+#include "server/core/check_in.h"
+#include "server/core/collector.h"
+#include "server/core/tokens.h"
+#include "server/core/turns.h"
+
+namespace gfxdepot::server {
+namespace {
+
+// How soon waiting hosts hear of a change, on this replica or another.
+constexpr absl::Duration kReviewPeriod = absl::Milliseconds(200);
+constexpr absl::Duration kHealthPeriod = absl::Seconds(1);
+constexpr absl::Duration kLivenessPeriod = absl::Seconds(10);
+
+absl::Status CheckExposure(const ServerOptions& options) {
+  RETURN_IF_ERROR(CheckTlsFiles(options.tls));
+  if (options.tls.enabled() || options.plaintext) return absl::OkStatus();
+  for (const ListenAddress& address : {options.grpc, options.http}) {
+    if (address.IsLoopback()) continue;
+    return absl::InvalidArgumentError(absl::StrCat(
+        address.text(),
+        " is beyond loopback, where tokens would travel in the clear; give "
+        "--tls-cert and --tls-key (`gfxdepot certificate create` makes them), "
+        "or say --plaintext"));
+  }
+  return absl::OkStatus();
+}
+
+// How a client on this machine reaches a listener.
+std::string LocalAddress(ListenAddress address, int port) {
+  if (address.host == "0.0.0.0" || address.host == "::") {
+    address.host = "localhost";
+  }
+  address.port = port;
+  return address.text();
+}
+
+// Runs `task` after each `period`, and logs when it starts or stops failing.
+std::jthread Repeat(std::string name, absl::Duration period,
+                    std::function<absl::Status()> task) {
+  return std::jthread([name = std::move(name), period,
+                       task = std::move(task)](const std::stop_token& stop) {
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any stopped;
+    bool worked = true;
+    while (!stopped.wait_for(lock, stop, absl::ToChronoMilliseconds(period),
+                             [&] { return stop.stop_requested(); })) {
+      const absl::Status status = task();
+      if (status.ok() && !worked) LogInfo(name + " works again");
+      if (!status.ok() && worked) {
+        LogWarning(absl::StrCat(name, " fails: ", status.message()));
+      }
+      worked = status.ok();
+    }
+  });
+}
+
+absl::Status Collect(Backend& backend) {
+  ASSIGN_OR_RETURN(auto snapshot, backend.snapshots().Fresh());
+  auto self = std::make_shared<v1::Token>();
+  self->set_name("gfxdepot");
+  ASSIGN_OR_RETURN(const auto report,
+                   CollectGarbage({backend, std::move(snapshot), self}, {}));
+  LogInfo("collection freed " + FormatBytes(report.freed_bytes()));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Server>> Server::Start(
+    const ServerOptions& options) {
+  RETURN_IF_ERROR(CheckExposure(options));
+  ASSIGN_OR_RETURN(File lock, LockDataFolder(options.installation.data));
+  ASSIGN_OR_RETURN(auto backend,
+                   OpenOrCreate(options.installation, options.settings));
+  std::unique_ptr<Server> server(
+      new Server(std::move(lock), std::move(backend)));
+  const Path token_file = options.installation.admin_token_file();
+  ASSIGN_OR_RETURN(
+      const bool issued,
+      IssueAdminToken(*server->backend_, token_file, /*replace=*/false));
+  if (issued) server->listening_.set_admin_token_file(token_file);
+  RETURN_IF_ERROR(server->Listen(options));
+  server->StartUpkeep(options);
+  return server;
+}
+
+Server::~Server() {
+  upkeep_.clear();
+  rpc_.reset();
+  RecordLiveness(*backend_).IgnoreError();
+}
+
+absl::Status Server::Listen(const ServerOptions& options) {
+  ASSIGN_OR_RETURN(
+      rpc_, RpcServer::Start(*backend_, room_, options.grpc, options.tls));
+  listening_.set_grpc_address(LocalAddress(options.grpc, rpc_->port()));
+  listening_.set_http_url((options.tls.enabled() ? "https://" : "http://") +
+                          LocalAddress(options.http, options.http.port));
+  return absl::OkStatus();
+}
+
+void Server::StartUpkeep(const ServerOptions& options) {
+  upkeep_.push_back(Repeat("waking hosts", kReviewPeriod, [this] {
+    room_.Review();
+    return absl::OkStatus();
+  }));
+  upkeep_.push_back(Repeat("the health check", kHealthPeriod, [this] {
+    const absl::Status health = backend_->CheckHealth();
+    rpc_->SetHealthy(health.ok());
+    return health.ok() ? ExpireTurns(*backend_) : health;
+  }));
+  upkeep_.push_back(
+      Repeat("noting which hosts are live",
+             std::min(kLivenessPeriod, options.settings.live_window / 4),
+             [this] { return RecordLiveness(*backend_); }));
+  if (options.collect_every > absl::ZeroDuration()) {
+    upkeep_.push_back(Repeat("collection", options.collect_every,
+                             [this] { return Collect(*backend_); }));
+  }
+}
+
+}  // namespace gfxdepot::server

@@ -1,0 +1,59 @@
+// A whole server: its listeners and its upkeep.
+
+#ifndef GFXDEPOT_SERVER_SERVER_H_
+#define GFXDEPOT_SERVER_SERVER_H_
+
+#include <memory>
+#include <thread>
+#include <vector>
+
+#include "proto/upkeep.pb.h"
+#include "server/core/listener.h"
+#include "server/core/waiting_room.h"
+#include "server/installation.h"
+#include "server/rpc/rpc_server.h"
+
+namespace gfxdepot::server {
+
+struct ServerOptions {
+  Installation installation;
+  ListenAddress grpc;
+  ListenAddress http;
+  TlsFiles tls = {};
+  // Allows a listener beyond loopback without TLS.
+  bool plaintext = false;
+  // 0 leaves collection to `gfxdepot gc`.
+  absl::Duration collect_every = absl::ZeroDuration();
+  Settings settings = {};
+};
+
+// Serves until it is destroyed.
+class Server {
+ public:
+  // Writes the admin's token on the first start.
+  static absl::StatusOr<std::unique_ptr<Server>> Start(
+      const ServerOptions& options);
+  ~Server();
+
+  const v1::Listening& listening() const { return listening_; }
+
+ private:
+  Server(File lock, std::unique_ptr<Backend> backend)
+      : lock_(std::move(lock)),
+        backend_(std::move(backend)),
+        room_(*backend_) {}
+
+  absl::Status Listen(const ServerOptions& options);
+  void StartUpkeep(const ServerOptions& options);
+
+  const File lock_;
+  const std::unique_ptr<Backend> backend_;
+  WaitingRoom room_;
+  std::unique_ptr<RpcServer> rpc_;
+  std::vector<std::jthread> upkeep_;
+  v1::Listening listening_;
+};
+
+}  // namespace gfxdepot::server
+
+#endif  // GFXDEPOT_SERVER_SERVER_H_
