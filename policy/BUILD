@@ -64,3 +64,10 @@ unit_test(
         "@system//:rapidcheck",
     ],
 )
+
+cc_library(
+    name = "test_offers",
+    testonly = True,
+    hdrs = ["test_offers.h"],
+    deps = [":resolve"],
+)

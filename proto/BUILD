@@ -3,6 +3,16 @@ load("//tools/bazel:proto.bzl", "proto_messages", "proto_service")
 package(default_visibility = ["//visibility:public"])
 
 proto_messages(
+    "agent_state",
+    deps = [
+        "device",
+        "resolution",
+        "summary",
+        "validation",
+    ],
+)
+
+proto_messages(
     "catalog",
     deps = [
         "host_report",
@@ -61,6 +71,14 @@ proto_messages(
 )
 
 proto_messages("summary")
+
+proto_messages(
+    "sync",
+    deps = [
+        "resolution",
+        "validation",
+    ],
+)
 
 proto_messages("upkeep")
 
