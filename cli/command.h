@@ -45,6 +45,8 @@ struct Flag {
   std::vector<std::string> choices = {};
   // The environment variable that supplies it when it is not given.
   std::string variable = {};
+  // For a positional list: the words after "--" reach it exactly as they are.
+  bool verbatim = false;
 };
 
 using Flags = std::vector<Flag>;

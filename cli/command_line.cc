@@ -28,6 +28,7 @@ struct BoundCommand {
   std::unique_ptr<Command> command;
   CLI::App* parser = nullptr;
   CommonFlags common;
+  std::vector<std::string>* verbatim = nullptr;
 };
 
 ExitCode ExitCodeFor(const absl::Status& status) {
@@ -185,6 +186,15 @@ ExitCode Run(BoundCommand& bound, const std::list<BoundCommand>& commands) {
   return ExitCodeFor(result.status());
 }
 
+// CLI11 takes a word such as "[ -f x ]" for a list, and splits it.
+void RestoreWords(const std::vector<std::string>& arguments,
+                  std::vector<std::string>& words) {
+  const auto dashes = std::ranges::find(arguments, "--");
+  if (arguments.end() - dashes > 1 && !words.empty() && words[0] == dashes[1]) {
+    words.assign(dashes + 1, arguments.end());
+  }
+}
+
 std::string VersionLine() {
   const std::string commit = ReleaseCommit();
   return absl::StrCat("gfxdepot ", ReleaseVersion(), " (",
@@ -206,7 +216,12 @@ ExitCode RunCommandLine(int argc, const char* const* argv) {
     Flags flags;
     bound.command->Declare(flags);
     bound.common.Declare(flags);
-    for (const Flag& flag : flags) AddFlag(*bound.parser, flag);
+    for (const Flag& flag : flags) {
+      AddFlag(*bound.parser, flag);
+      if (flag.verbatim) {
+        bound.verbatim = std::get<std::vector<std::string>*>(flag.target);
+      }
+    }
   }
   try {
     program.parse(argc, argv);
@@ -214,7 +229,11 @@ ExitCode RunCommandLine(int argc, const char* const* argv) {
     return program.exit(error) == 0 ? ExitCode::kDone : ExitCode::kUsage;
   }
   for (BoundCommand& bound : commands) {
-    if (bound.parser->parsed()) return Run(bound, commands);
+    if (!bound.parser->parsed()) continue;
+    if (bound.verbatim != nullptr) {
+      RestoreWords({argv, argv + argc}, *bound.verbatim);
+    }
+    return Run(bound, commands);
   }
   std::cerr << program.help();
   return ExitCode::kUsage;
