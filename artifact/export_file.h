@@ -20,11 +20,6 @@
 
 namespace gfxdepot::artifact {
 
-struct SignedManifest {
-  Manifest manifest;
-  std::vector<v1::Signature> signatures;
-};
-
 // Writes `file` whole or not at all, with each piece once and verified. Calls
 // Fetch once for each artifact. Returns the file's size.
 absl::StatusOr<uint64_t> WriteExportFile(

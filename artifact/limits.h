@@ -14,7 +14,9 @@ namespace gfxdepot::artifact {
 
 inline constexpr size_t kMaxManifestSize = size_t{128} << 20;
 // Messages and strings in a manifest, which bound the memory to parse it.
-inline constexpr size_t kMaxManifestRecords = 8'000'000;
+inline constexpr size_t kMaxManifestRecords = 4'000'000;
+// It travels in every offer.
+inline constexpr size_t kMaxSummarySize = size_t{2} << 20;
 // Files, folders and links.
 inline constexpr size_t kMaxEntries = 500'000;
 inline constexpr uint64_t kMaxUnpackedSize = uint64_t{256} << 30;
@@ -28,8 +30,21 @@ inline constexpr size_t kMaxBundleEntries = 1024;
 inline constexpr size_t kMaxCodeEntries = 250'000;
 inline constexpr uint64_t kMaxExpandedBundleSize = uint64_t{16} << 30;
 inline constexpr size_t kMaxMessagePackDepth = 128;
-// A table, a note or an index that is read into memory whole.
-inline constexpr size_t kMaxMetadataSize = size_t{128} << 20;
+inline constexpr uint64_t kMaxMessagePackSize = uint64_t{2} << 30;
+// A table of a binary that is read into memory whole.
+inline constexpr size_t kMaxMetadataSize = size_t{64} << 20;
+// The window of a zstd stream, or the dictionary of an xz stream.
+inline constexpr uint64_t kMaxDecoderMemory = uint64_t{256} << 20;
+// Distinct targets in an artifact.
+inline constexpr size_t kMaxTargets = 256;
+inline constexpr size_t kMaxLibraries = 2000;
+
+// The libraries, and the symbol versions, that one binary asks for.
+inline constexpr int kMaxImports = 4096;
+// Those that one Tensile index names.
+inline constexpr size_t kMaxShards = 100'000;
+// The oversized kernels that are recorded by name.
+inline constexpr int kMaxKernelNames = 5;
 
 // kOutOfRange: "WHAT is over the limit of LIMIT UNIT".
 inline absl::Status OverLimit(absl::string_view what, uint64_t limit,
@@ -37,6 +52,10 @@ inline absl::Status OverLimit(absl::string_view what, uint64_t limit,
   return WithReason(absl::OutOfRangeError(absl::StrCat(
                         what, " is over the limit of ", limit, " ", unit)),
                     "OVER_LIMIT");
+}
+
+inline absl::Status TooManyImports() {
+  return OverLimit("its list of imports", kMaxImports, "names");
 }
 
 }  // namespace gfxdepot::artifact

@@ -50,6 +50,12 @@ class Manifest {
   std::shared_ptr<const State> state_;
 };
 
+struct SignedManifest {
+  Manifest manifest;
+  // Not verified, unless whoever gives them says so.
+  std::vector<v1::Signature> signatures;
+};
+
 // The first fatal problem as kDataLoss or kOutOfRange, with its reason.
 absl::Status CheckNoFatalProblem(const v1::ArtifactSummary& summary);
 

@@ -54,6 +54,31 @@ cc_library(
 )
 
 cc_library(
+    name = "ingest_flags",
+    hdrs = ["ingest_flags.h"],
+    deps = [
+        ":command",
+        "//artifact:ingest",
+    ],
+)
+
+command(
+    "inspect",
+    deps = [
+        ":ingest_flags",
+        ":progress",
+    ],
+)
+
+command(
+    "key",
+    deps = [
+        "//artifact:signature",
+        "//proto:key",
+    ],
+)
+
+cc_library(
     name = "reading",
     srcs = ["reading.cc"],
     hdrs = ["reading.h"],

@@ -30,6 +30,8 @@ proto_messages("device")
 
 proto_messages("failure")
 
+proto_messages("key")
+
 proto_messages(
     "fleet",
     deps = [

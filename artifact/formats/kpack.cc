@@ -1,0 +1,173 @@
+#include "artifact/formats/kpack.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "artifact/formats/decompressor.h"
+#include "artifact/formats/host_binary.h"
+#include "artifact/formats/message_pack.h"
+#include "artifact/limits.h"
+#include "base/text.h"
+
+namespace gfxdepot::artifact {
+namespace {
+
+struct Header {
+  uint32_t magic;
+  uint32_t version;
+  uint64_t table_offset;
+};
+
+struct Item {
+  std::string unit;
+  std::string label;
+  uint64_t ordinal = 0;
+  uint64_t size = 0;
+};
+
+// The table of contents.
+struct Table final : MessagePackVisitor {
+  Next OnContainer(Keys keys, uint32_t /*size*/) override {
+    if (keys.size() == 3 && keys[0] == "toc") {
+      items.push_back({ValidUtf8(keys[1]), keys[2]});
+    } else if (keys.size() == 2 && keys[0] == "blobs") {
+      blobs.emplace_back();
+    }
+    return too_large() ? Next::kStop : Next::kEnter;
+  }
+
+  void OnString(Keys keys, absl::string_view value) override {
+    if (keys.size() == 1 && keys[0] == "compression_scheme") {
+      scheme = ValidUtf8(value.substr(0, 40));
+    }
+  }
+
+  void OnNumber(Keys keys, uint64_t value) override {
+    const std::string& key = keys.back();
+    if (keys.size() == 1) {
+      if (key == "zstd_offset") frames.offset = value;
+      if (key == "zstd_size") frames.size = value;
+    } else if (keys.size() == 4 && keys[0] == "toc") {
+      if (key == "ordinal") items.back().ordinal = value;
+      if (key == "original_size") items.back().size = value;
+    } else if (keys.size() == 3 && keys[0] == "blobs") {
+      if (key == "offset") blobs.back().offset = value;
+      if (key == "size") blobs.back().size = value;
+    }
+  }
+
+  bool too_large() const {
+    return std::max(items.size(), blobs.size()) > kMaxCodeEntries;
+  }
+
+  std::string scheme = "none";
+  std::vector<Item> items;
+  std::vector<Range> blobs;
+  Range frames;
+};
+
+absl::Status TooManyEntries() {
+  return OverLimit("its device code", kMaxCodeEntries, "entries");
+}
+
+// A count, then a length before each frame.
+absl::StatusOr<std::vector<Range>> ListFrames(Bytes& bytes, Range region) {
+  RETURN_IF_ERROR(bytes.CheckRange(region.offset, region.size));
+  Slice frames(bytes, region.offset, region.size);
+  ASSIGN_OR_RETURN(const auto count, frames.Get<uint32_t>(0));
+  std::vector<Range> list;
+  for (uint64_t position = sizeof count; list.size() < count;) {
+    if (list.size() == kMaxCodeEntries) return TooManyEntries();
+    ASSIGN_OR_RETURN(const auto size, frames.Get<uint32_t>(position));
+    list.push_back({region.offset + position + sizeof size, size});
+    position += sizeof size + size;
+  }
+  return list;
+}
+
+absl::Status ReadItem(const Item& item, Bytes& blob, bool compressed,
+                      Depth depth, v1::CodeEntry& entry) {
+  entry.set_size(blob.size());
+  if (!compressed) return ReadLabelledCode(item.label, blob, depth, entry);
+  Decompressor expander(Decompressor::Method::kZstd, blob.Stream());
+  ForwardBytes code(expander.Output(), item.size);
+  return ReadLabelledCode(item.label, code, depth, entry);
+}
+
+struct Marker final : MessagePackVisitor {
+  void OnString(Keys keys, absl::string_view value) override {
+    if (keys.size() == 1 && keys[0] == "kernel_name") {
+      name = ValidUtf8(value.substr(0, kMaxPathSize));
+    }
+  }
+
+  std::string name;
+};
+
+}  // namespace
+
+bool StartsAsKpack(absl::string_view start) {
+  return absl::StartsWith(start, "KPAK");
+}
+
+absl::Status ReadKpack(Bytes& bytes, Depth depth, v1::FileFacts& facts) {
+  ASSIGN_OR_RETURN(const auto header, bytes.Get<Header>(0));
+  if (header.version != 1) {
+    return absl::DataLossError(absl::StrCat(
+        "it is a kpack archive of the unknown version ", header.version));
+  }
+  Table table;
+  RETURN_IF_ERROR(WalkMessagePack(bytes.Stream(header.table_offset), table));
+  if (table.too_large()) return TooManyEntries();
+  const bool compressed = table.scheme == "zstd-per-kernel";
+  if (compressed) {
+    ASSIGN_OR_RETURN(table.blobs, ListFrames(bytes, table.frames));
+  } else if (table.scheme != "none") {
+    return absl::DataLossError(
+        absl::StrCat("it has the unknown compression ", table.scheme));
+  }
+
+  // In the order of the file, which a reader of pieces prefers.
+  std::ranges::sort(table.items, {}, [](const Item& item) {
+    return std::tie(item.ordinal, item.unit, item.label, item.size);
+  });
+  std::map<std::string, v1::CodeUnit> units;
+  uint64_t expanded = 0;
+  for (const Item& item : table.items) {
+    if (item.ordinal >= table.blobs.size() || item.unit.empty()) {
+      return absl::DataLossError("its table names code that it lacks");
+    }
+    const Range range = table.blobs[item.ordinal];
+    RETURN_IF_ERROR(bytes.CheckRange(range.offset, range.size));
+    const uint64_t size = compressed ? item.size : range.size;
+    if (size > kMaxExpandedBundleSize - expanded) {
+      return OverLimit("the expanded size of its code",
+                       kMaxExpandedBundleSize >> 30, "GiB");
+    }
+    expanded += size;
+    Slice blob(bytes, range.offset, range.size);
+    RETURN_IF_ERROR(ReadItem(item, blob, compressed, depth,
+                             *units[item.unit].add_entries()));
+  }
+  for (auto& [name, unit] : units) {
+    unit.set_kpack_name(name);
+    *facts.add_units() = std::move(unit);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> ReadKpackMarker(Bytes& marker) {
+  Marker visitor;
+  RETURN_IF_ERROR(WalkMessagePack(marker.Stream(), visitor));
+  if (visitor.name.empty()) {
+    return absl::DataLossError("its kpack marker names no code");
+  }
+  return visitor.name;
+}
+
+}  // namespace gfxdepot::artifact

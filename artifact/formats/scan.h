@@ -1,0 +1,28 @@
+// From one file's bytes to the facts about it.
+
+#ifndef GFXDEPOT_ARTIFACT_FORMATS_SCAN_H_
+#define GFXDEPOT_ARTIFACT_FORMATS_SCAN_H_
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "artifact/formats/bytes.h"
+#include "artifact/formats/code_object.h"
+#include "proto/manifest.pb.h"
+
+namespace gfxdepot::artifact {
+
+// Whether it starts as an ELF or PE file, a bundle or a kpack archive.
+bool StartsAsBinary(absl::string_view start);
+
+// Whether the same bytes give the same facts under both names.
+bool IsScannedAlike(absl::string_view path, absl::string_view other);
+
+// Code is known by its content, and Tensile's data by `path`. Damage becomes
+// the facts' fault, and such a file offers no code. A status is for a limit
+// (kOutOfRange) or a failure to read.
+absl::StatusOr<v1::FileFacts> ScanFile(absl::string_view path, Bytes& bytes,
+                                       Depth depth);
+
+}  // namespace gfxdepot::artifact
+
+#endif  // GFXDEPOT_ARTIFACT_FORMATS_SCAN_H_

@@ -1,0 +1,280 @@
+#include "artifact/manifest.h"
+
+#include <google/protobuf/descriptor.h>
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/wire_format_lite.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
+#include "artifact/formats/bundle.h"
+#include "artifact/formats/names.h"
+#include "artifact/paths.h"
+#include "artifact/splitter.h"
+#include "artifact/summary/summarize.h"
+#include "base/compression.h"
+#include "base/message.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "proto/manifest.pb.h"
+
+namespace gfxdepot::artifact {
+
+struct Manifest::State {
+  Digest id;
+  std::string bytes;
+  v1::ManifestData data = {};
+  v1::ArtifactSummary summary = {};
+  std::vector<Piece> pieces = {};
+};
+
+namespace {
+
+using google::protobuf::io::CodedInputStream;
+using Wire = google::protobuf::internal::WireFormatLite;
+
+absl::Status Invalid(absl::string_view why) {
+  return WithReason(absl::DataLossError(Printable(
+                        absl::StrCat("the manifest is damaged: ", why))),
+                    "BAD_MANIFEST");
+}
+
+// Counts the fields that each cost an allocation, and is false for one that
+// this format does not have: two bytes can parse into a hundred.
+bool CountRecords(CodedInputStream& input,
+                  const google::protobuf::Descriptor& type, size_t& records) {
+  using Field = google::protobuf::FieldDescriptor;
+  while (input.BytesUntilLimit() > 0 && records <= kMaxManifestRecords) {
+    const uint32_t tag = input.ReadTag();
+    const Field* field = type.FindFieldByNumber(Wire::GetTagFieldNumber(tag));
+    if (field == nullptr ||
+        Wire::GetTagWireType(tag) !=
+            Wire::WireTypeForFieldType(Wire::FieldType(field->type()))) {
+      return false;
+    }
+    records += Wire::GetTagWireType(tag) == Wire::WIRETYPE_LENGTH_DELIMITED;
+    if (field->message_type() == nullptr) {
+      if (!Wire::SkipField(&input, tag)) return false;
+      continue;
+    }
+    int size = 0;
+    if (!input.ReadVarintSizeAsInt(&size) || size > input.BytesUntilLimit()) {
+      return false;
+    }
+    const CodedInputStream::Limit outer = input.PushLimit(size);
+    if (!CountRecords(input, *field->message_type(), records)) return false;
+    input.PopLimit(outer);
+  }
+  return true;
+}
+
+absl::Status Decode(const std::string& bytes, v1::ManifestData& data) {
+  if (bytes.size() > kMaxManifestSize) {
+    return OverLimit("the manifest", kMaxManifestSize, "bytes");
+  }
+  CodedInputStream input(reinterpret_cast<const uint8_t*>(bytes.data()),
+                         bytes.size());
+  input.PushLimit(bytes.size());
+  // Every format starts with its version.
+  uint32_t format = 0;
+  if (input.ReadTag() != Wire::MakeTag(1, Wire::WIRETYPE_VARINT) ||
+      !input.ReadVarint32(&format) || format == 0) {
+    return Invalid("it does not start with its format's version");
+  }
+  if (format > kManifestFormat) {
+    return WithReason(absl::FailedPreconditionError(
+                          absl::StrCat("the manifest has format ", format,
+                                       ", and this release reads up to ",
+                                       kManifestFormat, "; upgrade gfxdepot")),
+                      "NEWER_FORMAT");
+  }
+  size_t records = 0;
+  const bool known =
+      CountRecords(input, *v1::ManifestData::descriptor(), records);
+  if (records > kMaxManifestRecords) {
+    return OverLimit("the manifest", kMaxManifestRecords, "records");
+  }
+  const google::protobuf::LogSilencer about_bad_text;
+  return known && data.ParseFromString(bytes) && data.format_version() == format
+             ? absl::OkStatus()
+             : Invalid("it cannot be decoded");
+}
+
+// Whether the table and the entries lie in order from `position`, which moves.
+bool IsLaidOut(const v1::CodeUnit& unit, uint64_t file_size,
+               uint64_t& position) {
+  if (unit.offset() < position || unit.offset() > file_size) return false;
+  std::vector<std::pair<uint64_t, uint64_t>> ranges = {
+      {0, BundleTable(unit).size()}};
+  for (const v1::CodeEntry& entry : unit.entries()) {
+    if (entry.size() > 0) ranges.emplace_back(entry.offset(), entry.size());
+  }
+  std::ranges::sort(ranges);
+  const uint64_t room = file_size - unit.offset();
+  uint64_t end = 0;
+  for (const auto& [offset, size] : ranges) {
+    if (offset < end || offset > room || size > room - offset) return false;
+    end = offset + size;
+  }
+  position = unit.offset() + end;
+  return true;
+}
+
+absl::Status CheckUnits(const v1::FileEntry& file) {
+  uint64_t position = 0;
+  for (const v1::CodeUnit& unit : file.facts().units()) {
+    if (unit.divisible() && !IsLaidOut(unit, file.size(), position)) {
+      return Invalid(absl::StrCat("the bundles of ", file.path(), " overlap"));
+    }
+    for (const v1::CodeEntry& entry : unit.entries()) {
+      if (entry.target().empty()) continue;
+      const std::optional<gpu::Target> target = ParseTarget(entry.target());
+      if (!target || target->id() != entry.target()) {
+        return Invalid(absl::StrCat(file.path(), " has a malformed target"));
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+class PieceList {
+ public:
+  absl::Status Add(const v1::FileEntry& file) {
+    const auto wrong = [&] {
+      return Invalid(
+          absl::StrCat("the pieces of ", file.path(), " do not fit it"));
+    };
+    const std::vector<uint64_t> ends = SpanEnds(file);
+    auto end = ends.begin();
+    uint64_t offset = 0;
+    for (const v1::FilePiece& piece : file.pieces()) {
+      if (end == ends.end() || piece.size() == 0 ||
+          piece.size() > *end - offset) {
+        return wrong();
+      }
+      offset += piece.size();
+      if (offset == *end) ++end;
+      if (piece.digest().empty()) continue;
+      const absl::StatusOr<Digest> digest = Digest::FromBytes(piece.digest());
+      if (!digest.ok() || piece.size() > kMaxPieceSize) return wrong();
+      const auto [known, is_new] = sizes_.emplace(*digest, piece.size());
+      if (known->second != piece.size()) return wrong();
+      if (is_new) distinct_.push_back({*digest, known->second});
+    }
+    return end == ends.end() ? absl::OkStatus() : wrong();
+  }
+
+  std::vector<Piece> Take() { return std::move(distinct_); }
+
+ private:
+  absl::flat_hash_map<Digest, uint32_t> sizes_;
+  std::vector<Piece> distinct_;
+};
+
+absl::StatusOr<std::vector<Piece>> CheckFiles(const Files& files) {
+  RETURN_IF_ERROR(CheckEntries(files));
+  PieceList pieces;
+  uint64_t total = 0;
+  for (const v1::FileEntry& file : files) {
+    if (file.size() > kMaxUnpackedSize - total) {
+      return OverLimit("the unpacked size", kMaxUnpackedSize >> 30, "GiB");
+    }
+    total += file.size();
+    RETURN_IF_ERROR(CheckUnits(file));
+    RETURN_IF_ERROR(pieces.Add(file));
+  }
+  return pieces.Take();
+}
+
+absl::Status CheckSummary(const v1::ManifestData& data) {
+  const v1::ArtifactSummary& stated = data.summary();
+  const std::string& rocm = stated.needs().rocm_version();
+  for (const absl::Status& status :
+       {CheckName(stated.name()), CheckVersion(stated.version()),
+        rocm.empty() ? absl::OkStatus() : CheckVersion(rocm),
+        CheckNoFatalProblem(stated)}) {
+    if (!status.ok()) return Invalid(status.message());
+  }
+  ASSIGN_OR_RETURN(v1::ArtifactSummary derived, Summarize(data));
+  // These are the publisher's word.
+  derived.set_name(stated.name());
+  derived.set_version(stated.version());
+  derived.mutable_needs()->set_rocm_version(rocm);
+  *derived.mutable_problems() = stated.problems();
+  if (derived.targets().empty() ||
+      StableBytes(derived) != StableBytes(stated)) {
+    return WithReason(Invalid("its summary does not follow from its files"),
+                      "FALSE_CLAIM");
+  }
+  if (stated.ByteSizeLong() > kMaxSummarySize) {
+    return OverLimit("the summary", kMaxSummarySize, "bytes");
+  }
+  return stated.os() == "linux" ? absl::OkStatus()
+                                : CheckDistinctOnWindows(data.files());
+}
+
+absl::Status CheckWord(absl::string_view text, const RE2& rule,
+                       absl::string_view what, absl::string_view signs) {
+  if (RE2::FullMatch({text.data(), text.size()}, rule)) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("\"", Printable(text.substr(0, 120)), "\" cannot be a ",
+                   what, ": use up to 100 letters, digits and signs of ", signs,
+                   ", and start with a letter or a digit"));
+}
+
+}  // namespace
+
+absl::StatusOr<Manifest> Manifest::Parse(std::string bytes) {
+  const Digest id = Digest::Of(bytes);
+  const auto state = std::make_shared<State>(id, std::move(bytes));
+  RETURN_IF_ERROR(Decode(state->bytes, state->data));
+  ASSIGN_OR_RETURN(state->pieces, CheckFiles(state->data.files()));
+  RETURN_IF_ERROR(CheckSummary(state->data));
+  state->summary = state->data.summary();
+  state->summary.set_id(id.hex());
+  return Manifest(state);
+}
+
+const Digest& Manifest::id() const { return state_->id; }
+const std::string& Manifest::bytes() const { return state_->bytes; }
+const v1::ArtifactSummary& Manifest::summary() const { return state_->summary; }
+const std::vector<Piece>& Manifest::pieces() const { return state_->pieces; }
+const v1::ManifestData& Manifest::data() const { return state_->data; }
+
+absl::Status CheckNoFatalProblem(const v1::ArtifactSummary& summary) {
+  for (const v1::Problem& problem : summary.problems()) {
+    if (problem.severity() != v1::Problem::FATAL) continue;
+    return WithReason(problem.reason() == "OVER_LIMIT"
+                          ? absl::OutOfRangeError(problem.message())
+                          : absl::DataLossError(problem.message()),
+                      problem.reason());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckPublishable(const v1::ArtifactSummary& summary) {
+  RETURN_IF_ERROR(CheckNoFatalProblem(summary));
+  if (!summary.os().empty() || !summary.needs().rocm_version().empty()) {
+    return absl::OkStatus();
+  }
+  return WithReason(
+      absl::InvalidArgumentError(
+          "this holds kernels alone, whose bytes do not say which ROCm release "
+          "they were built for; add --rocm VERSION, such as --rocm 6.2.4"),
+      "ROCM_VERSION_NEEDED");
+}
+
+absl::Status CheckName(absl::string_view name) {
+  static const RE2& rule = *new RE2("[A-Za-z0-9][A-Za-z0-9._+-]{0,99}");
+  return CheckWord(name, rule, "name", "._+-");
+}
+
+absl::Status CheckVersion(absl::string_view version) {
+  static const RE2& rule = *new RE2("[A-Za-z0-9][A-Za-z0-9._+~:-]{0,99}");
+  return CheckWord(version, rule, "version", "._+~:-");
+}
+
+}  // namespace gfxdepot::artifact

@@ -1,0 +1,102 @@
+#include "artifact/splitter.h"
+
+#include <algorithm>
+#include <array>
+
+#include "artifact/formats/bundle.h"
+#include "artifact/formats/bytes.h"
+
+namespace gfxdepot::artifact {
+namespace {
+
+// Larger pieces compress better; smaller ones make an update smaller.
+constexpr size_t kShortestPiece = size_t{512} << 10;
+// One position in 2^bits is a boundary. Past kLongPiece more are, so that few
+// pieces end at kMaxPieceSize, which does depend on offsets.
+constexpr int kBoundaryBits = 19;
+constexpr size_t kLongPiece = size_t{2} << 20;
+constexpr int kLongPieceBits = 15;
+
+// A fixed random number for each byte value, from SplitMix64.
+constexpr std::array<uint64_t, 256> kGear = [] {
+  std::array<uint64_t, 256> gear{};
+  uint64_t state = 0;
+  for (uint64_t& value : gear) {
+    value = state += 0x9E3779B97F4A7C15;
+    value = (value ^ (value >> 30)) * 0xBF58476D1CE4E5B9;
+    value = (value ^ (value >> 27)) * 0x94D049BB133111EB;
+    value ^= value >> 31;
+  }
+  return gear;
+}();
+
+// The first offset in (from, to] after which the top bits of a hash of the last
+// 64 bytes are clear, or else 0.
+size_t FindBoundary(absl::string_view data, size_t from, size_t to, int bits) {
+  const auto* bytes = reinterpret_cast<const uint8_t*>(data.data());
+  const uint64_t threshold = uint64_t{1} << (64 - bits);
+  uint64_t hash = 0;
+  for (size_t i = from - 64; i < from; ++i) hash = 2 * hash + kGear[bytes[i]];
+#pragma unroll 8
+  for (size_t i = from; i < to; ++i) {
+    hash = 2 * hash + kGear[bytes[i]];
+    if (hash < threshold) [[unlikely]]
+      return i + 1;
+  }
+  return 0;
+}
+
+size_t ContentDefinedSize(absl::string_view data) {
+  if (data.size() <= 2 * kShortestPiece) return data.size();
+  const size_t most = std::min(data.size(), kMaxPieceSize);
+  size_t size = FindBoundary(data, kShortestPiece, std::min(most, kLongPiece),
+                             kBoundaryBits);
+  if (size == 0 && most > kLongPiece) {
+    size = FindBoundary(data, kLongPiece, most, kLongPieceBits);
+  }
+  return size == 0 ? most : size;
+}
+
+// Where the first hole starts, or `limit` if none starts before that. Any hole
+// covers a whole one of the probed half-lengths.
+size_t FindHole(absl::string_view data, size_t limit) {
+  constexpr size_t kProbe = kShortestHole / 2;
+  for (size_t probe = kProbe; probe < limit + kProbe && probe < data.size();
+       probe += kProbe) {
+    if (LeadingZeros(data.substr(probe, kProbe)) < kProbe) continue;
+    const size_t start = data.find_last_not_of('\0', probe) + 1;
+    if (LeadingZeros(data.substr(start, kShortestHole)) == kShortestHole) {
+      return std::min(start, limit);
+    }
+  }
+  return limit;
+}
+
+}  // namespace
+
+std::vector<uint64_t> SpanEnds(const v1::FileEntry& file) {
+  std::vector<uint64_t> ends = {file.size()};
+  for (const v1::CodeUnit& unit : file.facts().units()) {
+    if (!unit.divisible()) continue;
+    ends.push_back(unit.offset());
+    ends.push_back(unit.offset() + BundleTable(unit).size());
+    for (const v1::CodeEntry& entry : unit.entries()) {
+      if (entry.size() == 0) continue;
+      ends.push_back(unit.offset() + entry.offset());
+      ends.push_back(unit.offset() + entry.offset() + entry.size());
+    }
+  }
+  std::ranges::sort(ends);
+  ends.erase(std::unique(ends.begin(), ends.end()), ends.end());
+  std::erase(ends, 0);
+  return ends;
+}
+
+Split NextSplit(absl::string_view data) {
+  data = data.substr(0, kSplitLookahead);
+  const size_t zeros = LeadingZeros(data);
+  if (zeros == data.size() || zeros >= kShortestHole) return {zeros, true};
+  return {FindHole(data, ContentDefinedSize(data)), false};
+}
+
+}  // namespace gfxdepot::artifact
