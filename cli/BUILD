@@ -126,6 +126,14 @@ cc_library(
 )
 
 command(
+    "doctor",
+    deps = [
+        ":gpu_flags",
+        "//agent/doctor",
+    ],
+)
+
+command(
     "probe",
     deps = [
         ":gpu_flags",
