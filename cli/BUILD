@@ -4,6 +4,7 @@ cc_library(
     name = "output",
     srcs = ["output.cc"],
     hdrs = ["output.h"],
+    visibility = ["//bench:__pkg__"],
     deps = [
         "//base:text",
         "@system//:protobuf",
@@ -39,8 +40,18 @@ cc_library(
 command(
     "identify",
     deps = [
+        ":server_flags",
         "//base:file",
         "//gpu:identify",
+        "//proto:admin",
+    ],
+)
+
+command(
+    "rule",
+    deps = [
+        ":server_command",
+        "//proto:admin",
     ],
 )
 
@@ -93,6 +104,7 @@ cc_library(
     name = "server_flags",
     srcs = ["server_flags.cc"],
     hdrs = ["server_flags.h"],
+    visibility = ["//tests:__subpackages__"],
     deps = [
         ":command",
         "//base:file",
@@ -111,6 +123,58 @@ cc_library(
         "//artifact:piece_spool",
         "//client:local_depot",
         "//client:server_depot",
+    ],
+)
+
+cc_library(
+    name = "machine_flags",
+    srcs = ["machine_flags.cc"],
+    hdrs = ["machine_flags.h"],
+    copts = ["-O1"],
+    deps = [
+        ":gpu_flags",
+        "//gpu:identify",
+        "//policy:resolve",
+        "@system//:re2",
+    ],
+)
+
+cc_library(
+    name = "folder_output",
+    srcs = ["folder_output.cc"],
+    hdrs = ["folder_output.h"],
+    deps = [
+        ":output",
+        "//artifact:ingest",
+        "//artifact:tree",
+    ],
+)
+
+command(
+    "fetch",
+    deps = [
+        ":depot_flags",
+        ":folder_output",
+        ":machine_flags",
+        ":words",
+        "//artifact:signature",
+        "//artifact:zip_export",
+        "//base:version",
+        "//proto:transfer",
+    ],
+)
+
+command(
+    "publish",
+    deps = [
+        ":ingest_flags",
+        ":reading",
+        ":server_command",
+        "//artifact:export_file",
+        "//artifact:signature",
+        "//client:download",
+        "//client:uploader",
+        "//proto:transfer",
     ],
 )
 
@@ -168,6 +232,88 @@ cc_library(
 )
 
 # Commands that run or steer the server.
+
+cc_library(
+    name = "words",
+    srcs = ["words.cc"],
+    hdrs = ["words.h"],
+    copts = ["-O1"],
+    deps = [
+        ":output",
+        "//base:digest",
+        "//base:message",
+        "//proto:resolution",
+    ],
+)
+
+cc_library(
+    name = "server_command",
+    srcs = ["server_command.cc"],
+    hdrs = ["server_command.h"],
+    copts = ["-O1"],
+    deps = [
+        ":server_flags",
+        ":words",
+        "//proto:artifacts",
+    ],
+)
+
+command(
+    "artifact",
+    deps = [
+        ":server_command",
+        "//artifact:signature",
+    ],
+)
+
+command(
+    "channel",
+    deps = [
+        ":server_command",
+        "//proto:channels",
+    ],
+)
+
+command(
+    "coverage",
+    deps = [
+        ":server_command",
+        "//proto:coverage",
+        "//proto:hosts",
+    ],
+)
+
+command(
+    "host",
+    deps = [
+        ":server_command",
+        "//proto:hosts",
+    ],
+)
+
+command(
+    "rollout",
+    deps = [
+        ":server_command",
+        "//proto:channels",
+    ],
+)
+
+command(
+    "token",
+    deps = [
+        ":server_command",
+        "//proto:admin",
+    ],
+)
+
+command(
+    "upkeep",
+    deps = [
+        ":server_command",
+        "//proto:admin",
+    ],
+)
 
 COMMANDS = [
     ":" + source[:-len(".cc")]

@@ -77,7 +77,7 @@ CLI::Option* Bind(CLI::App& parser, const Flag& flag, absl::Duration* target) {
         *target = ParseDuration(name, text);
       },
       flag.help);
-  if (*target != absl::ZeroDuration()) {
+  if (*target > absl::ZeroDuration()) {
     option->default_str(absl::FormatDuration(*target));
   }
   return option->type_name("TIME");
@@ -107,9 +107,12 @@ CLI::App* AddParser(CLI::App& program, const CommandInfo& info) {
   const auto known = program.get_subcommands(
       [&](const CLI::App* app) { return app->get_name() == words[0]; });
   CLI::App* group = known.empty() ? program.add_subcommand(words[0]) : known[0];
-  group->require_subcommand(1);
-  group->description(absl::StrCat(group->get_description(),
-                                  known.empty() ? "" : " | ", words[1]));
+  // "pin" is a command itself, and so has flags and a summary of its own.
+  if (group->get_option_no_throw("--json") == nullptr) {
+    group->require_subcommand(1);
+    group->description(absl::StrCat(group->get_description(),
+                                    known.empty() ? "" : " | ", words[1]));
+  }
   return group->add_subcommand(words[1], info.summary);
 }
 
@@ -229,7 +232,9 @@ ExitCode RunCommandLine(int argc, const char* const* argv) {
     return program.exit(error) == 0 ? ExitCode::kDone : ExitCode::kUsage;
   }
   for (BoundCommand& bound : commands) {
-    if (!bound.parser->parsed()) continue;
+    if (!bound.parser->parsed() || !bound.parser->get_subcommands().empty()) {
+      continue;
+    }
     if (bound.verbatim != nullptr) {
       RestoreWords({argv, argv + argc}, *bound.verbatim);
     }

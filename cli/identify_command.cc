@@ -1,11 +1,14 @@
 #include <algorithm>
+#include <optional>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/file.h"
 #include "base/status.h"
 #include "cli/command.h"
+#include "cli/server_flags.h"
 #include "gpu/identify.h"
+#include "proto/admin.pb.h"
 
 namespace gfxdepot::cli {
 namespace {
@@ -42,6 +45,7 @@ class Identify : public Command {
                      "Saved output of rocminfo, hipInfo, amd-smi, lspci and "
                      "the like; - is standard input",
                      "REPORT"});
+    server_.Declare(flags);
   }
 
   absl::StatusOr<ExitCode> Run(Output& output) override {
@@ -50,7 +54,18 @@ class Identify : public Command {
           "give either a GPU's name or --file REPORT; `gfxdepot probe` looks "
           "at this machine");
     }
-    ASSIGN_OR_RETURN(const v1::DeviceList list, Read(gpu::Tables::Builtin()));
+    std::optional<gpu::Tables> extended;
+    if (server_.Configured()) {
+      absl::StatusOr<gpu::Tables> tables = ServerTables();
+      if (tables.ok()) {
+        extended = *std::move(tables);
+      } else {
+        Output::Note(absl::StrCat("using the built-in tables alone: ",
+                                  tables.status().message()));
+      }
+    }
+    ASSIGN_OR_RETURN(const v1::DeviceList list,
+                     Read(extended ? *extended : gpu::Tables::Builtin()));
     output.Answer(list);
     Print(list, output);
     const bool identified = std::ranges::any_of(
@@ -60,6 +75,14 @@ class Identify : public Command {
   }
 
  private:
+  absl::StatusOr<gpu::Tables> ServerTables() const {
+    ASSIGN_OR_RETURN(client::ConnectionOptions options, server_.Options());
+    client::Connection server(std::move(options));
+    ASSIGN_OR_RETURN(const auto rules,
+                     server.Call<v1::GpuRules>(v1::GetRulesRequest()));
+    return gpu::Tables::With(rules);
+  }
+
   absl::StatusOr<v1::DeviceList> Read(const gpu::Tables& tables) const {
     const std::string text = absl::StrJoin(words_, " ");
     if (file_.empty() && text != "-") return gpu::IdentifyName(text, tables);
@@ -72,6 +95,7 @@ class Identify : public Command {
 
   std::vector<std::string> words_;
   std::string file_;
+  ServerFlags server_;
 };
 
 const Registration<Identify> kRegistration(

@@ -21,14 +21,10 @@ absl::StatusOr<artifact::Ingested> ReadArchive(const std::string& activity,
   // The first fatal problem is the command's error, and is printed as that.
   bool past_first_fatal = false;
   for (const v1::Problem& problem : ingested->summary.problems()) {
-    if (problem.severity() == v1::Problem::WARNING) {
-      Output::Note("warning: " + problem.message());
-    } else if (problem.severity() == v1::Problem::TARGET_REMOVED) {
-      Output::Note(absl::StrCat("warning: ", problem.target(),
-                                " is left out: ", problem.message()));
-    } else if (std::exchange(past_first_fatal, true)) {
-      Output::Note("error: " + problem.message());
-    }
+    const bool fatal = problem.severity() == v1::Problem::FATAL;
+    if (fatal && !std::exchange(past_first_fatal, true)) continue;
+    Output::Note(absl::StrCat(fatal ? "error: " : "warning: ",
+                              problem.message(), " [", problem.reason(), "]"));
   }
   return ingested;
 }

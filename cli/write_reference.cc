@@ -50,7 +50,7 @@ struct DefaultValue {
     return *number == 0 ? "" : absl::StrCat(*number);
   }
   std::string operator()(const absl::Duration* time) const {
-    return *time == absl::ZeroDuration() ? "" : absl::FormatDuration(*time);
+    return *time <= absl::ZeroDuration() ? "" : absl::FormatDuration(*time);
   }
   std::string operator()(const void* /*switch_or_list*/) const { return ""; }
 };

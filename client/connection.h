@@ -75,6 +75,7 @@ class Connection {
   absl::StatusOr<Response> List(Request request, int64_t limit = 0) {
     constexpr int64_t kPageSize = 1000;
     Response all;
+    if (limit < 0) return absl::InvalidArgumentError("the limit is negative");
     for (int64_t asked = 0; limit == 0 || asked < limit; asked += kPageSize) {
       request.set_page_size(limit == 0 ? kPageSize
                                        : std::min(kPageSize, limit - asked));

@@ -17,11 +17,7 @@
 
 namespace gfxdepot::client {
 
-struct SignedManifest {
-  artifact::Manifest manifest;
-  // As the depot gave them, not verified.
-  std::vector<v1::Signature> signatures;
-};
+using artifact::SignedManifest;
 
 // Calls give kUnavailable when no server answers. Only Cancel may be called
 // from a second thread.
@@ -32,7 +28,7 @@ class Depot {
   // What the channel holds, for no host in particular.
   virtual absl::StatusOr<v1::Offer> GetOffer(const std::string& channel) = 0;
 
-  // The manifest has been checked against `id`.
+  // The manifest has been checked against `id`; the signatures have not.
   virtual absl::StatusOr<SignedManifest> GetManifest(const Digest& id) = 0;
 
   virtual artifact::PieceSource& pieces() = 0;

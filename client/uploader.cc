@@ -52,16 +52,6 @@ absl::StatusOr<v1::StartUploadResponse> OpenUpload(Connection& connection,
   return connection.Call<v1::StartUploadResponse>(request, options);
 }
 
-absl::StatusOr<std::vector<Digest>> ParseDigests(
-    const google::protobuf::RepeatedPtrField<std::string>& all_bytes) {
-  std::vector<Digest> digests;
-  for (const std::string& bytes : all_bytes) {
-    ASSIGN_OR_RETURN(const Digest digest, Digest::FromBytes(bytes));
-    digests.push_back(digest);
-  }
-  return digests;
-}
-
 }  // namespace
 
 absl::StatusOr<v1::CommitArtifactResponse> PreviewUpload(
@@ -112,14 +102,24 @@ absl::Status Uploader::Put(const Digest& digest, absl::string_view content) {
 }
 
 absl::Status Uploader::PutFrom(artifact::PieceSource& source,
-                               absl::Span<const Digest> digests) {
-  for (size_t at = 0; at < digests.size(); at += kBatchPieces) {
-    ASSIGN_OR_RETURN(const std::vector<Digest> missing,
-                     FindMissing(digests.subspan(at, kBatchPieces)));
+                               absl::Span<const artifact::Piece> pieces,
+                               const artifact::Progress& progress) {
+  constexpr size_t kStep = 128;
+  uint64_t total = 0;
+  for (const artifact::Piece& piece : pieces) total += piece.size;
+  uint64_t done = 0;
+  for (size_t at = 0; at < pieces.size(); at += kStep) {
+    std::vector<Digest> digests;
+    for (const artifact::Piece& piece : pieces.subspan(at, kStep)) {
+      digests.push_back(piece.digest);
+      done += piece.size;
+    }
+    ASSIGN_OR_RETURN(const std::vector<Digest> missing, FindMissing(digests));
     RETURN_IF_ERROR(
         source.Fetch(missing, [this](const Digest& digest, std::string frame) {
           return Add({digest, std::move(frame), /*compressed=*/true});
         }));
+    if (progress) progress(done, total);
   }
   return absl::OkStatus();
 }
@@ -146,9 +146,7 @@ absl::StatusOr<v1::CommitArtifactResponse> Uploader::Commit(
           " tries; check that the upload's files are not changing, and that "
           "all replicas share one store"));
     }
-    ASSIGN_OR_RETURN(const auto missing,
-                     ParseDigests(response.missing_digests()));
-    RETURN_IF_ERROR(resupply(missing));
+    RETURN_IF_ERROR(resupply());
   }
 }
 
@@ -210,7 +208,12 @@ absl::StatusOr<std::vector<Digest>> Uploader::FindMissing(
     request.set_upload_id(id);
     return connection_.Run({{&request}, &response}, Persistently());
   }));
-  return ParseDigests(response.digests());
+  std::vector<Digest> missing;
+  for (const std::string& bytes : response.digests()) {
+    ASSIGN_OR_RETURN(const Digest digest, Digest::FromBytes(bytes));
+    missing.push_back(digest);
+  }
+  return missing;
 }
 
 absl::Status Uploader::WithUpload(

@@ -38,8 +38,8 @@ absl::StatusOr<v1::CommitArtifactResponse> PreviewUpload(
 // failure to send one is returned by a later call. Put is thread-safe.
 class Uploader final : public artifact::PieceSink {
  public:
-  // Gives the uploader these pieces again, and any others that it likes.
-  using Resupply = std::function<absl::Status(absl::Span<const Digest>)>;
+  // Gives the uploader the artifact's pieces again.
+  using Resupply = std::function<absl::Status()>;
 
   // `connection` must outlive it.
   static absl::StatusOr<std::unique_ptr<Uploader>> Start(
@@ -53,7 +53,8 @@ class Uploader final : public artifact::PieceSink {
 
   // Reads from `source` only those pieces that the server lacks.
   absl::Status PutFrom(artifact::PieceSource& source,
-                       absl::Span<const Digest> digests);
+                       absl::Span<const artifact::Piece> pieces,
+                       const artifact::Progress& progress = {});
 
   // Waits for the pieces, and commits. Some may be gone by then, if the lease
   // ran out or a check of the store dropped them; those are resupplied.

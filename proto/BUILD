@@ -82,6 +82,15 @@ proto_messages(
     ],
 )
 
+proto_messages(
+    "transfer",
+    deps = [
+        "artifacts",
+        "resolution",
+        "summary",
+    ],
+)
+
 proto_messages("upkeep")
 
 proto_messages("validation")
