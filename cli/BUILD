@@ -231,6 +231,73 @@ cc_library(
     hdrs = ["stop_signals.h"],
 )
 
+cc_library(
+    name = "root_flags",
+    srcs = ["root_flags.cc"],
+    hdrs = ["root_flags.h"],
+    deps = [
+        ":server_flags",
+        "//agent/sync:root",
+    ],
+)
+
+cc_library(
+    name = "sync_flags",
+    srcs = ["sync_flags.cc"],
+    hdrs = ["sync_flags.h"],
+    deps = [
+        ":depot_flags",
+        ":gpu_flags",
+        ":root_flags",
+        "//agent/sync:session",
+    ],
+)
+
+command(
+    "agent",
+    deps = [
+        ":stop_signals",
+        ":sync_flags",
+        "//agent/sync:daemon",
+    ],
+)
+
+command(
+    "env",
+    deps = [":root_flags"],
+)
+
+command(
+    "exec",
+    deps = [":root_flags"],
+)
+
+command(
+    "rollback",
+    deps = [
+        ":root_flags",
+        "//agent/sync:session",
+        "//agent/sync:upkeep",
+    ],
+)
+
+command(
+    "sync",
+    deps = [
+        ":progress",
+        ":sync_flags",
+    ],
+)
+
+command(
+    "verify",
+    deps = [
+        ":depot_flags",
+        ":root_flags",
+        "//agent/sync:upkeep",
+    ],
+)
+
 # Commands that run or steer the server.
 
 cc_library(

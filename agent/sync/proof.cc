@@ -6,9 +6,11 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "agent/sync/environment.h"
 #include "agent/sync/state.h"
 #include "agent/validate.h"
+#include "base/message.h"
 #include "base/status.h"
 
 namespace gfxdepot::agent {
@@ -16,6 +18,7 @@ namespace {
 
 // Of artifacts that are not on offer, but may be given to --from again.
 constexpr int kMostOldFailures = 32;
+constexpr char kBootIdFile[] = "/proc/sys/kernel/random/boot_id";
 
 void CopyProof(const v1::Install& from, v1::Install& to) {
   to.set_validated_host(from.validated_host());
@@ -25,6 +28,23 @@ void CopyProof(const v1::Install& from, v1::Install& to) {
 bool SameSubject(const v1::ValidationResult& a, const v1::ValidationResult& b) {
   return a.artifact_id() == b.artifact_id() && a.library() == b.library() &&
          a.processor() == b.processor();
+}
+
+void BlameForLostBoots(const Site& site, v1::Install& install) {
+  install.set_validated_host(site.fingerprint);
+  for (const v1::Device& device : site.host.usable_devices) {
+    if (!Covers(install, device.processor())) continue;
+    v1::ValidationResult& result = *install.add_results();
+    result.set_outcome(v1::OUTCOME_CRASH);
+    result.set_processor(device.processor());
+    result.set_pci_address(device.pci_address());
+    result.set_artifact_id(install.artifact().id());
+    result.set_library(install.choice().name());
+    result.set_version(install.artifact().version());
+    result.set_evidence("the machine went down twice while it was validated");
+    result.set_next_step("Look in `journalctl -k -b -1` for a GPU fault.");
+    *result.mutable_create_time() = ToTimestamp(absl::Now());
+  }
 }
 
 // A wheel's runtime has a file name that is not its soname. The program loads
@@ -48,7 +68,8 @@ void PreloadWheelRuntime(const ProgramFolder& program,
 }  // namespace
 
 Prover::Prover(LockedRoot& locked, const Site& site, const SyncOptions& options)
-    : root_(locked.root()),
+    : locked_(locked),
+      root_(locked.root()),
       state_(locked.state()),
       site_(site),
       options_(options) {
@@ -84,7 +105,7 @@ absl::Status Prover::Prove(v1::Install& install,
   }
   options_.on_step(
       absl::StrCat("validating ", name, " ", install.artifact().version()));
-  RETURN_IF_ERROR(Validate(install, all));
+  RETURN_IF_ERROR(Try(install, all));
   tried_.push_back(install);
   for (const v1::ValidationResult& result : install.results()) {
     Remember(result, in_service);
@@ -136,6 +157,31 @@ bool Prover::Recall(v1::Install& install) const {
   const v1::Slot& slot = SlotOf(state_, install.choice().name());
   return absl::c_any_of(tried_, adopt) || adopt_if_it_holds(slot.current()) ||
          adopt_if_it_holds(slot.previous());
+}
+
+// Bad code can hang a whole machine, and an agent that starts with it would do
+// so for ever. Once may be a power cut.
+absl::Status Prover::Try(v1::Install& install,
+                         absl::Span<const v1::Install> all) {
+  const std::string boot_id = ReadFile(kBootIdFile).value_or("");
+  v1::Trial& trial = *state_.mutable_trial();
+  if (trial.artifact_id() != install.artifact().id()) {
+    trial.set_artifact_id(install.artifact().id());
+    trial.clear_lost_boots();
+  } else if (trial.boot_id() != boot_id) {
+    trial.set_lost_boots(trial.lost_boots() + 1);
+  }
+  trial.set_boot_id(boot_id);
+  if (trial.lost_boots() >= 2) {
+    state_.clear_trial();
+    BlameForLostBoots(site_, install);
+    return absl::OkStatus();
+  }
+  RETURN_IF_ERROR(locked_.Save());
+  const absl::Status validated = Validate(install, all);
+  state_.clear_trial();
+  if (!validated.ok()) RETURN_IF_ERROR(locked_.Save());
+  return validated;
 }
 
 absl::Status Prover::Validate(v1::Install& install,

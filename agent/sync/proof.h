@@ -34,10 +34,12 @@ class Prover {
 
  private:
   bool Recall(v1::Install& install) const;
+  absl::Status Try(v1::Install& install, absl::Span<const v1::Install> all);
   absl::Status Validate(v1::Install& install,
                         absl::Span<const v1::Install> all) const;
   void Remember(const v1::ValidationResult& result, bool in_service);
 
+  LockedRoot& locked_;
   const Root& root_;
   v1::AgentState& state_;
   const Site& site_;

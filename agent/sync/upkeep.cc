@@ -64,7 +64,7 @@ absl::StatusOr<artifact::Manifest> FetchManifest(const DepotSupplier& supplier,
                                                  const std::string& id) {
   ASSIGN_OR_RETURN(client::Depot* const depot, supplier());
   ASSIGN_OR_RETURN(const Digest digest, Digest::FromHex(id));
-  ASSIGN_OR_RETURN(client::SignedManifest fetched, depot->GetManifest(digest));
+  ASSIGN_OR_RETURN(auto fetched, depot->GetManifest(digest));
   return std::move(fetched.manifest);
 }
 

@@ -124,7 +124,7 @@ absl::StatusOr<v1::ArtifactSummary> VettedOffer::TrueSummary(
       return known->artifact();
     }
   }
-  ASSIGN_OR_RETURN(client::SignedManifest fetched, depot_.GetManifest(digest));
+  ASSIGN_OR_RETURN(auto fetched, depot_.GetManifest(digest));
   RETURN_IF_ERROR(CheckTrust(digest, fetched.signatures));
   RETURN_IF_ERROR(artifact::CheckNoFatalProblem(fetched.manifest.summary()));
   signatures_[id] = std::move(fetched.signatures);
