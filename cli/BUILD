@@ -298,6 +298,40 @@ command(
     ],
 )
 
+# Commands that run beside the server's data.
+
+cc_library(
+    name = "installation_flags",
+    hdrs = ["installation_flags.h"],
+    deps = [
+        ":server_flags",
+        "//server:installation",
+    ],
+)
+
+command(
+    "copy",
+    deps = [":installation_flags"],
+)
+
+command(
+    "serve",
+    deps = [
+        ":installation_flags",
+        ":stop_signals",
+        "//server",
+        "@system//:systemd",
+    ],
+)
+
+command(
+    "server_secrets",
+    deps = [
+        ":installation_flags",
+        "//server:certificate",
+    ],
+)
+
 # Commands that run or steer the server.
 
 cc_library(

@@ -14,6 +14,8 @@ namespace {
 // is a message of proto/.
 constexpr std::array kMigrations = {R"sql(
 CREATE TABLE counters (name TEXT PRIMARY KEY, value BIGINT NOT NULL);
+CREATE TABLE identity (
+  one BIGINT PRIMARY KEY, id TEXT NOT NULL, has_store BIGINT NOT NULL);
 CREATE TABLE settings (name TEXT PRIMARY KEY, record BYTEA NOT NULL);
 CREATE TABLE tokens (
   secret_digest BYTEA PRIMARY KEY, host TEXT NOT NULL, name TEXT NOT NULL,
@@ -75,6 +77,7 @@ struct Table {
 // Each after those that it refers to.
 constexpr auto kCopiedTables = std::to_array<Table>({
     {"counters", "name"},
+    {"identity", "one"},
     {"settings", "name"},
     {"tokens", "secret_digest"},
     {"artifacts", "id"},

@@ -11,6 +11,7 @@
 #include "base/status.h"
 #include "base/worker_pool.h"
 #include "db/audit.h"
+#include "db/identity.h"
 #include "db/listing.h"
 #include "db/schema.h"
 #include "db/uploads.h"
@@ -58,6 +59,9 @@ class Copier {
         return CheckReplaceable(source, target);
       });
     }));
+    ASSIGN_OR_RETURN(const auto identity,
+                     from_.catalog().Write(db::EnsureIdentity));
+    RETURN_IF_ERROR(ClaimStore(to_.store(), identity.id));
     RETURN_IF_ERROR(from_.catalog().Write([&](db::Connection& sql) {
       return db::OpenUpload(sql, claim_, /*claims_all=*/true, LeaseEnd());
     }));
@@ -174,12 +178,20 @@ class Copier {
 
 absl::StatusOr<v1::CopyReport> CopyInstallation(const Installation& from,
                                                 const Installation& to) {
+  const bool same_catalog =
+      from.db.empty() ? to.db.empty() &&
+                            std::filesystem::weakly_canonical(from.data / "") ==
+                                std::filesystem::weakly_canonical(to.data / "")
+                      : from.db == to.db;
+  if (same_catalog)
+    return absl::InvalidArgumentError(
+        "the source and the target have the same catalog; give a new one");
   ASSIGN_OR_RETURN(const auto source, OpenExisting(from));
   std::optional<File> lock;
   if (to.db.empty() || to.store.empty()) {
     ASSIGN_OR_RETURN(lock, LockDataFolder(to.data));
   }
-  ASSIGN_OR_RETURN(const auto target, OpenOrCreate(to));
+  ASSIGN_OR_RETURN(const auto target, OpenUnpaired(to));
   return Copier(*source, *target).Run();
 }
 

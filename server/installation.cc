@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
+#include "db/identity.h"
 #include "db/schema.h"
 #include "server/core/tokens.h"
 #include "store/open.h"
@@ -37,7 +39,7 @@ absl::StatusOr<File> LockDataFolder(const Path& data) {
   return folder;
 }
 
-absl::StatusOr<std::unique_ptr<Backend>> OpenOrCreate(
+absl::StatusOr<std::unique_ptr<Backend>> OpenUnpaired(
     const Installation& installation, Settings settings) {
   if (!installation.db.empty() && !db::IsPostgresUrl(installation.db)) {
     return absl::InvalidArgumentError(
@@ -53,6 +55,40 @@ absl::StatusOr<std::unique_ptr<Backend>> OpenOrCreate(
                    store::OpenStore(StoreOf(installation), options));
   return std::make_unique<Backend>(std::move(catalog), std::move(store),
                                    std::move(settings));
+}
+
+absl::Status ClaimStore(store::Store& store, const std::string& catalog_id) {
+  ASSIGN_OR_RETURN(const std::string owner, store.Owner());
+  if (owner.empty()) return store.SetOwner(catalog_id);
+  if (absl::StripAsciiWhitespace(owner) == catalog_id) return absl::OkStatus();
+  return WithReason(
+      absl::FailedPreconditionError(
+          "the store belongs to another catalog, whose pieces a collection "
+          "would delete; check --data, --db and --store, or remove the "
+          "store's file \"owner\" if that catalog is lost"),
+      "FOREIGN_STORE");
+}
+
+absl::StatusOr<std::unique_ptr<Backend>> OpenOrCreate(
+    const Installation& installation, Settings settings) {
+  ASSIGN_OR_RETURN(auto backend,
+                   OpenUnpaired(installation, std::move(settings)));
+  ASSIGN_OR_RETURN(const auto identity,
+                   backend->catalog().Write(db::EnsureIdentity));
+  ASSIGN_OR_RETURN(const std::string owner, backend->store().Owner());
+  if (owner.empty() && identity.has_store) {
+    return WithReason(
+        absl::FailedPreconditionError(absl::StrCat(
+            "the catalog's pieces are not in ", StoreOf(installation),
+            "; give its --store. If that is lost, write ", identity.id,
+            " to the file \"owner\" in this one, and upload again")),
+        "FOREIGN_STORE");
+  }
+  RETURN_IF_ERROR(ClaimStore(backend->store(), identity.id));
+  if (!identity.has_store) {
+    RETURN_IF_ERROR(backend->catalog().Write(db::NoteStore));
+  }
+  return backend;
 }
 
 absl::StatusOr<std::unique_ptr<Backend>> OpenExisting(

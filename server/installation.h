@@ -29,7 +29,15 @@ struct Installation {
 // copies out of it while the result lives.
 absl::StatusOr<File> LockDataFolder(const Path& data);
 
-// Creates what is missing.
+// For the target of a copy: as OpenOrCreate, but the store may be anyone's.
+absl::StatusOr<std::unique_ptr<Backend>> OpenUnpaired(
+    const Installation& installation, Settings settings = {});
+
+// Marks the store as that catalog's. kFailedPrecondition if it is another's.
+absl::Status ClaimStore(store::Store& store, const std::string& catalog_id);
+
+// Creates what is missing. kFailedPrecondition for a catalog and a store that
+// do not belong together.
 absl::StatusOr<std::unique_ptr<Backend>> OpenOrCreate(
     const Installation& installation, Settings settings = {});
 

@@ -171,6 +171,10 @@ class CachedStore : public Store {
   absl::Status List(Kind kind, const Visitor& visit) override {
     return origin_->List(kind, visit);
   }
+  absl::StatusOr<std::string> Owner() override { return origin_->Owner(); }
+  absl::Status SetOwner(const std::string& id) override {
+    return origin_->SetOwner(id);
+  }
   absl::Status Check() override { return origin_->Check(); }
   absl::Status RemoveDrafts(absl::Time cutoff) override {
     return origin_->RemoveDrafts(cutoff);

@@ -95,6 +95,12 @@ TEST_P(StoreContract, AVisitorMayDeleteOrStop) {
   EXPECT_EQ(Sizes(*store_, kPiece).size(), 1);
 }
 
+TEST_P(StoreContract, KeepsItsOwner) {
+  EXPECT_THAT(store_->Owner(), IsOkAndHolds(""));
+  ASSERT_OK(store_->SetOwner("0f3a"));
+  EXPECT_THAT(store_->Owner(), IsOkAndHolds("0f3a"));
+}
+
 TEST_P(StoreContract, ReadersSeeWholeBlobsWhileWritersRace) {
   const std::string frames[] = {std::string(50000, 'x'), std::string(900, 'y')};
   ASSERT_OK(store_->Put(kPiece, {{kA, frames[0]}}));

@@ -119,6 +119,15 @@ class FolderStore : public Store {
     return SyncNames(kind, folders);
   }
 
+  absl::StatusOr<std::string> Owner() override {
+    auto id = ReadFile(folder_ / kOwnerName, 1 << 20);
+    return absl::IsNotFound(id.status()) ? "" : id;
+  }
+
+  absl::Status SetOwner(const std::string& id) override {
+    return WriteFileDurably(folder_ / kOwnerName, id);
+  }
+
   absl::Status Check() override {
     const auto text = ReadFile(folder_ / kFormatName, 1 << 20);
     if (absl::IsNotFound(text.status())) {

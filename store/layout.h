@@ -15,6 +15,7 @@
 namespace gfxdepot::store {
 
 inline constexpr char kFormatName[] = "format";
+inline constexpr char kOwnerName[] = "owner";
 inline constexpr char kFormatText[] = "gfxdepot-store 1\n";
 
 // kFailedPrecondition unless `text` names a format that this release reads.

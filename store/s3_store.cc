@@ -87,6 +87,18 @@ class S3Store : public Store {
     });
   }
 
+  absl::StatusOr<std::string> Owner() override {
+    auto id = client_.Send({.key = prefix() + kOwnerName});
+    return absl::IsNotFound(id.status()) ? "" : id;
+  }
+
+  absl::Status SetOwner(const std::string& id) override {
+    return client_
+        .Send(
+            {.method = Method::kPut, .key = prefix() + kOwnerName, .body = id})
+        .status();
+  }
+
   absl::Status Check() override {
     absl::Status status = CheckStoredFormat();
     if (!absl::IsNotFound(status)) return status;

@@ -51,6 +51,10 @@ class Store {
   // Durable on return. A blob that is not there is no error.
   virtual absl::Status Delete(Kind kind, absl::Span<const Digest> digests) = 0;
 
+  // The id of the catalog whose blobs these are; empty until one is set.
+  virtual absl::StatusOr<std::string> Owner() = 0;
+  virtual absl::Status SetOwner(const std::string& id) = 0;
+
   // Whether the store can be reached now.
   virtual absl::Status Check() = 0;
 

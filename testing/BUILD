@@ -18,7 +18,34 @@ cc_library(
     hdrs = ["s3_server.h"],
     copts = ["-O0"],
     deps = [
+        ":ports",
         "//base:process",
         "@system//:curl",
+    ],
+)
+
+cc_library(
+    name = "ports",
+    srcs = ["ports.cc"],
+    hdrs = ["ports.h"],
+    deps = ["//base:status"],
+)
+
+cc_library(
+    name = "postgres_server",
+    srcs = ["postgres_server.cc"],
+    hdrs = ["postgres_server.h"],
+    deps = [
+        ":ports",
+        "//base:process",
+    ],
+)
+
+cc_library(
+    name = "text_proto",
+    hdrs = ["text_proto.h"],
+    deps = [
+        ":matchers",
+        "@system//:protobuf",
     ],
 )

@@ -1,20 +1,17 @@
 #include "testing/s3_server.h"
 
-#include <arpa/inet.h>
 #include <curl/curl.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 #include <array>
 #include <cstdlib>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "absl/strings/substitute.h"
 #include "absl/time/clock.h"
 #include "base/digest.h"
 #include "base/status.h"
+#include "testing/ports.h"
 
 namespace gfxdepot {
 namespace {
@@ -29,32 +26,6 @@ constexpr char kIdentities[] = R"({"identities": [{
 constexpr std::array kPortFlags = {
     "s3.port",     "s3.port.grpc",     "master.port", "master.port.grpc",
     "volume.port", "volume.port.grpc", "filer.port",  "filer.port.grpc"};
-
-// All are held until the last is chosen, so they differ.
-absl::StatusOr<std::vector<int>> FreePorts(size_t count) {
-  std::vector<int> sockets;
-  const absl::Cleanup release = [&] {
-    for (const int held : sockets) close(held);
-  };
-  std::vector<int> ports;
-  while (ports.size() < count) {
-    sockets.push_back(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    sockaddr_in address{};
-    address.sin_family = AF_INET;
-    address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-    socklen_t size = sizeof address;
-    auto* generic = reinterpret_cast<sockaddr*>(&address);
-    if (bind(sockets.back(), generic, size) != 0 ||
-        getsockname(sockets.back(), generic, &size) != 0) {
-      return ErrnoError("cannot find a free port");
-    }
-    // SeaweedFS refuses a port that has no room for another 10000 above it.
-    if (ntohs(address.sin_port) < 55535) {
-      ports.push_back(ntohs(address.sin_port));
-    }
-  }
-  return ports;
-}
 
 size_t Discard(char*, size_t, size_t size, void*) { return size; }
 

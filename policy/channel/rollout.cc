@@ -99,8 +99,8 @@ bool IsOpenFor(const v1::Rollout& rollout, const v1::CohortTraits& traits) {
          });
 }
 
-// For each processor, the artifact's failure there, or else its pass. A
-// processor on which something could not run has neither.
+// For each processor, the artifact's failure there, or else its pass. A pass
+// counts while the artifact is installed and nothing there was unable to run.
 std::map<std::string, v1::Outcome> Judgements(const v1::CohortTraits& traits,
                                               const std::string& artifact_id) {
   std::map<std::string, v1::Outcome> outcomes;
@@ -112,8 +112,11 @@ std::map<std::string, v1::Outcome> Judgements(const v1::CohortTraits& traits,
       worst = verdict.outcome();
     }
   }
-  std::erase_if(outcomes, [](const auto& entry) {
-    return entry.second != v1::OUTCOME_PASSED && !IsFailure(entry.second);
+  const bool installed = std::ranges::count(traits.installations(), artifact_id,
+                                            &v1::Installation::artifact_id) > 0;
+  std::erase_if(outcomes, [installed](const auto& entry) {
+    return !IsFailure(entry.second) &&
+           !(installed && entry.second == v1::OUTCOME_PASSED);
   });
   return outcomes;
 }

@@ -1,0 +1,7 @@
+#include "server/contract/site.h"
+
+namespace gfxdepot::server {
+
+std::string NewCatalog(const Path& folder) { return folder / "catalog.db"; }
+
+}  // namespace gfxdepot::server
