@@ -1,0 +1,111 @@
+#include <atomic>
+#include <latch>
+#include <thread>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "server/web/sessions.h"
+#include "server/web/zip_cache.h"
+#include "testing/matchers.h"
+
+namespace gfxdepot::server::web {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+
+TEST(SessionsTest, ACookieHoldsOnlyAsItWasSignedAndUntilItExpires) {
+  const TempFolder folder = TempFolder::Create().value();
+  const auto open = [&](const char* name) {
+    return Sessions::Open(folder.path() / name, /*https=*/true).value();
+  };
+  const Digest secret = Digest::Of("secret");
+  const absl::Time now = absl::FromUnixSeconds(1'700'000'000);
+  const std::string cookie = open("key").Begin(secret, now);
+  EXPECT_THAT(cookie, HasSubstr("; HttpOnly; SameSite=Lax; Secure"));
+
+  const Sessions restarted = open("key");
+  EXPECT_EQ(restarted.Find("theme=dark; " + cookie, now), secret);
+  EXPECT_EQ(restarted.Find(cookie, now + Sessions::kLifetime), std::nullopt);
+  EXPECT_EQ(open("another key").Find(cookie, now), std::nullopt);
+  const std::string prolonged = absl::StrReplaceAll(cookie, {{".17", ".27"}});
+  EXPECT_EQ(restarted.Find(prolonged, now), std::nullopt);
+  const std::string swapped =
+      absl::StrReplaceAll(cookie, {{secret.hex(), Digest::Of("admin").hex()}});
+  EXPECT_EQ(restarted.Find(swapped, now), std::nullopt);
+}
+
+class ZipCacheTest : public testing::Test {
+ protected:
+  // A zip's content is its key.
+  absl::StatusOr<ZipCache::Zip> Get(const std::string& key) {
+    return cache_.Get(key, [&](const Path& file) {
+      ++builds_;
+      return WriteFileDurably(file, key);
+    });
+  }
+
+  const TempFolder folder_ = TempFolder::Create().value();
+  ZipCache cache_{folder_.path(), 10};
+  std::atomic<int> builds_ = 0;
+};
+
+TEST_F(ZipCacheTest, KeepsTheLastUsedWithinItsSize) {
+  const ZipCache::Zip evicted = Get("bbbb").value();
+  for (const char* key : {"aaaa", "bbbb", "aaaa", "cccc", "aaaa"}) {
+    ASSERT_TRUE(Get(key).ok());
+  }
+  EXPECT_EQ(builds_, 3);
+  EXPECT_EQ(evicted.file->ReadToEnd(10).value(), "bbbb");
+  EXPECT_NE(Get("bbbb")->tag, evicted.tag);
+  EXPECT_THAT(ListFolder(folder_.path()).value(), IsEmpty());
+}
+
+TEST_F(ZipCacheTest, AZipOverTheSizeIsServedAndDisplacesNothing) {
+  ASSERT_TRUE(Get("small").ok());
+  EXPECT_EQ(Get("far too large")->file->Size().value(), 13U);
+  ASSERT_TRUE(Get("small").ok());
+  EXPECT_EQ(builds_, 2);
+}
+
+TEST_F(ZipCacheTest, AFailedBuildIsTriedAgain) {
+  EXPECT_FALSE(
+      cache_.Get("a", [](const Path&) { return absl::DataLossError(""); })
+          .ok());
+  EXPECT_TRUE(Get("a").ok());
+}
+
+TEST_F(ZipCacheTest, BuildsEachZipOnceAndFewAtATime) {
+  std::atomic<size_t> running = 0;
+  std::latch asked(12);
+  std::vector<std::jthread> askers;
+  askers.reserve(12);
+  for (int i = 0; i < 12; ++i) {
+    askers.emplace_back([&, key = absl::StrCat(i % 6)] {
+      asked.count_down();
+      const auto zip = cache_.Get(key, [&](const Path& file) {
+        ++builds_;
+        EXPECT_LE(++running, ZipCache::kMaxBuilds);
+        asked.wait();
+        const absl::Status written = WriteFileDurably(file, key);
+        --running;
+        return written;
+      });
+      EXPECT_TRUE(zip.ok());
+    });
+  }
+  askers.clear();
+  EXPECT_EQ(builds_, 6);
+}
+
+TEST_F(ZipCacheTest, RefusesADownloadTooManyUntilOneEnds) {
+  std::vector<ZipCache::Zip> held;
+  while (held.size() < ZipCache::kMaxDownloads) held.push_back(*Get("a"));
+  EXPECT_THAT(Get("a"),
+              StatusIs(absl::StatusCode::kUnavailable, HasSubstr("32")));
+  held.pop_back();
+  EXPECT_TRUE(Get("a").ok());
+}
+
+}  // namespace
+}  // namespace gfxdepot::server::web
