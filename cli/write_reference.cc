@@ -252,7 +252,7 @@ end
   for (const auto& [before, words] : NextWords(entries)) {
     for (const std::string& word : words) {
       const auto entry =
-          entries.find(before.empty() ? word : before + " " + word);
+          entries.find(absl::StrCat(before, before.empty() ? "" : " ", word));
       add("^" + before + " ?$",
           " -f -a " + word + " -d " +
               FishWord(entry == entries.end() ? "" : entry->second.summary));

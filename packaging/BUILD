@@ -1,0 +1,12 @@
+sh_test(
+    name = "packaging_test",
+    size = "small",
+    srcs = ["packaging_test.sh"],
+    data = glob([
+        "examples/*",
+        "systemd/*",
+    ]) + [
+        "//cli:gfxdepot",
+        "//cli:write_reference",
+    ],
+)

@@ -1,0 +1,27 @@
+load("//tools/bazel:unit_test.bzl", "unit_test")
+
+# The whole product, on the real HIP runtime and simulated drivers.
+
+unit_test(
+    name = "fleet_test",
+    size = "large",
+    deps = [
+        "//proto:channels",
+        "//proto:hosts",
+        "//proto:sync",
+        "//testing/simulation:simulated_host",
+        "//testing/simulation:test_library",
+        "//tests/harness",
+    ],
+)
+
+unit_test(
+    name = "unstable_libraries_test",
+    size = "large",
+    tags = ["manual"],
+    deps = [
+        "//proto:sync",
+        "//testing/simulation:simulated_host",
+        "//tests/harness",
+    ],
+)
