@@ -1,0 +1,230 @@
+// Finding the server, getting in, and being a host.
+
+#include <future>
+
+#include "cli/server_flags.h"
+#include "client/server_depot.h"
+#include "proto/admin.pb.h"
+#include "proto/failure.pb.h"
+#include "proto/hosts.pb.h"
+#include "tests/client/fixture.h"
+#include "tests/client/relay.h"
+
+namespace gfxdepot::tests {
+namespace {
+
+using ::absl::StatusCode;
+using ::testing::HasSubstr;
+using ::testing::Not;
+using ::testing::SizeIs;
+
+TEST(Address, TakesHostsAndPortsAndNothingElse) {
+  for (const auto& [text, canonical, loopback] :
+       {std::tuple("Depot.Example", "depot.example:7420", false),
+        {"127.0.0.1.example:1", "127.0.0.1.example:1", false},
+        {"127.9.0.1:80", "127.9.0.1:80", true},
+        {"localhost", "localhost:7420", true},
+        {"[::1]:9", "[::1]:9", true}}) {
+    ASSERT_OK_AND_ASSIGN(const auto address, client::Address::Parse(text));
+    EXPECT_EQ(address.text(), canonical);
+    EXPECT_EQ(address.loopback(), loopback) << text;
+  }
+  for (const char* text : {"", "a:", "a:0", "a:65536", "a:99999999999", "::1",
+                           "https://a:1", "unix:/a", "a b"}) {
+    EXPECT_THAT(client::Address::Parse(text),
+                StatusIs(StatusCode::kInvalidArgument))
+        << text;
+  }
+}
+
+using Reaching = ServerTest;
+
+TEST_F(Reaching, TheDataFoldersTokenGoesOnlyToItsOwnServer) {
+  const auto options_for = [&](const std::vector<std::string>& servers) {
+    cli::ServerFlags server_flags;
+    cli::Flags flags;
+    server_flags.Declare(flags);
+    *std::get<std::vector<std::string>*>(flags[0].target) = servers;
+    return server_flags.Options(server().data()).value();
+  };
+  client::Connection flagless(options_for({}));
+  EXPECT_OK(flagless.Call<v1::ListTokensResponse>(v1::ListTokensRequest()));
+  EXPECT_NE(options_for({server().address()}).token, "");
+  EXPECT_EQ(options_for({"depot.invalid"}).token, "");
+  EXPECT_EQ(options_for({server().address(), "depot.invalid"}).token, "");
+}
+
+TEST_F(Reaching, SkipsAddressesThatAreDownOrSilent) {
+  ASSERT_OK_AND_ASSIGN(const auto silent, Relay::Start(server().address()));
+  silent->HoldAfter(0);
+  ASSERT_OK_AND_ASSIGN(TestServer down, TestServer::Start());
+  down.Kill();
+  const std::string both = down.address() + "," + silent->address();
+  const auto failure = Ask<v1::Failure>(
+      {"coverage", "--stall-timeout", "1s", "--server", both}, 5);
+  EXPECT_EQ(failure.reason(), "UNREACHABLE");
+  EXPECT_THAT(failure.message(),
+              HasSubstr(down.address() + ": nothing listens"));
+  EXPECT_THAT(failure.message(), HasSubstr(silent->address()));
+  EXPECT_THAT(Run({"coverage", "--stall-timeout", "3s", "--server",
+                   both + ", " + server().address()}),
+              ExitsWith(0));
+}
+
+TEST_F(Reaching, UsesNoProxyOnLoopback) {
+  ASSERT_OK_AND_ASSIGN(const auto proxy, Relay::Start(server().address()));
+  EXPECT_THAT(
+      server().Run({"coverage"}, {{"grpc_proxy", "http://" + proxy->address()},
+                                  {"no_grpc_proxy", ""}}),
+      ExitsWith(0));
+  EXPECT_EQ(proxy->bytes(), 0);
+}
+
+TEST_F(Reaching, ReadsAConfigFileAndATokenAsWindowsSavesThem) {
+  ASSERT_OK_AND_ASSIGN(std::string token,
+                       ReadFile(server().admin_token_file()));
+  token.pop_back();
+  const std::string config = Write(
+      "conf",
+      "\xef\xbb\xbfServer = " + server().address() + "\r\n\r\ntoken_file = " +
+          Write("token", "\xef\xbb\xbf" + token + " \r\n\r\n") + "\r\n");
+  EXPECT_THAT(RunGfxdepot({"audit", "--config", config},
+                          {{"GFXDEPOT_SERVER", std::nullopt}}),
+              ExitsWith(0));
+}
+
+TEST_F(Reaching, ExitsWithSixWithoutTheRightToken) {
+  const auto reason = [&](const std::string& file) {
+    return Ask<v1::Failure>({"audit", "--token-file", file}, 6).reason();
+  };
+  EXPECT_EQ(reason(NewToken("viewer", "reader")), "WRONG_ROLE");
+  EXPECT_EQ(reason(Write("other", "gfxd_1234")), "TOKEN_UNKNOWN");
+  EXPECT_EQ(reason(Write("empty", "")), "BAD_TOKEN_FILE");
+  EXPECT_EQ(reason(At("absent")), "BAD_TOKEN_FILE");
+  const ProcessResult two_lines =
+      Run({"audit", "--token-file", Write("lines", "s3cret\nx-more: 1")});
+  EXPECT_THAT(two_lines, ExitsWith(6));
+  EXPECT_THAT(two_lines.errors, Not(HasSubstr("s3cret")));
+}
+
+TEST_F(Reaching, WaitsOutARateLimit) {
+  StartServer({"--rate-limit", "5"});
+  client::Connection connection(Connecting(server().admin_token_file()));
+  const auto call = [&] {
+    return connection.Call<v1::GpuRules>(v1::GetRulesRequest());
+  };
+  for (int i = 0; i < 16; ++i) ASSERT_OK(call());
+}
+
+TEST_F(Reaching, AChangeWhoseAnswerIsLostIsNotMadeAgain) {
+  ASSERT_OK_AND_ASSIGN(const auto relay, Relay::Start(server().address()));
+  client::ConnectionOptions options = Connecting(server().admin_token_file());
+  options.addresses = {client::Address::Parse(relay->address()).value()};
+  client::Connection connection(options);
+  ASSERT_OK(connection.Call<v1::GpuRules>(v1::GetRulesRequest()));
+
+  v1::RevokeTokenRequest request;
+  request.set_name(std::string(kMegabyte, 'x'));
+  relay->HoldAfter(kMegabyte / 2);
+  auto revoked = std::async(std::launch::async, [&] {
+    return connection.Call<v1::Token>(request,
+                                      {.repeat = client::Repeat::kIfUnsent});
+  });
+  ASSERT_TRUE(relay->AwaitHold());
+  relay->Cut();
+  EXPECT_THAT(revoked.get(),
+              StatusIs(StatusCode::kUnavailable, HasSubstr("may or may not")));
+}
+
+class AsHost : public ServerTest {
+ protected:
+  std::unique_ptr<client::Depot> Open(const std::string& token_file,
+                                      const std::string& credential,
+                                      const std::string& name) {
+    auto depot = client::OpenServerDepot(Connecting(token_file));
+    depot->ActAsHost(At(credential), name);
+    return depot;
+  }
+
+  absl::StatusOr<v1::Offer> CheckIn(client::Depot& depot,
+                                    absl::Duration wait = {}) {
+    return depot.CheckIn(ReportFor("gfx1030"), wait);
+  }
+
+  int HostCount() {
+    return Ask<v1::ListHostsResponse>({"host", "list"}).hosts_size();
+  }
+};
+
+TEST_F(AsHost, NeedsTheJoinTokenOnlyOnce) {
+  const std::string id = Publish();
+  ASSERT_OK(CheckIn(*Open(NewToken("join", "host"), "a", "a")));
+  EXPECT_EQ(std::filesystem::status(At("a")).permissions(),
+            std::filesystem::perms(0600));
+  const auto later = Open("", "a", "a");
+  EXPECT_OK(later->GetManifest(Digest::FromHex(id).value()));
+  EXPECT_OK(CheckIn(*later));
+}
+
+TEST_F(AsHost, CannotTakeAnothersNameButMayShareTheMachines) {
+  const std::string join = NewToken("join", "host");
+  ASSERT_OK(CheckIn(*Open(join, "a", "a")));
+  EXPECT_THAT(CheckIn(*Open(join, "b", "a")),
+              StatusIs(StatusCode::kPermissionDenied));
+  ASSERT_OK(CheckIn(*Open(join, "c", "")));
+  ASSERT_OK(CheckIn(*Open(join, "d", "")));
+  EXPECT_EQ(HostCount(), 3);
+}
+
+TEST_F(AsHost, EnrolsWithANewSecretOnceForgotten) {
+  const auto depot = Open(NewToken("join", "host"), "a", "a");
+  ASSERT_OK(CheckIn(*depot));
+  ASSERT_OK_AND_ASSIGN(const std::string old_secret, ReadFile(At("a")));
+  ASSERT_THAT(Run({"host", "forget", "a"}), ExitsWith(0));
+  EXPECT_EQ(HostCount(), 0);
+
+  EXPECT_THAT(CheckIn(*Open("", "a", "a")),
+              StatusIs(StatusCode::kUnauthenticated));
+  EXPECT_THAT(ReadFile(At("a")), IsOkAndHolds(old_secret));
+  ASSERT_OK(CheckIn(*depot));
+  EXPECT_EQ(HostCount(), 1);
+  EXPECT_THAT(ReadFile(At("a")), IsOkAndHolds(Not(old_secret)));
+}
+
+TEST_F(AsHost, RepeatsNeitherItsReportNorItsOffer) {
+  Publish();
+  ASSERT_OK_AND_ASSIGN(const auto relay, Relay::Start(server().address()));
+  client::ConnectionOptions options = Connecting(server().admin_token_file());
+  options.addresses = {client::Address::Parse(relay->address()).value()};
+  const auto depot = client::OpenServerDepot(options);
+  depot->ActAsHost(At("a"), "a");
+  v1::HostReport report = ReportFor("gfx1030");
+  report.mutable_devices(0)->add_notes(std::string(50'000, 'x'));
+  ASSERT_OK(depot->CheckIn(report, {}));
+
+  const uint64_t before = relay->bytes();
+  ASSERT_OK_AND_ASSIGN(v1::Offer offer, depot->CheckIn(report, {}));
+  EXPECT_LT(relay->bytes() - before, 2000);
+  EXPECT_THAT(offer.candidates(), SizeIs(1));
+
+  ASSERT_OK(server().Restart());
+  ASSERT_OK_AND_ASSIGN(offer, depot->CheckIn(report, {}));
+  EXPECT_THAT(offer.candidates(), SizeIs(1));
+}
+
+TEST_F(AsHost, WaitsForAnotherOfferOrToBeCancelled) {
+  const auto depot = Join("a", ReportFor("gfx1030"));
+  const auto wait = [&] { return CheckIn(*depot, absl::Minutes(10)); };
+  auto woken = std::async(std::launch::async, wait);
+  Publish();
+  ASSERT_OK_AND_ASSIGN(const v1::Offer offer, woken.get());
+  EXPECT_THAT(offer.candidates(), SizeIs(1));
+
+  auto cancelled = std::async(std::launch::async, wait);
+  EXPECT_EQ(HostCount(), 1);
+  depot->Cancel();
+  EXPECT_THAT(cancelled.get(), StatusIs(StatusCode::kCancelled));
+}
+
+}  // namespace
+}  // namespace gfxdepot::tests

@@ -1,0 +1,141 @@
+#include "tests/client/relay.h"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <chrono>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "base/status.h"
+
+namespace gfxdepot::tests {
+namespace {
+
+constexpr char kLoopback[] = "127.0.0.1:";
+
+sockaddr_in Loopback(int port) {
+  return {.sin_family = AF_INET,
+          .sin_port = htons(port),
+          .sin_addr = {htonl(INADDR_LOOPBACK)},
+          .sin_zero = {}};
+}
+
+int NewSocket() { return socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0); }
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Relay>> Relay::Start(const std::string& server) {
+  absl::string_view digits = server;
+  int server_port = 0;
+  if (!absl::ConsumePrefix(&digits, kLoopback) ||
+      !absl::SimpleAtoi(digits, &server_port)) {
+    return absl::InvalidArgumentError(server + " is not a loopback port");
+  }
+  const int listener = NewSocket();
+  sockaddr_in own = Loopback(0);
+  auto* generic = reinterpret_cast<sockaddr*>(&own);
+  socklen_t size = sizeof own;
+  if (bind(listener, generic, size) != 0 || listen(listener, 64) != 0 ||
+      getsockname(listener, generic, &size) != 0) {
+    const absl::Status failure = ErrnoError("cannot listen");
+    close(listener);
+    return failure;
+  }
+  return std::make_unique<Relay>(listener, ntohs(own.sin_port), server_port);
+}
+
+Relay::Relay(int listener, int port, int server_port)
+    : listener_(listener),
+      port_(port),
+      server_port_(server_port),
+      acceptor_([this] { Accept(); }) {}
+
+Relay::~Relay() {
+  shutdown(listener_, SHUT_RDWR);
+  acceptor_.join();
+  close(listener_);
+  Cut();
+  for (Pair& pair : pairs_) {
+    pair.up.join();
+    pair.down.join();
+    close(pair.client);
+    close(pair.server);
+  }
+}
+
+std::string Relay::address() const { return absl::StrCat(kLoopback, port_); }
+
+uint64_t Relay::bytes() {
+  const std::lock_guard lock(mutex_);
+  return bytes_;
+}
+
+void Relay::HoldAfter(uint64_t more_bytes) {
+  const std::lock_guard lock(mutex_);
+  hold_at_ = bytes_ + more_bytes;
+}
+
+bool Relay::AwaitHold() {
+  std::unique_lock lock(mutex_);
+  return changed_.wait_for(lock, std::chrono::minutes(2),
+                           [this] { return bytes_ >= hold_at_; });
+}
+
+void Relay::EndHold(Fate fate) {
+  const std::lock_guard lock(mutex_);
+  hold_at_ = kNever;
+  for (Pair& pair : pairs_) {
+    if (fate != Fate::kFlowing && pair.fate != Fate::kCut) pair.fate = fate;
+    if (fate != Fate::kCut) continue;
+    shutdown(pair.client, SHUT_RDWR);
+    shutdown(pair.server, SHUT_RDWR);
+  }
+  changed_.notify_all();
+}
+
+void Relay::Accept() {
+  const sockaddr_in target = Loopback(server_port_);
+  for (int client = 0;
+       (client = accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC)) >= 0;) {
+    const int server = NewSocket();
+    if (connect(server, reinterpret_cast<const sockaddr*>(&target),
+                sizeof target) != 0) {
+      close(server);
+      close(client);
+      continue;
+    }
+    const int on = 1;
+    setsockopt(client, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    setsockopt(server, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    const std::lock_guard lock(mutex_);
+    Pair& pair = pairs_.emplace_back(Pair{client, server});
+    pair.up = std::thread([=, this, &pair] { Pump(pair, client, server); });
+    pair.down = std::thread([=, this, &pair] { Pump(pair, server, client); });
+  }
+}
+
+void Relay::Pump(Pair& pair, int from, int to) {
+  std::array<char, 64 << 10> buffer{};
+  while (true) {
+    const ssize_t size = recv(from, buffer.data(), buffer.size(), 0);
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] {
+      return pair.fate == Fate::kCut ||
+             (pair.fate == Fate::kFlowing && bytes_ < hold_at_);
+    });
+    if (size <= 0 || pair.fate == Fate::kCut) break;
+    bytes_ += size;
+    changed_.notify_all();
+    lock.unlock();
+    if (send(to, buffer.data(), size, MSG_NOSIGNAL) != size) break;
+  }
+  shutdown(from, SHUT_RDWR);
+  shutdown(to, SHUT_RDWR);
+}
+
+}  // namespace gfxdepot::tests
