@@ -44,6 +44,8 @@ class Serve : public Command {
           "Listen beyond loopback without TLS"},
          {"--cache-mb", &cache_megabytes_,
           "Disk for hot pieces of an S3 store; 0 for none", "MB"},
+         {"--zip-cache-mb", &zip_cache_megabytes_,
+          "Disk for the zips that the download page has built", "MB"},
          {"--gc-every", &options_.collect_every,
           "Collect garbage this often; by default only `gc` does"},
          {"--live-window", &settings.live_window,
@@ -76,9 +78,10 @@ class Serve : public Command {
  private:
   absl::Status CompleteOptions() {
     const server::Settings& settings = options_.settings;
-    if (cache_megabytes_ < 0 || settings.rate_limit < 0) {
+    if (cache_megabytes_ < 0 || zip_cache_megabytes_ < 0 ||
+        settings.rate_limit < 0) {
       return absl::InvalidArgumentError(
-          "--cache-mb and --rate-limit cannot be negative");
+          "--cache-mb, --zip-cache-mb and --rate-limit cannot be negative");
     }
     if (std::min(settings.live_window, settings.turn_timeout) <
         absl::Seconds(1)) {
@@ -87,6 +90,7 @@ class Serve : public Command {
     }
     options_.installation = installation_.Get();
     options_.installation.cache_bytes = cache_megabytes_ * uint64_t{1'000'000};
+    options_.zip_cache_bytes = zip_cache_megabytes_ * uint64_t{1'000'000};
     options_.tls = {certificate_, key_, client_ca_};
     ASSIGN_OR_RETURN(options_.grpc, server::ListenAddress::Parse(listen_));
     ASSIGN_OR_RETURN(options_.http, server::ListenAddress::Parse(http_));
@@ -113,6 +117,7 @@ class Serve : public Command {
   std::string key_;
   std::string client_ca_;
   int64_t cache_megabytes_ = 10'000;
+  int64_t zip_cache_megabytes_ = 4'000;
 };
 
 const Registration<Serve> kRegistration("serve", "Run the server");

@@ -36,5 +36,6 @@ cc_library(
         ":certificate",
         ":installation",
         "//server/rpc",
+        "//server/web",
     ],
 )

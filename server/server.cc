@@ -98,6 +98,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(
 
 Server::~Server() {
   upkeep_.clear();
+  web_.reset();
   rpc_.reset();
   RecordLiveness(*backend_).IgnoreError();
 }
@@ -105,9 +106,15 @@ Server::~Server() {
 absl::Status Server::Listen(const ServerOptions& options) {
   ASSIGN_OR_RETURN(
       rpc_, RpcServer::Start(*backend_, room_, options.grpc, options.tls));
+  ASSIGN_OR_RETURN(
+      web_, WebServer::Start(*backend_,
+                             {.address = options.http,
+                              .tls = options.tls,
+                              .cache_folder = options.installation.data / "web",
+                              .zip_cache_bytes = options.zip_cache_bytes}));
   listening_.set_grpc_address(LocalAddress(options.grpc, rpc_->port()));
   listening_.set_http_url((options.tls.enabled() ? "https://" : "http://") +
-                          LocalAddress(options.http, options.http.port));
+                          LocalAddress(options.http, web_->port()));
   return absl::OkStatus();
 }
 

@@ -12,6 +12,7 @@
 #include "server/core/waiting_room.h"
 #include "server/installation.h"
 #include "server/rpc/rpc_server.h"
+#include "server/web/web_server.h"
 
 namespace gfxdepot::server {
 
@@ -24,6 +25,8 @@ struct ServerOptions {
   bool plaintext = false;
   // 0 leaves collection to `gfxdepot gc`.
   absl::Duration collect_every = absl::ZeroDuration();
+  // For the zips that the download page has built.
+  uint64_t zip_cache_bytes = 0;
   Settings settings = {};
 };
 
@@ -50,6 +53,7 @@ class Server {
   const std::unique_ptr<Backend> backend_;
   WaitingRoom room_;
   std::unique_ptr<RpcServer> rpc_;
+  std::unique_ptr<WebServer> web_;
   std::vector<std::jthread> upkeep_;
   v1::Listening listening_;
 };

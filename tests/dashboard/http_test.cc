@@ -1,0 +1,277 @@
+// The server's HTTP side, as programs see it.
+
+#include "tests/dashboard/http.h"
+
+#include <re2/re2.h>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "base/release.h"
+#include "server/web/routes.h"
+#include "testing/matchers.h"
+#include "tests/dashboard/made_up_fleet.h"
+
+namespace gfxdepot::tests {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+constexpr char kZip[] = "/download.zip?name=demo&gpus=gfx1031&os=linux";
+
+class HttpTest : public testing::Test {
+ protected:
+  static std::string Bearer(const std::string& token) {
+    return "Authorization: Bearer " + token;
+  }
+
+  HttpResponse Get(const std::string& target,
+                   std::vector<std::string> headers = {}) {
+    return Http({server_.http_url() + target, std::move(headers)});
+  }
+
+  HttpResponse Post(const std::string& target, const std::string& form,
+                    std::vector<std::string> headers = {}) {
+    return Http({server_.http_url() + target, std::move(headers), form});
+  }
+
+  HttpResponse Ask(const std::string& gpu, const std::string& more) {
+    return Post("/download", "gpu=" + UrlEncode(gpu) + more, {reader_});
+  }
+
+  TestServer server_ = TestServer::Start().value();
+  MadeUpFleet fleet_{server_};
+  const std::string token_ = fleet_.Token("viewer", v1::ROLE_READER);
+  const std::string reader_ = Bearer(token_);
+};
+
+TEST_F(HttpTest, EveryRouteAdmitsExactlyWhomItShould) {
+  enum Who { kAnyone, kAnyToken, kReaders };
+  const std::map<std::string, std::pair<Who, std::string>> rules = {
+      {"GET /", {kReaders, ""}},
+      {"GET /coverage", {kReaders, "?processor=gfx1030&library=demo"}},
+      {"GET /hosts", {kReaders, ""}},
+      {"GET /host", {kReaders, "?name=node"}},
+      {"GET /artifacts", {kReaders, ""}},
+      {"GET /artifact", {kReaders, "?id=demo"}},
+      {"GET /rollouts", {kReaders, ""}},
+      {"GET /metrics", {kReaders, ""}},
+      {"GET /download", {kAnyToken, ""}},
+      {"POST /download", {kAnyToken, ""}},
+      {"GET /download.zip", {kAnyToken, "?name=demo&gpus=gfx1030&os=linux"}},
+      {"GET /sign-in", {kAnyone, ""}},
+      {"POST /sign-in", {kAnyone, ""}},
+      {"POST /sign-out", {kAnyone, ""}},
+      {"GET /healthz", {kAnyone, ""}},
+      {"GET /style.css", {kAnyone, ""}},
+      {"GET /icon.svg", {kAnyone, ""}}};
+  fleet_.Upload({});
+  MadeUpFleet::Host node = fleet_.Enrol("node", {"gfx1030"});
+  fleet_.Sync(node);
+  const std::vector<std::pair<std::string, Who>> callers = {
+      {Bearer(fleet_.Token("boss", v1::ROLE_ADMIN)), kReaders},
+      {Bearer(fleet_.Token("ci", v1::ROLE_PUBLISHER)), kReaders},
+      {reader_, kReaders},
+      {Bearer(fleet_.Token("join", v1::ROLE_HOST)), kAnyToken},
+      {Bearer("node"), kAnyToken},
+      {Bearer("unknown"), kAnyone},
+      {"Accept: text/html", kAnyone}};
+
+  ASSERT_EQ(server::web::Routes().size(), rules.size());
+  for (const bool opened : {false, true}) {
+    if (opened) fleet_.OpenToPublic("stable");
+    for (const server::web::Route& route : server::web::Routes()) {
+      const std::string name = absl::StrCat(route.method, " ", route.path);
+      ASSERT_TRUE(rules.contains(name)) << name << " has no rule here";
+      auto [needed, query] = rules.at(name);
+      if (opened && needed == kAnyToken) needed = kAnyone;
+      for (const auto& [header, standing] : callers) {
+        SCOPED_TRACE(absl::StrCat(name, " with ", header));
+        const std::string target = absl::StrCat(route.path, query);
+        HttpResponse response = route.method == "GET"
+                                    ? Get(target, {header})
+                                    : Post(target, "token=" + token_, {header});
+        const int success = name.starts_with("POST /sign") ? 303 : 200;
+        const int refusal = standing == kAnyone ? 401 : 403;
+        EXPECT_EQ(response.status, standing >= needed ? success : refusal)
+            << response.body;
+        EXPECT_THAT(response.headers["content-security-policy"],
+                    HasSubstr("default-src 'none'"));
+      }
+    }
+  }
+}
+
+TEST_F(HttpTest, ASessionIsNoTokenAndEndsWithItsToken) {
+  EXPECT_EQ(Post("/sign-in", "token=wrong").status, 401);
+  HttpResponse signed_in = Post(
+      "/sign-in", "next=%2Fhosts%3Fstate%3Dempty&token=+" + token_ + "%0A");
+  EXPECT_EQ(signed_in.headers["location"], "/hosts?state=empty");
+  const std::string cookie = signed_in.headers["set-cookie"];
+  EXPECT_THAT(cookie, AllOf(HasSubstr("HttpOnly"), HasSubstr("SameSite"),
+                            Not(HasSubstr(token_))));
+  ASSERT_OK(server_.Restart());
+  EXPECT_EQ(Get("/hosts", {"Cookie: " + cookie}).status, 200);
+  ASSERT_THAT(server_.Run({"token", "revoke", "viewer"}), ExitsWith(0));
+  EXPECT_EQ(Get("/hosts", {"Cookie: " + cookie}).status, 401);
+}
+
+TEST_F(HttpTest, SigningInLeadsNowhereElseAndComesFromNowhereElse) {
+  for (const char* next : {"//elsewhere.invalid", "/\\elsewhere.invalid",
+                           "https://elsewhere.invalid", "/?\r\nX: y"}) {
+    EXPECT_EQ(Post("/sign-in", "token=" + token_ + "&next=" + UrlEncode(next))
+                  .headers["location"],
+              "/");
+  }
+  EXPECT_EQ(Post("/sign-in", "token=" + token_, {"Sec-Fetch-Site: cross-site"})
+                .status,
+            403);
+}
+
+TEST_F(HttpTest, ThePublicSeesOneChannelAndNotThatThereAreOthers) {
+  fleet_.Upload({.name = "secret"}, "internal");
+  fleet_.Upload({}, "community");
+  fleet_.OpenToPublic("community");
+  EXPECT_THAT(Get("/download?gpu=gfx1030&os=linux").body,
+              AllOf(HasSubstr("Download zip"), Not(HasSubstr("secret")),
+                    Not(HasSubstr("internal"))));
+  const std::string zip = "/download.zip?name=secret&gpus=gfx1030&os=linux";
+  EXPECT_EQ(Get(zip).status, 404);
+  EXPECT_EQ(Get(zip + "&channel=internal").status, 401);
+  EXPECT_EQ(Get(zip + "&channel=internal").body, Get(zip + "&channel=x").body);
+  EXPECT_EQ(Post("/download?channel=community", "channel=internal").status,
+            401);
+  EXPECT_EQ(Get(zip + "&channel=internal", {reader_}).status, 200);
+}
+
+TEST_F(HttpTest, TheDownloadPageLeadsToTheCutForThePastedGpu) {
+  fleet_.Upload({.name = "rocblas", .os = "windows", .tensile_pack = true});
+  const std::string padding(100'000, '-');
+  const HttpResponse page = Ask(
+      padding + "\r\ndevice# 0\r\nName: AMD Radeon\r\ngcnArchName: gfx1100\r\n",
+      "&os=windows&rocm=ROCm+6.2&layout=hip-sdk");
+  std::string link;
+  ASSERT_TRUE(
+      RE2::PartialMatch(page.body, R"re("(/download\.zip[^"]*)")re", &link));
+  HttpResponse zip =
+      Get(absl::StrReplaceAll(link, {{"&amp;", "&"}}), {reader_});
+  EXPECT_THAT(zip.headers["content-disposition"],
+              HasSubstr("rocblas-1.0-gfx1100.zip"));
+  EXPECT_THAT(zip.body, AllOf(HasSubstr("bin/rocblas.dll"),
+                              HasSubstr("TensileLibrary_lazy_gfx1100.dat"),
+                              Not(HasSubstr("gfx1030"))));
+}
+
+TEST_F(HttpTest, TheVerdictSaysWhyWhenThereIsNoDownload) {
+  fleet_.Upload({});
+  EXPECT_THAT(Ask("RX 6700 XT", "&os=linux").body,
+              HasSubstr("HSA_OVERRIDE_GFX_VERSION=10.3.0"));
+  for (const auto& [gpu, more, says] :
+       {std::tuple("RX 6700 XT", "&os=windows", "built for linux"),
+        std::tuple("RX 6800", "&os=linux&rocm=5.7", "built for HIP 6"),
+        std::tuple("RX 6800", "&os=linux&rocm=new", "like 6.2"),
+        std::tuple("RX 9070", "&os=linux", "no code for gfx1201"),
+        std::tuple("RX 6750 GRE", "", "gpu=gfx1032"),
+        std::tuple("GeForce RTX 4090", "", "not an AMD GPU")}) {
+    EXPECT_THAT(Ask(gpu, more).body, AllOf(HasSubstr(says), HasSubstr(gpu),
+                                           Not(HasSubstr("Download zip"))));
+  }
+}
+
+TEST_F(HttpTest, ADownloadResumesUnlessTheZipWasBuiltAgain) {
+  fleet_.Upload({.filler_size = 1'000'000});
+  HttpResponse whole = Get(kZip, {reader_});
+  const std::string same = "If-Range: " + whole.headers["etag"];
+  const HttpResponse rest = Get(kZip, {reader_, "Range: bytes=700-", same});
+  EXPECT_EQ(rest.status, 206);
+  EXPECT_TRUE(rest.body == whole.body.substr(700));
+  EXPECT_EQ(Get(kZip, {reader_, "Range: bytes=99999999-"}).status, 416);
+  EXPECT_TRUE(Get(kZip, {reader_, "Range: bytes=5-9,0-1"}).body == whole.body);
+  ASSERT_OK(server_.Restart());
+  EXPECT_EQ(Get(kZip, {reader_, "Range: bytes=700-", same}).status, 200);
+}
+
+TEST_F(HttpTest, BadRequestsAreToldWhatIsWrong) {
+  const std::string huge(3'000'000, 'x');
+  EXPECT_THAT(Post("/sign-in", huge).body, HasSubstr("2 MiB"));
+  EXPECT_EQ(Post("/sign-in", huge, {"Transfer-Encoding: chunked"}).status, 413);
+  EXPECT_EQ(Get("/healthz", std::vector(100, "X-Pad: " + huge.substr(0, 1000)))
+                .status,
+            400);
+  EXPECT_EQ(Get("/nowhere").status, 404);
+  EXPECT_EQ(Get("/host?name=absent", {reader_}).status, 404);
+  for (const char* target :
+       {"/?family=RDNA9", "/?channel=%00", "/hosts?state=fine", "/hosts?page=x",
+        "/hosts?seen=soon", "/download.zip?gpus=%ff",
+        "/download?gpu=780M&os=x"}) {
+    EXPECT_EQ(Get(target, {reader_}).status, 400) << target;
+  }
+}
+
+TEST_F(HttpTest, MetricsCountTheFleet) {
+  fleet_.Upload({});
+  for (const char* gpu : {"gfx1030", "gfx1031", "gfx906"}) {
+    MadeUpFleet::Host host = fleet_.Enrol(gpu, {gpu});
+    fleet_.Sync(host, host.name == "gfx1031" ? "wrong" : "");
+  }
+  const std::string metrics = Get("/metrics", {reader_}).body;
+  for (const char* line :
+       {R"(hosts{channel="stable",state="proven"} 1)",
+        R"(hosts{channel="stable",state="unproven"} 0)",
+        R"(gap_hosts{channel="stable"} 2)", R"(artifacts{channel="stable"} 1)",
+        R"(library_failed_hosts{channel="stable",gfx_target="gfx1031",)"
+        R"(library="demo"} 1)"}) {
+    EXPECT_THAT(metrics, HasSubstr(absl::StrCat("\ngfxdepot_", line, "\n")));
+  }
+  EXPECT_THAT(metrics, HasSubstr(ReleaseVersion()));
+}
+
+TEST_F(HttpTest, HealthFollowsTheStoreAndKeepsItsPathsPrivate) {
+  EXPECT_EQ(Get("/healthz").body, "ok\n");
+  ASSERT_OK(RemoveTree(server_.data() / "store"));
+  const HttpResponse sick = Get("/healthz");
+  EXPECT_EQ(sick.status, 503);
+  EXPECT_THAT(sick.body, Not(HasSubstr(server_.data().string())));
+}
+
+TEST_F(HttpTest, ASecondServerCannotShareThePort) {
+  const TempFolder data = TempFolder::Create().value();
+  EXPECT_THAT(
+      RunGfxdepot({"serve", "--data", data.path(), "--listen", "127.0.0.1:0",
+                   "--http", server_.http_url().substr(strlen("http://"))}),
+      ExitsWith(1, "--http"));
+}
+
+TEST(HttpsTest, OnlyAClientWithTheSitesCertificateGetsIn) {
+  const TempFolder folder = TempFolder::Create().value();
+  const Path site = folder.path() / "site";
+  const Path other = folder.path() / "other";
+  for (const Arguments& arguments :
+       {Arguments{"--output", site, "127.0.0.1"},
+        Arguments{"--output", site, "--client", "pc"},
+        Arguments{"--output", other, "--client", "pc"}}) {
+    Arguments command = {"certificate", "create"};
+    command.insert(command.end(), arguments.begin(), arguments.end());
+    ASSERT_THAT(RunGfxdepot(command), ExitsWith(0));
+  }
+  const TestServer server =
+      TestServer::Start(
+          {.flags = {"--tls-cert", site / "server.crt", "--tls-key",
+                     site / "server.key", "--tls-client-ca", site / "ca.crt"}})
+          .value();
+  HttpRequest request = {
+      .url = server.http_url() + "/sign-in",
+      .body = "token=" + UrlEncode(ReadFile(server.admin_token_file()).value()),
+      .ca = site / "ca.crt"};
+  EXPECT_EQ(Http(request).status, 0);
+  request.certificate = other / "client-pc.crt";
+  request.key = other / "client-pc.key";
+  EXPECT_EQ(Http(request).status, 0);
+  request.certificate = site / "client-pc.crt";
+  request.key = site / "client-pc.key";
+  EXPECT_THAT(Http(request).headers["set-cookie"], HasSubstr("; Secure"));
+}
+
+}  // namespace
+}  // namespace gfxdepot::tests
