@@ -70,6 +70,7 @@ void ShowProcessor(const v1::ProcessorRollout& progress, Section line) {
       .Set("STAGE", BadgeOf(progress.stage()))
       .Set("UPDATED", progress.updated_hosts())
       .Set("HOSTS", progress.updated_hosts() + progress.waiting_hosts())
+      .Show("IF_WAITING", progress.waiting_hosts() > 0)
       .SetIf("FAILED", progress.failed())
       .SetIf("HALT", Sentence(progress.halt_reason()));
   for (const auto& turn : progress.trying()) {

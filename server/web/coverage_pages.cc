@@ -148,7 +148,7 @@ absl::Status ShowTargets(const Call& call, const std::string& channel,
   return absl::OkStatus();
 }
 
-// The figures of the whole channel, and the steps that a new server lacks.
+// The hosts by state, and the steps that a new server lacks.
 absl::Status ShowSummary(const Call& call, const std::string& channel,
                          Section body) {
   ASSIGN_OR_RETURN(const auto cohorts,
@@ -256,7 +256,13 @@ absl::StatusOr<Response> CoveragePage(const Visit& visit) {
   for (const std::string& name : channels) {
     body.Add("TAB").Set("NAME", name).Show("CURRENT", name == channel);
   }
-  body.Set("LIVE_HOSTS", report.hosts()).SetIf("GAP_HOSTS", report.gap_hosts());
+  // The figures at the top are of the whole channel.
+  v1::GetCoverageRequest unfiltered;
+  unfiltered.set_channel(channel);
+  ASSIGN_OR_RETURN(const auto whole, request.filter().ByteSizeLong() == 0
+                                         ? report
+                                         : GetCoverage(visit.call, unfiltered));
+  body.Set("LIVE_HOSTS", whole.hosts()).SetIf("GAP_HOSTS", whole.gap_hosts());
   ShowFilter(visit.call, request, body);
   ShowMatrices(report, body);
   ShowGaps(report, body);

@@ -34,3 +34,15 @@ unit_test(
         "//server/web:routes",
     ],
 )
+
+unit_test(
+    name = "browser_test",
+    size = "large",
+    srcs = [
+        "browser.cc",
+        "browser.h",
+        "browser_test.cc",
+    ],
+    tags = ["all_only"],
+    deps = [":support"],
+)

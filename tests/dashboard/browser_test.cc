@@ -1,0 +1,176 @@
+// The pages as people see them. Screenshots land in the test's outputs.zip.
+
+#include "tests/dashboard/browser.h"
+
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "testing/matchers.h"
+#include "tests/dashboard/http.h"
+#include "tests/dashboard/made_up_fleet.h"
+
+namespace gfxdepot::tests {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+class BrowserTest : public testing::Test {
+ protected:
+  void Open(const std::string& target) {
+    browser_.Open(server_.http_url() + target);
+  }
+
+  void SignIn(const std::string& target) {
+    browser_.Emulate(1200, 900, /*dark=*/false);
+    Open(target);
+    browser_.Screenshot("sign-in");
+    browser_.Type("[name=token]", fleet_.Token("viewer", v1::ROLE_READER));
+    browser_.Click("main button");
+    // Chromium notes the status 401 of the form.
+    browser_.Complaints();
+  }
+
+  // Shows the page on a phone in the dark, and on a desktop in the light.
+  void Inspect(const std::string& name) {
+    SCOPED_TRACE(name);
+    std::set<std::string> backgrounds;
+    for (const bool phone : {true, false}) {
+      browser_.Emulate(phone ? 375 : 1200, phone ? 1400 : 880, phone);
+      browser_.Screenshot(name + (phone ? "-phone" : ""));
+      EXPECT_EQ(browser_.Evaluate(
+                    "[document.documentElement, ...document.querySelectorAll("
+                    "'.card')].some(box => box.scrollWidth > box.clientWidth)"),
+                "false");
+      backgrounds.insert(
+          browser_.Evaluate("getComputedStyle(document.body).backgroundColor"));
+    }
+    EXPECT_EQ(backgrounds.size(), 2U);
+    EXPECT_EQ(browser_.Complaints(), "");
+  }
+
+  static std::string Cell(const std::string& processor,
+                          const std::string& library) {
+    return absl::StrCat("a[href$='processor=", processor, "&library=", library,
+                        "']");
+  }
+
+  TestServer server_ = TestServer::Start().value();
+  MadeUpFleet fleet_{server_};
+  Browser browser_;
+};
+
+TEST_F(BrowserTest, ANewServerSaysWhatToDoNext) {
+  SignIn("/");
+  EXPECT_THAT(browser_.Text("main"), HasSubstr("gfxdepot upload"));
+  EXPECT_EQ(browser_.Evaluate("document.cookie"), "");
+  Inspect("first-run");
+  fleet_.Upload({});
+  Open("/");
+  EXPECT_THAT(browser_.Text("main"), AllOf(Not(HasSubstr("gfxdepot upload")),
+                                           HasSubstr("gfxdepot agent")));
+  EXPECT_THAT(browser_.Text(Cell("gfx1031", "demo")), HasSubstr("substitute"));
+  browser_.Click("header button");
+  Open("/");
+  EXPECT_EQ(browser_.Text("h1"), "Sign in");
+}
+
+TEST_F(BrowserTest, AnAdminFindsWhatIsWrongInAFleetOfHundreds) {
+  fleet_.Populate();
+  SignIn("/");
+  EXPECT_EQ(browser_.Text(".tiles"),
+            "300 Live hosts 299 Proven 1 Failing 6 With a gap");
+  EXPECT_THAT(browser_.Text(Cell("gfx1201", "rocblas")),
+              HasSubstr("6 uncovered"));
+  EXPECT_THAT(browser_.Text("#gaps"), HasSubstr("no code for gfx1201"));
+  Inspect("coverage");
+  browser_.Click(Cell("gfx1031", "rocblas"));
+  Inspect("cell");
+  browser_.Click(".card .chip");
+  EXPECT_THAT(browser_.Text("main"),
+              AllOf(HasSubstr("desk-01"), HasSubstr("where the CPU has 41.5")));
+  Inspect("host");
+
+  browser_.Click("nav [href='/rollouts']");
+  EXPECT_THAT(browser_.Text("main"), HasSubstr("gfx1031 ✕halted"));
+  Inspect("rollouts");
+  browser_.Click("nav [href='/artifacts']");
+  Inspect("artifacts");
+  browser_.Click("tbody a");
+  EXPECT_EQ(browser_.Text("h1"), "rocblas 6.4.1");
+  Inspect("artifact");
+
+  browser_.Click("nav [href='/hosts']");
+  Inspect("hosts");
+  browser_.Type("[name=label]", "site=fra");
+  browser_.Click(".filters button");
+  browser_.Click("[rel=next]");
+  EXPECT_EQ(browser_.Evaluate("document.querySelector('tbody').rows.length"),
+            "20");
+}
+
+TEST_F(BrowserTest, AStrangerFindsTheirDownload) {
+  fleet_.Upload({.name = "rocblas",
+                 .version = "6.2.4",
+                 .targets = {"gfx1031", "gfx1032"},
+                 .os = "windows",
+                 .tensile_pack = true});
+  fleet_.OpenToPublic("stable");
+  Open("/sign-in");
+  browser_.Click("main [href='/download']");
+  Inspect("download-form");
+  browser_.Type("[name=gpu]", "Radeon RX 6750 GRE");
+  browser_.Choose("layout", "ollama");
+  browser_.Click("main button");
+  browser_.Click("#answer .chip");
+  EXPECT_THAT(browser_.Text("#answer"), HasSubstr("gfx1031 ●native"));
+  Inspect("download");
+  EXPECT_THAT(Http({browser_.Evaluate(
+                       "document.querySelector('#answer .button').href")})
+                  .body,
+              HasSubstr("lib/ollama/rocm/rocblas.dll"));
+}
+
+TEST_F(BrowserTest, OtherPeoplesTextStaysText) {
+  const std::string text =
+      R"("'></textarea></title><img id=planted src=x onerror=alert(1)>&amp;{{X}})" +
+      std::string(100, 'w');
+  fleet_.Upload({});
+  MadeUpFleet::Host host = fleet_.Enrol("node", {"gfx1030", "gfx1100"});
+  host.report.mutable_devices(0)->set_name(text);
+  host.report.mutable_devices(0)->add_notes(text);
+  host.report.set_agent_version(text);
+  (*host.report.mutable_labels())["rack"] = text;
+  v1::Installation& installed = *host.report.add_installations();
+  installed.set_name(text);
+  installed.set_version(text);
+  installed.set_artifact_id(text);
+  fleet_.Sync(host);
+  fleet_.Upload({.version = "1.1"});
+  fleet_.Sync(host, text);
+  fleet_.Block("demo=1.0", "gfx1030", text);
+  fleet_.Block("demo=1.1", "gfx1030", text);
+
+  SignIn("/hosts?label=rack%3D" + UrlEncode(text));
+  EXPECT_THAT(browser_.Text("tbody"), HasSubstr("rack=" + text));
+  for (const std::string& target :
+       {std::string("/coverage?processor=gfx1030&library=demo"),
+        std::string("/host?name=node"), std::string("/artifact?id=demo%3D1.0"),
+        "/download?gpu=RX+6800" + UrlEncode(" " + text),
+        "/?library=" + UrlEncode(text), std::string("/hosts")}) {
+    Open(target);
+    EXPECT_THAT(browser_.Text("main"), HasSubstr(text)) << target;
+    EXPECT_EQ(browser_.Evaluate("document.querySelector('#planted')"), "null");
+    Inspect("text");
+  }
+  for (const std::string& target :
+       {std::string("/"), std::string("/rollouts"), std::string("/artifacts"),
+        "/host?name=" + UrlEncode(text), "/artifact?id=" + UrlEncode(text)}) {
+    Open(target);
+    EXPECT_EQ(browser_.Evaluate("document.querySelector('#planted')"), "null");
+  }
+}
+
+}  // namespace
+}  // namespace gfxdepot::tests
