@@ -11,7 +11,6 @@
 #include "artifact/formats/decompressor.h"
 #include "artifact/formats/scan.h"
 #include "artifact/scratch.h"
-#include "base/message.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "base/worker_pool.h"
@@ -107,19 +106,6 @@ class StoredFile final : public Bytes {
   absl::Status status_;
 };
 
-// Without what only a full scan finds, and without the wording of faults.
-std::string Comparable(v1::FileFacts facts) {
-  for (v1::CodeUnit& unit : *facts.mutable_units()) {
-    for (v1::CodeEntry& entry : *unit.mutable_entries()) {
-      entry.clear_kernel_count();
-      entry.clear_oversized_kernel_count();
-      entry.clear_oversized_kernel_names();
-      if (!entry.fault().empty()) entry.set_fault("fault");
-    }
-  }
-  return StableBytes(facts);
-}
-
 absl::Status CheckFile(const v1::FileFacts& claimed, const CutEntry& entry,
                        PieceSource& source) {
   StoredFile file(entry, source);
@@ -127,7 +113,7 @@ absl::Status CheckFile(const v1::FileFacts& claimed, const CutEntry& entry,
       ScanFile(entry.path, file, Depth::kHeaders);
   RETURN_IF_ERROR(file.status());
   RETURN_IF_ERROR(found.status());
-  if (Comparable(*found) == Comparable(claimed)) return absl::OkStatus();
+  if (FactsAgree(*found, claimed)) return absl::OkStatus();
   return WithReason(
       absl::DataLossError(Printable(absl::StrCat(
           entry.path, " does not hold the code that the manifest claims"))),

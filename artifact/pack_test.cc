@@ -71,6 +71,15 @@ TEST_F(PackTest, GenericCodeInTheBinaryServesThePacksProcessors) {
               ElementsAre("gfx1100"));
 }
 
+TEST_F(PackTest, ABackupOfTheBinaryAddsNoTarget) {
+  const std::string old =
+      fixtures::BuildBinary({.targets = {"gfx900"}, .os = "windows"}).value();
+  for (const char* name :
+       {"rocblas - Copy.dll", "rocblas.dll.bak", "old/rocblas.dll"})
+    Put(name, old);
+  ExpectFound({"gfx1030", "gfx1100"}, {"MISSING_PACK"});
+}
+
 TEST_F(PackTest, ATruncatedBinaryLeavesNothing) {
   fs::resize_file(upload_ / "rocblas.dll", 5000);
   ExpectFound({}, {"NO_USABLE_TARGET", "DAMAGED_FILE"});

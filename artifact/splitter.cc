@@ -10,11 +10,11 @@ namespace gfxdepot::artifact {
 namespace {
 
 // Larger pieces compress better; smaller ones make an update smaller.
-constexpr size_t kShortestPiece = size_t{512} << 10;
+constexpr size_t kShortestPiece = size_t{1} << 20;
 // One position in 2^bits is a boundary. Past kLongPiece more are, so that few
 // pieces end at kMaxPieceSize, which does depend on offsets.
 constexpr int kBoundaryBits = 19;
-constexpr size_t kLongPiece = size_t{2} << 20;
+constexpr size_t kLongPiece = size_t{3} << 20;
 constexpr int kLongPieceBits = 15;
 
 // A fixed random number for each byte value, from SplitMix64.

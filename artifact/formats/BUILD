@@ -54,6 +54,7 @@ cc_library(
     deps = [
         ":bytes",
         ":names",
+        "//base:message",
         "//base:version",
         "//gpu:tables",
         "//proto:manifest",

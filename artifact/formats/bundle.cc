@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <mutex>
 #include <optional>
 
 #include "absl/strings/match.h"
@@ -17,6 +18,9 @@ namespace {
 constexpr absl::string_view kPlainMagic = "__CLANG_OFFLOAD_BUNDLE__";
 constexpr absl::string_view kCompressedMagic = "CCOB";
 constexpr uint64_t kLongestId = 256;
+// Clang gives zstd a window as large as the bundle, up to 128 MiB. To bound the
+// memory, larger bundles are read one at a time and only as far as need be.
+constexpr uint64_t kLargeBundle = uint64_t{32} << 20;
 
 struct Row {
   uint64_t offset;
@@ -128,6 +132,10 @@ absl::StatusOr<uint64_t> ReadCompressed(Bytes& bytes, Depth depth,
                      kMaxExpandedBundleSize >> 30, "GiB");
   }
   expanded += header.expanded_size;
+  static std::mutex large_turn;
+  const bool is_large = header.expanded_size > kLargeBundle;
+  std::unique_lock turn(large_turn, std::defer_lock);
+  if (is_large) turn.lock();
   Slice stream(bytes, header.size, header.total_size - header.size);
   Decompressor expander(header.method, stream.Stream());
   ForwardBytes plain(expander.Output(), header.expanded_size);
@@ -139,7 +147,7 @@ absl::StatusOr<uint64_t> ReadCompressed(Bytes& bytes, Depth depth,
     entry.clear_offset();
   }
   // Only the stream's end tells where a bundle of version 1 ends.
-  if (depth == Depth::kFull || header.version == 1) {
+  if ((depth == Depth::kFull && !is_large) || header.version == 1) {
     RETURN_IF_ERROR(plain.CheckEnd());
   }
   return header.version == 1 ? header.size + expander.consumed()

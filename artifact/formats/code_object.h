@@ -14,8 +14,8 @@ namespace gfxdepot::artifact {
 enum class Depth {
   // Enough to know its targets.
   kHeaders,
-  // Also counts kernels, and reads compressed data and Tensile shards to their
-  // ends to find damage.
+  // Also counts kernels, and reads Tensile shards and small compressed bundles
+  // to their ends to find damage.
   kFull,
 };
 

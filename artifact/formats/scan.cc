@@ -12,6 +12,7 @@
 #include "artifact/formats/kpack.h"
 #include "artifact/formats/names.h"
 #include "artifact/formats/tensile.h"
+#include "base/message.h"
 #include "base/text.h"
 
 namespace gfxdepot::artifact {
@@ -66,6 +67,19 @@ absl::Status Scan(absl::string_view path, Bytes& bytes, Depth depth,
   return ScanHostBinary(bytes, absl::StartsWith(start, ELFMAG), depth, facts);
 }
 
+// Without what only a full scan finds, and without the wording of faults.
+std::string Comparable(v1::FileFacts facts) {
+  for (v1::CodeUnit& unit : *facts.mutable_units()) {
+    for (v1::CodeEntry& entry : *unit.mutable_entries()) {
+      entry.clear_kernel_count();
+      entry.clear_oversized_kernel_count();
+      entry.clear_oversized_kernel_names();
+      if (!entry.fault().empty()) entry.set_fault("fault");
+    }
+  }
+  return StableBytes(facts);
+}
+
 }  // namespace
 
 bool StartsAsBinary(absl::string_view start) {
@@ -75,6 +89,10 @@ bool StartsAsBinary(absl::string_view start) {
 
 bool IsScannedAlike(absl::string_view path, absl::string_view other) {
   return DataRole(path) == DataRole(other);
+}
+
+bool FactsAgree(const v1::FileFacts& a, const v1::FileFacts& b) {
+  return Comparable(a) == Comparable(b);
 }
 
 absl::StatusOr<v1::FileFacts> ScanFile(absl::string_view path, Bytes& bytes,

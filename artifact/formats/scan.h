@@ -17,6 +17,9 @@ bool StartsAsBinary(absl::string_view start);
 // Whether the same bytes give the same facts under both names.
 bool IsScannedAlike(absl::string_view path, absl::string_view other);
 
+// Whether both can be scans of one sound file, perhaps of different depths.
+bool FactsAgree(const v1::FileFacts& a, const v1::FileFacts& b);
+
 // Code is known by its content, and Tensile's data by `path`. Damage becomes
 // the facts' fault, and such a file offers no code. A status is for a limit
 // (kOutOfRange) or a failure to read.

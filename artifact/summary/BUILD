@@ -7,6 +7,8 @@ cc_library(
         "find_packs.cc",
         "libraries.cc",
         "pack.h",
+        "parts.cc",
+        "parts.h",
         "problems.cc",
         "requirement.cc",
         "summarize.cc",

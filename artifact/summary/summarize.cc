@@ -33,21 +33,44 @@ absl::flat_hash_set<absl::string_view> TargetIdsIn(const Files& files) {
 }
 
 // These bound the work of finding the libraries.
-absl::Status CheckVariety(const Files& files) {
-  if (TargetIdsIn(files).size() > kMaxTargets) {
-    return OverLimit("the number of targets", kMaxTargets, "targets");
-  }
+absl::Status CheckVariety(const Files& files, const FileIndex& index) {
+  std::set<std::string> targets;
+  for (const absl::string_view id : TargetIdsIn(files)) targets.emplace(id);
   absl::flat_hash_set<absl::string_view> homes;
   for (const v1::FileEntry& file : files) {
-    if (RoleOf(file.path()) != Role::kNone) homes.insert(FolderOf(file.path()));
     if (file.facts().has_binary() && !file.facts().units().empty()) {
       homes.insert(file.path());
     }
+    if (RoleOf(file.path()) != Role::kNone) homes.insert(FolderOf(file.path()));
   }
-  return homes.size() > kMaxLibraries
-             ? OverLimit("the number of libraries and Tensile folders",
-                         kMaxLibraries, "in all")
-             : absl::OkStatus();
+  for (const v1::FileEntry& file : files) {
+    if (!homes.contains(FolderOf(file.path()))) continue;
+    for (const gpu::Target& named : TargetsInName(file.path()))
+      targets.insert(named.id());
+  }
+  if (targets.size() > kMaxTargets) {
+    return OverLimit("the number of targets", kMaxTargets, "targets");
+  }
+  if (homes.size() > kMaxLibraries) {
+    return OverLimit("the number of libraries and Tensile folders",
+                     kMaxLibraries, "in all");
+  }
+  // A link repeats its file's records, and a merged index is read per target.
+  uint64_t records = 0;
+  for (const v1::FileEntry& entry : files) {
+    const v1::FileEntry* file = index.Follow(entry);
+    if (file == nullptr) continue;
+    const v1::TensileData& data = file->facts().tensile();
+    const uint64_t names = data.shards_size() + data.processors_size();
+    const bool merged = names > 0 && TargetsInName(entry.path()).empty();
+    records += names * (merged ? targets.size() : 1);
+    for (const v1::CodeUnit& unit : file->facts().units())
+      records += 1 + unit.entries_size();
+    if (records > kMaxManifestRecords) {
+      return OverLimit("the list of its code", kMaxManifestRecords, "records");
+    }
+  }
+  return absl::OkStatus();
 }
 
 const v1::HostBinary& BinaryOf(const v1::Library& library,
@@ -214,8 +237,8 @@ Generics GenericsOf(const v1::ManifestData& data) {
 
 absl::StatusOr<v1::ArtifactSummary> Summarize(const v1::ManifestData& data) {
   const Files& files = data.files();
-  RETURN_IF_ERROR(CheckVariety(files));
   const FileIndex index(files);
+  RETURN_IF_ERROR(CheckVariety(files, index));
   Problems problems;
   v1::ArtifactSummary summary;
   std::vector<v1::Library> libraries =
