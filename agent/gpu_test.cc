@@ -279,6 +279,7 @@ TEST_F(GpuTest, AGoodLibraryComputesFromItsOwnFiles) {
                   {"sgemm NT 33x17x9", "hgemm TT 7x130x31", "saxpy", "mfma"}));
   EXPECT_THAT(result.loaded_files(),
               AllOf(Contains(EndsWith("/1/lib/librocblas.so.0.1")),
+                    Contains(EndsWith("TensileLibrary_lazy_gfx90a.dat")),
                     Contains(EndsWith("Kernels.so-000-gfx90a.hsaco"))));
 }
 

@@ -73,6 +73,7 @@ cc_binary(
         "-l:libstdc++.a",
         "-static-libgcc",
         "-Wl,--exclude-libs,ALL",
+        "-Wl,--export-dynamic-symbol=fopen,--export-dynamic-symbol=fopen64",
     ],
     visibility = ["//visibility:public"],
     deps = [":checks"],

@@ -129,6 +129,8 @@ bool CheckLibrary(const Hip& hip, const Request& request, Random& random) {
   const std::vector<std::string> files = request.All(protocol::kCodeKey);
   if (!library && files.empty()) return false;
   RecordFilesInUse();
+  WatchStreams(
+      [](const std::string& path) { Record({protocol::kFileRecord, path}); });
   const Computation compute =
       library ? FindComputation(request.One(protocol::kInterfaceKey)) : nullptr;
   if (compute == nullptr) {

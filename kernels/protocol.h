@@ -42,7 +42,7 @@ inline constexpr char kStepRecord[] = "step";
 // their prefixes.
 inline constexpr char kCheckRecord[] = "check";
 inline constexpr char kDepthRecord[] = "depth";
-// A file that the process has mapped or open.
+// A file that the process has mapped, has open or has read.
 inline constexpr char kFileRecord[] = "file";
 // Outcome, evidence. Only checks of capabilities follow it.
 inline constexpr char kVerdictRecord[] = "verdict";

@@ -49,6 +49,10 @@ void DisableCoreFiles();
 // The files that this process has mapped or open.
 std::set<std::string> FilesInUse();
 
+// From now on, tells of each file that a library opens as a stream, from the
+// thread that does. Tensile reads its files so, and closes them at once.
+void WatchStreams(void (*opened)(const std::string& path));
+
 struct DriverFault {
   bool denied;
   std::string message;

@@ -15,6 +15,8 @@
 namespace gfxdepot::kernels {
 namespace {
 
+void (*stream_opened)(const std::string& path) = nullptr;
+
 const link_map& LinkMap(void* handle) {
   link_map* map = nullptr;
   dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&map));
@@ -120,6 +122,28 @@ std::set<std::string> FilesInUse() {
     return !std::filesystem::is_regular_file(path, ignored);
   });
   return paths;
+}
+
+void WatchStreams(void (*opened)(const std::string& path)) {
+  stream_opened = opened;
+}
+
+// The program exports these two, so they stand before the C library's. Which
+// one a stream calls depends on the release of libstdc++.
+extern "C" std::FILE* fopen64(const char* path, const char* mode) {
+  static const auto next =
+      reinterpret_cast<decltype(&fopen64)>(dlsym(RTLD_NEXT, "fopen64"));
+  std::FILE* file = next(path, mode);
+  if (file != nullptr && stream_opened != nullptr) {
+    std::error_code error;
+    const std::string real = std::filesystem::canonical(path, error);
+    if (!error) stream_opened(real);
+  }
+  return file;
+}
+
+extern "C" std::FILE* fopen(const char* path, const char* mode) {
+  return fopen64(path, mode);
 }
 
 std::optional<DriverFault> FindDriverFault(const std::string& pci_address) {
