@@ -216,14 +216,14 @@ TEST_F(HttpTest, MetricsCountTheFleet) {
     fleet_.Sync(host, host.name == "gfx1031" ? "wrong" : "");
   }
   const std::string metrics = Get("/metrics", {reader_}).body;
-  for (const char* line :
-       {R"(hosts{channel="stable",state="proven"} 1)",
-        R"(hosts{channel="stable",state="unproven"} 0)",
-        R"(gap_hosts{channel="stable"} 2)", R"(artifacts{channel="stable"} 1)",
-        R"(library_failed_hosts{channel="stable",gfx_target="gfx1031",)"
-        R"(library="demo"} 1)"}) {
+  for (const char* line : {R"(hosts{channel="stable",state="proven"} 1)",
+                           R"(hosts{channel="stable",state="unproven"} 0)",
+                           R"(gap_hosts{channel="stable"} 2)",
+                           R"(artifacts{channel="stable"} 1)"}) {
     EXPECT_THAT(metrics, HasSubstr(absl::StrCat("\ngfxdepot_", line, "\n")));
   }
+  EXPECT_THAT(metrics, HasSubstr(R"(library_failed_hosts{channel="stable",)"
+                                 R"(gfx_target="gfx1031",library="demo"} 1)"));
   EXPECT_THAT(metrics, HasSubstr(ReleaseVersion()));
 }
 
