@@ -26,7 +26,9 @@ class EnvCommand : public Command {
       output.Line(line);
     }
     v1::EnvironmentReport report;
-    report.mutable_environment()->insert(ours.begin(), ours.end());
+    for (const auto& [name, value] : ours) {
+      if (!value.empty()) (*report.mutable_environment())[name] = value;
+    }
     for (const std::string& name : agent::StaleVariables(ours, inherited)) {
       report.add_unset(name);
     }

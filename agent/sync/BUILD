@@ -1,3 +1,5 @@
+load("//tools/bazel:unit_test.bzl", "unit_test")
+
 package(default_visibility = [
     "//agent:__subpackages__",
     "//bench:__subpackages__",
@@ -93,6 +95,7 @@ cc_library(
         "//agent:probe",
         "//agent:validate",
         "//artifact:signature",
+        "//base:message",
         "//base:release",
         "//client:depot",
     ],
@@ -106,5 +109,21 @@ cc_library(
         ":session",
         "//base:log",
         "@system//:systemd",
+    ],
+)
+
+unit_test(
+    name = "sync_test",
+    srcs = [
+        "plan_test.cc",
+        "round_test.cc",
+    ],
+    deps = [
+        ":daemon",
+        "//artifact:ingest",
+        "//artifact:piece_spool",
+        "//policy:test_offers",
+        "//testing/simulation:simulated_host",
+        "//testing/simulation:test_library",
     ],
 )

@@ -27,6 +27,7 @@ absl::StatusOr<std::string> PathIn(const Path& tree, const Path& inner) {
   return inner.empty() || inner == "." ? tree : tree / inner;
 }
 
+// With no `kernels`, the library must find them by itself.
 void AddTensilePaths(const std::string& library, const Path& kernels,
                      Variables& variables) {
   if (library == "rocblas") {
@@ -34,9 +35,8 @@ void AddTensilePaths(const std::string& library, const Path& kernels,
   } else if (library == "hipblaslt") {
     variables.emplace("HIPBLASLT_TENSILE_LIBPATH", kernels);
     const Path operations = kernels / "hipblasltExtOpLibrary.dat";
-    if (Exists(operations)) {
-      variables.emplace("HIPBLASLT_EXT_OP_LIBRARY_PATH", operations);
-    }
+    variables.emplace("HIPBLASLT_EXT_OP_LIBRARY_PATH",
+                      !kernels.empty() && Exists(operations) ? operations : "");
   }
 }
 
@@ -79,9 +79,9 @@ absl::StatusOr<Variables> VariablesFor(const Root& root,
     std::vector<Path> binaries;
     for (const v1::Library& library : install.artifact().libraries()) {
       binaries.emplace_back(library.binary_path());
-      // In a program's folder, a binary must find its kernels by itself.
-      if (library.kernels_path().empty() ||
-          (root.program_folder() && !library.binary_path().empty())) {
+      if (library.kernels_path().empty()) continue;
+      if (root.program_folder() && !library.binary_path().empty()) {
+        AddTensilePaths(library.name(), "", variables);
         continue;
       }
       ASSIGN_OR_RETURN(const auto kernels,
@@ -104,8 +104,12 @@ absl::StatusOr<Variables> CurrentVariables(const Root& root) {
   ASSIGN_OR_RETURN(const v1::AgentState state, root.ReadState());
   const std::vector<v1::Install> installs = CurrentInstalls(state);
   if (installs.empty()) return NothingInstalled(root);
-  if (root.program_folder()) return EnvironmentOf(installs[0]);
-  return VariablesFor(root, installs);
+  if (!root.program_folder()) return VariablesFor(root, installs);
+  Variables variables = EnvironmentOf(installs[0]);
+  for (const v1::PlacedLibrary& placed : state.placed()) {
+    AddTensilePaths(placed.tree().libraries(0), "", variables);
+  }
+  return variables;
 }
 
 std::vector<std::string> StaleVariables(const Variables& ours,
@@ -113,8 +117,9 @@ std::vector<std::string> StaleVariables(const Variables& ours,
   std::vector<std::string> stale;
   for (const auto& [name, value] : inherited) {
     const size_t end = name.find_last_not_of("_0123456789") + 1;
-    if (name.substr(0, end) == "HSA_OVERRIDE_GFX_VERSION" &&
-        !ours.contains(name)) {
+    if (ours.contains(name)
+            ? ours.at(name).empty()
+            : name.substr(0, end) == "HSA_OVERRIDE_GFX_VERSION") {
       stale.push_back(name);
     }
   }
@@ -123,7 +128,10 @@ std::vector<std::string> StaleVariables(const Variables& ours,
 
 EnvironmentChanges ChangesFor(const Variables& ours,
                               const Variables& inherited) {
-  EnvironmentChanges changes(ours.begin(), ours.end());
+  EnvironmentChanges changes;
+  for (const auto& [name, value] : ours) {
+    if (!value.empty()) changes[name] = value;
+  }
   for (const std::string& name : StaleVariables(ours, inherited)) {
     changes[name] = std::nullopt;
   }
@@ -147,7 +155,7 @@ Variables WithinVisibleDevices(Variables ours, const Variables& inherited) {
   std::erase_if(shown, [&](const std::string& device) {
     return !covered.contains(device) && !absl::StartsWith(device, "GPU-");
   });
-  ours[kVisibleDevices] = absl::StrJoin(shown, ",");
+  ours[kVisibleDevices] = shown.empty() ? "-1" : absl::StrJoin(shown, ",");
   return ours;
 }
 
@@ -161,7 +169,7 @@ std::vector<std::string> FormatVariables(const Variables& ours,
     }
   }
   for (const auto& [name, value] : ours) {
-    lines.push_back(Assignment(name, value, format));
+    if (!value.empty()) lines.push_back(Assignment(name, value, format));
   }
   return lines;
 }

@@ -1,4 +1,5 @@
-// The variables under which programs use a root's libraries.
+// The variables under which programs use a root's libraries. One of ours that
+// is empty must not be set.
 
 #ifndef GFXDEPOT_AGENT_SYNC_ENVIRONMENT_H_
 #define GFXDEPOT_AGENT_SYNC_ENVIRONMENT_H_
@@ -28,7 +29,8 @@ absl::StatusOr<Variables> VariablesFor(const Root& root,
 // kFailedPrecondition if nothing is.
 absl::StatusOr<Variables> CurrentVariables(const Root& root);
 
-// The overrides in `inherited` that are not ours, and so would misdirect.
+// Those of `inherited` that would misdirect, such as an override that is not
+// ours.
 std::vector<std::string> StaleVariables(const Variables& ours,
                                         const Variables& inherited);
 

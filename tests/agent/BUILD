@@ -1,0 +1,40 @@
+load("//tools/bazel:unit_test.bzl", "unit_test")
+
+package(default_testonly = True)
+
+cc_library(
+    name = "host_fixture",
+    srcs = ["host_fixture.cc"],
+    hdrs = ["host_fixture.h"],
+    copts = ["-O0"],
+    deps = [
+        "//proto:sync",
+        "//testing/simulation:simulated_host",
+        "//testing/simulation:test_library",
+        "//tests/harness",
+    ],
+)
+
+unit_test(
+    name = "host_test",
+    srcs = [
+        "daemon_test.cc",
+        "into_test.cc",
+        "one_pc_test.cc",
+        "sync_test.cc",
+    ],
+    data = ["//:docs/one-pc.md"],
+    deps = [
+        ":host_fixture",
+        "//artifact:signature",
+        "//testing/packs",
+    ],
+)
+
+sh_test(
+    name = "host_on_hip6_test",
+    size = "medium",
+    srcs = ["host_on_hip6_test.sh"],
+    data = [":host_test"],
+    tags = ["all_only"],
+)
