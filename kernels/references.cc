@@ -115,6 +115,7 @@ std::optional<std::string> Compare(std::span<const T> expected,
   }
   if (wrong == 0) return std::nullopt;
   std::ostringstream text;
+  text.precision(10);
   text << wrong << " of " << expected.size()
        << " values differ from the CPU's; number " << first << " is "
        << std::hex << std::showbase << results[first] << ", not "

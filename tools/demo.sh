@@ -91,7 +91,7 @@ demo_command() {
     archive=$(echo "$demo"/download/librocrand1_*.deb)
   fi
   heading "Uploading ${archive##*/}"
-  gfxdepot upload "$archive"
+  gfxdepot upload "$archive" "${@:2}"
   name=$(gfxdepot artifact list --json | jq -r '.artifacts[0].summary.name')
   if [[ $(gfxdepot probe --json | jq '.profile.devices | length') != 0 ]]; then
     heading "Syncing this machine"
