@@ -5,7 +5,10 @@ cc_library(
     testonly = True,
     srcs = ["relay.cc"],
     hdrs = ["relay.h"],
-    visibility = ["//bench:__pkg__"],
+    visibility = [
+        "//bench:__pkg__",
+        "//tests:__subpackages__",
+    ],
     deps = ["//base:status"],
 )
 

@@ -1,0 +1,76 @@
+load("//tools/bazel:unit_test.bzl", "unit_test")
+
+package(default_testonly = True)
+
+cc_library(
+    name = "builds",
+    srcs = ["builds.cc"],
+    hdrs = ["builds.h"],
+    copts = ["-O0"],
+    deps = [
+        "//proto:artifacts",
+        "//testing/packs",
+        "//tests/harness",
+    ],
+)
+
+cc_library(
+    name = "raw_call",
+    srcs = ["raw_call.cc"],
+    hdrs = ["raw_call.h"],
+    copts = ["-O0"],
+    deps = [
+        "@system//:absl",
+        "@system//:grpc",
+    ],
+)
+
+unit_test(
+    name = "server_test",
+    srcs = [
+        "access_test.cc",
+        "serve_test.cc",
+    ],
+    deps = [
+        ":builds",
+        ":raw_call",
+        "//base:digest",
+        "//proto:admin",
+        "//proto:channels",
+        "//proto:coverage",
+        "//proto:hosts",
+        "//proto:pieces",
+        "//proto:upkeep",
+        "//testing:text_proto",
+    ],
+)
+
+unit_test(
+    name = "disk_fault_test",
+    size = "large",
+    deps = [
+        ":builds",
+        "//testing/faults",
+    ],
+)
+
+unit_test(
+    name = "replica_test",
+    size = "large",
+    tags = [
+        "all_only",
+        "no-sandbox",
+    ],
+    deps = [
+        ":builds",
+        ":raw_call",
+        "//base:digest",
+        "//proto:channels",
+        "//proto:upkeep",
+        "//testing:postgres_server",
+        "//testing:s3_server",
+        "//testing/simulation:simulated_host",
+        "//testing/simulation:test_library",
+        "//tests/client:relay",
+    ],
+)
