@@ -3,6 +3,16 @@ load("//tools/bazel:unit_test.bzl", "unit_test")
 package(default_visibility = ["//visibility:public"])
 
 cc_library(
+    name = "address",
+    srcs = ["address.cc"],
+    hdrs = ["address.h"],
+    deps = [
+        "@system//:absl",
+        "@system//:re2",
+    ],
+)
+
+cc_library(
     name = "compression",
     srcs = ["compression.cc"],
     hdrs = ["compression.h"],

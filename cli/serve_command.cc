@@ -92,8 +92,8 @@ class Serve : public Command {
     options_.installation.cache_bytes = cache_megabytes_ * uint64_t{1'000'000};
     options_.zip_cache_bytes = zip_cache_megabytes_ * uint64_t{1'000'000};
     options_.tls = {certificate_, key_, client_ca_};
-    ASSIGN_OR_RETURN(options_.grpc, server::ListenAddress::Parse(listen_));
-    ASSIGN_OR_RETURN(options_.http, server::ListenAddress::Parse(http_));
+    ASSIGN_OR_RETURN(options_.grpc, Address::ParseListener(listen_));
+    ASSIGN_OR_RETURN(options_.http, Address::ParseListener(http_));
     return absl::OkStatus();
   }
 

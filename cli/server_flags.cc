@@ -20,12 +20,11 @@
 namespace gfxdepot::cli {
 namespace {
 
-absl::StatusOr<std::vector<client::Address>> ParseAddresses(
-    absl::string_view list) {
-  std::vector<client::Address> addresses;
+absl::StatusOr<std::vector<Address>> ParseAddresses(absl::string_view list) {
+  std::vector<Address> addresses;
   for (const absl::string_view text :
        absl::StrSplit(list, absl::ByAnyChar(", \t\r\n"), absl::SkipEmpty())) {
-    ASSIGN_OR_RETURN(auto address, client::Address::Parse(text));
+    ASSIGN_OR_RETURN(auto address, Address::Parse(text));
     if (std::ranges::count(addresses, address) == 0) {
       addresses.push_back(std::move(address));
     }
@@ -110,10 +109,10 @@ bool ServerFlags::Configured(const Path& data_folder) const {
 
 absl::StatusOr<client::ConnectionOptions> ServerFlags::Options(
     const Path& data_folder) const {
-  const std::vector<client::Address> local =
+  const std::vector<Address> local =
       ParseAddresses(
           ReadFile(data_folder / kServerAddressFile, 4096).value_or(""))
-          .value_or(std::vector<client::Address>());
+          .value_or(std::vector<Address>());
   client::ConnectionOptions options;
   ASSIGN_OR_RETURN(options.addresses,
                    ParseAddresses(absl::StrJoin(servers_, ",")));

@@ -15,16 +15,15 @@ cc_library(
 cc_library(
     name = "connection",
     srcs = [
-        "address.cc",
         "connection.cc",
         "link.cc",
     ],
     hdrs = [
-        "address.h",
         "connection.h",
         "link.h",
     ],
     deps = [
+        "//base:address",
         ":pause",
         "//base:status",
         "@system//:grpc",

@@ -17,8 +17,8 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
+#include "base/address.h"
 #include "base/status.h"
-#include "client/address.h"
 #include "client/link.h"
 
 namespace gfxdepot::client {

@@ -13,7 +13,7 @@
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
-#include "client/address.h"
+#include "base/address.h"
 
 namespace grpc {
 class Channel;

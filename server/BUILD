@@ -7,6 +7,7 @@ cc_library(
     deps = [
         "//server/core",
         "@system//:openssl",
+        "@system//:re2",
     ],
 )
 

@@ -9,7 +9,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "base/file.h"
-#include "server/core/listener.h"
+#include "server/core/tls_files.h"
 
 namespace gfxdepot::server {
 

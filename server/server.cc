@@ -25,8 +25,8 @@ constexpr absl::Duration kLivenessPeriod = absl::Seconds(10);
 absl::Status CheckExposure(const ServerOptions& options) {
   RETURN_IF_ERROR(CheckTlsFiles(options.tls));
   if (options.tls.enabled() || options.plaintext) return absl::OkStatus();
-  for (const ListenAddress& address : {options.grpc, options.http}) {
-    if (address.IsLoopback()) continue;
+  for (const Address& address : {options.grpc, options.http}) {
+    if (address.loopback()) continue;
     return absl::InvalidArgumentError(absl::StrCat(
         address.text(),
         " is beyond loopback, where tokens would travel in the clear; give "
@@ -37,12 +37,9 @@ absl::Status CheckExposure(const ServerOptions& options) {
 }
 
 // How a client on this machine reaches a listener.
-std::string LocalAddress(ListenAddress address, int port) {
-  if (address.host == "0.0.0.0" || address.host == "::") {
-    address.host = "localhost";
-  }
-  address.port = port;
-  return address.text();
+std::string LocalAddress(const Address& address, int port) {
+  const bool any = address.host() == "0.0.0.0" || address.host() == "::";
+  return Address(any ? "localhost" : address.host(), port).text();
 }
 
 // Runs `task` after each `period`, and logs when it starts or stops failing.

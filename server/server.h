@@ -7,8 +7,9 @@
 #include <thread>
 #include <vector>
 
+#include "base/address.h"
 #include "proto/upkeep.pb.h"
-#include "server/core/listener.h"
+#include "server/core/tls_files.h"
 #include "server/core/waiting_room.h"
 #include "server/installation.h"
 #include "server/rpc/rpc_server.h"
@@ -18,8 +19,8 @@ namespace gfxdepot::server {
 
 struct ServerOptions {
   Installation installation;
-  ListenAddress grpc;
-  ListenAddress http;
+  Address grpc;
+  Address http;
   TlsFiles tls = {};
   // Allows a listener beyond loopback without TLS.
   bool plaintext = false;

@@ -12,6 +12,7 @@ cc_library(
         "//artifact:limits",
         "//artifact:manifest",
         "//artifact:signature",
+        "//base:address",
         "//base:compression",
         "//base:file",
         "//base:text",
@@ -23,6 +24,5 @@ cc_library(
         "//proto:hosts",
         "//proto:pieces",
         "//store",
-        "@system//:re2",
     ],
 )

@@ -69,7 +69,7 @@ class GrpcServer final : public RpcServer {
     server_->Wait();
   }
 
-  absl::Status Listen(const ListenAddress& address, const TlsFiles& tls) {
+  absl::Status Listen(const Address& address, const TlsFiles& tls) {
     static std::once_flag once;
     std::call_once(once, [] {
       grpc::EnableDefaultHealthCheckService(true);
@@ -111,7 +111,7 @@ class GrpcServer final : public RpcServer {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
-    Backend& backend, WaitingRoom& room, const ListenAddress& address,
+    Backend& backend, WaitingRoom& room, const Address& address,
     const TlsFiles& tls) {
   auto server = std::make_unique<GrpcServer>(backend, room);
   RETURN_IF_ERROR(server->Listen(address, tls));

@@ -5,8 +5,9 @@
 
 #include <memory>
 
+#include "base/address.h"
 #include "server/core/backend.h"
-#include "server/core/listener.h"
+#include "server/core/tls_files.h"
 #include "server/core/waiting_room.h"
 
 namespace gfxdepot::server {
@@ -14,7 +15,7 @@ namespace gfxdepot::server {
 class RpcServer {
  public:
   static absl::StatusOr<std::unique_ptr<RpcServer>> Start(
-      Backend& backend, WaitingRoom& room, const ListenAddress& address,
+      Backend& backend, WaitingRoom& room, const Address& address,
       const TlsFiles& tls);
 
   // Sends waiting hosts away, and gives other calls a moment to end.

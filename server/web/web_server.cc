@@ -180,12 +180,12 @@ class Listener final : public WebServer, private httplib::Server {
     close(stop_);
   }
 
-  absl::Status Listen(const ListenAddress& address) {
+  absl::Status Listen(const Address& address) {
     errno = EADDRNOTAVAIL;
-    if (address.port == 0) {
-      port_ = bind_to_any_port(address.host);
-    } else if (bind_to_port(address.host, address.port)) {
-      port_ = address.port;
+    if (address.port() == 0) {
+      port_ = bind_to_any_port(address.host());
+    } else if (bind_to_port(address.host(), address.port())) {
+      port_ = address.port();
     }
     // The library leaves room for only five waiting connections.
     if (port_ < 0 || ::listen(svr_sock_, SOMAXCONN) != 0) {

@@ -7,16 +7,17 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
+#include "base/address.h"
 #include "base/file.h"
 #include "server/core/backend.h"
-#include "server/core/listener.h"
+#include "server/core/tls_files.h"
 
 namespace gfxdepot::server {
 
 class WebServer {
  public:
   struct Options {
-    ListenAddress address;
+    Address address;
     TlsFiles tls;
     // For built zips, and the key that signs session cookies.
     Path cache_folder;

@@ -25,14 +25,13 @@ TEST(Address, TakesHostsAndPortsAndNothingElse) {
         {"127.9.0.1:80", "127.9.0.1:80", true},
         {"localhost", "localhost:7420", true},
         {"[::1]:9", "[::1]:9", true}}) {
-    ASSERT_OK_AND_ASSIGN(const auto address, client::Address::Parse(text));
+    ASSERT_OK_AND_ASSIGN(const auto address, Address::Parse(text));
     EXPECT_EQ(address.text(), canonical);
     EXPECT_EQ(address.loopback(), loopback) << text;
   }
   for (const char* text : {"", "a:", "a:0", "a:65536", "a:99999999999", "::1",
                            "https://a:1", "unix:/a", "a b"}) {
-    EXPECT_THAT(client::Address::Parse(text),
-                StatusIs(StatusCode::kInvalidArgument))
+    EXPECT_THAT(Address::Parse(text), StatusIs(StatusCode::kInvalidArgument))
         << text;
   }
 }
@@ -119,7 +118,7 @@ TEST_F(Reaching, WaitsOutARateLimit) {
 TEST_F(Reaching, AChangeWhoseAnswerIsLostIsNotMadeAgain) {
   ASSERT_OK_AND_ASSIGN(const auto relay, Relay::Start(server().address()));
   client::ConnectionOptions options = Connecting(server().admin_token_file());
-  options.addresses = {client::Address::Parse(relay->address()).value()};
+  options.addresses = {Address::Parse(relay->address()).value()};
   client::Connection connection(options);
   ASSERT_OK(connection.Call<v1::GpuRules>(v1::GetRulesRequest()));
 
@@ -195,7 +194,7 @@ TEST_F(AsHost, RepeatsNeitherItsReportNorItsOffer) {
   Publish();
   ASSERT_OK_AND_ASSIGN(const auto relay, Relay::Start(server().address()));
   client::ConnectionOptions options = Connecting(server().admin_token_file());
-  options.addresses = {client::Address::Parse(relay->address()).value()};
+  options.addresses = {Address::Parse(relay->address()).value()};
   const auto depot = client::OpenServerDepot(options);
   depot->ActAsHost(At("a"), "a");
   v1::HostReport report = ReportFor("gfx1030");

@@ -89,7 +89,7 @@ std::string ServerTest::NewToken(const std::string& name,
 
 client::ConnectionOptions ServerTest::Connecting(
     const std::string& token_file) const {
-  return {.addresses = {client::Address::Parse(server_->address()).value()},
+  return {.addresses = {Address::Parse(server_->address()).value()},
           .token = token_file.empty()
                        ? ""
                        : client::ReadTokenFile(token_file).value()};

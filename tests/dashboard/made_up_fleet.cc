@@ -18,7 +18,7 @@ namespace gfxdepot::tests {
 namespace {
 
 client::ConnectionOptions AsAdmin(const TestServer& server) {
-  return {.addresses = {client::Address::Parse(server.address()).value()},
+  return {.addresses = {Address::Parse(server.address()).value()},
           .token = std::string(absl::StripAsciiWhitespace(
               ReadFile(server.admin_token_file()).value()))};
 }
