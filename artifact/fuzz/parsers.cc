@@ -1,0 +1,142 @@
+#include "artifact/fuzz/parsers.h"
+
+#include <cstdlib>
+#include <iostream>
+
+#include "absl/strings/match.h"
+#include "artifact/cut.h"
+#include "artifact/formats/bundle.h"
+#include "artifact/formats/scan.h"
+#include "artifact/manifest.h"
+#include "artifact/paths.h"
+#include "artifact/splitter.h"
+#include "artifact/summary/summarize.h"
+#include "gpu/identify.h"
+
+namespace gfxdepot::artifact {
+namespace {
+
+void Require(bool holds, const char* promise) {
+  if (holds) return;
+  std::cerr << "broken promise: " << promise << "\n";
+  std::abort();
+}
+
+template <typename Message>
+void RequireValidText(const Message& message) {
+  Require(Message().ParseFromString(message.SerializeAsString()),
+          "every string is UTF-8");
+}
+
+void CheckCut(const Cut& cut) {
+  for (const CutEntry& entry : cut.entries) {
+    Require(CleanPath(entry.path).value_or("") == entry.path,
+            "paths stay inside");
+    std::map<uint64_t, uint64_t> ranges;
+    for (const auto& [offset, piece] : entry.extents)
+      ranges[offset] = piece.size;
+    for (const auto& [offset, bytes] : entry.patches)
+      ranges[offset] = bytes.size();
+    Require(ranges.size() == entry.extents.size() + entry.patches.size(),
+            "no two ranges start together");
+    uint64_t end = 0;
+    for (const auto& [offset, size] : ranges) {
+      Require(offset >= end && offset + size <= entry.size,
+              "ranges fit their file");
+      end = offset + size;
+    }
+  }
+}
+
+// Gives the files the summary that follows from them, which no mutation would
+// hit upon, and cuts the result.
+absl::Status SummarizeAndCut(v1::ManifestData& data) {
+  RETURN_IF_ERROR(CheckEntries(data.files()));
+  ASSIGN_OR_RETURN(*data.mutable_summary(), Summarize(data));
+  if (data.summary().targets().empty()) return absl::OkStatus();
+  data.set_format_version(kManifestFormat);
+  data.mutable_summary()->set_name("name");
+  data.mutable_summary()->set_version("1");
+  ASSIGN_OR_RETURN(const Manifest manifest,
+                   Manifest::Parse(data.SerializeAsString()));
+  const Cut cut = Cut::For(manifest, {"gfx1100", "gfx90a"});
+  CheckCut(cut);
+  for (const v1::Library& library : manifest.summary().libraries()) {
+    CheckCut(LibraryUnit(manifest, cut, library).value_or(Cut()));
+  }
+  return absl::OkStatus();
+}
+
+bool Scan(const std::string& path, absl::string_view input) {
+  MemoryBytes bytes(input);
+  const absl::StatusOr<v1::FileFacts> facts =
+      ScanFile(path, bytes, Depth::kFull);
+  const absl::StatusOr<v1::FileFacts> quick =
+      ScanFile(path, bytes, Depth::kHeaders);
+  if (!facts.ok()) return false;
+  RequireValidText(*facts);
+  if (!facts->fault().empty()) return false;
+  Require(quick.ok() && FactsAgree(*facts, *quick),
+          "a server believes what an uploader found");
+
+  v1::ManifestData data;
+  v1::FileEntry& file = *data.add_files();
+  file.set_path(path);
+  file.set_kind(v1::FileEntry::FILE);
+  file.set_mode(0644);
+  file.set_size(input.size());
+  *file.mutable_facts() = *facts;
+  uint64_t start = 0;
+  for (const uint64_t end : SpanEnds(file)) {
+    file.add_pieces()->set_size(end - std::exchange(start, end));
+  }
+  const absl::Status status = SummarizeAndCut(data);
+  Require(status.ok() || absl::IsOutOfRange(status),
+          "a scan gives a valid manifest");
+  return facts->ByteSizeLong() > 0;
+}
+
+bool ScanIf(bool is_of_this_kind, absl::string_view input) {
+  return is_of_this_kind && Scan("libfuzz.so", input);
+}
+
+bool ParseTensile(absl::string_view input) {
+  Scan("TensileLibrary_Type_SS_gfx1100.dat", input);
+  return Scan("TensileLibrary_lazy_gfx1100.dat", input);
+}
+
+bool ParseManifest(absl::string_view input) {
+  const bool accepted = Manifest::Parse(std::string(input)).ok();
+  const google::protobuf::LogSilencer about_bad_text;
+  v1::ManifestData data;
+  if (data.ParseFromArray(input.data(), input.size()))
+    SummarizeAndCut(data).IgnoreError();
+  return accepted;
+}
+
+bool ParseReport(absl::string_view input) {
+  RequireValidText(gpu::IdentifyName(input, gpu::Tables::Builtin()));
+  const auto list = gpu::IdentifyReport(input, gpu::Tables::Builtin());
+  if (!list.ok()) return false;
+  RequireValidText(*list);
+  return !list->devices().empty();
+}
+
+}  // namespace
+
+const std::map<std::string, Parser>& Parsers() {
+  using Input = absl::string_view;
+  static const auto& parsers = *new std::map<std::string, Parser>{
+      {"elf",
+       [](Input in) { return ScanIf(absl::StartsWith(in, "\177ELF"), in); }},
+      {"pe", [](Input in) { return ScanIf(absl::StartsWith(in, "MZ"), in); }},
+      {"bundle", [](Input in) { return ScanIf(StartsAsBundle(in), in); }},
+      {"kpack",
+       [](Input in) { return ScanIf(absl::StartsWith(in, "KPAK"), in); }},
+      {"tensile", ParseTensile},
+      {"manifest", ParseManifest},
+      {"report", ParseReport}};
+  return parsers;
+}
+
+}  // namespace gfxdepot::artifact
