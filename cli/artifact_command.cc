@@ -65,7 +65,7 @@ std::string Signers(const v1::Artifact& artifact) {
 
 void PrintDetails(const v1::Artifact& artifact, const Output& output) {
   const v1::ArtifactSummary& summary = artifact.summary();
-  Table targets = {{"TARGET", "CODE OBJECT", "SIZE"}};
+  Table targets = {{"TARGET", "CODE OBJECT", "SIZE OF ITS ARCH"}};
   for (const v1::TargetCode& target : summary.targets()) {
     targets.push_back({target.id(),
                        absl::StrCat("v", target.code_object_version()),

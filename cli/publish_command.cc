@@ -1,5 +1,7 @@
 // upload, and export and import for sites with no network between them.
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <memory>
 
@@ -21,6 +23,14 @@ namespace {
 
 using artifact::SignedManifest;
 using client::Uploader;
+
+// Buffers of megabytes pass from thread to thread. In one heap that keeps them,
+// each is used again, not given back to the kernel and cleared anew.
+void TuneHeapForLargeBuffers() {
+  mallopt(M_ARENA_MAX, 1);
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+}
 
 // The base of the commands that put artifacts in a channel.
 class PublishCommand : public ServerCommand {
@@ -100,6 +110,7 @@ class Upload : public PublishCommand {
 
   absl::StatusOr<ExitCode> RunWith(client::Connection& server,
                                    Output& output) override {
+    TuneHeapForLargeBuffers();
     std::vector<artifact::SigningKey> keys;
     for (const std::string& file : key_files_) {
       ASSIGN_OR_RETURN(auto key, artifact::LoadSigningKey(file));

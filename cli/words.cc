@@ -40,6 +40,11 @@ void PrintChoice(const v1::Choice& choice, const Output& output) {
     }
   }
   for (const v1::Refusal& refusal : choice.refusals()) {
+    // With one build and one GPU, the table has said it all.
+    if (choice.refusals_size() == 1 && choice.devices_size() == 1 &&
+        refusal.reason() == choice.devices(0).reason()) {
+      break;
+    }
     output.Line(absl::StrCat("  Not ", refusal.version(), " (",
                              ShortId(refusal.artifact_id()),
                              "): ", refusal.reason()));

@@ -26,6 +26,7 @@ cc_library(
         "//base:address",
         ":pause",
         "//base:status",
+        "//base:text",
         "@system//:grpc",
         "@system//:protobuf",
         "@system//:re2",

@@ -9,11 +9,15 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
+#include "base/text.h"
 #include "client/pause.h"
 
 namespace gfxdepot::client {
 namespace {
 
+// A message of some megabytes must get through a slow link.
+constexpr absl::Duration kLeastPatience = absl::Minutes(10);
+constexpr size_t kBulkSize = size_t{256} << 10;
 constexpr absl::Duration kRateLimitPatience = absl::Minutes(1);
 
 // Pauses that double, and are random so that a fleet does not return at once.
@@ -32,6 +36,33 @@ class Backoff {
   absl::Duration step_ = absl::Milliseconds(50);
 };
 
+// Protobuf would send such text, and the server could not say what is wrong.
+absl::Status CheckUtf8(const google::protobuf::Message& message) {
+  using Field = google::protobuf::FieldDescriptor;
+  const auto& reflection = *message.GetReflection();
+  std::vector<const Field*> fields;
+  reflection.ListFields(message, &fields);
+  for (const Field* field : fields) {
+    const bool many = field->is_repeated();
+    const int count = many ? reflection.FieldSize(message, field) : 1;
+    for (int i = 0; i < count; ++i) {
+      if (field->type() == Field::TYPE_MESSAGE) {
+        RETURN_IF_ERROR(
+            CheckUtf8(many ? reflection.GetRepeatedMessage(message, field, i)
+                           : reflection.GetMessage(message, field)));
+      }
+      if (field->type() != Field::TYPE_STRING) continue;
+      const std::string text =
+          many ? reflection.GetRepeatedString(message, field, i)
+               : reflection.GetString(message, field);
+      if (ValidUtf8(text) == text) continue;
+      return absl::InvalidArgumentError(absl::StrCat(
+          "the ", field->name(), " \"", ValidUtf8(text), "\" is not UTF-8"));
+    }
+  }
+  return absl::OkStatus();
+}
+
 // The last failure, with the messages of all addresses.
 absl::Status Summarize(const std::map<size_t, absl::Status>& failures,
                        const absl::Status& last) {
@@ -49,21 +80,25 @@ absl::Status Summarize(const std::map<size_t, absl::Status>& failures,
 
 absl::Status Connection::Run(const Exchange& exchange,
                              const CallOptions& options) {
+  RETURN_IF_ERROR(CheckUtf8(*exchange.requests.front()));
   std::stop_source either;
   const auto forward = [&either] { either.request_stop(); };
   const std::stop_callback on_cancel(stop_.get_token(), forward);
   const std::stop_callback on_stop(options.stop, forward);
   const std::stop_token stop = either.get_token();
 
+  const absl::Duration patience =
+      std::max(kLeastPatience, 10 * options_.link.stall_timeout);
   Backoff backoff;
   bool first_failure = true;
   std::map<size_t, absl::Status> failures;
   while (!stop.stop_requested()) {
     const Route route = CurrentRoute();
     const size_t request_size = exchange.requests.front()->ByteSizeLong();
-    const auto [status, sent, interrupted] = route.link->Try(
-        exchange, options.token.value_or(options_.token),
-        options.patience.value_or(10 * options_.link.stall_timeout), stop);
+    if (request_size > kBulkSize) sends_bulk_ = true;
+    const auto [status, sent, interrupted, stalled] =
+        route.link->Try(exchange, options.token.value_or(options_.token),
+                        options.patience.value_or(patience), stop);
     if (!interrupted) {
       answered_ = true;
       if (ReasonOf(status) != "RATE_LIMITED") return status;
@@ -71,7 +106,7 @@ absl::Status Connection::Run(const Exchange& exchange,
       if (stop.stop_requested()) break;
       return status;
     }
-    Abandon(route);
+    Abandon(route, stalled);
     if (sent && options.repeat == Repeat::kIfUnsent) {
       return ReasonOf(status) == "UNREACHABLE"
                  ? Annotate(status, "the change may or may not have been made")
@@ -101,16 +136,23 @@ Connection::Route Connection::CurrentRoute() {
   const std::lock_guard lock(mutex_);
   const bool used = link_ != nullptr;
   if (!used) {
-    link_ = std::make_shared<Link>(options_.addresses[address_], options_.link);
+    link_ = std::make_shared<Link>(options_.addresses[address_], link_options_);
   }
   return {link_, address_, used};
 }
 
-void Connection::Abandon(const Route& route) {
+void Connection::Abandon(const Route& route, bool stalled) {
   const std::lock_guard lock(mutex_);
   // Calls that fail together move on by one address, not by one each.
   if (link_ != route.link) return;
   link_ = nullptr;
+  // A ping queues behind the data that is being sent, so a slow link with deep
+  // buffers looks stalled. Each time that it does, it is given longer.
+  if (stalled && sends_bulk_) {
+    link_options_.stall_timeout =
+        std::min(2 * link_options_.stall_timeout,
+                 std::max(kLeastPatience, options_.link.stall_timeout));
+  }
   address_ = (address_ + 1) % options_.addresses.size();
 }
 

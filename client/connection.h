@@ -47,7 +47,8 @@ enum class Repeat {
 struct CallOptions {
   Repeat repeat = Repeat::kAtEachAddress;
   // How long a live server may take over each message. A dead or stalled link
-  // is found sooner. The default is ten times the stall timeout.
+  // is found sooner. The default is ten stall timeouts, or ten minutes if that
+  // is more.
   std::optional<absl::Duration> patience = {};
   // In place of the connection's.
   std::optional<std::string> token = {};
@@ -104,13 +105,15 @@ class Connection {
   };
 
   Route CurrentRoute();
-  void Abandon(const Route& route);
+  void Abandon(const Route& route, bool stalled);
 
   const ConnectionOptions options_;
   std::stop_source stop_;
   std::atomic<bool> answered_ = false;
+  std::atomic<bool> sends_bulk_ = false;
 
   std::mutex mutex_;
+  LinkOptions link_options_ = options_.link;
   size_t address_ = 0;
   std::shared_ptr<const Link> link_;
 };

@@ -1,6 +1,7 @@
 #include "client/download.h"
 
 #include <algorithm>
+#include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
@@ -53,6 +54,14 @@ class Batch {
     held_bytes_ -= frame.size();
     changed_.notify_all();
     return frame;
+  }
+
+  // Once all frames are taken, gives the call a moment to end by itself, so
+  // that the server does not count it as failed.
+  void Finish() {
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, std::chrono::seconds(1),
+                      [this] { return ending_.has_value(); });
   }
 
  private:
@@ -142,6 +151,7 @@ absl::Status Downloader::Fetch(absl::Span<const Digest> digests, Take take) {
     // Sizes are not known beforehand, but neighbours tend to be alike.
     batch_pieces = std::clamp(kBatchBytes * batch.digests().size() / bytes,
                               size_t{2}, kMostBatchPieces);
+    batch.Finish();
     batches.pop_front();
   }
   return absl::OkStatus();

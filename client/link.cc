@@ -146,13 +146,20 @@ class Rpc {
   std::unique_ptr<grpc::ClientAsyncReaderWriter<Message, Message>> stream_;
 };
 
+bool IsStall(const std::string& message) {
+  return absl::StrContains(message, "keepalive");
+}
+
 // gRPC's account of a broken link, in the user's terms.
 std::string Explain(const std::string& message, bool sent, bool tls) {
   const auto says = [&](absl::string_view words) {
     return absl::StrContains(message, words);
   };
-  if (says("Connection refused")) return "nothing listens there";
-  if (says("keepalive")) return "the connection stalled";
+  if (says("Connection refused")) {
+    return "nothing listens there; check --server, and that `gfxdepot serve` "
+           "runs";
+  }
+  if (IsStall(message)) return "the connection stalled";
   if (sent) return "the connection broke (" + message + ")";
   if (says("DNS resolution failed")) return "the name cannot be resolved";
   if (says("certificate verify failed")) {
@@ -164,14 +171,18 @@ std::string Explain(const std::string& message, bool sent, bool tls) {
   if (says("Failed to create secure")) {
     return "--ca-file, --client-cert or --client-key cannot be used";
   }
+  if (says("http1.x"))
+    return "it speaks HTTP/1, like the dashboard; give the gRPC port";
+  if (says("wrong version number")) {
+    return "it has no TLS; if that is meant, give --plaintext and no --ca-file";
+  }
   if (says("Timeout") || says("timed out") || says("timeout")) {
     return "it does not answer";
   }
   const size_t detail = message.find("last error: ");
   return absl::StrCat(
       detail == std::string::npos ? message : message.substr(detail + 12),
-      tls ? "; if it has no TLS, give --plaintext; if it asks for a client "
-            "certificate, give --client-cert"
+      tls ? "; if it asks for a client certificate, give --client-cert"
           : "; if it has TLS, give --ca-file; check that this is its gRPC "
             "port");
 }
@@ -232,7 +243,7 @@ Link::Outcome Link::Try(const Exchange& exchange, const std::string& token,
   return {WithReason(absl::UnavailableError(absl::StrCat(
                          "cannot reach ", address_.text(), ": ", why)),
                      "UNREACHABLE"),
-          sent, /*interrupted=*/true};
+          sent, /*interrupted=*/true, IsStall(ending.error_message())};
 }
 
 }  // namespace gfxdepot::client

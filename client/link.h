@@ -56,6 +56,8 @@ class Link {
     bool sent = false;
     // The link or the server failed, not the request; `status` is kUnavailable.
     bool interrupted = false;
+    // It was interrupted by the stall timeout.
+    bool stalled = false;
   };
 
   Link(Address address, const LinkOptions& options);

@@ -70,6 +70,13 @@ TEST_F(Reaching, SkipsAddressesThatAreDownOrSilent) {
               ExitsWith(0));
 }
 
+TEST_F(Reaching, SaysWhenThePortIsTheDashboards) {
+  const std::string& url = server().http_url();
+  EXPECT_THAT(Run({"coverage", "--server", url}), ExitsWith(2, "HOST:PORT"));
+  EXPECT_THAT(Run({"coverage", "--server", url.substr(url.rfind('/') + 1)}),
+              ExitsWith(5, "gRPC port"));
+}
+
 TEST_F(Reaching, UsesNoProxyOnLoopback) {
   ASSERT_OK_AND_ASSIGN(const auto proxy, Relay::Start(server().address()));
   EXPECT_THAT(
@@ -104,6 +111,13 @@ TEST_F(Reaching, ExitsWithSixWithoutTheRightToken) {
       Run({"audit", "--token-file", Write("lines", "s3cret\nx-more: 1")});
   EXPECT_THAT(two_lines, ExitsWith(6));
   EXPECT_THAT(two_lines.errors, Not(HasSubstr("s3cret")));
+}
+
+TEST_F(Reaching, RefusesWordsThatAreNotUtf8) {
+  EXPECT_THAT(Run({"block", "a", "--arch", "gfx1030", "--reason", "caf\xe9"}),
+              ExitsWith(2, "the reason \"caf?\" is not UTF-8"));
+  EXPECT_THAT(Run({"host", "list", "--label", "a=\xff"}),
+              ExitsWith(2, "UTF-8"));
 }
 
 TEST_F(Reaching, WaitsOutARateLimit) {
