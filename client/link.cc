@@ -146,8 +146,10 @@ class Rpc {
   std::unique_ptr<grpc::ClientAsyncReaderWriter<Message, Message>> stream_;
 };
 
+// A ping went unanswered, or TCP could not deliver for as long.
 bool IsStall(const std::string& message) {
-  return absl::StrContains(message, "keepalive");
+  return absl::StrContains(message, "keepalive") ||
+         absl::StrContains(message, "timed out");
 }
 
 // gRPC's account of a broken link, in the user's terms.
@@ -159,7 +161,7 @@ std::string Explain(const std::string& message, bool sent, bool tls) {
     return "nothing listens there; check --server, and that `gfxdepot serve` "
            "runs";
   }
-  if (IsStall(message)) return "the connection stalled";
+  if (sent && IsStall(message)) return "the connection stalled";
   if (sent) return "the connection broke (" + message + ")";
   if (says("DNS resolution failed")) return "the name cannot be resolved";
   if (says("certificate verify failed")) {
@@ -243,7 +245,7 @@ Link::Outcome Link::Try(const Exchange& exchange, const std::string& token,
   return {WithReason(absl::UnavailableError(absl::StrCat(
                          "cannot reach ", address_.text(), ": ", why)),
                      "UNREACHABLE"),
-          sent, /*interrupted=*/true, IsStall(ending.error_message())};
+          sent, /*interrupted=*/true, sent && IsStall(ending.error_message())};
 }
 
 }  // namespace gfxdepot::client
