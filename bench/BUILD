@@ -34,3 +34,38 @@ cc_binary(
         "//tests/harness",
     ],
 )
+
+cc_binary(
+    name = "fleet",
+    srcs = [
+        "fleet.cc",
+        "load.cc",
+        "load.h",
+        "made_up_fleet.cc",
+        "made_up_fleet.h",
+    ],
+    copts = ["-O1"],
+    deps = [
+        ":measure",
+        "//artifact:cut",
+        "//base:worker_pool",
+        "//client:download",
+        "//proto:channels",
+        "//proto:coverage",
+        "//proto:hosts",
+        "//testing/packs",
+        "//tests/harness",
+        "@system//:grpc",
+    ],
+)
+
+cc_binary(
+    name = "growth",
+    srcs = ["growth.cc"],
+    copts = ["-O0"],
+    deps = [
+        ":measure",
+        "//testing/packs",
+        "//tests/harness",
+    ],
+)

@@ -120,6 +120,24 @@ void Scorecard::AddBytes(const std::string& work, uint64_t ours, uint64_t peer,
                     Verdict(ratio <= goal)});
 }
 
+void Scorecard::AddDelay(const std::string& work, double seconds,
+                         double peer_seconds, double goal) {
+  const double ratio = seconds / peer_seconds;
+  table_.push_back({work, absl::StrFormat("%.2f ms", seconds * 1000),
+                    absl::StrFormat("%.2f ms", peer_seconds * 1000),
+                    absl::StrFormat("%.3f", ratio), absl::StrCat(goal),
+                    Verdict(ratio <= goal)});
+}
+
+void Scorecard::AddRate(const std::string& work, double ours, double peer,
+                        const std::string& unit, double least_ratio) {
+  table_.push_back({work, absl::StrFormat("%.0f %s", ours, unit),
+                    absl::StrFormat("%.0f %s", peer, unit),
+                    absl::StrFormat("%.3f", ours / peer),
+                    absl::StrCat("at least ", least_ratio),
+                    Verdict(ours / peer >= least_ratio)});
+}
+
 void Scorecard::Add(const std::string& work, const std::string& figure,
                     const std::string& goal, bool met) {
   table_.push_back({work, figure, "", "", goal, Verdict(met)});

@@ -43,6 +43,11 @@ class Scorecard {
                double goal);
   void AddBytes(const std::string& work, uint64_t ours, uint64_t peer,
                 double goal);
+  // For figures of which less is better, and for those of which more is.
+  void AddDelay(const std::string& work, double seconds, double peer_seconds,
+                double goal);
+  void AddRate(const std::string& work, double ours, double peer,
+               const std::string& unit, double least_ratio);
   // For a figure that has a goal and no peer.
   void Add(const std::string& work, const std::string& figure,
            const std::string& goal, bool met);

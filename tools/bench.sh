@@ -33,4 +33,6 @@ bench_command() {
   fi
   nginx=$(bench_nginx)
   run_benchmark transfers "$archive" "${2:-gfx1030}" "$nginx"
+  run_benchmark fleet "$archive" "${2:-gfx1030}"
+  run_benchmark growth
 }
