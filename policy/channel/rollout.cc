@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -168,7 +169,9 @@ void SetStages(v1::Rollout& rollout) {
   std::sort(rollout.mutable_processors()->begin(),
             rollout.mutable_processors()->end(),
             [](const Progress& a, const Progress& b) {
-              return a.processor() < b.processor();
+              // By generation: gfx906 before gfx1030.
+              return std::tuple(a.processor().size(), a.processor()) <
+                     std::tuple(b.processor().size(), b.processor());
             });
 }
 

@@ -78,7 +78,8 @@ absl::StatusOr<v1::Channel> UpdateChannel(
     edit.deed.subject = name;
     edit.deed.detail = absl::StrCat(
         updated.public_downloads() ? "public" : "private", ", keeps ",
-        updated.keep_builds(), " builds and ", updated.keep_seconds(), " s");
+        updated.keep_builds(), " builds and ",
+        absl::FormatDuration(absl::Seconds(updated.keep_seconds())));
     return absl::OkStatus();
   };
   RETURN_IF_ERROR(ApplyChange(call, {}, update).status());
