@@ -1,8 +1,18 @@
 exports_files([
     ".clang-tidy",
     "VERSION",
-    "docs/one-pc.md",
 ])
+
+# A test runs their commands.
+filegroup(
+    name = "getting_started_pages",
+    srcs = [
+        "docs/fleet.md",
+        "docs/one-pc.md",
+        "docs/publishing.md",
+    ],
+    visibility = ["//tests/agent:__pkg__"],
+)
 
 # Every cc_test depends on a coverage report generator, and the default is a download.
 filegroup(

@@ -137,10 +137,16 @@ class Swapper {
             cut, none, incoming_,
             {.reuse = {{cut, root_.TreeFolder(tree)}}, .exclusive = true})
             .status());
-    RETURN_IF_ERROR(TakeOut(library));
-    ASSIGN_OR_RETURN(Entries leaving, EntriesOf(program_, library));
     ASSIGN_OR_RETURN(const Entries arriving, EntriesOf(incoming_, library));
-    if (!arriving.empty() && IsBinary(arriving[0])) {
+    const bool has_binary = absl::c_any_of(arriving, IsBinary);
+    // Kernels alone need the program's own binary, and a binary displaces it.
+    if (const auto placed = FindPlaced(library);
+        placed != state_.placed().end() &&
+        absl::c_any_of(placed->entries(), IsBinary) != has_binary) {
+      RETURN_IF_ERROR(TakeOut(library));
+    }
+    ASSIGN_OR_RETURN(Entries leaving, EntriesOf(program_, library));
+    if (has_binary) {
       RETURN_IF_ERROR(KeepNames(leaving, arriving[0]));
     } else {
       std::erase_if(leaving, IsBinary);
@@ -190,16 +196,16 @@ class Swapper {
     RETURN_IF_ERROR(locked_.Save());
     v1::PendingSwap swap = state_.pending_swap();
     const std::string library = NameOf(swap.library());
-    const Path store = swap.restoring() ? outgoing_ : Originals(library);
+    const bool ours_leaves = FindPlaced(library) != state_.placed().end();
+    const Path store = ours_leaves ? outgoing_ : Originals(library);
     for (const std::string& entry : swap.leaving()) {
       RETURN_IF_ERROR(Move(program_ / entry, store / entry));
     }
     state_.mutable_pending_swap()->clear_leaving();
     RETURN_IF_ERROR(locked_.Save());
     RETURN_IF_ERROR(MoveIn(swap.restoring() ? Originals(library) : incoming_));
-    if (swap.restoring()) {
-      state_.mutable_placed()->erase(FindPlaced(library));
-    } else {
+    if (ours_leaves) state_.mutable_placed()->erase(FindPlaced(library));
+    if (!swap.restoring()) {
       ASSIGN_OR_RETURN(*swap.mutable_library()->mutable_files_stamp(),
                        Stamp(program_, library));
       *state_.add_placed() = swap.library();

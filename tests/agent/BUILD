@@ -20,13 +20,14 @@ unit_test(
     srcs = [
         "daemon_test.cc",
         "into_test.cc",
-        "one_pc_test.cc",
+        "manual_test.cc",
         "sync_test.cc",
     ],
-    data = ["//:docs/one-pc.md"],
+    data = ["//:getting_started_pages"],
     deps = [
         ":host_fixture",
         "//artifact:signature",
+        "//testing:ports",
         "//testing/packs",
     ],
 )
@@ -37,4 +38,14 @@ sh_test(
     srcs = ["host_on_hip6_test.sh"],
     data = [":host_test"],
     tags = ["all_only"],
+)
+
+unit_test(
+    name = "sweep_test",
+    size = "large",
+    shard_count = 2,
+    deps = [
+        ":host_fixture",
+        "//testing/faults",
+    ],
 )

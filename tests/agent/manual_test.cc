@@ -1,0 +1,137 @@
+// Runs the commands of the getting-started pages, on a simulated host.
+
+#include <string>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "testing/packs/library.h"
+#include "testing/ports.h"
+#include "tests/agent/host_fixture.h"
+#include "tests/harness/test_server.h"
+
+namespace gfxdepot::tests {
+namespace {
+
+using ::testing::HasSubstr;
+
+// The lines of the page's blocks of one kind.
+std::vector<std::string> Lines(const Path& page, const std::string& kind) {
+  std::vector<std::string> lines;
+  bool inside = false;
+  for (const absl::string_view line :
+       absl::StrSplit(ReadFile("docs" / page).value(), '\n')) {
+    if (absl::StartsWith(line, "```")) {
+      inside = line.substr(3) == kind;
+    } else if (inside) {
+      lines.emplace_back(line);
+    }
+  }
+  return lines;
+}
+
+class ManualTest : public HostFixture {
+ protected:
+  ManualTest() {
+    create_directory(home_ / "bin");
+    create_symlink(std::filesystem::absolute("cli/gfxdepot"),
+                   home_ / "bin/gfxdepot");
+    environment_["HOME"] = home_;
+    environment_["GFXDEPOT_ROOT"] = root_;
+  }
+
+  ProcessOptions Shell(const std::string& script) const {
+    ProcessOptions shell = Gfxdepot({}, environment_);
+    shell.arguments = {"sh", "-exc", "PATH=$PWD/bin:$PATH\n" + script};
+    shell.folder = home_;
+    return shell;
+  }
+
+  ProcessResult RunScript(const std::string& script) const {
+    return RunProcess(Shell(script), absl::Minutes(5)).value();
+  }
+
+  // The command that packs that release of the test library.
+  std::string Tar(int release, const std::string& archive) {
+    return absl::StrCat("tar -C ", Pack({release}).string(), " -czf ", archive,
+                        " lib\n");
+  }
+
+  const Path home_ = scratch_.path();
+};
+
+TEST_F(ManualTest, OnePc) {
+  ASSERT_OK(host_.ReplaceGpus({"gfx1031"}));
+  const Path program = InstallProgram(home_ / "ollama");
+  const Snapshot original = SnapshotOf(program);
+  std::string script = Tar(2, "rocblas.tar.gz");
+  script += Tar(3, "rocblas-new.tar.gz");
+  script +=
+      "printf '#!/bin/sh\\necho $0 under $HSA_OVERRIDE_GFX_VERSION' "
+      "| tee bin/llama-server >bin/ollama; chmod +x bin/[lo]*\n";
+  for (const std::string& line : Lines("one-pc.md", "sh")) {
+    script += line + "\n";
+  }
+  const ProcessResult result = RunScript(script);
+  ASSERT_THAT(result, ExitsWith(0, "llama-server under 10.3.0"));
+  EXPECT_THAT(result.output, HasSubstr("ollama under 10.3.0"));
+  for (const std::string& line : Lines("one-pc.md", "text")) {
+    EXPECT_THAT(result.output, HasSubstr(line));
+  }
+  EXPECT_EQ(SnapshotOf(program), original);
+}
+
+// With loopback in place of the page's addresses, and a data folder of its own.
+TEST_F(ManualTest, Fleet) {
+  const std::vector<int> ports = FreePorts(2).value();
+  const std::string server = absl::StrCat("127.0.0.1:", ports[0]);
+  environment_["GFXDEPOT_SERVER"] = server;
+  environment_["GFXDEPOT_CA_FILE"] = "tls/ca.crt";
+  environment_["GFXDEPOT_TOKEN_FILE"] = "data/admin.token";
+  ASSERT_THAT(RunScript(Tar(2, "rocblas.tar.gz")), ExitsWith(0));
+  std::vector<Process> daemons;
+  const auto start = [&](const std::string& command, const char* ready) {
+    daemons.push_back(Process::Start(Shell("exec " + command)).value());
+    return daemons.back().AwaitLine(ready).status();
+  };
+  for (const std::string& line : Lines("fleet.md", "sh")) {
+    const std::string command = absl::StrReplaceAll(
+        line, {{"depot.example.com", "127.0.0.1"},
+               {"0.0.0.0:7420", server},
+               {"0.0.0.0:7421", absl::StrCat("127.0.0.1:", ports[1])},
+               {" &", " --data data"}});
+    if (absl::StartsWith(line, "gfxdepot serve")) {
+      ASSERT_OK(start(command, "listening on"));
+      ASSERT_THAT(RunScript("gfxdepot upload " + Pack().string()),
+                  ExitsWith(0));
+    } else if (absl::StartsWith(line, "gfxdepot agent")) {
+      ASSERT_OK(start(command, "installed 0.1 (proven on gfx1030)"));
+    } else {
+      ASSERT_THAT(RunScript(command), ExitsWith(0));
+    }
+  }
+  ASSERT_EQ(daemons.size(), 2);
+  EXPECT_OK(daemons.back().AwaitLine("switched from 0.1 to 0.2"));
+}
+
+TEST_F(ManualTest, PublishingFromCi) {
+  const TestServer server = TestServer::Start().value();
+  environment_ = server.environment(environment_);
+  environment_["BUILD_VERSION"] = "7.0~rc1";
+  ASSERT_OK(fixtures::WriteLibrary(
+      home_ / "install", {.targets = {"gfx90a", "gfx942", "gfx1100"}}));
+  std::string script;
+  for (const std::string& line : Lines("publishing.md", "sh")) {
+    script += absl::StrReplaceAll(line + "\n",
+                                  {{"depot.example.com", server.address()}});
+  }
+  ASSERT_THAT(RunScript(script), ExitsWith(0));
+  EXPECT_THAT(server.Run({"resolve", "--channel", "nightly", "--device",
+                          "gfx942"}),
+              ExitsWith(0, "7.0~rc1"));
+}
+
+}  // namespace
+}  // namespace gfxdepot::tests
