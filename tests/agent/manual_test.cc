@@ -128,9 +128,9 @@ TEST_F(ManualTest, PublishingFromCi) {
                                   {{"depot.example.com", server.address()}});
   }
   ASSERT_THAT(RunScript(script), ExitsWith(0));
-  EXPECT_THAT(server.Run({"resolve", "--channel", "nightly", "--device",
-                          "gfx942"}),
-              ExitsWith(0, "7.0~rc1"));
+  EXPECT_THAT(
+      server.Run({"resolve", "--channel", "nightly", "--device", "gfx942"}),
+      ExitsWith(0, "7.0~rc1"));
 }
 
 }  // namespace

@@ -3,10 +3,12 @@
 
 #include <cstdlib>
 #include <string>
+#include <vector>
 
 #include "proto/sync.pb.h"
 #include "testing/simulation/simulated_host.h"
 #include "tests/harness/program.h"
+#include "tests/harness/test_server.h"
 
 namespace gfxdepot::tests {
 namespace {
@@ -14,6 +16,7 @@ namespace {
 using ::testing::AllOf;
 using ::testing::Contains;
 using ::testing::HasSubstr;
+using ::testing::Not;
 using ::testing::StartsWith;
 
 class UnstableLibrariesTest : public ::testing::Test {
@@ -35,20 +38,25 @@ class UnstableLibrariesTest : public ::testing::Test {
 
   Path Libraries() const { return system_ / "usr/lib/x86_64-linux-gnu"; }
 
+  ProcessResult Sync(const simulation::SimulatedHost& host, Arguments flags,
+                     EnvironmentChanges environment = {}) const {
+    environment.merge(EnvironmentChanges(host.environment()));
+    environment["LD_LIBRARY_PATH"] = Libraries();
+    flags.insert(flags.begin(), {"sync", "--root", root_, "--sysfs-root",
+                                 host.sysfs_root(), "--json"});
+    ProcessOptions sync = Gfxdepot(flags, environment);
+    sync.arguments[0] = folder_.path() / "gfxdepot";
+    return RunProcess(sync).value();
+  }
+
   // Nothing executes the kernel, so the result is wrong and is kept out.
   void ExpectItsTensileKernelIsLaunched(const std::string& library,
                                         const std::string& processor,
                                         const std::string& step) {
     const auto host = simulation::SimulatedHost::Create({processor}).value();
-    const Path root = folder_.path() / "root";
-    EnvironmentChanges environment = host.environment();
-    environment["LD_LIBRARY_PATH"] = Libraries();
-    ProcessOptions sync = Gfxdepot(
-        {"sync", "--from", system_ / (library + ".deb"), "--root", root,
-         "--sysfs-root", host.sysfs_root(), "--check-timeout", "10m", "--json"},
-        environment);
-    sync.arguments[0] = folder_.path() / "gfxdepot";
-    const ProcessResult run = RunProcess(sync).value();
+    const ProcessResult run = Sync(
+        host,
+        {"--from", system_ / (library + ".deb"), "--check-timeout", "10m"});
     EXPECT_THAT(run, ExitsWith(4));
     const auto report = OutputOf<v1::SyncReport>(run);
     ASSERT_EQ(report.results_size(), 1) << run.output;
@@ -56,13 +64,14 @@ class UnstableLibrariesTest : public ::testing::Test {
     EXPECT_EQ(result.outcome(), v1::OUTCOME_WRONG_RESULT);
     EXPECT_THAT(result.evidence(), StartsWith(step));
     EXPECT_THAT(result.loaded_files(),
-                Contains(AllOf(StartsWith(root.native()),
+                Contains(AllOf(StartsWith(root_.native()),
                                HasSubstr("/TensileLibrary_"))));
     EXPECT_THAT(host.LaunchedKernels(), Contains(StartsWith("Cijk_")));
-    EXPECT_FALSE(Exists(root / library / "current"));
+    EXPECT_FALSE(Exists(root_ / library / "current"));
   }
 
   TempFolder folder_ = TempFolder::Create().value();
+  const Path root_ = folder_.path() / "root";
   Path system_;
 };
 
@@ -72,6 +81,29 @@ TEST_F(UnstableLibrariesTest, ACutOfRocblasLaunchesItsTensileKernel) {
 
 TEST_F(UnstableLibrariesTest, ACutOfHipblasltLaunchesItsTensileKernel) {
   ExpectItsTensileKernelIsLaunched("hipblaslt", "gfx1100", "matmul");
+}
+
+// hipBLASLt has gfx1103, but rocBLAS has not, and an override holds for both.
+TEST_F(UnstableLibrariesTest, A780MGetsBothCutForOneSubstitute) {
+  const TestServer server = TestServer::Start().value();
+  for (const char* package : {"rocblas.deb", "hipblaslt.deb"}) {
+    ASSERT_THAT(server.Run({"upload", system_ / package}), ExitsWith(0));
+  }
+  const auto host = simulation::SimulatedHost::Create({"gfx1103"}).value();
+  const ProcessResult run = Sync(host, {"--no-validate"}, server.environment());
+  ASSERT_THAT(run, ExitsWith(0));
+  EXPECT_EQ(OutputOf<v1::SyncReport>(run).environment().at(
+                "HSA_OVERRIDE_GFX_VERSION"),
+            "11.0.2");
+  for (const char* library : {"rocblas", "hipblaslt"}) {
+    std::vector<std::string> files;
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(
+             root_ / library / "current")) {
+      files.push_back(entry.path().filename());
+    }
+    EXPECT_THAT(files, Contains(HasSubstr("gfx1102"))) << library;
+    EXPECT_THAT(files, Not(Contains(HasSubstr("gfx1103")))) << library;
+  }
 }
 
 }  // namespace
