@@ -72,7 +72,17 @@ class SqliteConnection : public Connection {
   }
 
   absl::Status BeginRead() override { return Run("BEGIN"); }
-  absl::Status BeginWrite() override { return Run("BEGIN IMMEDIATE"); }
+  absl::Status BeginWrite() override {
+    // If opening for writing fails, even for a moment, SQLite settles for
+    // reading. Failing here has the pool replace the connection.
+    if (sqlite3_db_readonly(handle_.get(), "main") == 1) {
+      return absl::FailedPreconditionError(absl::StrCat(
+          "the catalog ", path_,
+          " cannot be opened for writing; check its owner, and that its disk "
+          "is writable and not full"));
+    }
+    return Run("BEGIN IMMEDIATE");
+  }
 
   absl::string_view TextType() const override { return "TEXT"; }
 
