@@ -121,6 +121,17 @@ std::optional<Path> FindImpostor(const CheckerRun& run,
   return std::nullopt;
 }
 
+// HIP 6 opens a library again by its name in /proc/self/maps, which it reads
+// only up to the first space. No build would do better there.
+bool FailedOnASpace(const v1::ValidationResult& result,
+                    const Subject& subject) {
+  return result.outcome() == v1::OUTCOME_NO_CODE &&
+         absl::StrContains(result.evidence(),
+                           "hipErrorInvalidDeviceFunction") &&
+         result.hip_version().starts_with("6.") &&
+         absl::StrContains(subject.folder.native(), ' ');
+}
+
 std::string Summary(const v1::ValidationResult& result) {
   std::vector<std::string> failed;
   for (const v1::Check& check : result.checks()) {
@@ -191,6 +202,13 @@ v1::ValidationResult Judge(const CheckerRun& run, const Subject& subject) {
     result.set_evidence(Summary(result));
   }
   result.set_next_step(NextStep(result));
+  if (FailedOnASpace(result, subject)) {
+    result.set_outcome(v1::OUTCOME_MISSING_DEPENDENCY);
+    result.set_evidence(
+        "HIP 6 cannot load a library's GPU code from a path with a space: " +
+        ValidUtf8(subject.folder.native()));
+    result.set_next_step("Move the root, or the program, to a path with none.");
+  }
 
   // Whatever happened then, it did not happen to the staged library.
   if (const std::optional<Path> impostor = FindImpostor(run, subject)) {

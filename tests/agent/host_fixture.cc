@@ -9,7 +9,6 @@ namespace gfxdepot::tests {
 namespace {
 
 const char* Hip6Prefix() { return std::getenv("GFXDEPOT_TEST_HIP6"); }
-int HipMajor() { return Hip6Prefix() != nullptr ? 6 : 5; }
 
 }  // namespace
 
@@ -28,6 +27,8 @@ Snapshot SnapshotOf(const Path& folder) {
   }
   return snapshot;
 }
+
+int HostFixture::HipMajor() { return Hip6Prefix() != nullptr ? 6 : 5; }
 
 HostFixture::HostFixture() {
   const Path config = scratch_.path() / "gfxdepot.conf";

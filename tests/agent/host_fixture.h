@@ -24,6 +24,11 @@ class HostFixture : public ::testing::Test {
  protected:
   HostFixture();
 
+  static int HipMajor();
+
+  // A space, except on HIP 6, which cannot load code from such a path.
+  static std::string Gap() { return HipMajor() == 6 ? "_" : " "; }
+
   // A new folder that holds the library.
   Path Pack(simulation::TestLibrary library = {});
 

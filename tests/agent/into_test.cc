@@ -19,7 +19,7 @@ class IntoTest : public HostFixture {
     return Run(arguments);
   }
 
-  const Path top_ = scratch_.path() / "My Program";
+  const Path top_ = scratch_.path() / ("My" + Gap() + "Program");
   const Path folder_ = InstallProgram(top_);
   const Snapshot original_ = SnapshotOf(folder_);
   const Path pack_ = Pack({.release = 2});

@@ -140,7 +140,7 @@ TEST_F(SyncTest, ADryRunWritesAndRunsNothing) {
 }
 
 TEST_F(SyncTest, TheShellGetsVersionedPathsOfARootWithAnyName) {
-  root_ = scratch_.path() / "it's `my` \"root\"";
+  root_ = scratch_.path() / ("it's`my`" + Gap() + "\"root\"");
   ASSERT_THAT(Sync({"--from", good_}), ExitsWith(0));
   const std::string tree = canonical(current());
   EXPECT_THAT(
@@ -152,6 +152,18 @@ TEST_F(SyncTest, TheShellGetsVersionedPathsOfARootWithAnyName) {
       ExitsWith(0, tree + "/lib:/own\n" + tree + "/lib/rocblas/library\n"));
   EXPECT_THAT(Sync({"--from", good_, "--root", scratch_.path() / "a:b"}),
               ExitsWith(2, "library path cannot hold"));
+}
+
+TEST_F(SyncTest, ASpaceThatHip6CannotReadIsNotBlamedOnTheBuild) {
+  root_ = scratch_.path() / "my root";
+  const ProcessResult result = Sync({"--from", good_});
+  if (HipMajor() == 5) {
+    EXPECT_THAT(result, ExitsWith(0));
+    return;
+  }
+  EXPECT_THAT(result, ExitsWith(4, "from a path with a space"));
+  EXPECT_EQ(OutputOf<v1::SyncReport>(result).results(0).outcome(),
+            v1::OUTCOME_MISSING_DEPENDENCY);
 }
 
 TEST_F(SyncTest, ExecPassesOnTheWordsAndTheExitCode) {
