@@ -57,12 +57,14 @@ class Cutter {
       : index_(manifest.data().files()),
         generics_(GenericsOf(manifest.data())) {
     for (const std::string& name : processors) {
-      if (const auto target = ParseTarget(name))
+      if (const auto target = ParseTarget(name)) {
         wanted_.insert(target->processor());
+      }
     }
     for (const v1::Library& library : manifest.summary().libraries()) {
-      if (!library.kernels_path().empty())
+      if (!library.kernels_path().empty()) {
         packs_.insert(KernelsFolder(library));
+      }
       for (absl::string_view path = library.binary_path(); !path.empty();
            path = FolderOf(path)) {
         always_.insert(path);
@@ -93,6 +95,7 @@ class Cutter {
       for (const v1::CodeEntry& code : unit.entries()) {
         if (code.target().empty() || needed.contains(&code)) {
           *kept.add_entries() = code;
+          // NOLINTNEXTLINE(readability-container-size-empty): unrelated fields.
         } else if (code.size() > 0) {
           const uint64_t start = unit.offset() + code.offset();
           gaps[start + code.size()] = start;
@@ -184,8 +187,9 @@ class Rearranged {
 
   Cut Take() {
     Cut cut;
-    for (auto& [path, entry] : entries_)
+    for (auto& [path, entry] : entries_) {
       cut.entries.push_back(std::move(entry));
+    }
     return cut;
   }
 
@@ -250,10 +254,12 @@ uint64_t Cut::DiskSize() const {
   uint64_t blocks = 0;
   for (const CutEntry& entry : entries) {
     std::map<uint64_t, uint64_t> ranges;
-    for (const auto& [offset, piece] : entry.extents)
+    for (const auto& [offset, piece] : entry.extents) {
       ranges[offset] = piece.size;
-    for (const auto& [offset, bytes] : entry.patches)
+    }
+    for (const auto& [offset, bytes] : entry.patches) {
       ranges[offset] = bytes.size();
+    }
     uint64_t counted = 0;
     for (const auto& [offset, size] : ranges) {
       const uint64_t end = (offset + size + kBlockSize - 1) / kBlockSize;

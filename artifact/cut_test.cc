@@ -260,8 +260,9 @@ TEST_F(CutProperty, WantedCodeStaysInPlaceAndTheRestIsZeros) {
       for (const v1::CodeEntry& entry : unit.entries()) {
         const std::string processor =
             entry.target().substr(0, entry.target().find(':'));
-        if (!processor.empty() && !std::ranges::count(wanted, processor))
+        if (!processor.empty() && !std::ranges::count(wanted, processor)) {
           continue;
+        }
         *kept.add_entries() = entry;
         const uint64_t start = unit.offset() + entry.offset();
         content_.copy(expected.data() + start, entry.size(), start);

@@ -171,7 +171,7 @@ absl::Status ExportFile::ReadRecords() {
   ASSIGN_OR_RETURN(const uint64_t size, file_.Size());
   FileBytes bytes(file_, size);
   RETURN_IF_ERROR(CheckStart(bytes));
-  const absl::Status truncated = Damaged("it is truncated; copy it again");
+  absl::Status truncated = Damaged("it is truncated; copy it again");
   for (uint64_t offset = kMagic.size() + sizeof kFormat;;) {
     const uint64_t start = offset + sizeof(RecordHeader) + Digest::kSize;
     if (start > size) return truncated;

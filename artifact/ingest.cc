@@ -80,8 +80,9 @@ std::string VersionOfBinary(const v1::ManifestData& data) {
   for (const absl::string_view name :
        {NameOf(path), absl::string_view(binary.soname())}) {
     const size_t mark = name.find(".so.");
-    if (mark != absl::string_view::npos)
+    if (mark != absl::string_view::npos) {
       return std::string(name.substr(mark + 4));
+    }
   }
   return binary.file_version();
 }

@@ -120,8 +120,9 @@ TEST_F(LimitsTest, MessagePackNesting) {
 
 TEST_F(LimitsTest, ShardsOfAnIndex) {
   Names shards;
-  while (shards.size() <= kMaxShards)
+  while (shards.size() <= kMaxShards) {
     shards.push_back(absl::StrCat(shards.size()));
+  }
   ExpectFileOver("100000 shards", "TensileLibrary.dat",
                  fixtures::TensileData(false, {}, shards));
 }
@@ -141,8 +142,9 @@ TEST_F(LimitsTest, ExpansionOfCompressedBundles) {
 }
 
 TEST_F(LimitsTest, NumberOfTargets) {
-  for (int i = 1000; i <= 1256; ++i)
+  for (int i = 1000; i <= 1256; ++i) {
     Put(absl::StrCat("TensileLibrary_gfx", i, ".co"), "");
+  }
   ExpectOver("256 targets", upload_);
 }
 
@@ -159,8 +161,9 @@ TEST_F(LimitsTest, SizeAndRecordsOfAManifest) {
   const auto parse = [](size_t empty_files) {
     std::string bytes = "\x08\x01";
     bytes.resize(2 + 2 * empty_files);
-    for (size_t i = 1; i <= std::min<size_t>(empty_files, 5'000'000); ++i)
+    for (size_t i = 1; i <= std::min<size_t>(empty_files, 5'000'000); ++i) {
       bytes[2 * i] = '\x1A';
+    }
     return Manifest::Parse(std::move(bytes)).status();
   };
   EXPECT_EXIT(RunCapped([&] { return parse(5'000'000); }),

@@ -110,6 +110,7 @@ bool IsLaidOut(const v1::CodeUnit& unit, uint64_t file_size,
   std::vector<std::pair<uint64_t, uint64_t>> ranges = {
       {0, BundleTable(unit).size()}};
   for (const v1::CodeEntry& entry : unit.entries()) {
+    // NOLINTNEXTLINE(readability-container-size-empty): unrelated fields.
     if (entry.size() > 0) ranges.emplace_back(entry.offset(), entry.size());
   }
   std::ranges::sort(ranges);

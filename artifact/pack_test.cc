@@ -75,8 +75,9 @@ TEST_F(PackTest, ABackupOfTheBinaryAddsNoTarget) {
   const std::string old =
       fixtures::BuildBinary({.targets = {"gfx900"}, .os = "windows"}).value();
   for (const char* name :
-       {"rocblas - Copy.dll", "rocblas.dll.bak", "old/rocblas.dll"})
+       {"rocblas - Copy.dll", "rocblas.dll.bak", "old/rocblas.dll"}) {
     Put(name, old);
+  }
   ExpectFound({"gfx1030", "gfx1100"}, {"MISSING_PACK"});
 }
 

@@ -40,8 +40,9 @@ size_t FindBoundary(absl::string_view data, size_t from, size_t to, int bits) {
 #pragma unroll 8
   for (size_t i = from; i < to; ++i) {
     hash = 2 * hash + kGear[bytes[i]];
-    if (hash < threshold) [[unlikely]]
+    if (hash < threshold) [[unlikely]] {
       return i + 1;
+    }
   }
   return 0;
 }
@@ -81,6 +82,7 @@ std::vector<uint64_t> SpanEnds(const v1::FileEntry& file) {
     ends.push_back(unit.offset());
     ends.push_back(unit.offset() + BundleTable(unit).size());
     for (const v1::CodeEntry& entry : unit.entries()) {
+      // NOLINTNEXTLINE(readability-container-size-empty): unrelated fields.
       if (entry.size() == 0) continue;
       ends.push_back(unit.offset() + entry.offset());
       ends.push_back(unit.offset() + entry.offset() + entry.size());

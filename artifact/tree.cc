@@ -138,8 +138,9 @@ class TreeWriter {
                        File::Open(path, O_RDONLY | O_NOFOLLOW));
       return SetMode(made, entry.mode);
     }
-    if (type == std::filesystem::file_type::none)
+    if (type == std::filesystem::file_type::none) {
       return Cannot("examine", path);
+    }
     if (wants_folder == (type == std::filesystem::file_type::directory)) {
       return absl::OkStatus();
     }
@@ -157,8 +158,9 @@ class TreeWriter {
     }
     // A process may have the old file mapped, or another name for it.
     const std::optional<File> old = OpenRegular(path);
-    if (Exists(path) && unlink(path.c_str()) != 0)
+    if (Exists(path) && unlink(path.c_str()) != 0) {
       return Cannot("replace", path);
+    }
     ASSIGN_OR_RETURN(const File file,
                      File::Open(path, O_WRONLY | O_CREAT | O_EXCL,
                                 (entry.mode & 0755) | 0200));
@@ -266,8 +268,9 @@ class TreeWriter {
   absl::Status MakeLink(const CutEntry& entry) {
     const Path path = folder_ / entry.path;
     if (FindDamage(entry, path).empty()) return absl::OkStatus();
-    if (Exists(path) && unlink(path.c_str()) != 0)
+    if (Exists(path) && unlink(path.c_str()) != 0) {
       return Cannot("replace", path);
+    }
     return symlink(entry.link_target.c_str(), path.c_str()) == 0
                ? absl::OkStatus()
                : Cannot("create the link", path);

@@ -43,8 +43,9 @@ class TreeTest : public ArtifactTest {
   Names DamageFound() {
     const std::vector<Damage> damage = VerifyTree(cut_, tree_).value();
     Names found;
-    for (const auto& [path, what] : damage)
+    for (const auto& [path, what] : damage) {
       found.push_back(absl::StrCat(path, " ", what));
+    }
     return found;
   }
 

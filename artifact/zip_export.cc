@@ -89,8 +89,9 @@ absl::StatusOr<Cut> Arrange(const Manifest& manifest, const Cut& cut,
     entries[path] = {.path = path, .kind = Kind::kFolder, .mode = 0755};
   }
   Cut arranged;
-  for (auto& [path, entry] : entries)
+  for (auto& [path, entry] : entries) {
     arranged.entries.push_back(std::move(entry));
+  }
   return arranged;
 }
 

@@ -171,8 +171,9 @@ class FleetBench {
           [&](int64_t host) { return fleet_.Unchanged(host, 240); },
           [&](int64_t, const std::string& reply) {
             v1::CheckInResponse response;
-            if (response.ParseFromString(reply) && response.has_offer())
+            if (response.ParseFromString(reply) && response.has_offer()) {
               ++woken;
+            }
           });
     });
     while (!AllAreWaiting()) {

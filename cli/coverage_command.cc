@@ -98,8 +98,9 @@ void PrintReasons(const v1::CoverageReport& report, const Output& output) {
   Table table = {{"LIBRARY", "WHY"}};
   for (const v1::CoverageRow& row : report.rows()) {
     for (const v1::CoverageCell& cell : row.cells()) {
-      if (!cell.reason().empty())
+      if (!cell.reason().empty()) {
         table.push_back({cell.library(), cell.reason()});
+      }
     }
   }
   PrintSection(table, output);

@@ -90,8 +90,10 @@ class Resolve : public Command {
     ASSIGN_OR_RETURN(v1::Offer offer, depot->GetOffer(depot_.channel()));
     ASSIGN_OR_RETURN(const Machine machine, machine_.Read(offer.rules()));
     std::vector<std::string> names;
-    for (const std::string& wanted : wanted_)
+    names.reserve(wanted_.size());
+    for (const std::string& wanted : wanted_) {
       names.push_back(Ask(wanted, offer));
+    }
     ASSIGN_OR_RETURN(const v1::Resolution resolution,
                      ResolveFor(machine, offer, names, depot_));
     output.Answer(resolution);

@@ -17,11 +17,13 @@ std::string NeedsLine(const v1::RuntimeNeeds& needs) {
   } else if (needs.hip_major() != 0) {
     parts.push_back(absl::StrCat("HIP ", needs.hip_major()));
   }
-  if (!needs.rocm_version().empty())
+  if (!needs.rocm_version().empty()) {
     parts.push_back("ROCm " + needs.rocm_version());
+  }
   if (!needs.glibc().empty()) parts.push_back("glibc " + needs.glibc());
-  if (!needs.libstdcxx().empty())
+  if (!needs.libstdcxx().empty()) {
     parts.push_back("GLIBCXX_" + needs.libstdcxx());
+  }
   return absl::StrJoin(parts, ", ");
 }
 
@@ -38,10 +40,12 @@ std::string CodeCell(const v1::TargetCode& code) {
 void PrintLibrary(const v1::Library& library, const Output& output) {
   output.Line();
   output.Line("Library " + library.name());
-  if (!library.binary_path().empty())
+  if (!library.binary_path().empty()) {
     output.Line("Binary:  " + library.binary_path());
-  if (!library.kernels_path().empty())
+  }
+  if (!library.kernels_path().empty()) {
     output.Line("Kernels: " + library.kernels_path());
+  }
   if (library.targets().empty()) return output.Line("No usable target.");
   Table table = {{"TARGET", "CODE OBJECT", "OWN SIZE"}};
   for (const v1::TargetCode& code : library.targets()) {
@@ -73,8 +77,9 @@ void PrintSummary(const v1::ArtifactSummary& summary, const Output& output) {
   if (!summary.needs().libraries().empty()) {
     output.Line("Links:   " + absl::StrJoin(summary.needs().libraries(), " "));
   }
-  for (const v1::Library& library : summary.libraries())
+  for (const v1::Library& library : summary.libraries()) {
     PrintLibrary(library, output);
+  }
   if (summary.os().empty()) {
     output.Line();
     output.Line("A host's own library must hold code for the arch too.");

@@ -66,8 +66,9 @@ class PublishCommand : public ServerCommand {
     *report.mutable_change() = response.change();
     report.set_channel(channel_);
     report.set_created(response.created());
-    if (uploader != nullptr)
+    if (uploader != nullptr) {
       report.set_uploaded_bytes(uploader->uploaded_bytes());
+    }
     return report;
   }
 

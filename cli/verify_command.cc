@@ -31,8 +31,9 @@ class VerifyCommand : public Command {
     ExitCode code = ExitCode::kDone;
     for (const v1::VerifyReport::Tree& tree : report.trees()) {
       output.Line(absl::StrCat(tree.folder(), ": ", Verdict(tree)));
-      for (const std::string& damage : tree.damage())
+      for (const std::string& damage : tree.damage()) {
         output.Line("  " + damage);
+      }
       if (!tree.failure().empty()) code = ExitCode::kBadArtifact;
     }
     if (code != ExitCode::kDone) {

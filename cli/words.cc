@@ -98,8 +98,9 @@ std::string PlatformOf(const v1::ArtifactSummary& artifact) {
   }
   std::string text = absl::StrCat(artifact.os(), " ", artifact.cpu());
   if (!needs.bundled_hip_path().empty()) return text + ", its own HIP";
-  if (needs.hip_major() != 0)
+  if (needs.hip_major() != 0) {
     absl::StrAppend(&text, ", HIP ", needs.hip_major());
+  }
   return text;
 }
 

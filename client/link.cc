@@ -87,8 +87,9 @@ class Rpc {
   Rpc(const std::shared_ptr<grpc::Channel>& channel, const std::string& path,
       const std::string& token, absl::Duration patience)
       : patience_(patience) {
-    if (!token.empty())
+    if (!token.empty()) {
       context_.AddMetadata("authorization", "Bearer " + token);
+    }
     stream_ = grpc::TemplatedGenericStub<Message, Message>(channel).PrepareCall(
         &context_, path, &queue_);
   }
@@ -173,8 +174,9 @@ std::string Explain(const std::string& message, bool sent, bool tls) {
   if (says("Failed to create secure")) {
     return "--ca-file, --client-cert or --client-key cannot be used";
   }
-  if (says("http1.x"))
+  if (says("http1.x")) {
     return "it speaks HTTP/1, like the dashboard; give the gRPC port";
+  }
   if (says("wrong version number")) {
     return "it has no TLS; if that is meant, give --plaintext and no --ca-file";
   }

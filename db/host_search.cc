@@ -18,8 +18,9 @@ std::string ProcessorTag(const std::string& target) {
 std::vector<std::string> TagsOf(const HostFilter& filter) {
   std::vector<std::string> tags;
   tags.reserve(filter.labels.size());
-  for (const std::string& label : filter.labels)
+  for (const std::string& label : filter.labels) {
     tags.push_back(LabelTag(label));
+  }
   if (!filter.processor.empty()) tags.push_back(ProcessorTag(filter.processor));
   if (!filter.channel.empty()) tags.push_back(ChannelTag(filter.channel));
   return tags;

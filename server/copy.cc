@@ -183,9 +183,10 @@ absl::StatusOr<v1::CopyReport> CopyInstallation(const Installation& from,
                             std::filesystem::weakly_canonical(from.data / "") ==
                                 std::filesystem::weakly_canonical(to.data / "")
                       : from.db == to.db;
-  if (same_catalog)
+  if (same_catalog) {
     return absl::InvalidArgumentError(
         "the source and the target have the same catalog; give a new one");
+  }
   ASSIGN_OR_RETURN(const auto source, OpenExisting(from));
   std::optional<File> lock;
   if (to.db.empty() || to.store.empty()) {

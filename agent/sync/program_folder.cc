@@ -162,8 +162,9 @@ absl::StatusOr<v1::ArtifactSummary> ProgramFolder::Adapt(
   std::set<std::string> taken;
   for (v1::Library library : artifact.libraries()) {
     const auto own = libraries.find(library.name());
-    if (own == libraries.end() || !taken.insert(library.name()).second)
+    if (own == libraries.end() || !taken.insert(library.name()).second) {
       continue;
+    }
     library.set_binary_path(Path(library.binary_path()).filename());
     RETURN_IF_ERROR(CheckSoname(library.binary_path(), own->second.soname));
     if (!library.kernels_path().empty()) {

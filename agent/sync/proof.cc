@@ -178,7 +178,7 @@ absl::Status Prover::Try(v1::Install& install,
     return absl::OkStatus();
   }
   RETURN_IF_ERROR(locked_.Save());
-  const absl::Status validated = Validate(install, all);
+  absl::Status validated = Validate(install, all);
   state_.clear_trial();
   if (!validated.ok()) RETURN_IF_ERROR(locked_.Save());
   return validated;

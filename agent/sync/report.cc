@@ -70,7 +70,7 @@ std::string Headline(const Change& change, bool dry_run) {
   const std::string now =
       absl::StrCat(change.version(), " (", proof, Devices(change), ")");
   const bool none = change.version().empty();
-  const std::string stays = none ? "nothing is installed" : now + " stays";
+  std::string stays = none ? "nothing is installed" : now + " stays";
   switch (change.action()) {
     case Change::ACTION_SWITCHED:
       if (old.empty()) return (dry_run ? "would install " : "installed ") + now;
@@ -117,8 +117,9 @@ v1::HostReport HostReportOf(const v1::AgentState& state, const Site& site,
     installation.set_version(install.artifact().version());
     installation.set_held(slot.held());
     const std::string& validated = install.validated_host();
-    if (validated.empty() ? !same_host : validated != site.fingerprint)
+    if (validated.empty() ? !same_host : validated != site.fingerprint) {
       continue;
+    }
     installation.set_proven(Proven(install));
     for (const auto& result : install.results()) AddResult(result, report);
   }

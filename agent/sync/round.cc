@@ -78,9 +78,10 @@ class Round {
   absl::StatusOr<bool> StageAll(const Plan& plan) {
     for (const v1::Install& install : plan.installs) {
       const std::string& folder = install.tree().folder();
-      if (InService(state_, install) && beyond_repair_.contains(folder))
+      if (InService(state_, install) && beyond_repair_.contains(folder)) {
         continue;
-      const absl::Status staged = Stage(install);
+      }
+      absl::Status staged = Stage(install);
       if (staged.ok()) continue;
       if (absl::IsCancelled(staged)) return staged;
       search_.CouldNotStage(install, staged);
@@ -122,9 +123,8 @@ class Round {
       ASSIGN_OR_RETURN(const artifact::Cut cut, CutOf(manifest, tree));
       ASSIGN_OR_RETURN(damage, FindDamage(cut, root.TreeFolder(tree)));
     }
-    const absl::Status staged =
-        StageTree(locked_, tree, manifest, depot_.pieces(), options_.stage,
-                  downloaded_bytes_);
+    absl::Status staged = StageTree(locked_, tree, manifest, depot_.pieces(),
+                                    options_.stage, downloaded_bytes_);
     if (damage.empty()) return staged;
     if (!staged.ok()) {
       return Annotate(staged, damage[0] + ", and could not be repaired");
@@ -208,8 +208,9 @@ absl::StatusOr<RoundResult> PreviewRound(const Root& root, const Site& site,
   for (v1::Install& install : plan.installs) {
     const v1::Install& current =
         SlotOf(before, install.choice().name()).current();
-    if (SameSetting(install, current))
+    if (SameSetting(install, current)) {
       *install.mutable_results() = current.results();
+    }
     if (install.tree().folder() == current.tree().folder()) continue;
     ASSIGN_OR_RETURN(work.emplace_back(), DescribeWork(root, install, vetted));
   }

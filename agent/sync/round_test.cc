@@ -248,8 +248,9 @@ TEST_F(RoundTest, AnUpdateWaitsWhileAnotherLibraryCannotBeProvenBesideIt) {
   // This one brings gfx906 into sight. The GPU gets busy after it has passed.
   Publish({.release = 2}, "a");
   options_.on_step = [&](absl::string_view step) {
-    if (step == "validating b 0.1")
+    if (step == "validating b 0.1") {
       EXPECT_OK(host_.SetFault(Fault::kOutOfMemory));
+    }
   };
   EXPECT_THAT(Sync(), Became(Change::ACTION_NOT_VALIDATED, "0.1"));
   EXPECT_THAT(result_.report.names(0).reasons(),

@@ -80,8 +80,9 @@ absl::Status CheckIsNoStandIn(absl::string_view start, uint64_t size) {
   static const RE2& web_page = *new RE2(
       R"((?is)^(\xEF\xBB\xBF)?\s*(<!--.*-->\s*)?<(!doctype|html|head|body|\?xml))",
       RE2::Latin1);
-  if (size == 0)
+  if (size == 0) {
     return NotAnArchive("it is empty (0 bytes); download it again");
+  }
   if (absl::StartsWith(start, "version https://git-lfs.")) {
     return NotAnArchive(
         "it is a Git LFS pointer, not the file that it stands for; run `git "

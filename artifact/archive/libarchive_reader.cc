@@ -153,8 +153,9 @@ std::optional<Decompressor::Method> CompressionOf(absl::string_view start) {
   if (absl::StartsWith(start, "\x1F\x8B")) return Decompressor::Method::kZlib;
   if (absl::StartsWith(start,
                        "\xFD"
-                       "7zXZ"))
+                       "7zXZ")) {
     return Decompressor::Method::kXz;
+  }
   if (absl::StartsWith(start, "\x28\xB5\x2F\xFD")) {
     return Decompressor::Method::kZstd;
   }

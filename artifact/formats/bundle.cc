@@ -65,8 +65,9 @@ absl::StatusOr<uint64_t> ReadPlain(Bytes& bytes, Depth depth,
                                    v1::CodeUnit& unit) {
   ASSIGN_OR_RETURN(uint64_t end, ReadTable(bytes, unit));
   std::multimap<uint64_t, v1::CodeEntry*> by_offset;
-  for (v1::CodeEntry& entry : *unit.mutable_entries())
+  for (v1::CodeEntry& entry : *unit.mutable_entries()) {
     by_offset.emplace(entry.offset(), &entry);
+  }
   unit.set_divisible(true);
   for (const auto& [offset, entry] : by_offset) {
     if (entry->size() > 0 && entry->offset() < end) {

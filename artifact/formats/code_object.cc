@@ -198,7 +198,7 @@ absl::StatusOr<v1::CodeEntry> ReadCodeObject(Bytes& bytes, Depth depth) {
                                        MayBeOversized(flagged->processor()));
   Slice notes(bytes, segment.p_offset, segment.p_filesz);
   // Metadata that cannot be read only leaves the counts unknown.
-  const absl::Status read = ReadNotes(notes, metadata);
+  absl::Status read = ReadNotes(notes, metadata);
   if (!read.ok() && !absl::IsDataLoss(read)) return read;
   const std::optional<gpu::Target> target =
       flagged.ok() ? *flagged : ParseTarget(metadata.target());

@@ -52,6 +52,8 @@ class Walker : public msgpack::parser<Walker, KeepNoBuffer>,
 
   Walker& visitor() { return *this; }
 
+  // msgpack calls these by name, not through virtual functions.
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method)
   bool start_array(uint32_t size) {
     return depth_ == 0 ? Stop(Malformed()) : Open(size);
   }
@@ -87,6 +89,7 @@ class Walker : public msgpack::parser<Walker, KeepNoBuffer>,
     return visit_positive_integer(value ? 1 : 0);
   }
   void parse_error(size_t /*parsed*/, size_t /*at*/) { Stop(Malformed()); }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
  private:
   bool skipping() const { return depth_ > skip_above_; }

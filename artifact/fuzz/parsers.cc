@@ -33,10 +33,12 @@ void CheckCut(const Cut& cut) {
     Require(CleanPath(entry.path).value_or("") == entry.path,
             "paths stay inside");
     std::map<uint64_t, uint64_t> ranges;
-    for (const auto& [offset, piece] : entry.extents)
+    for (const auto& [offset, piece] : entry.extents) {
       ranges[offset] = piece.size;
-    for (const auto& [offset, bytes] : entry.patches)
+    }
+    for (const auto& [offset, bytes] : entry.patches) {
       ranges[offset] = bytes.size();
+    }
     Require(ranges.size() == entry.extents.size() + entry.patches.size(),
             "no two ranges start together");
     uint64_t end = 0;
@@ -109,8 +111,9 @@ bool ParseManifest(absl::string_view input) {
   const bool accepted = Manifest::Parse(std::string(input)).ok();
   const google::protobuf::LogSilencer about_bad_text;
   v1::ManifestData data;
-  if (data.ParseFromArray(input.data(), input.size()))
+  if (data.ParseFromArray(input.data(), input.size())) {
     SummarizeAndCut(data).IgnoreError();
+  }
   return accepted;
 }
 

@@ -54,6 +54,7 @@ std::map<std::string, Inputs> Seeds() {
       {"tensile", {index, fixtures::Deflate(index)}},
       {"manifest", {ManifestOf({.targets = both, .tensile_pack = true})}},
       {"report",
+       // NOLINTNEXTLINE(bugprone-suspicious-missing-comma)
        {"Agent 2\n  Name: gfx1030\n  Marketing Name: AMD Radeon RX 6700 XT\n"
         "  Device Type: GPU\n  Chip ID: 29663(0x73df)\n"
         "  Name: amdgcn-amd-amdhsa--gfx1030\n",

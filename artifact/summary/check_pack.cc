@@ -138,8 +138,9 @@ class ScopeCheck {
       return false;
     }
     const std::string& fault = file.content->facts().fault();
-    if (!fault.empty())
+    if (!fault.empty()) {
       Fail("DAMAGED_FILE", file.path(), "is damaged: " + fault);
+    }
     return fault.empty();
   }
 
@@ -275,8 +276,9 @@ class ScopeCheck {
   void AddCode(const PackFile& file, Requirement& requirement) {
     if (!CheckIntact(file)) return;
     Requirement held;
-    for (const v1::CodeUnit& unit : file.content->facts().units())
+    for (const v1::CodeUnit& unit : file.content->facts().units()) {
       held.Add(unit);
+    }
     if (held.codes.empty()) {
       return Fail("DAMAGED_FILE", file.path(), "holds no AMD GPU code");
     }

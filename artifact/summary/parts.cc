@@ -140,13 +140,15 @@ std::vector<Parts> WithPacks(std::vector<Parts> binaries,
 void DropSpares(std::vector<Parts>& all, Problems& problems) {
   std::set<std::string> complete;
   for (const Parts& parts : all) {
-    if (parts.binary != nullptr && parts.pack != nullptr)
+    if (parts.binary != nullptr && parts.pack != nullptr) {
       complete.insert(parts.name);
+    }
   }
   std::erase_if(all, [&](const Parts& parts) {
     if (parts.pack != nullptr || parts.binary == nullptr ||
-        !complete.contains(parts.name))
+        !complete.contains(parts.name)) {
       return false;
+    }
     const std::string& path = parts.binary->path();
     problems.Warn(
         "MISSING_PACK", path,

@@ -24,8 +24,9 @@ absl::flat_hash_set<absl::string_view> TargetIdsIn(const Files& files) {
   absl::flat_hash_set<absl::string_view> ids;
   for (const v1::FileEntry& file : files) {
     for (const v1::CodeUnit& unit : file.facts().units()) {
-      for (const v1::CodeEntry& entry : unit.entries())
+      for (const v1::CodeEntry& entry : unit.entries()) {
         ids.insert(entry.target());
+      }
     }
   }
   ids.erase("");
@@ -45,8 +46,9 @@ absl::Status CheckVariety(const Files& files, const FileIndex& index) {
   }
   for (const v1::FileEntry& file : files) {
     if (!homes.contains(FolderOf(file.path()))) continue;
-    for (const gpu::Target& named : TargetsInName(file.path()))
+    for (const gpu::Target& named : TargetsInName(file.path())) {
       targets.insert(named.id());
+    }
   }
   if (targets.size() > kMaxTargets) {
     return OverLimit("the number of targets", kMaxTargets, "targets");
@@ -64,8 +66,9 @@ absl::Status CheckVariety(const Files& files, const FileIndex& index) {
     const uint64_t names = data.shards_size() + data.processors_size();
     const bool merged = names > 0 && TargetsInName(entry.path()).empty();
     records += names * (merged ? targets.size() : 1);
-    for (const v1::CodeUnit& unit : file->facts().units())
+    for (const v1::CodeUnit& unit : file->facts().units()) {
       records += 1 + unit.entries_size();
+    }
     if (records > kMaxManifestRecords) {
       return OverLimit("the list of its code", kMaxManifestRecords, "records");
     }
@@ -109,8 +112,9 @@ void ChooseSystem(const FileIndex& index, std::vector<v1::Library>& libraries,
 }
 
 void Raise(std::string& highest, const std::string& version) {
-  if (!version.empty() && Version(highest) < Version(version))
+  if (!version.empty() && Version(highest) < Version(version)) {
     highest = version;
+  }
 }
 
 // The needs of the libraries, and of all in the artifact that they load.
@@ -174,8 +178,9 @@ void AddTargets(v1::ArtifactSummary& summary) {
       Accumulate(code, total);
     }
   }
-  for (auto& [target, total] : totals)
+  for (auto& [target, total] : totals) {
     *summary.add_targets() = std::move(total);
+  }
 }
 
 // Tensile's own files are judged with their pack.

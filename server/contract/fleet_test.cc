@@ -253,8 +253,9 @@ TEST_F(Fleet, AnOptInServesADeviceAndAnUnsafeOneIsRefused) {
 
 TEST_F(Fleet, RetentionKeepsWhatIsNewPinnedOrNeeded) {
   Upload("1", {"gfx906"});
-  for (const char* version : {"2", "3", "4", "10"})
+  for (const char* version : {"2", "3", "4", "10"}) {
     Upload(version, {"gfx1030"});
+  }
   ASSERT_OK(Promote(Admin(), Text("artifact: 'rocblas=4' channel: 'lts'")));
   NewHost("vega", "gfx906");
   ASSERT_OK(SetPin(Admin(),

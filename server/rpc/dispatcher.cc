@@ -15,7 +15,7 @@ constexpr int kMaxBacklog = 50'000;
 // A client drops a trailer of over 8 KiB, and escaping can triple a message.
 constexpr size_t kMaxMessageSize = 2000;
 
-absl::string_view View(grpc::string_ref text) {
+absl::string_view View(const grpc::string_ref& text) {
   return {text.data(), text.size()};
 }
 

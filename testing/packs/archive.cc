@@ -28,10 +28,12 @@ bool Add(archive* writer, const Member& member) {
   archive_entry_set_mode(entry, member.mode);
   const bool has_data = S_ISREG(member.mode) && !member.is_hard_link;
   archive_entry_set_size(entry, has_data ? member.content.size() : 0);
-  if (S_ISLNK(member.mode))
+  if (S_ISLNK(member.mode)) {
     archive_entry_set_symlink(entry, member.content.c_str());
-  if (member.is_hard_link)
+  }
+  if (member.is_hard_link) {
     archive_entry_set_hardlink(entry, member.content.c_str());
+  }
   const bool written =
       archive_write_header(writer, entry) >= ARCHIVE_WARN &&
       (!has_data || archive_write_data(writer, member.content.data(),
@@ -126,8 +128,9 @@ std::string Rar(const std::vector<Member>& members) {
 
 absl::StatusOr<std::string> BytesFor(const std::string& kind,
                                      const std::vector<Member>& members) {
-  if (kind == ".zip" || kind == ".whl")
+  if (kind == ".zip" || kind == ".whl") {
     return Pack(members, ARCHIVE_FORMAT_ZIP);
+  }
   if (kind == ".7z") return Pack(members, ARCHIVE_FORMAT_7ZIP);
   if (kind == ".deb") return Deb(members);
   if (kind == ".rpm") return Rpm(members);
@@ -150,8 +153,9 @@ absl::StatusOr<std::vector<Member>> MembersOf(const Path& folder) {
     lstat(entry.path().c_str(), &info);
     Member member{.name = entry.path().lexically_relative(folder),
                   .mode = info.st_mode};
-    if (S_ISLNK(info.st_mode))
+    if (S_ISLNK(info.st_mode)) {
       member.content = std::filesystem::read_symlink(entry);
+    }
     if (S_ISREG(info.st_mode)) {
       ASSIGN_OR_RETURN(member.content, ReadFile(entry.path()));
     }

@@ -53,8 +53,9 @@ absl::StatusOr<std::string> Build(const Recipe& recipe) {
   std::string key =
       absl::StrCat(recipe.compressed_version,
                    absl::StrJoin(recipe.sources, "", absl::PairFormatter("")));
-  for (const Words& command : recipe.commands)
+  for (const Words& command : recipe.commands) {
     key += absl::StrJoin(command, " ");
+  }
   const std::lock_guard lock(mutex);
   if (built.contains(key)) return built[key];
 
@@ -124,8 +125,9 @@ void LinkForWindows(const Library& library, const Words& objects,
       library.hip_major == 5
           ? "/out:amdhip64.dll"
           : absl::StrCat("/out:amdhip64_", library.hip_major, ".dll")};
-  for (const std::string& name : kHipFunctions)
+  for (const std::string& name : kHipFunctions) {
     runtime.push_back("/export:" + name);
+  }
   recipe.commands.push_back(
       {"clang-22", "--target=x86_64-pc-windows-msvc", "-c", "hip.c"});
   recipe.commands.push_back(link + runtime);

@@ -94,8 +94,9 @@ absl::Status WriteLazyPack(const Path& folder,
     files[absl::StrCat("Kernels.so-000-", variant, ".hsaco")] = code;
     files[absl::StrCat(fallback, "_", variant, ".hsaco")] = code;
   }
-  for (const auto& [name, content] : files)
+  for (const auto& [name, content] : files) {
     RETURN_IF_ERROR(Put(folder / name, content));
+  }
   return absl::OkStatus();
 }
 

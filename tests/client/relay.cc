@@ -42,7 +42,7 @@ absl::StatusOr<std::unique_ptr<Relay>> Relay::Start(const std::string& server) {
   socklen_t size = sizeof own;
   if (bind(listener, generic, size) != 0 || listen(listener, 64) != 0 ||
       getsockname(listener, generic, &size) != 0) {
-    const absl::Status failure = ErrnoError("cannot listen");
+    absl::Status failure = ErrnoError("cannot listen");
     close(listener);
     return failure;
   }

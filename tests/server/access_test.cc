@@ -105,7 +105,7 @@ class Access : public ::testing::Test {
         RawCall(
             server_.address(),
             "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo",
-            /*list_services=*/"\x3a\x01*")
+            "\x3a\x01*")  // list_services: "*"
             .value();
     std::set<std::string> methods;
     re2::StringPiece rest(listed);

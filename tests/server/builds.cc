@@ -26,8 +26,9 @@ std::string Build(const std::string& name, size_t filler) {
   const ProcessResult fetched = RunGfxdepot(
       {"fetch", name, "--whole", "--device", "gfx1030", "--output", output},
       environment);
-  if (fetched.exit_code != 0)
+  if (fetched.exit_code != 0) {
     return ::testing::AssertionFailure() << fetched.errors;
+  }
   if (fixtures::MembersOf(output) != fixtures::MembersOf(Build(name))) {
     return ::testing::AssertionFailure() << name << " came back changed";
   }

@@ -143,7 +143,7 @@ TEST_F(Serve, APublisherKeepsToItsLibrariesAndChannels) {
 
 class Backup : public Serve {
  protected:
-  ProcessResult Run() {
+  ProcessResult BackUp() {
     return RunGfxdepot({"backup", "--data", server_.data(), "--output",
                         In("backup"), "--json"});
   }
@@ -153,9 +153,9 @@ class Backup : public Serve {
 
 TEST_F(Backup, OfARunningServerRestoresWhole) {
   ASSERT_THAT(server_.Run({"upload", Build("first")}), ExitsWith(0));
-  const auto first = OutputOf<v1::CopyReport>(Run());
+  const auto first = OutputOf<v1::CopyReport>(BackUp());
   ASSERT_THAT(server_.Run({"upload", Build("second")}), ExitsWith(0));
-  const auto second = OutputOf<v1::CopyReport>(Run());
+  const auto second = OutputOf<v1::CopyReport>(BackUp());
   EXPECT_EQ(second.artifacts(), 2);
   EXPECT_EQ(second.copied_blobs(),
             second.verified_blobs() - first.verified_blobs());
@@ -174,7 +174,7 @@ TEST_F(Backup, OfARunningServerRestoresWhole) {
 
 TEST_F(Backup, RepairsItsOwnDamageAndRefusesTheSources) {
   ASSERT_THAT(server_.Run({"upload", Build("first")}), ExitsWith(0));
-  ASSERT_THAT(Run(), ExitsWith(0));
+  ASSERT_THAT(BackUp(), ExitsWith(0));
   const auto damage = [](const Path& data) {
     for (const auto& entry :
          std::filesystem::recursive_directory_iterator(data / "store/pieces")) {
@@ -182,21 +182,21 @@ TEST_F(Backup, RepairsItsOwnDamageAndRefusesTheSources) {
     }
   };
   damage(In("backup"));
-  EXPECT_GT(OutputOf<v1::CopyReport>(Run()).copied_blobs(), 0);
+  EXPECT_GT(OutputOf<v1::CopyReport>(BackUp()).copied_blobs(), 0);
   damage(In("backup"));
   damage(server_.data());
-  EXPECT_THAT(Run(), ExitsWith(7, "fsck"));
+  EXPECT_THAT(BackUp(), ExitsWith(7, "fsck"));
 }
 
 TEST_F(Backup, NeverOverwritesACatalogWithAHistoryOfItsOwn) {
-  ASSERT_THAT(Run(), ExitsWith(0));
+  ASSERT_THAT(BackUp(), ExitsWith(0));
   ASSERT_OK_AND_ASSIGN(TestServer other,
                        TestServer::Start({.data = In("backup")}));
   std::filesystem::copy(server_.admin_token_file(), other.data());
   ASSERT_THAT(other.Run({"upload", Build("newer")}), ExitsWith(0));
-  EXPECT_THAT(Run(), ExitsWith(1, "another gfxdepot is using"));
+  EXPECT_THAT(BackUp(), ExitsWith(1, "another gfxdepot is using"));
   other.Kill();
-  EXPECT_THAT(Run(), ExitsWith(1, "TARGET_IN_USE"));
+  EXPECT_THAT(BackUp(), ExitsWith(1, "TARGET_IN_USE"));
   ASSERT_OK(other.Restart());
   EXPECT_EQ(ArtifactNames(other), "newer");
 }
