@@ -149,7 +149,7 @@ cc_library(
     srcs = ["signature.cc"],
     hdrs = ["signature.h"],
     deps = [
-        "//base:file",
+        "//base:saved_text",
         "//proto:summary",
         "@system//:openssl",
     ],

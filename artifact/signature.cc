@@ -13,6 +13,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "base/saved_text.h"
 #include "base/status.h"
 
 namespace gfxdepot::artifact {
@@ -172,7 +173,7 @@ v1::Signature SigningKey::Sign(const Digest& artifact_id) const {
 }
 
 absl::StatusOr<SigningKey> LoadSigningKey(const Path& file) {
-  ASSIGN_OR_RETURN(const std::string pem, ReadFile(file, kLargestKeyFile));
+  ASSIGN_OR_RETURN(const std::string pem, ReadSavedText(file, kLargestKeyFile));
   absl::StatusOr<SigningKey> key = SigningKey::FromPem(pem);
   RETURN_IF_ERROR(Annotate(key.status(), file.string()));
   return key;
@@ -182,7 +183,8 @@ absl::StatusOr<std::vector<PublicKey>> LoadPublicKeys(
     absl::Span<const std::string> files) {
   std::vector<PublicKey> all;
   for (const std::string& file : files) {
-    ASSIGN_OR_RETURN(const std::string pem, ReadFile(file, kLargestKeyFile));
+    ASSIGN_OR_RETURN(const std::string pem,
+                     ReadSavedText(file, kLargestKeyFile));
     const absl::StatusOr<std::vector<PublicKey>> keys = PublicKey::FromPem(pem);
     RETURN_IF_ERROR(Annotate(keys.status(), file));
     all.insert(all.end(), keys->begin(), keys->end());

@@ -83,6 +83,13 @@ cc_library(
 )
 
 cc_library(
+    name = "saved_text",
+    srcs = ["saved_text.cc"],
+    hdrs = ["saved_text.h"],
+    deps = [":file"],
+)
+
+cc_library(
     name = "shell",
     hdrs = ["shell.h"],
     deps = ["@system//:absl"],

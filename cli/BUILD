@@ -29,6 +29,7 @@ cc_library(
         ":command",
         "//base:file",
         "//base:release",
+        "//base:saved_text",
         "//base:status",
         "//base:text",
         "//proto:failure",
@@ -107,7 +108,7 @@ cc_library(
     visibility = ["//tests:__subpackages__"],
     deps = [
         ":command",
-        "//base:file",
+        "//base:saved_text",
         "//client:connection",
         "//client:token_file",
     ],

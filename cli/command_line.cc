@@ -15,6 +15,7 @@
 #include "absl/strings/strip.h"
 #include "base/file.h"
 #include "base/release.h"
+#include "base/saved_text.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/common_flags.h"
@@ -136,9 +137,8 @@ absl::Status ApplyConfig(BoundCommand& bound,
                         ? DefaultConfigFile()
                         : Path(bound.common.config_file);
   if (path.empty()) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(path, 1 << 20));
-  std::istringstream stream(
-      std::string(absl::StripPrefix(text, "\xef\xbb\xbf")));
+  ASSIGN_OR_RETURN(const std::string text, ReadSavedText(path, 1 << 20));
+  std::istringstream stream(text);
   std::vector<CLI::Option*> filled;
   try {
     for (const CLI::ConfigItem& item : CLI::ConfigTOML().from_config(stream)) {

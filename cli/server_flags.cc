@@ -13,8 +13,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "absl/time/clock.h"
+#include "base/saved_text.h"
 #include "client/token_file.h"
 
 namespace gfxdepot::cli {
@@ -35,13 +35,13 @@ absl::StatusOr<std::vector<Address>> ParseAddresses(absl::string_view list) {
 // Empty if no file is named.
 absl::StatusOr<std::string> ReadPem(const Path& file, absl::string_view kind) {
   if (file.empty()) return "";
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(file, 16 << 20));
+  ASSIGN_OR_RETURN(std::string text, ReadSavedText(file, 16 << 20));
   if (!absl::StrContains(text, absl::StrCat(kind, "-----"))) {
     return absl::InvalidArgumentError(absl::StrCat(file.string(), " holds no ",
                                                    absl::AsciiStrToLower(kind),
                                                    " in PEM form"));
   }
-  return std::string(absl::StripPrefix(text, "\xef\xbb\xbf"));
+  return text;
 }
 
 // Several streams fail at once and again and again; each cause is told once in

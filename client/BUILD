@@ -37,7 +37,7 @@ cc_library(
     name = "token_file",
     srcs = ["token_file.cc"],
     hdrs = ["token_file.h"],
-    deps = ["//base:file"],
+    deps = ["//base:saved_text"],
 )
 
 cc_library(

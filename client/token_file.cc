@@ -4,7 +4,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
+#include "base/saved_text.h"
 #include "base/status.h"
 
 namespace gfxdepot::client {
@@ -17,12 +17,11 @@ absl::Status Unusable(absl::string_view message) {
 }  // namespace
 
 absl::StatusOr<std::string> ReadTokenFile(const Path& file) {
-  const absl::StatusOr<std::string> text = ReadFile(file, 4096);
+  const absl::StatusOr<std::string> text = ReadSavedText(file, 4096);
   if (!text.ok()) {
     return Unusable(absl::StrCat("the token file: ", text.status().message()));
   }
-  const absl::string_view token =
-      absl::StripAsciiWhitespace(absl::StripPrefix(*text, "\xef\xbb\xbf"));
+  const absl::string_view token = absl::StripAsciiWhitespace(*text);
   if (token.empty() || !std::ranges::all_of(token, absl::ascii_isgraph)) {
     return Unusable(absl::StrCat(
         file.string(),

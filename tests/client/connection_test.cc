@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "absl/strings/str_cat.h"
 #include "cli/server_flags.h"
 #include "client/server_depot.h"
 #include "proto/admin.pb.h"
@@ -86,17 +87,20 @@ TEST_F(Reaching, UsesNoProxyOnLoopback) {
   EXPECT_EQ(proxy->bytes(), 0);
 }
 
-TEST_F(Reaching, ReadsAConfigFileAndATokenAsWindowsSavesThem) {
+TEST_F(Reaching, ReadsAConfigFileAndATokenAsEditorsSaveThem) {
   ASSERT_OK_AND_ASSIGN(std::string token,
                        ReadFile(server().admin_token_file()));
   token.pop_back();
-  const std::string config = Write(
-      "conf",
-      "\xef\xbb\xbfServer = " + server().address() + "\r\n\r\ntoken_file = " +
-          Write("token", "\xef\xbb\xbf" + token + " \r\n\r\n") + "\r\n");
-  EXPECT_THAT(RunGfxdepot({"audit", "--config", config},
-                          {{"GFXDEPOT_SERVER", std::nullopt}}),
-              ExitsWith(0));
+  for (const char* end : {"\r\n", "\r"}) {
+    const std::string token_file =
+        Write("token", absl::StrCat("\xef\xbb\xbf", token, " ", end, end));
+    const std::string config = Write(
+        "conf", absl::StrCat("\xef\xbb\xbfServer =\xc2\xa0", server().address(),
+                             end, end, "token_file = ", token_file, end));
+    EXPECT_THAT(RunGfxdepot({"audit", "--config", config},
+                            {{"GFXDEPOT_SERVER", std::nullopt}}),
+                ExitsWith(0));
+  }
 }
 
 TEST_F(Reaching, ExitsWithSixWithoutTheRightToken) {
