@@ -1,3 +1,5 @@
+load("//tools/bazel:unit_test.bzl", "unit_test")
+
 cc_library(
     name = "core",
     srcs = glob(
@@ -25,4 +27,9 @@ cc_library(
         "//proto:pieces",
         "//store",
     ],
+)
+
+unit_test(
+    name = "pieces_in_flight_test",
+    deps = [":core"],
 )

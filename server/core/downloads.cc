@@ -14,23 +14,24 @@ constexpr size_t kMessageSize = size_t{256} << 10;
 
 }  // namespace
 
-absl::StatusOr<Stream<v1::GetPiecesResponse>> GetPieces(
-    const Call& call, const v1::GetPiecesRequest& request) {
+absl::StatusOr<Stream<std::vector<EncodedPiece>>> GetPieces(
+    const Call& call, const v1::GetPiecesRequest& request,
+    PiecesInFlight& in_flight) {
   ASSIGN_OR_RETURN(auto digests, ParseDigests(request.digests()));
-  return [&backend = call.backend, digests = std::move(digests),
-          next = size_t{0}](
-             v1::GetPiecesResponse& message) mutable -> absl::StatusOr<bool> {
-    for (size_t size = 0; size < kMessageSize && next < digests.size();) {
-      const Digest& digest = digests[next++];
-      v1::Piece& piece = *message.add_pieces();
-      piece.set_digest(digest.bytes());
-      ASSIGN_OR_RETURN(*piece.mutable_frame(),
-                       GetNeeded(backend.store(), store::Kind::kPiece, digest));
-      size += piece.frame().size();
-      backend.activity().sent_bytes += piece.frame().size();
-    }
-    return !message.pieces().empty();
-  };
+  return
+      [&backend = call.backend, &in_flight, digests = std::move(digests),
+       next = size_t{0}](
+          std::vector<EncodedPiece>& message) mutable -> absl::StatusOr<bool> {
+        size_t size = 0;
+        while (size < kMessageSize && next < digests.size()) {
+          ASSIGN_OR_RETURN(
+              message.emplace_back(),
+              in_flight.Get(backend.store(), digests[next++], backend.Now()));
+          size += message.back()->size();
+        }
+        backend.activity().sent_bytes += size;
+        return !message.empty();
+      };
 }
 
 absl::StatusOr<Stream<v1::GetManifestResponse>> GetManifest(

@@ -4,10 +4,12 @@
 #define GFXDEPOT_SERVER_CORE_DOWNLOADS_H_
 
 #include <functional>
+#include <vector>
 
 #include "proto/artifacts.pb.h"
 #include "proto/pieces.pb.h"
 #include "server/core/backend.h"
+#include "server/core/pieces_in_flight.h"
 
 namespace gfxdepot::server {
 
@@ -16,8 +18,9 @@ namespace gfxdepot::server {
 template <typename Message>
 using Stream = std::function<absl::StatusOr<bool>(Message&)>;
 
-absl::StatusOr<Stream<v1::GetPiecesResponse>> GetPieces(
-    const Call& call, const v1::GetPiecesRequest& request);
+absl::StatusOr<Stream<std::vector<EncodedPiece>>> GetPieces(
+    const Call& call, const v1::GetPiecesRequest& request,
+    PiecesInFlight& in_flight);
 
 absl::StatusOr<Stream<v1::GetManifestResponse>> GetManifest(
     const Call& call, const v1::GetManifestRequest& request);

@@ -1,6 +1,10 @@
 #include "server/rpc/reactors.h"
 
+#include <grpcpp/impl/codegen/proto_utils.h>
+
+#include <algorithm>
 #include <memory>
+#include <vector>
 
 #include "artifact/limits.h"
 #include "server/core/check_in.h"
@@ -105,7 +109,45 @@ class PatientCheckIn final : public grpc::ServerUnaryReactor {
       std::make_shared<std::atomic<bool>>(false);
 };
 
+// The slice holds the piece until gRPC has sent it.
+grpc::Slice SliceOf(const EncodedPiece& piece) {
+  return {const_cast<char*>(piece->data()), piece->size(),
+          [](void* held) { delete static_cast<EncodedPiece*>(held); },
+          new EncodedPiece(piece)};
+}
+
+Stream<grpc::ByteBuffer> AsBytes(Stream<std::vector<EncodedPiece>> stream) {
+  return [stream = std::move(stream)](
+             grpc::ByteBuffer& message) -> absl::StatusOr<bool> {
+    std::vector<EncodedPiece> pieces;
+    ASSIGN_OR_RETURN(const bool more, stream(pieces));
+    std::vector<grpc::Slice> slices(pieces.size());
+    std::ranges::transform(pieces, slices.begin(), SliceOf);
+    message = grpc::ByteBuffer(slices.data(), slices.size());
+    return more;
+  };
+}
+
 }  // namespace
+
+grpc::ServerWriteReactor<grpc::ByteBuffer>* StartPieces(
+    Dispatcher& dispatcher, PiecesInFlight& in_flight, Context* context,
+    const grpc::ByteBuffer* request) {
+  return new Download<grpc::ByteBuffer>(
+      dispatcher, context,
+      [&in_flight,
+       request](const Call& call) -> absl::StatusOr<Stream<grpc::ByteBuffer>> {
+        grpc::ByteBuffer bytes = *request;
+        v1::GetPiecesRequest parsed;
+        if (!grpc::SerializationTraits<v1::GetPiecesRequest>::Deserialize(
+                 &bytes, &parsed)
+                 .ok()) {
+          return absl::InvalidArgumentError("that is not a GetPiecesRequest");
+        }
+        ASSIGN_OR_RETURN(auto stream, GetPieces(call, parsed, in_flight));
+        return AsBytes(std::move(stream));
+      });
+}
 
 grpc::ServerReadReactor<v1::CommitArtifactRequest>* StartCommit(
     Dispatcher& dispatcher, Context* context,

@@ -11,17 +11,17 @@
 namespace gfxdepot::server {
 
 // Sends a Stream, one message at a time.
-template <typename Request, typename Message>
+template <typename Message>
 class Download final : public grpc::ServerWriteReactor<Message> {
  public:
-  Download(Dispatcher& dispatcher, Handler<Request, Stream<Message>> handler,
-           Context* context, const Request* request)
+  Download(Dispatcher& dispatcher, Context* context,
+           std::function<absl::StatusOr<Stream<Message>>(const Call&)> open)
       : dispatcher_(dispatcher), context_(context) {
     dispatcher_.Run(Lane::kStore, context_, this, [=, this]() -> absl::Status {
       ASSIGN_OR_RETURN(const Call call,
                        Authorize(dispatcher_.backend(),
                                  CredentialsOf(*context_), Access::kDownload));
-      ASSIGN_OR_RETURN(stream_, handler(call, *request));
+      ASSIGN_OR_RETURN(stream_, open(call));
       return SendNext();
     });
   }
@@ -51,6 +51,11 @@ class Download final : public grpc::ServerWriteReactor<Message> {
   Stream<Message> stream_;
   Message message_;
 };
+
+// Its messages are raw bytes, so that gRPC sends the shared pieces in place.
+grpc::ServerWriteReactor<grpc::ByteBuffer>* StartPieces(
+    Dispatcher& dispatcher, PiecesInFlight& in_flight, Context* context,
+    const grpc::ByteBuffer* request);
 
 // Reads nothing before the caller is let in.
 grpc::ServerReadReactor<v1::CommitArtifactRequest>* StartCommit(

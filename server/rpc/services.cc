@@ -27,7 +27,7 @@ namespace gfxdepot::server {
 namespace {
 
 template <typename Service>
-class Served : public Service::CallbackService {
+class Served : public Service {
  public:
   Served(Dispatcher& dispatcher, WaitingRoom& room)
       : dispatcher_(dispatcher), room_(room) {}
@@ -47,7 +47,7 @@ class Served : public Service::CallbackService {
                              context, request, response);                \
   }
 
-class AdminService final : public Served<v1::Admin> {
+class AdminService final : public Served<v1::Admin::CallbackService> {
  public:
   using Served::Served;
   UNARY(CreateToken, kAdmin, kCatalog)
@@ -61,7 +61,7 @@ class AdminService final : public Served<v1::Admin> {
   UNARY(CheckStore, kAdmin, kStore)
 };
 
-class ArtifactsService final : public Served<v1::Artifacts> {
+class ArtifactsService final : public Served<v1::Artifacts::CallbackService> {
  public:
   using Served::Served;
   UNARY(StartUpload, kPublish, kCatalog)
@@ -77,12 +77,14 @@ class ArtifactsService final : public Served<v1::Artifacts> {
   }
   grpc::ServerWriteReactor<v1::GetManifestResponse>* GetManifest(
       Context* context, const v1::GetManifestRequest* request) override {
-    return new Download<v1::GetManifestRequest, v1::GetManifestResponse>(
-        dispatcher_, server::GetManifest, context, request);
+    return new Download<v1::GetManifestResponse>(
+        dispatcher_, context, [request](const Call& call) {
+          return server::GetManifest(call, *request);
+        });
   }
 };
 
-class ChannelsService final : public Served<v1::Channels> {
+class ChannelsService final : public Served<v1::Channels::CallbackService> {
  public:
   using Served::Served;
   UNARY(ListChannels, kRead, kCatalog)
@@ -98,14 +100,14 @@ class ChannelsService final : public Served<v1::Channels> {
   UNARY(SteerRollout, kAdmin, kCatalog)
 };
 
-class CoverageService final : public Served<v1::Coverage> {
+class CoverageService final : public Served<v1::Coverage::CallbackService> {
  public:
   using Served::Served;
   UNARY(GetCoverage, kRead, kCatalog)
   UNARY(GetBuildTargets, kRead, kCatalog)
 };
 
-class HostsService final : public Served<v1::Hosts> {
+class HostsService final : public Served<v1::Hosts::CallbackService> {
  public:
   using Served::Served;
   UNARY(Enroll, kEnroll, kCatalog)
@@ -120,17 +122,23 @@ class HostsService final : public Served<v1::Hosts> {
   }
 };
 
-class PiecesService final : public Served<v1::Pieces> {
+using PiecesMethods = v1::Pieces::WithRawCallbackMethod_GetPieces<
+    v1::Pieces::WithCallbackMethod_FindMissingPieces<
+        v1::Pieces::WithCallbackMethod_PutPieces<v1::Pieces::Service>>>;
+
+class PiecesService final : public Served<PiecesMethods> {
  public:
   using Served::Served;
   UNARY(FindMissingPieces, kPublish, kStore)
   UNARY(PutPieces, kPublish, kStore)
 
-  grpc::ServerWriteReactor<v1::GetPiecesResponse>* GetPieces(
-      Context* context, const v1::GetPiecesRequest* request) override {
-    return new Download<v1::GetPiecesRequest, v1::GetPiecesResponse>(
-        dispatcher_, server::GetPieces, context, request);
+  grpc::ServerWriteReactor<grpc::ByteBuffer>* GetPieces(
+      Context* context, const grpc::ByteBuffer* request) override {
+    return StartPieces(dispatcher_, in_flight_, context, request);
   }
+
+ private:
+  PiecesInFlight in_flight_;
 };
 
 #undef UNARY
