@@ -173,8 +173,21 @@ absl::Status ApplyConfig(BoundCommand& bound,
   return absl::OkStatus();
 }
 
+// A script's unset variable must not switch off what its flag asks for.
+absl::Status CheckNoValueIsEmpty(const CLI::App& parser) {
+  for (const CLI::Option* option : parser.get_options()) {
+    if (option->nonpositional() &&
+        std::ranges::count(option->results(), "") > 0) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          option->get_name(), " is empty; give it a value, or leave it out"));
+    }
+  }
+  return absl::OkStatus();
+}
+
 ExitCode Run(BoundCommand& bound, const std::list<BoundCommand>& commands) {
-  const absl::Status configured = ApplyConfig(bound, commands);
+  absl::Status configured = CheckNoValueIsEmpty(*bound.parser);
+  if (configured.ok()) configured = ApplyConfig(bound, commands);
   Output output(bound.common.json);
   const absl::StatusOr<ExitCode> result =
       configured.ok() ? bound.command->Run(output) : configured;
@@ -229,6 +242,11 @@ ExitCode RunCommandLine(int argc, const char* const* argv) {
   try {
     program.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() != 0 && program.get_subcommands().empty()) {
+      Output::Note(absl::StrCat("gfxdepot: \"", argv[1],
+                                "\" is not a command; see `gfxdepot --help`"));
+      return ExitCode::kUsage;
+    }
     return program.exit(error) == 0 ? ExitCode::kDone : ExitCode::kUsage;
   }
   for (BoundCommand& bound : commands) {

@@ -86,6 +86,9 @@ class Resolve : public Command {
   }
 
   absl::StatusOr<ExitCode> Run(Output& output) override {
+    for (const std::string& wanted : wanted_) {
+      RETURN_IF_ERROR(DepotFlags::CheckNotAPath(wanted));
+    }
     ASSIGN_OR_RETURN(const auto depot, depot_.OpenWithoutPieces());
     ASSIGN_OR_RETURN(v1::Offer offer, depot->GetOffer(depot_.channel()));
     ASSIGN_OR_RETURN(const Machine machine, machine_.Read(offer.rules()));
@@ -204,7 +207,7 @@ class Fetch : public Command {
   }
 
   absl::Status CheckFlags() const {
-    if (path_.empty()) return absl::InvalidArgumentError("--output is empty");
+    RETURN_IF_ERROR(DepotFlags::CheckNotAPath(wanted_));
     if (layout_ != "plain" && !ToZip()) {
       return absl::InvalidArgumentError("--layout needs --output FILE.zip");
     }

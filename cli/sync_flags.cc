@@ -87,6 +87,7 @@ absl::StatusOr<agent::SyncOptions> SyncFlags::Options() const {
   options.stage.min_free_bytes = min_free_megabytes_ * kMegabyte;
   std::set<std::string> names;
   for (const std::string& text : names_.empty() ? more_names_ : names_) {
+    RETURN_IF_ERROR(DepotFlags::CheckNotAPath(text));
     const std::string name = absl::AsciiStrToLower(text);
     RETURN_IF_ERROR(artifact::CheckName(name));
     names.insert(name);

@@ -124,6 +124,28 @@ TEST_F(Reaching, RefusesWordsThatAreNotUtf8) {
               ExitsWith(2, "UTF-8"));
 }
 
+TEST(Usage, AnEmptyValueIsNotTakenForNone) {
+  for (const char* flag : {"--expect-targets", "--version", "--sign-key"}) {
+    EXPECT_THAT(RunGfxdepot({"upload", "build", flag, ""}),
+                ExitsWith(2, absl::StrCat(flag, " is empty")));
+  }
+  EXPECT_THAT(RunGfxdepot({"sync", "--into", ""}),
+              ExitsWith(2, "--into is empty"));
+}
+
+TEST(Usage, AMistypedCommandIsNamed) {
+  EXPECT_THAT(RunGfxdepot({"uplaod", "build"}),
+              ExitsWith(2, "\"uplaod\" is not a command"));
+}
+
+TEST_F(Reaching, AnArchiveInPlaceOfANameLeadsToFrom) {
+  const std::string archive = Write("Pack.7z", "7z");
+  EXPECT_THAT(Run({"sync", archive}), ExitsWith(2, "put --from before"));
+  EXPECT_THAT(Run({"resolve", archive}), ExitsWith(2, "put --from before"));
+  EXPECT_THAT(Run({"fetch", archive, "--output", archive + ".zip"}),
+              ExitsWith(2, "put --from before"));
+}
+
 TEST_F(Reaching, WaitsOutARateLimit) {
   StartServer({"--rate-limit", "5"});
   client::Connection connection(Connecting(server().admin_token_file()));
