@@ -1,3 +1,5 @@
+load("//tools/bazel:unit_test.bzl", "unit_test")
+
 cc_library(
     name = "sql",
     srcs = [
@@ -14,5 +16,13 @@ cc_library(
         "//base:status",
         "@system//:pq",
         "@system//:sqlite",
+    ],
+)
+
+unit_test(
+    name = "database_test",
+    deps = [
+        ":sql",
+        "//base:file",
     ],
 )

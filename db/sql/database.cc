@@ -9,6 +9,17 @@ bool IsPostgresUrl(absl::string_view location) {
          absl::StartsWith(location, "postgres://");
 }
 
+absl::StatusOr<std::unique_ptr<Connection>> Database::Connect() {
+  if (IsPostgresUrl(location_)) return ConnectToPostgres(location_);
+  if (const std::lock_guard lock(mutex_); anchor_ == nullptr) {
+    ASSIGN_OR_RETURN(auto anchor, ConnectToSqlite(location_));
+    // The index is opened by the first read.
+    RETURN_IF_ERROR(anchor->Run("SELECT COUNT(*) FROM sqlite_schema"));
+    anchor_ = std::move(anchor);
+  }
+  return ConnectToSqlite(location_);
+}
+
 absl::StatusOr<std::unique_ptr<Connection>> Database::Begin(
     absl::Status (Connection::*begin)()) {
   std::unique_ptr<Connection> connection;
@@ -25,9 +36,7 @@ absl::StatusOr<std::unique_ptr<Connection>> Database::Begin(
     const std::lock_guard lock(mutex_);
     idle_.clear();
   }
-  ASSIGN_OR_RETURN(connection, IsPostgresUrl(location_)
-                                   ? ConnectToPostgres(location_)
-                                   : ConnectToSqlite(location_));
+  ASSIGN_OR_RETURN(connection, Connect());
   RETURN_IF_ERROR((*connection.*begin)());
   return connection;
 }

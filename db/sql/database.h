@@ -69,6 +69,7 @@ class Database {
   absl::Status RunWrite(Work work);
   absl::Status CommitTogether(const std::vector<PendingWrite*>& writes);
 
+  absl::StatusOr<std::unique_ptr<Connection>> Connect();
   absl::StatusOr<std::unique_ptr<Connection>> Begin(
       absl::Status (Connection::*begin)());
   // Ends the transaction, and keeps the connection only if that worked.
@@ -76,6 +77,10 @@ class Database {
 
   const std::string location_;
   std::mutex mutex_;
+  // SQLite's connections share one index of the log, which the first opens and
+  // the last deletes. Opened again on a full disk, it would be read-only for
+  // all of them. This connection does nothing but keep it open.
+  std::unique_ptr<Connection> anchor_;
   std::vector<std::unique_ptr<Connection>> idle_;
   std::vector<PendingWrite*> pending_;
   bool writing_ = false;

@@ -48,8 +48,9 @@ absl::StatusOr<std::string> FindArtifact(const Listing& listing,
                                          "\"; see `artifact list`")),
         "NO_SUCH_ARTIFACT");
   }
-  std::string message = absl::StrCat("\"", reference, "\" fits ",
-                                     matches.size(), " artifacts; give an id");
+  std::string message =
+      absl::StrCat("\"", reference, "\" fits ", matches.size(),
+                   " artifacts; give NAME=VERSION or an id");
   for (size_t i = 0; i < std::min(matches.size(), kMatchesShown); ++i) {
     absl::StrAppend(&message, i == 0 ? ": " : ", ", ArtifactLabel(*matches[i]));
   }
