@@ -14,8 +14,9 @@ namespace gfxdepot::server {
 template <typename Message>
 class Download final : public grpc::ServerWriteReactor<Message> {
  public:
-  Download(Dispatcher& dispatcher, Context* context,
-           std::function<absl::StatusOr<Stream<Message>>(const Call&)> open)
+  using Open = std::function<absl::StatusOr<Stream<Message>>(const Call&)>;
+
+  Download(Dispatcher& dispatcher, Context* context, const Open& open)
       : dispatcher_(dispatcher), context_(context) {
     dispatcher_.Run(Lane::kStore, context_, this, [=, this]() -> absl::Status {
       ASSIGN_OR_RETURN(const Call call,
