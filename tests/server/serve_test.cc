@@ -33,6 +33,16 @@ class Serve : public ::testing::Test {
   const TempFolder folder_ = TempFolder::Create().value();
 };
 
+TEST_F(Serve, ReflectionDescribesTheHealthService) {
+  ASSERT_OK_AND_ASSIGN(const TestServer server, TestServer::Start());
+  ASSERT_OK_AND_ASSIGN(
+      const std::string file,
+      RawCall(server.address(),
+              "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo",
+              "\x22\x15grpc.health.v1.Health"));  // file_containing_symbol
+  EXPECT_THAT(file, HasSubstr("HealthCheckResponse"));
+}
+
 TEST_F(Serve, TheFirstStartWritesAPrivateAdminTokenThatLasts) {
   ASSERT_OK_AND_ASSIGN(TestServer server, TestServer::Start());
   EXPECT_OK(AwaitHealth(server.address(), true));
