@@ -1,18 +1,22 @@
 // Input past each limit is refused, by name, in a process whose memory and
 // processor time are capped.
 
+#include <elf.h>
 #include <fcntl.h>
 #include <sys/resource.h>
 
 #include <cstdlib>
+#include <cstring>
 #include <functional>
 #include <iostream>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "artifact/formats/bundle.h"
+#include "artifact/formats/message_pack.h"
 #include "artifact/test_base.h"
 #include "base/compression.h"
+#include "base/message.h"
 
 namespace gfxdepot::artifact {
 namespace {
@@ -44,6 +48,34 @@ std::string TarHeader(const std::string& name, char type, uint64_t size) {
   for (const uint8_t byte : header) sum += byte;
   put(148, absl::StrFormat("%06o", sum));
   return header;
+}
+
+// A shared object with nothing but a list of imports, all of one name.
+std::string ElfWithImports(int count) {
+  const std::string names("\0.dynamic\0libc.so.6\0", 20);
+  const std::string imports =
+      Repeat(BytesOf(Elf64_Dyn{DT_NEEDED, {10}}), count);
+  const size_t start = sizeof(Elf64_Ehdr) + 3 * sizeof(Elf64_Shdr);
+  Elf64_Ehdr header = {};
+  std::memcpy(header.e_ident, ELFMAG "\2\1\1", 7);
+  header.e_type = ET_DYN;
+  header.e_machine = EM_X86_64;
+  header.e_shoff = sizeof header;
+  header.e_shentsize = sizeof(Elf64_Shdr);
+  header.e_shnum = 3;
+  header.e_shstrndx = 1;
+  Elf64_Shdr strings = {};
+  strings.sh_type = SHT_STRTAB;
+  strings.sh_offset = start + imports.size();
+  strings.sh_size = names.size();
+  Elf64_Shdr dynamic = {};
+  dynamic.sh_name = 1;
+  dynamic.sh_type = SHT_DYNAMIC;
+  dynamic.sh_offset = start;
+  dynamic.sh_size = imports.size();
+  dynamic.sh_link = 1;
+  return BytesOf(header) + BytesOf(Elf64_Shdr{}) + BytesOf(strings) +
+         BytesOf(dynamic) + imports + names;
 }
 
 [[noreturn]] void RunCapped(const std::function<absl::Status()>& attempt) {
@@ -116,6 +148,45 @@ TEST_F(LimitsTest, DecoderMemory) {
 TEST_F(LimitsTest, MessagePackNesting) {
   ExpectFileOver("128 levels", "TensileLibrary.dat",
                  Repeat("\x81\xA1k", 1'000'000));
+}
+
+TEST_F(LimitsTest, MessagePackValue) {
+  // A map whose one value is a string of 32 MiB.
+  ExpectFileOver(
+      "16777216 bytes", "TensileLibrary.dat",
+      std::string("\x81\xA1k\xDB\x02\0\0\0", 8) + std::string(32 << 20, 'x'));
+}
+
+TEST_F(LimitsTest, MessagePackDocument) {
+  // A map whose one value is an array of 4,096 strings of 1 MiB.
+  const std::string start("\x81\xA1k\xDC\x10\0", 6);
+  const std::string element =
+      std::string("\xDB\0\x10\0\0", 5) + std::string(1 << 20, 'x');
+  absl::string_view left = start;
+  const ReadSome input = [&](char* out, size_t room) {
+    if (left.empty()) left = element;
+    const size_t size = left.copy(out, room);
+    left.remove_prefix(size);
+    return size;
+  };
+  MessagePackVisitor idle;
+  EXPECT_EXIT(RunCapped([&] { return WalkMessagePack(input, idle); }),
+              ::testing::ExitedWithCode(0), "limit of 2147483648 bytes");
+}
+
+TEST_F(LimitsTest, ImportsOfABinary) {
+  ExpectFileOver("4096 names", "libmany.so", ElfWithImports(kMaxImports + 1));
+}
+
+TEST_F(LimitsTest, SizeOfASummary) {
+  Put("a.hsaco", fixtures::BuildCodeObject("gfx1030").value());
+  v1::ManifestData data = Publish().data();
+  v1::Problem& problem = *data.mutable_summary()->add_problems();
+  problem.set_severity(v1::Problem::WARNING);
+  problem.set_message(std::string(kMaxSummarySize, 'x'));
+  EXPECT_EXIT(
+      RunCapped([&] { return Manifest::Parse(StableBytes(data)).status(); }),
+      ::testing::ExitedWithCode(0), "limit of 2097152 bytes");
 }
 
 TEST_F(LimitsTest, ShardsOfAnIndex) {

@@ -39,7 +39,6 @@ cc_library(
         "kpack.cc",
         "kpack.h",
         "message_pack.cc",
-        "message_pack.h",
         "pe.cc",
         "scan.cc",
         "tensile.cc",
@@ -48,6 +47,7 @@ cc_library(
     hdrs = [
         "bundle.h",
         "code_object.h",
+        "message_pack.h",
         "scan.h",
     ],
     copts = ["-DMSGPACK_NO_BOOST"],
