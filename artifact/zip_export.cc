@@ -72,7 +72,8 @@ absl::StatusOr<Cut> Arrange(const Manifest& manifest, const Cut& cut,
     if (!names.insert(library.name()).second) {
       return absl::FailedPreconditionError(absl::StrCat(
           "the artifact holds several builds of ", library.name(),
-          ", and the program's folder has room for one; leave out --layout"));
+          ", and the program's folder has room for one; take the plain "
+          "layout"));
     }
     for (CutEntry& entry : unit.entries) {
       entry.path = JoinPath(folder, entry.path);
@@ -81,8 +82,8 @@ absl::StatusOr<Cut> Arrange(const Manifest& manifest, const Cut& cut,
   }
   if (entries.empty()) {
     return absl::FailedPreconditionError(
-        "the artifact has no library or Tensile folder to lay out; leave out "
-        "--layout");
+        "the artifact has no library or Tensile folder to lay out; take the "
+        "plain layout");
   }
   for (std::string path = folder; !path.empty();
        path.resize(FolderOf(path).size())) {

@@ -115,6 +115,13 @@ cc_library(
 )
 
 cc_library(
+    name = "library_name",
+    srcs = ["library_name.cc"],
+    hdrs = ["library_name.h"],
+    deps = ["//artifact:manifest"],
+)
+
+cc_library(
     name = "depot_flags",
     srcs = ["depot_flags.cc"],
     hdrs = ["depot_flags.h"],
@@ -156,6 +163,7 @@ command(
     deps = [
         ":depot_flags",
         ":folder_output",
+        ":library_name",
         ":machine_flags",
         ":words",
         "//artifact:signature",
@@ -249,6 +257,7 @@ cc_library(
     deps = [
         ":depot_flags",
         ":gpu_flags",
+        ":library_name",
         ":root_flags",
         "//agent/sync:session",
     ],
@@ -321,6 +330,7 @@ command(
         ":installation_flags",
         ":stop_signals",
         "//server",
+        "//server:certificate",
         "@system//:systemd",
     ],
 )
@@ -373,6 +383,7 @@ command(
     deps = [
         ":server_command",
         "//proto:channels",
+        "//proto:hosts",
     ],
 )
 

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "artifact/signature.h"
@@ -24,6 +25,7 @@ class ListArtifacts : public ServerCommand {
 
   absl::StatusOr<ExitCode> RunWith(client::Connection& server,
                                    Output& output) override {
+    absl::AsciiStrToLower(request_.mutable_name());
     ASSIGN_OR_RETURN(const auto list,
                      server.List<v1::ListArtifactsResponse>(request_, limit_));
     output.Answer(list);

@@ -1,6 +1,7 @@
 // What channels offer: channel list and set, promote and withdraw, blocks and
 // pins.
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -9,6 +10,7 @@
 #include "cli/server_command.h"
 #include "cli/words.h"
 #include "proto/channels.pb.h"
+#include "proto/hosts.pb.h"
 
 namespace gfxdepot::cli {
 namespace {
@@ -147,6 +149,19 @@ class Withdraw : public ChangeCommand {
 
 enum class Direction { kSet, kLift };
 
+// A rule for hosts that are yet to come is allowed, but is more often a typo.
+absl::Status NoteIfNoHost(client::Connection& server,
+                          v1::ListHostsRequest filter,
+                          const std::string& trait) {
+  filter.set_page_size(1);
+  ASSIGN_OR_RETURN(const auto found,
+                   server.Call<v1::ListHostsResponse>(filter));
+  if (found.hosts().empty()) {
+    Output::Note("no host has " + trait + " so far; see `gfxdepot host list`");
+  }
+  return absl::OkStatus();
+}
+
 template <Direction kDirection>
 class SetBlock : public ChangeCommand {
   void DeclareOwn(Flags& flags) override {
@@ -167,6 +182,11 @@ class SetBlock : public ChangeCommand {
   absl::StatusOr<ExitCode> RunWith(client::Connection& server,
                                    Output& output) override {
     request_.set_remove(kDirection == Direction::kLift);
+    if (!request_.remove()) {
+      v1::ListHostsRequest hosts;
+      hosts.set_processor(request_.block().processor());
+      RETURN_IF_ERROR(NoteIfNoHost(server, hosts, "a " + hosts.processor()));
+    }
     return Change(server, request_,
                   absl::StrCat(request_.remove() ? "Unblocked " : "Blocked ",
                                request_.artifact(), " on ",
@@ -205,8 +225,13 @@ class SetPin : public ChangeCommand {
           absl::StrCat("give ", lift ? "NAME" : "NAME=VERSION",
                        ", and either --host or --label"));
     }
-    pin.set_name(parts.first);
+    pin.set_name(absl::AsciiStrToLower(parts.first));
     pin.set_version(parts.second);
+    if (!lift && !pin.label().empty()) {
+      v1::ListHostsRequest hosts;
+      hosts.add_labels(pin.label());
+      RETURN_IF_ERROR(NoteIfNoHost(server, hosts, "the label " + pin.label()));
+    }
     return Change(server, request_,
                   absl::StrCat(lift ? "Unpinned " : "Pinned ", build_, " for ",
                                Holder(pin), "."),

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "absl/strings/str_cat.h"
 #include "artifact/piece_spool.h"
 #include "base/file.h"
 #include "cli/reading.h"
@@ -20,17 +19,6 @@ void DepotFlags::Declare(Flags& flags) {
                    "alone was built for",
                    "VERSION"});
   server_.Declare(flags);
-}
-
-absl::Status DepotFlags::CheckNotAPath(const std::string& name) {
-  const Path path = name;
-  if ((path.has_parent_path() || path.has_extension()) && Exists(path)) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("\"", name,
-                     "\" is a path, not a library's name; put --from before "
-                     "an archive or a folder"));
-  }
-  return absl::OkStatus();
 }
 
 absl::StatusOr<std::unique_ptr<client::Depot>> DepotFlags::Open() const {

@@ -25,9 +25,6 @@ class DepotFlags {
   // As Open, but quicker, because an archive's pieces are not kept.
   absl::StatusOr<std::unique_ptr<client::Depot>> OpenWithoutPieces() const;
 
-  // Points to --from if an archive was given in place of a library's name.
-  static absl::Status CheckNotAPath(const std::string& name);
-
   bool from_archive() const { return !from_.empty(); }
   const std::string& channel() const { return channel_; }
   const ServerFlags& server() const { return server_; }

@@ -4,18 +4,19 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <set>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
 #include "artifact/signature.h"
 #include "artifact/zip_export.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/depot_flags.h"
 #include "cli/folder_output.h"
+#include "cli/library_name.h"
 #include "cli/machine_flags.h"
 #include "cli/progress.h"
 #include "cli/words.h"
@@ -25,12 +26,9 @@
 namespace gfxdepot::cli {
 namespace {
 
-// Takes "NAME" or "NAME=VERSION", withholds the other versions of the latter,
-// and returns the name.
-std::string Ask(absl::string_view wanted, v1::Offer& offer) {
-  const std::pair<std::string, std::string> asked =
-      absl::StrSplit(ValidUtf8(wanted), absl::MaxSplits('=', 1));
-  const auto& [name, version] = asked;
+// Withholds the other versions, if one is wanted, and returns the name.
+std::string Ask(const WantedBuild& wanted, v1::Offer& offer) {
+  const auto& [name, version] = wanted;
   for (v1::Candidate& candidate : *offer.mutable_candidates()) {
     if (!version.empty() && candidate.artifact().name() == name &&
         candidate.artifact().version() != version) {
@@ -86,15 +84,16 @@ class Resolve : public Command {
   }
 
   absl::StatusOr<ExitCode> Run(Output& output) override {
-    for (const std::string& wanted : wanted_) {
-      RETURN_IF_ERROR(DepotFlags::CheckNotAPath(wanted));
+    std::vector<WantedBuild> builds;
+    for (const std::string& text : wanted_) {
+      ASSIGN_OR_RETURN(builds.emplace_back(), ParseWantedBuild(text));
     }
     ASSIGN_OR_RETURN(const auto depot, depot_.OpenWithoutPieces());
     ASSIGN_OR_RETURN(v1::Offer offer, depot->GetOffer(depot_.channel()));
     ASSIGN_OR_RETURN(const Machine machine, machine_.Read(offer.rules()));
     std::vector<std::string> names;
-    names.reserve(wanted_.size());
-    for (const std::string& wanted : wanted_) {
+    names.reserve(builds.size());
+    for (const WantedBuild& wanted : builds) {
       names.push_back(Ask(wanted, offer));
     }
     ASSIGN_OR_RETURN(const v1::Resolution resolution,
@@ -165,10 +164,14 @@ class Fetch : public Command {
 
   absl::StatusOr<ExitCode> Run(Output& output) override {
     RETURN_IF_ERROR(CheckFlags());
+    std::optional<WantedBuild> build;
+    if (!wanted_.empty()) {
+      ASSIGN_OR_RETURN(build, ParseWantedBuild(wanted_));
+    }
     ASSIGN_OR_RETURN(const auto keys, artifact::LoadPublicKeys(key_files_));
     ASSIGN_OR_RETURN(const auto depot, depot_.Open());
     ASSIGN_OR_RETURN(v1::Offer offer, depot->GetOffer(depot_.channel()));
-    ASSIGN_OR_RETURN(const std::string name, Name(offer));
+    ASSIGN_OR_RETURN(const std::string name, Name(build, offer));
     ASSIGN_OR_RETURN(const Machine machine, machine_.Read(offer.rules()));
     ASSIGN_OR_RETURN(v1::Resolution resolution, Choose(machine, offer, name));
     if (resolution.choices(0).artifact_id().empty()) {
@@ -207,7 +210,6 @@ class Fetch : public Command {
   }
 
   absl::Status CheckFlags() const {
-    RETURN_IF_ERROR(DepotFlags::CheckNotAPath(wanted_));
     if (layout_ != "plain" && !ToZip()) {
       return absl::InvalidArgumentError("--layout needs --output FILE.zip");
     }
@@ -217,8 +219,9 @@ class Fetch : public Command {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<std::string> Name(v1::Offer& offer) const {
-    if (!wanted_.empty()) return Ask(wanted_, offer);
+  absl::StatusOr<std::string> Name(const std::optional<WantedBuild>& build,
+                                   v1::Offer& offer) const {
+    if (build) return Ask(*build, offer);
     const std::set<std::string> names = NamesOf(offer);
     if (names.size() == 1) return *names.begin();
     return absl::InvalidArgumentError(

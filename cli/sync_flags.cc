@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "base/status.h"
+#include "cli/library_name.h"
 #include "gpu/tables.h"
 
 namespace gfxdepot::cli {
@@ -87,9 +88,7 @@ absl::StatusOr<agent::SyncOptions> SyncFlags::Options() const {
   options.stage.min_free_bytes = min_free_megabytes_ * kMegabyte;
   std::set<std::string> names;
   for (const std::string& text : names_.empty() ? more_names_ : names_) {
-    RETURN_IF_ERROR(DepotFlags::CheckNotAPath(text));
-    const std::string name = absl::AsciiStrToLower(text);
-    RETURN_IF_ERROR(artifact::CheckName(name));
+    ASSIGN_OR_RETURN(const std::string name, ParseLibraryName(text));
     names.insert(name);
   }
   options.names.assign(names.begin(), names.end());

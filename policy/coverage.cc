@@ -147,8 +147,9 @@ class Tally {
   }
 
   bool Wanted(const std::string& name, const std::string& library) const {
-    return filter_.library().empty() || filter_.library() == name ||
-           filter_.library() == library;
+    return filter_.library().empty() ||
+           absl::EqualsIgnoreCase(filter_.library(), name) ||
+           absl::EqualsIgnoreCase(filter_.library(), library);
   }
 
   std::map<SupplyKey, Supply> WantedSupplies(

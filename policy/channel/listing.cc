@@ -1,9 +1,11 @@
 #include "policy/channel/listing.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "base/digest.h"
 #include "base/status.h"
 #include "gpu/tables.h"
@@ -16,8 +18,11 @@ constexpr size_t kShortestPrefix = 6;
 constexpr size_t kMatchesShown = 10;
 
 bool Names(const std::string& reference, const v1::ArtifactSummary& artifact) {
-  return reference == artifact.name() ||
-         reference == absl::StrCat(artifact.name(), "=", artifact.version()) ||
+  const std::pair<absl::string_view, absl::string_view> parts =
+      absl::StrSplit(reference, absl::MaxSplits('=', 1));
+  return absl::EqualsIgnoreCase(reference, artifact.name()) ||
+         (absl::EqualsIgnoreCase(parts.first, artifact.name()) &&
+          parts.second == artifact.version()) ||
          (reference.size() >= kShortestPrefix &&
           absl::StartsWithIgnoreCase(artifact.id(), reference));
 }

@@ -195,6 +195,36 @@ TEST_F(Fleet, BlocksAndPinsMoveHosts) {
   EXPECT_THAT(Ask<v1::ListPinsResponse>({"pin", "list"}).pins(), IsEmpty());
 }
 
+TEST_F(Fleet, ARuleThatFitsNoHostIsSetWithANote) {
+  const auto notes = [&](const Arguments& command) {
+    const ProcessResult result = Run(command);
+    EXPECT_THAT(result, ExitsWith(0));
+    return result.errors;
+  };
+  EXPECT_THAT(notes({"pin", "rocblas=0.1", "--label", "rakc=1"}),
+              HasSubstr("no host has the label rakc=1"));
+  EXPECT_THAT(Text({"pin", "list"}), HasSubstr("rakc=1"));
+  EXPECT_EQ(notes({"pin", "rocblas=0.1", "--label", "rack=1"}), "");
+  EXPECT_THAT(notes({"block", "rocblas", "--arch", "gfx1036", "--reason", "x"}),
+              HasSubstr("no host has a gfx1036"));
+  EXPECT_EQ(notes({"block", "rocblas", "--arch", "gfx1030", "--reason", "x",
+                   "--force"}),
+            "");
+}
+
+TEST_F(Fleet, ALibraryIsNamedInAnyLetterCase) {
+  for (const Arguments& command :
+       {Arguments{"resolve", "rocBLAS=0.1", "--device", "gfx1030"},
+        Arguments{"artifact", "list", "rocBLAS"},
+        Arguments{"artifact", "show", "rocBLAS=0.1"},
+        Arguments{"coverage", "--library", "rocBLAS"},
+        Arguments{"pin", "rocBLAS=0.1", "--host", "navi"}}) {
+    EXPECT_THAT(Text(command), HasSubstr("0.1")) << command[0];
+  }
+  EXPECT_THAT(Run({"resolve", "rocblas=", "--device", "gfx1030"}),
+              ExitsWith(2, "version"));
+}
+
 TEST_F(Fleet, ARolloutIsPausedResumedAndAborted) {
   EXPECT_THAT(Text({"upload", Pack({.release = 2})}), HasSubstr("rolls out"));
   EXPECT_THAT(Text({"rollout", "list"}),
