@@ -8,6 +8,7 @@
 #include "base/status.h"
 #include "cli/installation_flags.h"
 #include "cli/stop_signals.h"
+#include "server/certificate.h"
 #include "server/server.h"
 
 namespace gfxdepot::cli {
@@ -91,7 +92,8 @@ class Serve : public Command {
     options_.installation = installation_.Get();
     options_.installation.cache_bytes = cache_megabytes_ * uint64_t{1'000'000};
     options_.zip_cache_bytes = zip_cache_megabytes_ * uint64_t{1'000'000};
-    options_.tls = {certificate_, key_, client_ca_};
+    ASSIGN_OR_RETURN(options_.tls,
+                     server::ReadTlsFiles({certificate_, key_, client_ca_}));
     ASSIGN_OR_RETURN(options_.grpc, Address::ParseListener(listen_));
     ASSIGN_OR_RETURN(options_.http, Address::ParseListener(http_));
     return absl::OkStatus();
@@ -100,8 +102,8 @@ class Serve : public Command {
   absl::Status TellLocalCommands(const v1::Listening& listening) const {
     const Path& data = options_.installation.data;
     if (options_.tls.enabled()) {
-      ASSIGN_OR_RETURN(const std::string chain, ReadFile(certificate_));
-      RETURN_IF_ERROR(WriteFileDurably(data / kServerCaFile, chain, 0600));
+      RETURN_IF_ERROR(
+          WriteFileDurably(data / kServerCaFile, options_.tls.chain, 0600));
     } else {
       RETURN_IF_ERROR(RemoveTree(data / kServerCaFile));
     }

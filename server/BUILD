@@ -5,6 +5,7 @@ cc_library(
     srcs = ["certificate.cc"],
     hdrs = ["certificate.h"],
     deps = [
+        "//base:saved_text",
         "//server/core",
         "@system//:openssl",
         "@system//:re2",
@@ -34,7 +35,6 @@ cc_library(
     hdrs = ["server.h"],
     copts = ["-O1"],
     deps = [
-        ":certificate",
         ":installation",
         "//server/rpc",
         "//server/web",

@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/digest.h"
+#include "base/saved_text.h"
 #include "base/status.h"
 #include "re2/re2.h"
 
@@ -17,6 +18,7 @@ namespace gfxdepot::server {
 namespace {
 
 constexpr absl::Duration kAuthorityLifetime = absl::Hours(24 * 365 * 20);
+constexpr size_t kLargestPemFile = size_t{4} << 20;
 
 template <typename T, auto Free>
 using Owned = std::unique_ptr<T, decltype([](T* object) { Free(object); })>;
@@ -39,7 +41,7 @@ absl::Status OpenSslError() {
 template <typename Object, typename Read>
 absl::StatusOr<Object> LoadPem(const Path& file, absl::string_view kind,
                                Read read) {
-  ASSIGN_OR_RETURN(const std::string pem, ReadFile(file, 1 << 20));
+  ASSIGN_OR_RETURN(const std::string pem, ReadSavedText(file, kLargestPemFile));
   const Bio bio(BIO_new_mem_buf(pem.data(), pem.size()));
   std::string no_passphrase;
   Object object(read(bio.get(), nullptr, nullptr, no_passphrase.data()));
@@ -187,16 +189,23 @@ absl::StatusOr<std::vector<Path>> CreateCertificate(
   return written;
 }
 
-absl::Status CheckTlsFiles(const TlsFiles& tls) {
-  if (tls.certificate.empty() != tls.key.empty() ||
-      (!tls.enabled() && !tls.client_ca.empty())) {
+absl::StatusOr<TlsPems> ReadTlsFiles(const TlsFiles& files) {
+  TlsPems pems;
+  if (files.certificate.empty() != files.key.empty() ||
+      (files.certificate.empty() && !files.client_ca.empty())) {
     return absl::InvalidArgumentError(
         "TLS needs both --tls-cert and --tls-key");
   }
-  if (!tls.enabled()) return absl::OkStatus();
-  RETURN_IF_ERROR(Load(tls.certificate, tls.key).status());
-  return tls.client_ca.empty() ? absl::OkStatus()
-                               : LoadCertificate(tls.client_ca).status();
+  if (files.certificate.empty()) return pems;
+  RETURN_IF_ERROR(Load(files.certificate, files.key).status());
+  ASSIGN_OR_RETURN(pems.chain,
+                   ReadSavedText(files.certificate, kLargestPemFile));
+  ASSIGN_OR_RETURN(pems.key, ReadSavedText(files.key, kLargestPemFile));
+  if (files.client_ca.empty()) return pems;
+  RETURN_IF_ERROR(LoadCertificate(files.client_ca).status());
+  ASSIGN_OR_RETURN(pems.client_authorities,
+                   ReadSavedText(files.client_ca, kLargestPemFile));
+  return pems;
 }
 
 }  // namespace gfxdepot::server

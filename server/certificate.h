@@ -9,7 +9,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "base/file.h"
-#include "server/core/tls_files.h"
+#include "server/core/tls_pems.h"
 
 namespace gfxdepot::server {
 
@@ -27,8 +27,15 @@ struct CertificateOrder {
 absl::StatusOr<std::vector<Path>> CreateCertificate(
     const CertificateOrder& order);
 
+// All empty for no TLS.
+struct TlsFiles {
+  Path certificate;
+  Path key;
+  Path client_ca;
+};
+
 // kInvalidArgument unless the files hold a current certificate and its key.
-absl::Status CheckTlsFiles(const TlsFiles& tls);
+absl::StatusOr<TlsPems> ReadTlsFiles(const TlsFiles& files);
 
 }  // namespace gfxdepot::server
 

@@ -8,7 +8,6 @@
 #include "base/log.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "server/certificate.h"
 #include "server/core/check_in.h"
 #include "server/core/collector.h"
 #include "server/core/tokens.h"
@@ -23,7 +22,6 @@ constexpr absl::Duration kHealthPeriod = absl::Seconds(1);
 constexpr absl::Duration kLivenessPeriod = absl::Seconds(10);
 
 absl::Status CheckExposure(const ServerOptions& options) {
-  RETURN_IF_ERROR(CheckTlsFiles(options.tls));
   if (options.tls.enabled() || options.plaintext) return absl::OkStatus();
   for (const Address& address : {options.grpc, options.http}) {
     if (address.loopback()) continue;

@@ -9,7 +9,7 @@
 
 #include "base/address.h"
 #include "proto/upkeep.pb.h"
-#include "server/core/tls_files.h"
+#include "server/core/tls_pems.h"
 #include "server/core/waiting_room.h"
 #include "server/installation.h"
 #include "server/rpc/rpc_server.h"
@@ -21,7 +21,7 @@ struct ServerOptions {
   Installation installation;
   Address grpc;
   Address http;
-  TlsFiles tls = {};
+  TlsPems tls = {};
   // Allows a listener beyond loopback without TLS.
   bool plaintext = false;
   // 0 leaves collection to `gfxdepot gc`.

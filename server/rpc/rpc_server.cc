@@ -28,15 +28,13 @@ constexpr std::array kServiceNames = {
     "gfxdepot.v1.Pieces",
 };
 
-absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> CredentialsFor(
-    const TlsFiles& tls) {
+std::shared_ptr<grpc::ServerCredentials> CredentialsFor(const TlsPems& tls) {
   if (!tls.enabled()) return grpc::InsecureServerCredentials();
   grpc::SslServerCredentialsOptions options;
-  auto& pair = options.pem_key_cert_pairs.emplace_back();
-  ASSIGN_OR_RETURN(pair.cert_chain, ReadFile(tls.certificate));
-  ASSIGN_OR_RETURN(pair.private_key, ReadFile(tls.key));
-  if (!tls.client_ca.empty()) {
-    ASSIGN_OR_RETURN(options.pem_root_certs, ReadFile(tls.client_ca));
+  options.pem_key_cert_pairs.push_back(
+      {.private_key = tls.key, .cert_chain = tls.chain});
+  if (!tls.client_authorities.empty()) {
+    options.pem_root_certs = tls.client_authorities;
     options.client_certificate_request =
         GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY;
   }
@@ -69,16 +67,15 @@ class GrpcServer final : public RpcServer {
     server_->Wait();
   }
 
-  absl::Status Listen(const Address& address, const TlsFiles& tls) {
+  absl::Status Listen(const Address& address, const TlsPems& tls) {
     static std::once_flag once;
     std::call_once(once, [] {
       grpc::EnableDefaultHealthCheckService(true);
       grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     });
-    ASSIGN_OR_RETURN(const auto credentials, CredentialsFor(tls));
     grpc::ServerBuilder builder;
     Tune(builder);
-    builder.AddListeningPort(address.text(), credentials, &port_);
+    builder.AddListeningPort(address.text(), CredentialsFor(tls), &port_);
     for (const auto& service : services_) {
       builder.RegisterService(service.get());
     }
@@ -112,7 +109,7 @@ class GrpcServer final : public RpcServer {
 
 absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
     Backend& backend, WaitingRoom& room, const Address& address,
-    const TlsFiles& tls) {
+    const TlsPems& tls) {
   auto server = std::make_unique<GrpcServer>(backend, room);
   RETURN_IF_ERROR(server->Listen(address, tls));
   return server;

@@ -7,7 +7,7 @@
 
 #include "base/address.h"
 #include "server/core/backend.h"
-#include "server/core/tls_files.h"
+#include "server/core/tls_pems.h"
 #include "server/core/waiting_room.h"
 
 namespace gfxdepot::server {
@@ -16,7 +16,7 @@ class RpcServer {
  public:
   static absl::StatusOr<std::unique_ptr<RpcServer>> Start(
       Backend& backend, WaitingRoom& room, const Address& address,
-      const TlsFiles& tls);
+      const TlsPems& tls);
 
   // Sends waiting hosts away, and gives other calls a moment to end.
   virtual ~RpcServer() = default;

@@ -26,10 +26,12 @@ embed(
 cc_library(
     name = "state",
     srcs = [
+        "peer_lines.cc",
         "sessions.cc",
         "zip_cache.cc",
     ],
     hdrs = [
+        "peer_lines.h",
         "sessions.h",
         "zip_cache.h",
     ],
@@ -82,6 +84,8 @@ cc_library(
     srcs = [
         "connection.cc",
         "connection.h",
+        "tls.cc",
+        "tls.h",
         "web_server.cc",
     ],
     hdrs = ["web_server.h"],

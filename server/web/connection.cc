@@ -18,6 +18,18 @@ constexpr absl::Duration kLingerTime = absl::Seconds(1);
 
 }  // namespace
 
+std::string PeerOf(int socket) {
+  sockaddr_storage address = {};
+  socklen_t size = sizeof(address);
+  auto* peer = reinterpret_cast<sockaddr*>(&address);
+  std::array<char, NI_MAXHOST> text = {};
+  if (getpeername(socket, peer, &size) == 0) {
+    getnameinfo(peer, size, text.data(), text.size(), nullptr, 0,
+                NI_NUMERICHOST);
+  }
+  return text.data();
+}
+
 Connection::Connection(int socket, SSL_CTX* tls, int stop)
     : socket_(socket),
       stop_(stop),
@@ -82,15 +94,7 @@ ssize_t Connection::write(const char* data, size_t size) {
 }
 
 void Connection::get_remote_ip_and_port(std::string& ip, int&) const {
-  sockaddr_storage address = {};
-  socklen_t size = sizeof(address);
-  auto* peer = reinterpret_cast<sockaddr*>(&address);
-  std::array<char, NI_MAXHOST> text = {};
-  if (getpeername(socket_, peer, &size) == 0) {
-    getnameinfo(peer, size, text.data(), text.size(), nullptr, 0,
-                NI_NUMERICHOST);
-  }
-  ip = text.data();
+  ip = PeerOf(socket_);
 }
 
 }  // namespace gfxdepot::server::web

@@ -15,6 +15,9 @@ namespace gfxdepot::server::web {
 // a quarter of that.
 inline constexpr size_t kMaxFormSize = size_t{2} << 20;
 
+// The IP address at the other end. Empty if the peer is gone.
+std::string PeerOf(int socket);
+
 // One accepted socket, which carries one request. cpp-httplib's own streams
 // bound neither the size of the headers nor the time that a request may take to
 // arrive, so a stranger could hold memory and a thread for ever.

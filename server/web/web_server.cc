@@ -17,7 +17,9 @@
 #include "base/text.h"
 #include "base/worker_pool.h"
 #include "server/web/connection.h"
+#include "server/web/peer_lines.h"
 #include "server/web/routes.h"
+#include "server/web/tls.h"
 
 namespace gfxdepot::server {
 namespace web {
@@ -25,45 +27,10 @@ namespace {
 
 // Downloads can take half of them, so pages always have some.
 constexpr int kThreads = 2 * ZipCache::kMaxDownloads;
+// A proxy is one address too, so it gets all downloads and some pages.
+constexpr int kThreadsOfOnePeer = kThreads * 3 / 4;
+constexpr size_t kLongestLineOfOnePeer = 512;
 constexpr size_t kSendSize = size_t{256} << 10;
-
-using Tls = std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)>;
-
-absl::Status Unusable(absl::string_view what, const Path& file) {
-  const char* reason = ERR_reason_error_string(ERR_get_error());
-  ERR_clear_error();
-  return absl::InvalidArgumentError(
-      absl::StrCat("cannot use ", file.string(), " as the TLS ", what, ": ",
-                   reason == nullptr ? "it cannot be read" : reason));
-}
-
-// Null for plain HTTP.
-absl::StatusOr<Tls> LoadTls(const TlsFiles& files) {
-  if (!files.enabled()) return Tls(nullptr, SSL_CTX_free);
-  Tls tls(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
-  SSL_CTX_set_min_proto_version(tls.get(), TLS1_2_VERSION);
-  if (SSL_CTX_use_certificate_chain_file(tls.get(),
-                                         files.certificate.c_str()) != 1) {
-    return Unusable("certificate", files.certificate);
-  }
-  if (SSL_CTX_use_PrivateKey_file(tls.get(), files.key.c_str(),
-                                  SSL_FILETYPE_PEM) != 1 ||
-      SSL_CTX_check_private_key(tls.get()) != 1) {
-    return Unusable("key", files.key);
-  }
-  if (files.client_ca.empty()) return tls;
-  if (SSL_CTX_load_verify_file(tls.get(), files.client_ca.c_str()) != 1) {
-    return Unusable("CA of clients", files.client_ca);
-  }
-  SSL_CTX_set_client_CA_list(tls.get(),
-                             SSL_load_client_CA_file(files.client_ca.c_str()));
-  SSL_CTX_set_verify(
-      tls.get(), SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
-  // Without a context, a browser that resumes its TLS session is refused.
-  const unsigned char context = 1;
-  SSL_CTX_set_session_id_context(tls.get(), &context, sizeof(context));
-  return tls;
-}
 
 // The pages have no script, and nothing of theirs comes from elsewhere.
 httplib::Headers SafetyHeaders() {
@@ -201,6 +168,7 @@ class Listener final : public WebServer, private httplib::Server {
 
  private:
   void Accept() {
+    PeerLines lines(kThreadsOfOnePeer, kLongestLineOfOnePeer);
     WorkerPool pool(kThreads, kThreads);
     BIO_socket_nbio(svr_sock_, 1);
     std::array<pollfd, 2> watched = {
@@ -213,12 +181,22 @@ class Listener final : public WebServer, private httplib::Server {
         absl::SleepFor(absl::Milliseconds(10));
         continue;
       }
-      pool.Submit([this, socket] { return Serve(socket); }).IgnoreError();
+      const std::string peer = PeerOf(socket);
+      const PeerLines::Admission admission = lines.Admit(peer, socket);
+      if (admission == PeerLines::Admission::kRefused) close(socket);
+      if (admission != PeerLines::Admission::kServe) continue;
+      const auto serve_line = [this, &lines, peer, socket] {
+        for (std::optional<int> next = socket; next; next = lines.End(peer)) {
+          Serve(*next);
+        }
+        return absl::OkStatus();
+      };
+      pool.Submit(serve_line).IgnoreError();
     }
   }
 
   // A connection that fails is its peer's concern alone.
-  absl::Status Serve(int socket) {
+  void Serve(int socket) {
     Connection connection(socket, tls_.get(), stop_);
     const auto before_routing = [&](httplib::Request& request) {
       connection.ExpectBody();
@@ -234,7 +212,6 @@ class Listener final : public WebServer, private httplib::Server {
     bool closed = false;
     process_request(connection, /*close_connection=*/true, closed,
                     before_routing);
-    return absl::OkStatus();
   }
 
   Response AnswerForm(const httplib::Request& request,
@@ -270,7 +247,7 @@ class Listener final : public WebServer, private httplib::Server {
 
 absl::StatusOr<std::unique_ptr<WebServer>> WebServer::Start(
     Backend& backend, const Options& options) {
-  ASSIGN_OR_RETURN(web::Tls tls, web::LoadTls(options.tls));
+  ASSIGN_OR_RETURN(web::Tls tls, web::MakeTls(options.tls));
   RETURN_IF_ERROR(MakeFolders(options.cache_folder, 0700));
   ASSIGN_OR_RETURN(web::Sessions sessions,
                    web::Sessions::Open(options.cache_folder / "session.key",

@@ -10,7 +10,7 @@
 #include "base/address.h"
 #include "base/file.h"
 #include "server/core/backend.h"
-#include "server/core/tls_files.h"
+#include "server/core/tls_pems.h"
 
 namespace gfxdepot::server {
 
@@ -18,7 +18,7 @@ class WebServer {
  public:
   struct Options {
     Address address;
-    TlsFiles tls;
+    TlsPems tls;
     // For built zips, and the key that signs session cookies.
     Path cache_folder;
     uint64_t zip_cache_bytes;

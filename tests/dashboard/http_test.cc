@@ -2,10 +2,15 @@
 
 #include "tests/dashboard/http.h"
 
+#include <netinet/in.h>
+#include <poll.h>
 #include <re2/re2.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "base/address.h"
 #include "base/release.h"
 #include "server/web/routes.h"
 #include "testing/matchers.h"
@@ -243,6 +248,26 @@ TEST_F(HttpTest, ASecondServerCannotShareThePort) {
       ExitsWith(1, "--http"));
 }
 
+TEST_F(HttpTest, AnAddressThatSendsNothingDoesNotKeepOthersOut) {
+  const Address address =
+      Address::Parse(server_.http_url().substr(strlen("http://"))).value();
+  const sockaddr_in from = {AF_INET, 0, {htonl(INADDR_LOOPBACK + 1)}, {}};
+  const sockaddr_in to = {
+      AF_INET, htons(address.port()), {htonl(INADDR_LOOPBACK)}, {}};
+  std::vector<pollfd> idle(200);
+  for (pollfd& one : idle) {
+    one = {socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), POLLIN, 0};
+    ASSERT_EQ(
+        bind(one.fd, reinterpret_cast<const sockaddr*>(&from), sizeof from), 0);
+    ASSERT_EQ(
+        connect(one.fd, reinterpret_cast<const sockaddr*>(&to), sizeof to), 0);
+  }
+  EXPECT_EQ(Get("/healthz").status, 200);
+  // The answer did not wait until some of them had timed out.
+  EXPECT_EQ(poll(idle.data(), idle.size(), 0), 0);
+  for (const pollfd& one : idle) close(one.fd);
+}
+
 TEST(HttpsTest, OnlyAClientWithTheSitesCertificateGetsIn) {
   const TempFolder folder = TempFolder::Create().value();
   const Path site = folder.path() / "site";
@@ -255,11 +280,24 @@ TEST(HttpsTest, OnlyAClientWithTheSitesCertificateGetsIn) {
     command.insert(command.end(), arguments.begin(), arguments.end());
     ASSERT_THAT(RunGfxdepot(command), ExitsWith(0));
   }
+  // The server's files are as if they had been pasted from a web page.
+  const auto pasted = [&](const std::string& name) {
+    Path copy = folder.path() / name;
+    EXPECT_OK(WriteFileDurably(
+        copy, "\xEF\xBB\xBF" +
+                  absl::StrReplaceAll(ReadFile(site / name).value(),
+                                      {{"\n", "\r\n"}, {" ", "\xC2\xA0"}})));
+    return copy;
+  };
   const TestServer server =
-      TestServer::Start(
-          {.flags = {"--tls-cert", site / "server.crt", "--tls-key",
-                     site / "server.key", "--tls-client-ca", site / "ca.crt"}})
+      TestServer::Start({.flags = {"--tls-cert", pasted("server.crt"),
+                                   "--tls-key", pasted("server.key"),
+                                   "--tls-client-ca", pasted("ca.crt")}})
           .value();
+  EXPECT_THAT(server.Run({"token", "list", "--ca-file", site / "ca.crt",
+                          "--client-cert", site / "client-pc.crt",
+                          "--client-key", site / "client-pc.key"}),
+              ExitsWith(0));
   HttpRequest request = {
       .url = server.http_url() + "/sign-in",
       .body = "token=" + UrlEncode(ReadFile(server.admin_token_file()).value()),
