@@ -46,7 +46,8 @@ void PrintRuntimes(const v1::ProbeReport& report, const Output& output) {
         absl::StrCat("HIP ", runtime.version(), " (", runtime.path(), ") ",
                      runtime.failure().empty()
                          ? "sees " + Count(runtime.pci_addresses_size(), "GPU")
-                         : "sees no GPU: " + runtime.failure()));
+                         : "sees no GPU (" + runtime.failure() +
+                               "); `gfxdepot doctor` says why"));
   }
   const v1::Profile& profile = report.profile();
   output.Line(absl::StrCat(profile.os(), " ", profile.cpu(), ", glibc ",

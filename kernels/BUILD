@@ -69,7 +69,9 @@ cc_binary(
         "system_linux.cc",
     ],
     copts = PLAIN,
-    linkopts = PLAIN + [
+    linkopts = [
+        # Bazel puts --linkopt after these, so -fno-sanitize would lose.
+        "-fno-sanitize-link-runtime",
         "-l:libstdc++.a",
         "-static-libgcc",
         "-Wl,--exclude-libs,ALL",

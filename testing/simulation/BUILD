@@ -51,7 +51,7 @@ cc_binary(
     ],
     copts = PLAIN + ["-fvisibility=hidden"],
     # With its own C++ library, it does not choose one for the HIP under test.
-    linkopts = PLAIN + [
+    linkopts = [
         "-l:libstdc++.a",
         "-static-libgcc",
         "-Wl,--exclude-libs,ALL",

@@ -15,6 +15,7 @@ using simulation::Fault;
 using simulation::Flaw;
 using ::testing::Contains;
 using ::testing::ElementsAre;
+using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 
 using Report = v1::SyncReport;
@@ -117,6 +118,7 @@ TEST_F(SyncTest, WithNoDriverNothingBecomesCurrentUnlessItMayBeUnproven) {
   EXPECT_THAT(result, ExitsWith(4));
   EXPECT_THAT(Outcomes(result), ElementsAre(v1::OUTCOME_NO_RUNTIME));
   EXPECT_FALSE(Exists(current()));
+  EXPECT_THAT(Run({"probe"}).output, HasSubstr("`gfxdepot doctor` says why"));
   EXPECT_THAT(Run({"sync", "--from", good_, "--no-validate"}),
               ExitsWith(0, "installed 0.1 (unproven on gfx1030)"));
   ASSERT_OK(host_.SetFault(Fault::kNone));
