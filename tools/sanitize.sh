@@ -13,7 +13,7 @@ sanitize_command() {
   need build simulation test sanitize
   # Tests expect some of their child processes to fail or kill them, so reports go to files.
   reports=$(mktemp -d)
-  run_bazel test "--config=$kind" --keep_going --build_tests_only --test_tag_filters=-all_only,-no_sanitizer \
+  run_bazel test "--config=$kind" --keep_going --build_tests_only --test_tag_filters=-all_only \
     "--sandbox_writable_path=$reports" "--test_env=ASAN_OPTIONS=log_path=$reports/report" \
     "--test_env=UBSAN_OPTIONS=log_path=$reports/report:print_stacktrace=1" \
     "--test_env=TSAN_OPTIONS=log_path=$reports/report" "${@:-//...}" || status=$?
