@@ -1,6 +1,8 @@
 exports_files([
     ".clang-tidy",
     "VERSION",
+    "tools/packages.txt",
+    "tools/packages_test.sh",
 ])
 
 # A test runs their commands.

@@ -108,3 +108,14 @@ unit_test(
         ("abi_of_rocm6_test", "GFXDEPOT_DEBIAN_UNSTABLE hip rocblas hipblaslt rocrand", ["manual"]),
     ]
 ]
+
+sh_test(
+    name = "packages_test",
+    srcs = ["//:tools/packages_test.sh"],
+    args = ["build $(location compile_images.sh)"],
+    data = [
+        "compile_images.sh",
+        ":device_sources",
+        "//:tools/packages.txt",
+    ],
+)

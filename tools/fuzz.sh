@@ -7,7 +7,7 @@ fuzz_command() {
   local seconds=${1:-120} work=$cache/fuzz fuzzer parser failed=()
   [[ $seconds =~ ^[1-9][0-9]*$ ]] || fail "usage: ./dev fuzz [SECONDS [PARSER...]]"
   shift || true
-  need build test fuzz
+  need build simulation test fuzz
   GFXDEPOT_FUZZ_SEEDS=$work/corpus run_bazel run //artifact/fuzz:parsers_test -- --gtest_brief=1 --gtest_filter='*Seeds'
   run_bazel build --config=fuzz --symlink_prefix=/ //artifact/fuzz:fuzzer
   fuzzer=$(bazel info --config=fuzz bazel-bin)/artifact/fuzz/fuzzer

@@ -140,3 +140,16 @@ cc_binary(
         ":test_library",
     ],
 )
+
+sh_test(
+    name = "packages_test",
+    size = "small",
+    srcs = ["//:tools/packages_test.sh"],
+    args = ["build,simulation $(location build_library.sh) OUT gfx1030"],
+    data = LIBRARY_KERNELS + [
+        "build_library.sh",
+        "library.cc",
+        "//:tools/packages.txt",
+        "//kernels:device_sources",
+    ],
+)
