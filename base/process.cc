@@ -243,9 +243,11 @@ absl::StatusOr<Process> Process::Start(const ProcessOptions& options) {
   // The kernel kills the child when the thread that forked it ends, so that
   // must be the thread that outlives it.
   std::thread([state, &options, promise = std::move(promise)]() mutable {
-    const absl::Status status = state->Fork(options);
-    promise.set_value(status);
-    if (status.ok()) state->Supervise();
+    absl::Status status = state->Fork(options);
+    const bool running = status.ok();
+    // Not copied: TSan cannot see the reference count in the system's Abseil.
+    promise.set_value(std::move(status));
+    if (running) state->Supervise();
   }).detach();
   RETURN_IF_ERROR(started.get());
   return Process(std::move(state));
