@@ -82,8 +82,7 @@ TEST_P(Faults, ResumesAfterACut) {
 TEST_P(Faults, OutlivesCutAfterCut) {
   Process transfer = StartAndHold();
   for (int cuts = 0; cuts < 4; ++cuts) {
-    relay().Cut();
-    relay().HoldAfter(2 * kMegabyte);
+    relay().CutAndHoldAfter(2 * kMegabyte);
     ASSERT_TRUE(relay().AwaitHold()) << transfer.Transcript();
   }
   relay().Cut();
@@ -120,7 +119,7 @@ TEST_P(Faults, FailsOverToTheNextAddress) {
   ASSERT_OK_AND_ASSIGN(const auto other, Relay::Start(server().address()));
   Process transfer = StartAndHold({"--server", other->address()});
   EXPECT_EQ(other->bytes(), 0);
-  relay().Cut();
+  relay().CutForGood();
   ExpectItCompletes(transfer);
   EXPECT_GE(other->bytes(), kBulk - kMostOfIt - kMegabyte);
   EXPECT_LT(relay().bytes() + other->bytes(), kLessThanStartingOver);

@@ -86,9 +86,17 @@ bool Relay::AwaitHold() {
                            [this] { return bytes_ >= hold_at_; });
 }
 
-void Relay::EndHold(Fate fate) {
+void Relay::CutForGood() {
+  {
+    const std::lock_guard lock(mutex_);
+    gone_ = true;
+  }
+  Cut();
+}
+
+void Relay::EndHold(Fate fate, std::optional<uint64_t> next_hold) {
   const std::lock_guard lock(mutex_);
-  hold_at_ = kNever;
+  hold_at_ = next_hold ? bytes_ + *next_hold : kNever;
   for (Pair& pair : pairs_) {
     if (fate != Fate::kFlowing && pair.fate != Fate::kCut) pair.fate = fate;
     if (fate != Fate::kCut) continue;
@@ -114,6 +122,7 @@ void Relay::Accept() {
     setsockopt(server, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
     const std::lock_guard lock(mutex_);
     Pair& pair = pairs_.emplace_back(Pair{client, server});
+    if (gone_) pair.fate = Fate::kCut;
     pair.up = std::thread([=, this, &pair] { Pump(pair, client, server); });
     pair.down = std::thread([=, this, &pair] { Pump(pair, server, client); });
   }

@@ -9,6 +9,7 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <thread>
 
@@ -41,6 +42,12 @@ class Relay {
   void Cut() { EndHold(Fate::kCut); }
   void Stall() { EndHold(Fate::kStalled); }
 
+  // Cut and HoldAfter in one step, so that no byte slips through between them.
+  void CutAndHoldAfter(uint64_t more_bytes) { EndHold(Fate::kCut, more_bytes); }
+  // Also closes every later connection. After a plain cut, a gRPC channel
+  // reconnects by itself.
+  void CutForGood();
+
  private:
   enum class Fate { kFlowing, kCut, kStalled };
   struct Pair {
@@ -54,7 +61,7 @@ class Relay {
 
   void Accept();
   void Pump(Pair& pair, int from, int to);
-  void EndHold(Fate fate);
+  void EndHold(Fate fate, std::optional<uint64_t> next_hold = std::nullopt);
 
   const int listener_;
   const int port_;
@@ -64,6 +71,7 @@ class Relay {
   std::condition_variable changed_;
   uint64_t bytes_ = 0;
   uint64_t hold_at_ = kNever;
+  bool gone_ = false;
   std::list<Pair> pairs_;
   std::thread acceptor_;
 };
