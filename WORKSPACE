@@ -55,4 +55,14 @@ system_libraries(
         "grpc_reflection": "-Wl,--push-state,--no-as-needed -lgrpc++_reflection -Wl,--pop-state",
         "rapidcheck": "-lrapidcheck",
     },
+    precompiled = [
+        "clang-22",
+        "libabsl-dev",
+        "libc6-dev",
+        "libgtest-dev",
+        "libprotobuf-dev",
+        "libre2-dev",
+        "libstdc++-12-dev",
+        "linux-libc-dev",
+    ],
 )

@@ -1,192 +1,83 @@
-load("//tools/bazel:unit_test.bzl", "unit_test")
+load("//tools/bazel:cc.bzl", "library", "package_library", "unit_test")
 
-package(default_visibility = [":users"])
+package(default_visibility = [
+    "//agent:__subpackages__",
+    "//artifact:__subpackages__",
+    "//bench:__subpackages__",
+    "//cli:__subpackages__",
+    "//client:__subpackages__",
+    "//db:__subpackages__",
+    "//policy:__subpackages__",
+    "//server:__subpackages__",
+    "//store:__subpackages__",
+    "//tests:__subpackages__",
+])
 
-package_group(
-    name = "users",
-    packages = [
-        "//agent/...",
-        "//artifact/...",
-        "//bench/...",
-        "//cli/...",
-        "//client/...",
-        "//db/...",
-        "//policy/...",
-        "//server/...",
-        "//store/...",
-        "//tests/...",
-    ],
-)
-
-cc_library(
-    name = "pieces",
-    hdrs = ["pieces.h"],
-    deps = ["//base:digest"],
-)
-
-cc_library(
+library(
     name = "limits",
     hdrs = ["limits.h"],
-    deps = ["//base:status"],
+    deps = ["//base"],
 )
 
-cc_library(
+library(
     name = "paths",
     srcs = ["paths.cc"],
     hdrs = ["paths.h"],
-    visibility = ["//artifact:__subpackages__"],
     deps = [
         ":limits",
-        "//artifact/formats:names",
-        "//base:text",
+        "//artifact/formats",
+        "//base",
         "//proto:manifest",
     ],
 )
 
-cc_library(
-    name = "scratch",
-    srcs = ["scratch.cc"],
-    hdrs = ["scratch.h"],
-    visibility = ["//artifact:__subpackages__"],
-    deps = [
-        "//base:compression",
-        "//base:file",
-        "//base:worker_pool",
+package_library(
+    name = "artifact",
+    exclude = [
+        "limits.h",
+        "paths.cc",
+        "paths.h",
+        "test_base.h",
     ],
-)
-
-cc_library(
-    name = "splitter",
-    srcs = ["splitter.cc"],
-    hdrs = ["splitter.h"],
-    visibility = ["//artifact:__subpackages__"],
     deps = [
-        "//artifact/formats:scan",
-        "//base:compression",
-    ],
-)
-
-cc_library(
-    name = "piece_spool",
-    srcs = ["piece_spool.cc"],
-    hdrs = ["piece_spool.h"],
-    deps = [
-        ":pieces",
-        ":scratch",
-    ],
-)
-
-cc_library(
-    name = "manifest",
-    srcs = ["manifest.cc"],
-    hdrs = ["manifest.h"],
-    deps = [
-        ":pieces",
-        ":splitter",
+        ":limits",
+        ":paths",
+        "//artifact/formats",
         "//artifact/summary",
-        "//base:message",
-    ],
-)
-
-cc_library(
-    name = "ingest",
-    srcs = [
-        "collector.cc",
-        "collector.h",
-        "ingest.cc",
-    ],
-    hdrs = ["ingest.h"],
-    deps = [
-        ":manifest",
-        ":scratch",
-        "//artifact/archive",
-    ],
-)
-
-cc_library(
-    name = "claims",
-    srcs = ["claims.cc"],
-    hdrs = ["claims.h"],
-    deps = [
-        ":cut",
-        ":scratch",
-    ],
-)
-
-cc_library(
-    name = "cut",
-    srcs = ["cut.cc"],
-    hdrs = ["cut.h"],
-    deps = [":manifest"],
-)
-
-cc_library(
-    name = "tree",
-    srcs = [
-        "tree.cc",
-        "tree_check.cc",
-        "tree_check.h",
-    ],
-    hdrs = ["tree.h"],
-    deps = [
-        ":cut",
-        ":scratch",
-    ],
-)
-
-cc_library(
-    name = "zip_export",
-    srcs = ["zip_export.cc"],
-    hdrs = ["zip_export.h"],
-    deps = [
-        ":tree",
-        "@system//:zip",
-    ],
-)
-
-cc_library(
-    name = "signature",
-    srcs = ["signature.cc"],
-    hdrs = ["signature.h"],
-    deps = [
-        "//base:saved_text",
+        "//base",
+        "//os",
+        "//proto:manifest",
         "//proto:summary",
         "@system//:openssl",
     ],
 )
 
-cc_library(
-    name = "installed",
-    srcs = ["installed.cc"],
-    hdrs = ["installed.h"],
-    deps = [
-        "//artifact/formats:scan",
-        "//artifact/summary",
-    ],
-)
-
-cc_library(
-    name = "export_file",
-    srcs = ["export_file.cc"],
-    hdrs = ["export_file.h"],
-    deps = [
-        ":manifest",
-        ":scratch",
-        ":signature",
-    ],
-)
-
 unit_test(
     name = "artifact_test",
-    srcs = glob(["*_test.cc"]) + ["test_base.h"],
+    srcs = glob(["*_test.cc"]),
     deps = [
-        ":claims",
-        ":export_file",
-        ":ingest",
-        ":installed",
-        ":piece_spool",
-        ":zip_export",
-        "//testing/packs",
+        ":artifact",
+        ":test_base",
+        "//artifact/formats",
+        "//artifact/ingest",
+        "//artifact/output",
+        "//artifact/summary",
+        "//base",
+        "//os",
         "@system//:rapidcheck",
+        "@system//:zip",
+    ],
+)
+
+library(
+    name = "test_base",
+    testonly = True,
+    hdrs = ["test_base.h"],
+    deps = [
+        ":artifact",
+        "//artifact/ingest",
+        "//artifact/output",
+        "//os",
+        "//testing/packs",
     ],
 )

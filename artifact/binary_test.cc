@@ -3,9 +3,9 @@
 #include <cstring>
 
 #include "absl/strings/str_replace.h"
-#include "artifact/installed.h"
+#include "artifact/ingest/installed.h"
 #include "artifact/test_base.h"
-#include "base/process.h"
+#include "os/process.h"
 
 namespace gfxdepot::artifact {
 namespace {

@@ -4,11 +4,11 @@
 #include <sstream>
 
 #include "absl/strings/str_cat.h"
-#include "artifact/claims.h"
 #include "artifact/formats/bundle.h"
+#include "artifact/ingest/claims.h"
+#include "artifact/output/zip_export.h"
 #include "artifact/test_base.h"
-#include "artifact/zip_export.h"
-#include "base/process.h"
+#include "os/process.h"
 
 namespace gfxdepot::artifact {
 namespace {

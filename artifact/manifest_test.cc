@@ -4,8 +4,8 @@
 #include <functional>
 
 #include "absl/strings/str_replace.h"
-#include "artifact/claims.h"
-#include "artifact/export_file.h"
+#include "artifact/ingest/claims.h"
+#include "artifact/output/export_file.h"
 #include "artifact/signature.h"
 #include "artifact/summary/summarize.h"
 #include "artifact/test_base.h"

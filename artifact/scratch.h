@@ -4,7 +4,7 @@
 #define GFXDEPOT_ARTIFACT_SCRATCH_H_
 
 #include "absl/status/statusor.h"
-#include "base/file.h"
+#include "os/file.h"
 
 namespace gfxdepot::artifact {
 

@@ -13,8 +13,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "base/saved_text.h"
 #include "base/status.h"
+#include "os/saved_text.h"
 
 namespace gfxdepot::artifact {
 namespace {

@@ -12,7 +12,7 @@
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "base/digest.h"
-#include "base/file.h"
+#include "os/file.h"
 #include "proto/summary.pb.h"
 
 namespace gfxdepot::artifact {

@@ -8,14 +8,14 @@
 #include <vector>
 
 #include "artifact/cut.h"
-#include "artifact/ingest.h"
-#include "artifact/piece_spool.h"
-#include "artifact/tree.h"
-#include "base/file.h"
+#include "artifact/ingest/ingest.h"
+#include "artifact/ingest/piece_spool.h"
+#include "artifact/output/tree.h"
+#include "os/file.h"
 #include "testing/matchers.h"
-#include "testing/packs/archive.h"
-#include "testing/packs/library.h"
-#include "testing/packs/tensile.h"
+#include "testing/packs/archive_writer.h"
+#include "testing/packs/library_writer.h"
+#include "testing/packs/tensile_writer.h"
 
 namespace gfxdepot::artifact {
 

@@ -1,12 +1,9 @@
-#include <fcntl.h>
-
 #include <atomic>
 #include <string>
 #include <vector>
 
 #include "base/compression.h"
 #include "base/digest.h"
-#include "base/file.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "base/version.h"
@@ -17,8 +14,6 @@ namespace gfxdepot {
 namespace {
 
 using ::absl::StatusCode;
-using ::testing::ElementsAre;
-using ::testing::HasSubstr;
 
 TEST(StatusTest, AnnotationKeepsCodeAndReason) {
   const absl::Status status =
@@ -67,28 +62,6 @@ TEST(TextTest, PrintableKeepsLettersAndDefusesTheRest) {
   EXPECT_EQ(Printable("grün\x1b[2J\n\xff\xc2\x9b"), "grün?[2J???");
   EXPECT_EQ(FormatBytes(34'500'000), "34.5 MB");
   EXPECT_EQ(FormatBytes(999'990), "1.0 MB");
-}
-
-TEST(FileTest, DurableWriteReplacesAndLeavesNoDraft) {
-  ASSERT_OK_AND_ASSIGN(const TempFolder folder, TempFolder::Create());
-  const Path path = folder.path() / "a/b/file";
-  ASSERT_OK(MakeFolders(folder.path() / "a/b/"));
-  ASSERT_OK(WriteFileDurably(path, "old"));
-  ASSERT_OK(WriteFileDurably(path, "new"));
-  EXPECT_THAT(ReadFile(path), IsOkAndHolds("new"));
-  EXPECT_THAT(ReadFile(path, 2), StatusIs(StatusCode::kOutOfRange));
-  EXPECT_THAT(ListFolder(path.parent_path()),
-              IsOkAndHolds(ElementsAre("file")));
-  EXPECT_THAT(ReadFile(folder.path() / "absent"),
-              StatusIs(StatusCode::kNotFound, HasSubstr("absent")));
-}
-
-TEST(FileTest, ALockKeepsASecondHolderOut) {
-  ASSERT_OK_AND_ASSIGN(const TempFolder folder, TempFolder::Create());
-  ASSERT_OK_AND_ASSIGN(const File first, File::Open(folder.path(), O_RDONLY));
-  ASSERT_OK_AND_ASSIGN(const File second, File::Open(folder.path(), O_RDONLY));
-  ASSERT_OK(first.TryLock());
-  EXPECT_THAT(second.TryLock(), StatusIs(StatusCode::kAborted));
 }
 
 TEST(WorkerPoolTest, StopsAtTheFirstFailure) {

@@ -1,31 +1,33 @@
+load("//tools/bazel:cc.bzl", "library", "program")
+
 package(default_testonly = True)
 
-cc_library(
+library(
     name = "measure",
     srcs = ["measure.cc"],
     hdrs = ["measure.h"],
-    copts = ["-O0"],
+    speed = "none",
     deps = [
-        "//base:process",
-        "//base:text",
-        "//cli:output",
+        "//base",
+        "//cli",
+        "//os",
         "@system//:re2",
     ],
 )
 
-cc_binary(
+program(
     name = "transfers",
     srcs = [
         "next_version.cc",
         "next_version.h",
         "transfers.cc",
-        "web_server.cc",
-        "web_server.h",
+        "file_server.cc",
+        "file_server.h",
     ],
-    copts = ["-O0"],
+    speed = "none",
     deps = [
         ":measure",
-        "//artifact:ingest",
+        "//artifact/ingest",
         "//proto:manifest",
         "//proto:sync",
         "//testing/simulation:simulated_host",
@@ -35,21 +37,21 @@ cc_binary(
     ],
 )
 
-cc_binary(
+program(
     name = "fleet",
     srcs = [
-        "fleet.cc",
+        "fleet_load.cc",
         "load.cc",
         "load.h",
         "made_up_fleet.cc",
         "made_up_fleet.h",
     ],
-    copts = ["-O1"],
+    speed = "some",
     deps = [
         ":measure",
-        "//artifact:cut",
-        "//base:worker_pool",
-        "//client:download",
+        "//artifact",
+        "//base",
+        "//client",
         "//proto:channels",
         "//proto:coverage",
         "//proto:hosts",
@@ -59,10 +61,10 @@ cc_binary(
     ],
 )
 
-cc_binary(
+program(
     name = "growth",
     srcs = ["growth.cc"],
-    copts = ["-O0"],
+    speed = "none",
     deps = [
         ":measure",
         "//testing/packs",

@@ -4,7 +4,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
 #include "bench/measure.h"
-#include "testing/packs/library.h"
+#include "testing/packs/library_writer.h"
 #include "tests/harness/test_server.h"
 
 namespace gfxdepot::bench {

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "base/process.h"
 #include "cli/output.h"
+#include "os/process.h"
 
 namespace gfxdepot::bench {
 

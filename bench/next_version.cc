@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "artifact/ingest.h"
+#include "artifact/ingest/ingest.h"
 #include "base/status.h"
 #include "proto/manifest.pb.h"
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "absl/status/statusor.h"
-#include "base/file.h"
+#include "os/file.h"
 
 namespace gfxdepot::bench {
 

@@ -13,12 +13,12 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "base/file.h"
 #include "base/release.h"
-#include "base/saved_text.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/common_flags.h"
+#include "os/file.h"
+#include "os/saved_text.h"
 #include "proto/failure.pb.h"
 
 namespace gfxdepot::cli {

@@ -3,7 +3,7 @@
 #ifndef GFXDEPOT_CLI_INGEST_FLAGS_H_
 #define GFXDEPOT_CLI_INGEST_FLAGS_H_
 
-#include "artifact/ingest.h"
+#include "artifact/ingest/ingest.h"
 #include "cli/command.h"
 
 namespace gfxdepot::cli {

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "artifact/ingest.h"
+#include "artifact/ingest/ingest.h"
 
 namespace gfxdepot::cli {
 

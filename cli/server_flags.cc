@@ -14,8 +14,8 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
-#include "base/saved_text.h"
 #include "client/token_file.h"
+#include "os/saved_text.h"
 
 namespace gfxdepot::cli {
 namespace {

@@ -8,9 +8,9 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "base/file.h"
 #include "cli/command.h"
 #include "client/connection.h"
+#include "os/file.h"
 
 namespace gfxdepot::cli {
 

@@ -11,7 +11,7 @@
 #include "artifact/manifest.h"
 #include "artifact/pieces.h"
 #include "base/digest.h"
-#include "base/file.h"
+#include "os/file.h"
 #include "proto/host_report.pb.h"
 #include "proto/resolution.pb.h"
 

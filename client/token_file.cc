@@ -4,8 +4,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "base/saved_text.h"
 #include "base/status.h"
+#include "os/saved_text.h"
 
 namespace gfxdepot::client {
 namespace {

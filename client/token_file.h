@@ -4,7 +4,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "base/file.h"
+#include "os/file.h"
 
 namespace gfxdepot::client {
 

@@ -1,14 +1,15 @@
-cc_library(
+load("//tools/bazel:cc.bzl", "package_library")
+
+package(default_visibility = ["//server:__subpackages__"])
+
+package_library(
     name = "db",
-    srcs = glob(
-        ["*.cc"],
-        exclude = ["*_test.cc"],
-    ),
-    hdrs = glob(["*.h"]),
-    copts = ["-O1"],
-    visibility = ["//server:__subpackages__"],
+    speed = "some",
     deps = [
+        "//base",
         "//db/sql",
         "//policy/channel",
+        "//proto:catalog",
+        "//proto:fleet",
     ],
 )

@@ -5,7 +5,7 @@
 
 namespace gfxdepot::db {
 
-absl::Status Audit(Connection& sql, const Deed& deed, absl::Time time) {
+absl::Status Audit(Sql& sql, const Deed& deed, absl::Time time) {
   ASSIGN_OR_RETURN(const int64_t id, Advance(sql, Counter::kSequence));
   v1::AuditEvent event;
   event.set_id(id);
@@ -18,7 +18,7 @@ absl::Status Audit(Connection& sql, const Deed& deed, absl::Time time) {
                  {id, Encode(event)});
 }
 
-absl::StatusOr<std::vector<v1::AuditEvent>> ListAuditEvents(Connection& sql,
+absl::StatusOr<std::vector<v1::AuditEvent>> ListAuditEvents(Sql& sql,
                                                             int64_t before_id,
                                                             int64_t limit) {
   return QueryRecords<v1::AuditEvent>(

@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "db/sql/connection.h"
+#include "db/sql/sql.h"
 #include "proto/catalog.pb.h"
 
 namespace gfxdepot::db {
@@ -21,10 +21,10 @@ struct Deed {
 };
 
 // Call it in the transaction that does the deed.
-absl::Status Audit(Connection& sql, const Deed& deed, absl::Time time);
+absl::Status Audit(Sql& sql, const Deed& deed, absl::Time time);
 
 // Newest first.
-absl::StatusOr<std::vector<v1::AuditEvent>> ListAuditEvents(Connection& sql,
+absl::StatusOr<std::vector<v1::AuditEvent>> ListAuditEvents(Sql& sql,
                                                             int64_t before_id,
                                                             int64_t limit);
 

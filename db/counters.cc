@@ -16,7 +16,7 @@ std::string NameOf(Counter counter) {
 
 }  // namespace
 
-absl::StatusOr<Versions> ReadVersions(Connection& sql) {
+absl::StatusOr<Versions> ReadVersions(Sql& sql) {
   ASSIGN_OR_RETURN(const Rows rows,
                    sql.Query("SELECT name, value FROM counters", {}));
   std::map<std::string, int64_t> values;
@@ -27,14 +27,14 @@ absl::StatusOr<Versions> ReadVersions(Connection& sql) {
                   .cohorts = values[NameOf(Counter::kCohorts)]};
 }
 
-absl::StatusOr<int64_t> ReadCounter(Connection& sql, Counter counter) {
+absl::StatusOr<int64_t> ReadCounter(Sql& sql, Counter counter) {
   ASSIGN_OR_RETURN(const Rows rows,
                    sql.Query("SELECT value FROM counters WHERE name = $1",
                              {NameOf(counter)}));
   return rows.empty() ? 0 : rows[0].Int(0);
 }
 
-absl::StatusOr<int64_t> Advance(Connection& sql, Counter counter) {
+absl::StatusOr<int64_t> Advance(Sql& sql, Counter counter) {
   ASSIGN_OR_RETURN(
       const Rows rows,
       sql.Query("INSERT INTO counters VALUES ($1, 1) ON CONFLICT (name) "

@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "absl/status/statusor.h"
-#include "db/sql/connection.h"
+#include "db/sql/sql.h"
 
 namespace gfxdepot::db {
 
@@ -34,12 +34,12 @@ struct Versions {
   friend bool operator==(const Versions&, const Versions&) = default;
 };
 
-absl::StatusOr<Versions> ReadVersions(Connection& sql);
+absl::StatusOr<Versions> ReadVersions(Sql& sql);
 
-absl::StatusOr<int64_t> ReadCounter(Connection& sql, Counter counter);
+absl::StatusOr<int64_t> ReadCounter(Sql& sql, Counter counter);
 
 // Returns the new value.
-absl::StatusOr<int64_t> Advance(Connection& sql, Counter counter);
+absl::StatusOr<int64_t> Advance(Sql& sql, Counter counter);
 
 }  // namespace gfxdepot::db
 

@@ -28,7 +28,7 @@ std::vector<std::string> TagsOf(const HostFilter& filter) {
 
 // One page, of one cohort unless `cohort_id` is empty. Each form of the query
 // walks an index that is already in the order of names.
-absl::StatusOr<std::vector<std::string>> FindPage(Connection& sql,
+absl::StatusOr<std::vector<std::string>> FindPage(Sql& sql,
                                                   const HostFilter& filter,
                                                   const std::string& cohort_id,
                                                   const std::string& after_name,
@@ -71,7 +71,7 @@ absl::StatusOr<std::vector<std::string>> FindPage(Connection& sql,
 }  // namespace
 
 absl::StatusOr<std::vector<std::string>> FindHostNames(
-    Connection& sql, const HostFilter& filter, const std::string& after_name,
+    Sql& sql, const HostFilter& filter, const std::string& after_name,
     int64_t limit) {
   if (filter.cohort_ids.empty()) {
     return FindPage(sql, filter, "", after_name, limit);
@@ -86,7 +86,7 @@ absl::StatusOr<std::vector<std::string>> FindHostNames(
   return std::vector(names.begin(), names.end());
 }
 
-absl::StatusOr<v1::Host> LoadHost(Connection& sql, const std::string& name) {
+absl::StatusOr<v1::Host> LoadHost(Sql& sql, const std::string& name) {
   ASSIGN_OR_RETURN(
       const Rows rows,
       sql.Query("SELECT record, state, seen_time, live, cohort_id FROM hosts "
@@ -109,7 +109,7 @@ absl::StatusOr<v1::Host> LoadHost(Connection& sql, const std::string& name) {
 }
 
 absl::StatusOr<std::vector<v1::ValidationResult>> LoadHistory(
-    Connection& sql, const std::string& name) {
+    Sql& sql, const std::string& name) {
   return QueryRecords<v1::ValidationResult>(
       sql, "SELECT record FROM results WHERE host = $1 ORDER BY sequence DESC",
       {name});

@@ -11,7 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "db/sql/connection.h"
+#include "db/sql/sql.h"
 #include "proto/catalog.pb.h"
 
 namespace gfxdepot::db {
@@ -31,15 +31,15 @@ struct HostFilter {
 
 // By name.
 absl::StatusOr<std::vector<std::string>> FindHostNames(
-    Connection& sql, const HostFilter& filter, const std::string& after_name,
+    Sql& sql, const HostFilter& filter, const std::string& after_name,
     int64_t limit);
 
 // kNotFound if it has never reported.
-absl::StatusOr<v1::Host> LoadHost(Connection& sql, const std::string& name);
+absl::StatusOr<v1::Host> LoadHost(Sql& sql, const std::string& name);
 
 // Newest first.
 absl::StatusOr<std::vector<v1::ValidationResult>> LoadHistory(
-    Connection& sql, const std::string& name);
+    Sql& sql, const std::string& name);
 
 std::set<std::string> TagsOf(const v1::HostReport& report);
 

@@ -11,7 +11,7 @@
 namespace gfxdepot::db {
 namespace {
 
-absl::Status JoinCohort(Connection& sql, const HostRow& host,
+absl::Status JoinCohort(Sql& sql, const HostRow& host,
                         const v1::CohortTraits& traits) {
   return sql.Run(
       "INSERT INTO cohorts VALUES ($1, $2, 1, $3, $4) ON CONFLICT (id) "
@@ -20,7 +20,7 @@ absl::Status JoinCohort(Connection& sql, const HostRow& host,
       {host.cohort_id, traits.channel(), int64_t{host.live}, Encode(traits)});
 }
 
-absl::Status LeaveCohort(Connection& sql, const HostRow& host) {
+absl::Status LeaveCohort(Sql& sql, const HostRow& host) {
   RETURN_IF_ERROR(
       sql.Run("UPDATE cohorts SET hosts = hosts - 1, "
               "live_hosts = live_hosts - $2 WHERE id = $1",
@@ -29,7 +29,7 @@ absl::Status LeaveCohort(Connection& sql, const HostRow& host) {
                  {host.cohort_id});
 }
 
-absl::Status SaveTags(Connection& sql, const std::string& name,
+absl::Status SaveTags(Sql& sql, const std::string& name,
                       const v1::HostReport& before,
                       const v1::HostReport& after) {
   const std::set<std::string> tags = TagsOf(after);
@@ -42,7 +42,7 @@ absl::Status SaveTags(Connection& sql, const std::string& name,
   return absl::OkStatus();
 }
 
-absl::Status ExtendHistory(Connection& sql, const std::string& name,
+absl::Status ExtendHistory(Sql& sql, const std::string& name,
                            const v1::HostReport& before,
                            const v1::HostReport& after) {
   std::set<std::string> known;
@@ -65,7 +65,7 @@ absl::Status ExtendHistory(Connection& sql, const std::string& name,
 }
 
 // Sets `live` on the hosts that match, and changes their cohorts' counts.
-absl::Status FlipLiveness(Connection& sql, const std::string& condition,
+absl::Status FlipLiveness(Sql& sql, const std::string& condition,
                           absl::Time cutoff, bool live) {
   const int64_t time = absl::ToUnixSeconds(cutoff);
   ASSIGN_OR_RETURN(const Rows cohorts,
@@ -87,7 +87,7 @@ std::string CohortIdOf(const v1::CohortTraits& traits) {
   return Digest::Of(StableBytes(traits)).hex();
 }
 
-absl::StatusOr<std::optional<HostRow>> FindHostRow(Connection& sql,
+absl::StatusOr<std::optional<HostRow>> FindHostRow(Sql& sql,
                                                    const std::string& name) {
   ASSIGN_OR_RETURN(
       const Rows rows,
@@ -98,7 +98,7 @@ absl::StatusOr<std::optional<HostRow>> FindHostRow(Connection& sql,
   return HostRow{name, rows[0].Text(0), rows[0].Bytes(1), rows[0].Int(2) != 0};
 }
 
-absl::StatusOr<HostRow> SaveHost(Connection& sql, const std::string& name,
+absl::StatusOr<HostRow> SaveHost(Sql& sql, const std::string& name,
                                  const v1::HostReport& report,
                                  const v1::CohortTraits& traits,
                                  absl::Time now) {
@@ -128,7 +128,7 @@ absl::StatusOr<HostRow> SaveHost(Connection& sql, const std::string& name,
   return host;
 }
 
-absl::Status MoveHost(Connection& sql, const HostRow& host,
+absl::Status MoveHost(Sql& sql, const HostRow& host,
                       const v1::CohortTraits& traits) {
   HostRow moved = host;
   moved.cohort_id = CohortIdOf(traits);
@@ -138,12 +138,12 @@ absl::Status MoveHost(Connection& sql, const HostRow& host,
                  {host.name, moved.cohort_id});
 }
 
-absl::Status RemoveHost(Connection& sql, const HostRow& host) {
+absl::Status RemoveHost(Sql& sql, const HostRow& host) {
   RETURN_IF_ERROR(LeaveCohort(sql, host));
   return sql.Run("DELETE FROM hosts WHERE name = $1", {host.name});
 }
 
-absl::Status MarkSeen(Connection& sql, absl::Span<const std::string> names,
+absl::Status MarkSeen(Sql& sql, absl::Span<const std::string> names,
                       absl::Time time) {
   constexpr size_t kBatch = 32;
   const std::string update = "UPDATE hosts SET seen_time = $1 WHERE name IN (" +
@@ -159,13 +159,13 @@ absl::Status MarkSeen(Connection& sql, absl::Span<const std::string> names,
   return absl::OkStatus();
 }
 
-absl::Status UpdateLiveness(Connection& sql, absl::Time cutoff) {
+absl::Status UpdateLiveness(Sql& sql, absl::Time cutoff) {
   RETURN_IF_ERROR(
       FlipLiveness(sql, "live = 0 AND seen_time >= $1", cutoff, true));
   return FlipLiveness(sql, "live = 1 AND seen_time < $1", cutoff, false);
 }
 
-absl::StatusOr<v1::CohortTraits> LoadTraits(Connection& sql,
+absl::StatusOr<v1::CohortTraits> LoadTraits(Sql& sql,
                                             const std::string& cohort_id) {
   ASSIGN_OR_RETURN(
       auto traits,
@@ -176,7 +176,7 @@ absl::StatusOr<v1::CohortTraits> LoadTraits(Connection& sql,
 }
 
 absl::StatusOr<std::vector<v1::Cohort>> LoadCohorts(
-    Connection& sql, const std::string& channel) {
+    Sql& sql, const std::string& channel) {
   ASSIGN_OR_RETURN(const Rows rows,
                    sql.Query("SELECT id, live_hosts, record FROM cohorts "
                              "WHERE $1 IN ('', channel) ORDER BY id",

@@ -12,7 +12,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "absl/types/span.h"
-#include "db/sql/connection.h"
+#include "db/sql/sql.h"
 #include "proto/catalog.pb.h"
 #include "proto/fleet.pb.h"
 
@@ -30,34 +30,34 @@ struct HostRow {
 
 std::string CohortIdOf(const v1::CohortTraits& traits);
 
-absl::StatusOr<std::optional<HostRow>> FindHostRow(Connection& sql,
+absl::StatusOr<std::optional<HostRow>> FindHostRow(Sql& sql,
                                                    const std::string& name);
 
 // Adds the host or replaces its report, as seen at `now`. Results that the old
 // report lacked join its history.
-absl::StatusOr<HostRow> SaveHost(Connection& sql, const std::string& name,
+absl::StatusOr<HostRow> SaveHost(Sql& sql, const std::string& name,
                                  const v1::HostReport& report,
                                  const v1::CohortTraits& traits,
                                  absl::Time now);
 
 // Puts the host in the cohort with those traits.
-absl::Status MoveHost(Connection& sql, const HostRow& host,
+absl::Status MoveHost(Sql& sql, const HostRow& host,
                       const v1::CohortTraits& traits);
 
-absl::Status RemoveHost(Connection& sql, const HostRow& host);
+absl::Status RemoveHost(Sql& sql, const HostRow& host);
 
-absl::Status MarkSeen(Connection& sql, absl::Span<const std::string> names,
+absl::Status MarkSeen(Sql& sql, absl::Span<const std::string> names,
                       absl::Time time);
 
 // Makes exactly the hosts seen since `cutoff` live.
-absl::Status UpdateLiveness(Connection& sql, absl::Time cutoff);
+absl::Status UpdateLiveness(Sql& sql, absl::Time cutoff);
 
 // kNotFound once the cohort has no hosts.
-absl::StatusOr<v1::CohortTraits> LoadTraits(Connection& sql,
+absl::StatusOr<v1::CohortTraits> LoadTraits(Sql& sql,
                                             const std::string& cohort_id);
 
 // Of one channel, or of all if it is empty.
-absl::StatusOr<std::vector<v1::Cohort>> LoadCohorts(Connection& sql,
+absl::StatusOr<std::vector<v1::Cohort>> LoadCohorts(Sql& sql,
                                                     const std::string& channel);
 
 }  // namespace gfxdepot::db

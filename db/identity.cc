@@ -5,7 +5,7 @@
 
 namespace gfxdepot::db {
 
-absl::StatusOr<Identity> EnsureIdentity(Connection& sql) {
+absl::StatusOr<Identity> EnsureIdentity(Sql& sql) {
   RETURN_IF_ERROR(
       sql.Run("INSERT INTO identity VALUES (1, $1, 0) ON CONFLICT DO NOTHING",
               {RandomHex(16)}));
@@ -14,7 +14,7 @@ absl::StatusOr<Identity> EnsureIdentity(Connection& sql) {
   return Identity{rows[0].Text(0), rows[0].Int(1) != 0};
 }
 
-absl::Status NoteStore(Connection& sql) {
+absl::Status NoteStore(Sql& sql) {
   return sql.Run("UPDATE identity SET has_store = 1");
 }
 

@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "db/sql/connection.h"
+#include "db/sql/sql.h"
 
 namespace gfxdepot::db {
 
@@ -16,9 +16,9 @@ struct Identity {
 };
 
 // Makes one up if the catalog has none, so it needs a write transaction.
-absl::StatusOr<Identity> EnsureIdentity(Connection& sql);
+absl::StatusOr<Identity> EnsureIdentity(Sql& sql);
 
-absl::Status NoteStore(Connection& sql);
+absl::Status NoteStore(Sql& sql);
 
 }  // namespace gfxdepot::db
 

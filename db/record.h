@@ -10,7 +10,7 @@
 #include "absl/status/statusor.h"
 #include "base/message.h"
 #include "base/status.h"
-#include "db/sql/connection.h"
+#include "db/sql/sql.h"
 
 namespace gfxdepot::db {
 
@@ -32,8 +32,7 @@ absl::StatusOr<Message> Decode(const Row& row, size_t column) {
 // The messages in the first column of a query's rows.
 template <typename Message>
 absl::StatusOr<std::vector<Message>> QueryRecords(
-    Connection& sql, const std::string& query,
-    absl::Span<const Value> values = {}) {
+    Sql& sql, const std::string& query, absl::Span<const Value> values = {}) {
   ASSIGN_OR_RETURN(const Rows rows, sql.Query(query, values));
   std::vector<Message> messages;
   for (const Row& row : rows) {
@@ -45,14 +44,14 @@ absl::StatusOr<std::vector<Message>> QueryRecords(
 // The same for a query that gives at most one row.
 template <typename Message>
 absl::StatusOr<std::optional<Message>> QueryRecord(
-    Connection& sql, const std::string& query, absl::Span<const Value> values) {
+    Sql& sql, const std::string& query, absl::Span<const Value> values) {
   ASSIGN_OR_RETURN(auto messages, QueryRecords<Message>(sql, query, values));
   if (messages.empty()) return std::nullopt;
   return std::move(messages[0]);
 }
 
 inline absl::StatusOr<std::vector<std::string>> QueryTexts(
-    Connection& sql, const std::string& query, absl::Span<const Value> values) {
+    Sql& sql, const std::string& query, absl::Span<const Value> values) {
   ASSIGN_OR_RETURN(const Rows rows, sql.Query(query, values));
   std::vector<std::string> texts;
   texts.reserve(rows.size());

@@ -94,7 +94,7 @@ constexpr auto kCopiedTables = std::to_array<Table>({
     {"audit_events", "id"},
 });
 
-absl::Status Migrate(Connection& sql) {
+absl::Status Migrate(Sql& sql) {
   ASSIGN_OR_RETURN(const bool exists, sql.HasTable("counters"));
   int64_t version = 0;
   if (exists) {
@@ -118,7 +118,7 @@ absl::Status Migrate(Connection& sql) {
   return absl::OkStatus();
 }
 
-absl::Status CopyRow(const Table& table, const Row& row, Connection& to) {
+absl::Status CopyRow(const Table& table, const Row& row, Sql& to) {
   const absl::Span<const Value> values = row.values();
   RETURN_IF_ERROR(to.Run(absl::StrCat("INSERT INTO ", table.name, " VALUES (",
                                       Placeholders(values.size()), ")"),
@@ -135,7 +135,7 @@ absl::Status CopyRow(const Table& table, const Row& row, Connection& to) {
   return absl::OkStatus();
 }
 
-absl::Status CopyTable(const Table& table, Connection& from, Connection& to) {
+absl::Status CopyTable(const Table& table, Sql& from, Sql& to) {
   std::vector<Value> last_key;
   while (true) {
     const std::string after =
@@ -163,7 +163,7 @@ absl::StatusOr<std::unique_ptr<Database>> OpenCatalog(
   return database;
 }
 
-absl::Status CopyCatalog(Connection& from, Connection& to) {
+absl::Status CopyCatalog(Sql& from, Sql& to) {
   for (auto table = kCopiedTables.rbegin(); table != kCopiedTables.rend();
        ++table) {
     RETURN_IF_ERROR(to.Run(absl::StrCat("DELETE FROM ", table->name)));

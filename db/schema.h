@@ -19,7 +19,7 @@ absl::StatusOr<std::unique_ptr<Database>> OpenCatalog(
 
 // Replaces all rows of `to` with those of `from`, uploads in progress aside,
 // and reads them back to compare. Both are in transactions.
-absl::Status CopyCatalog(Connection& from, Connection& to);
+absl::Status CopyCatalog(Sql& from, Sql& to);
 
 }  // namespace gfxdepot::db
 

@@ -5,33 +5,32 @@
 
 namespace gfxdepot::db {
 
-absl::Status AddToken(Connection& sql, const Digest& secret,
-                      const v1::Token& token) {
+absl::Status AddToken(Sql& sql, const Digest& secret, const v1::Token& token) {
   return sql.Run(
       "INSERT INTO tokens VALUES ($1, $2, $3, $4)",
       {Blob{secret.bytes()}, token.host(), token.name(), Encode(token)});
 }
 
 absl::StatusOr<std::optional<v1::Token>> FindTokenBySecret(
-    Connection& sql, const Digest& secret) {
+    Sql& sql, const Digest& secret) {
   return QueryRecord<v1::Token>(
       sql, "SELECT record FROM tokens WHERE secret_digest = $1",
       {Blob{secret.bytes()}});
 }
 
-absl::StatusOr<std::optional<v1::Token>> FindToken(Connection& sql,
+absl::StatusOr<std::optional<v1::Token>> FindToken(Sql& sql,
                                                    const std::string& name) {
   return QueryRecord<v1::Token>(
       sql, "SELECT record FROM tokens WHERE host = '' AND name = $1", {name});
 }
 
 absl::StatusOr<std::optional<v1::Token>> FindCredential(
-    Connection& sql, const std::string& host) {
+    Sql& sql, const std::string& host) {
   return QueryRecord<v1::Token>(
       sql, "SELECT record FROM tokens WHERE host = $1 AND host <> ''", {host});
 }
 
-absl::StatusOr<std::vector<v1::Token>> ListTokens(Connection& sql,
+absl::StatusOr<std::vector<v1::Token>> ListTokens(Sql& sql,
                                                   const std::string& after_name,
                                                   int64_t limit) {
   return QueryRecords<v1::Token>(
@@ -41,14 +40,14 @@ absl::StatusOr<std::vector<v1::Token>> ListTokens(Connection& sql,
       {after_name, limit});
 }
 
-absl::Status UpdateToken(Connection& sql, const v1::Token& token) {
+absl::Status UpdateToken(Sql& sql, const v1::Token& token) {
   RETURN_IF_ERROR(
       sql.Run("UPDATE tokens SET record = $3 WHERE host = $1 AND name = $2",
               {token.host(), token.name(), Encode(token)}));
   return Advance(sql, Counter::kTokens).status();
 }
 
-absl::Status RemoveToken(Connection& sql, const v1::Token& token) {
+absl::Status RemoveToken(Sql& sql, const v1::Token& token) {
   RETURN_IF_ERROR(sql.Run("DELETE FROM tokens WHERE host = $1 AND name = $2",
                           {token.host(), token.name()}));
   return Advance(sql, Counter::kTokens).status();

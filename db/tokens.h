@@ -10,31 +10,30 @@
 
 #include "absl/status/statusor.h"
 #include "base/digest.h"
-#include "db/sql/connection.h"
+#include "db/sql/sql.h"
 #include "proto/catalog.pb.h"
 
 namespace gfxdepot::db {
 
-absl::Status AddToken(Connection& sql, const Digest& secret,
-                      const v1::Token& token);
+absl::Status AddToken(Sql& sql, const Digest& secret, const v1::Token& token);
 
 absl::StatusOr<std::optional<v1::Token>> FindTokenBySecret(
-    Connection& sql, const Digest& secret);
+    Sql& sql, const Digest& secret);
 
-absl::StatusOr<std::optional<v1::Token>> FindToken(Connection& sql,
+absl::StatusOr<std::optional<v1::Token>> FindToken(Sql& sql,
                                                    const std::string& name);
 
 absl::StatusOr<std::optional<v1::Token>> FindCredential(
-    Connection& sql, const std::string& host);
+    Sql& sql, const std::string& host);
 
 // Without the credentials of hosts.
-absl::StatusOr<std::vector<v1::Token>> ListTokens(Connection& sql,
+absl::StatusOr<std::vector<v1::Token>> ListTokens(Sql& sql,
                                                   const std::string& after_name,
                                                   int64_t limit);
 
 // Both advance Counter::kTokens.
-absl::Status UpdateToken(Connection& sql, const v1::Token& token);
-absl::Status RemoveToken(Connection& sql, const v1::Token& token);
+absl::Status UpdateToken(Sql& sql, const v1::Token& token);
+absl::Status RemoveToken(Sql& sql, const v1::Token& token);
 
 }  // namespace gfxdepot::db
 

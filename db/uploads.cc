@@ -5,13 +5,13 @@
 
 namespace gfxdepot::db {
 
-absl::Status OpenUpload(Connection& sql, const std::string& id, bool claims_all,
+absl::Status OpenUpload(Sql& sql, const std::string& id, bool claims_all,
                         absl::Time until) {
   return sql.Run("INSERT INTO uploads VALUES ($1, $2, $3)",
                  {id, int64_t{claims_all}, absl::ToUnixSeconds(until)});
 }
 
-absl::Status RenewUpload(Connection& sql, const std::string& id,
+absl::Status RenewUpload(Sql& sql, const std::string& id,
                          absl::Span<const Digest> digests, absl::Time until) {
   ASSIGN_OR_RETURN(
       const Rows renewed,
@@ -33,16 +33,16 @@ absl::Status RenewUpload(Connection& sql, const std::string& id,
                  {sequence, id, std::move(joined)});
 }
 
-absl::Status CloseUpload(Connection& sql, const std::string& id) {
+absl::Status CloseUpload(Sql& sql, const std::string& id) {
   return sql.Run("DELETE FROM uploads WHERE id = $1", {id});
 }
 
-absl::Status CloseExpiredUploads(Connection& sql, absl::Time now) {
+absl::Status CloseExpiredUploads(Sql& sql, absl::Time now) {
   return sql.Run("DELETE FROM uploads WHERE expire_time <= $1",
                  {absl::ToUnixSeconds(now)});
 }
 
-absl::StatusOr<Claims> ClaimsSince(Connection& sql, int64_t sequence) {
+absl::StatusOr<Claims> ClaimsSince(Sql& sql, int64_t sequence) {
   ASSIGN_OR_RETURN(const Rows backups,
                    sql.Query("SELECT 1 FROM uploads WHERE claims_all = 1", {}));
   Claims claims{.all = !backups.empty(), .digests = {}};

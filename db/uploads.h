@@ -11,22 +11,22 @@
 #include "absl/time/time.h"
 #include "absl/types/span.h"
 #include "base/digest.h"
-#include "db/sql/connection.h"
+#include "db/sql/sql.h"
 
 namespace gfxdepot::db {
 
 // A backup is an upload that `claims_all`.
-absl::Status OpenUpload(Connection& sql, const std::string& id, bool claims_all,
+absl::Status OpenUpload(Sql& sql, const std::string& id, bool claims_all,
                         absl::Time until);
 
 // Renews the lease and claims `digests`, in one row. kFailedPrecondition if the
 // upload is closed. One whose lease ran out is good until it is closed.
-absl::Status RenewUpload(Connection& sql, const std::string& id,
+absl::Status RenewUpload(Sql& sql, const std::string& id,
                          absl::Span<const Digest> digests, absl::Time until);
 
-absl::Status CloseUpload(Connection& sql, const std::string& id);
+absl::Status CloseUpload(Sql& sql, const std::string& id);
 
-absl::Status CloseExpiredUploads(Connection& sql, absl::Time now);
+absl::Status CloseExpiredUploads(Sql& sql, absl::Time now);
 
 struct Claims {
   bool all = false;
@@ -34,7 +34,7 @@ struct Claims {
 };
 
 // The claims made after Counter::kSequence had the value `sequence`.
-absl::StatusOr<Claims> ClaimsSince(Connection& sql, int64_t sequence);
+absl::StatusOr<Claims> ClaimsSince(Sql& sql, int64_t sequence);
 
 }  // namespace gfxdepot::db
 

@@ -1,5 +1,5 @@
+load("//tools/bazel:cc.bzl", "package_library", "unit_test")
 load("//tools/bazel:embed.bzl", "embed")
-load("//tools/bazel:unit_test.bzl", "unit_test")
 
 package(default_visibility = [
     "//agent:__subpackages__",
@@ -11,6 +11,7 @@ package(default_visibility = [
     "//kernels:__subpackages__",
     "//policy:__subpackages__",
     "//server:__subpackages__",
+    "//store:__subpackages__",
     "//testing:__subpackages__",
     "//tests:__subpackages__",
 ])
@@ -30,64 +31,13 @@ embed(
     visibility = ["//visibility:private"],
 )
 
-cc_library(
-    name = "target",
-    srcs = ["target.cc"],
-    hdrs = ["target.h"],
-    deps = [
-        "//base:status",
-        "//base:text",
-        "@system//:re2",
-    ],
-)
-
-cc_library(
-    name = "tables",
-    srcs = [
-        "name_index.cc",
-        "tables.cc",
-    ],
-    hdrs = [
-        "name_index.h",
-        "tables.h",
-    ],
+package_library(
+    name = "gpu",
     deps = [
         ":data",
-        ":target",
+        "//base",
+        "//os",
         "//proto:device",
-    ],
-)
-
-cc_library(
-    name = "sighting",
-    srcs = ["sighting.cc"],
-    hdrs = ["sighting.h"],
-    visibility = ["//visibility:private"],
-    deps = [":tables"],
-)
-
-cc_library(
-    name = "identify",
-    srcs = [
-        "identify.cc",
-        "listing.cc",
-        "listing.h",
-    ],
-    hdrs = ["identify.h"],
-    deps = [
-        ":sighting",
-        ":tables",
-    ],
-)
-
-cc_library(
-    name = "sysfs",
-    srcs = ["sysfs.cc"],
-    hdrs = ["sysfs.h"],
-    deps = [
-        ":sighting",
-        ":tables",
-        "//base:file",
     ],
 )
 
@@ -95,8 +45,7 @@ unit_test(
     name = "gpu_test",
     srcs = glob(["*_test.cc"]),
     deps = [
-        ":identify",
-        ":sysfs",
+        ":gpu",
         "@system//:rapidcheck",
     ],
 )

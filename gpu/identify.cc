@@ -11,7 +11,7 @@
 #include "absl/strings/str_split.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "gpu/listing.h"
+#include "gpu/labelled_fields.h"
 #include "gpu/sighting.h"
 
 namespace gfxdepot::gpu {

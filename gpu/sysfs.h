@@ -4,8 +4,8 @@
 #define GFXDEPOT_GPU_SYSFS_H_
 
 #include "absl/status/statusor.h"
-#include "base/file.h"
 #include "gpu/tables.h"
+#include "os/file.h"
 #include "proto/device.pb.h"
 
 namespace gfxdepot::gpu {

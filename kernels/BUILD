@@ -1,4 +1,4 @@
-load("//tools/bazel:unit_test.bzl", "unit_test")
+load("//tools/bazel:cc.bzl", "unit_test")
 
 # The checker shares a process with the libraries under test, so it takes
 # nothing from the rest of the project, and no sanitizer's runtime.
@@ -50,7 +50,7 @@ cc_library(
     ],
     textual_hdrs = ["checks.hip"],
     visibility = [
-        "//agent:__pkg__",
+        "//agent:__subpackages__",
         "//testing/simulation:__pkg__",
     ],
 )
@@ -86,8 +86,8 @@ unit_test(
     data = [":gfxdepot-gpucheck"],
     deps = [
         ":checks",
-        "//base:process",
-        "//gpu:tables",
+        "//gpu",
+        "//os",
     ],
 )
 

@@ -4,12 +4,12 @@
 #include <vector>
 
 #include "absl/strings/str_split.h"
-#include "base/file.h"
-#include "base/process.h"
 #include "gpu/tables.h"
 #include "kernels/images.h"
 #include "kernels/philox.h"
 #include "kernels/references.h"
+#include "os/file.h"
+#include "os/process.h"
 #include "testing/matchers.h"
 
 namespace gfxdepot::kernels {

@@ -7,6 +7,6 @@ sh_test(
         "systemd/*",
     ]) + [
         "//cli:gfxdepot",
-        "//cli:write_reference",
+        "//tools/reference:write_reference",
     ],
 )

@@ -31,7 +31,7 @@ expect_calls agent systemd/gfxdepot-agent.service
 expect_calls fetch examples/Dockerfile
 for command in targets upload coverage; do expect_calls $command examples/publish.yml; done
 
-cli/write_reference "$TEST_TMPDIR"
+tools/reference/write_reference "$TEST_TMPDIR"
 share=$TEST_TMPDIR/share
 sed 's/\\-/-/g' "$share/man/man1/gfxdepot-sync.1" | grep -oP '^\\fB\\&\K--[a-z-]+' | expect_flags sync
 grep -rhoE 'gfxdepot-[a-z-]+\(1\)' packaging/systemd/* | while read -r page; do

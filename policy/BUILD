@@ -1,4 +1,4 @@
-load("//tools/bazel:unit_test.bzl", "unit_test")
+load("//tools/bazel:cc.bzl", "library", "package_library", "unit_test")
 
 package(default_visibility = [
     "//agent:__subpackages__",
@@ -11,63 +11,34 @@ package(default_visibility = [
     "//tests:__subpackages__",
 ])
 
-cc_library(
-    name = "resolve",
-    srcs = [
-        "build.cc",
-        "explain.cc",
-        "explain.h",
-        "plan.cc",
-        "plan.h",
-        "resolve.cc",
-    ],
-    hdrs = [
-        "build.h",
-        "resolve.h",
-    ],
+package_library(
+    name = "policy",
+    exclude = ["test_offers.h"],
     deps = [
-        "//base:version",
-        "//gpu:tables",
-        "//proto:resolution",
-    ],
-)
-
-cc_library(
-    name = "fleet",
-    srcs = [
-        "coverage.cc",
-        "fleet.cc",
-        "impact.cc",
-        "supply.cc",
-        "supply.h",
-        "targets.cc",
-    ],
-    hdrs = ["fleet.h"],
-    deps = [
-        ":resolve",
+        "//base",
+        "//gpu",
         "//proto:coverage_report",
+        "//proto:device",
         "//proto:fleet",
+        "//proto:resolution",
+        "//proto:summary",
     ],
 )
 
 unit_test(
-    name = "decisions_test",
-    srcs = [
-        "fleet_test.cc",
-        "resolve_property_test.cc",
-        "resolve_test.cc",
-        "test_offers.h",
-    ],
+    name = "policy_test",
+    srcs = glob(["*_test.cc"]),
     env = {"RC_PARAMS": "seed=1 max_success=500"},
     deps = [
-        ":fleet",
+        ":policy",
+        ":test_offers",
         "@system//:rapidcheck",
     ],
 )
 
-cc_library(
+library(
     name = "test_offers",
     testonly = True,
     hdrs = ["test_offers.h"],
-    deps = [":resolve"],
+    deps = [":policy"],
 )

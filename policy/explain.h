@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "policy/plan.h"
+#include "policy/assignment.h"
 #include "proto/resolution.pb.h"
 
 namespace gfxdepot::policy {

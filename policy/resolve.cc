@@ -8,9 +8,9 @@
 #include "absl/strings/str_join.h"
 #include "base/status.h"
 #include "base/version.h"
+#include "policy/assignment.h"
 #include "policy/build.h"
 #include "policy/explain.h"
-#include "policy/plan.h"
 
 namespace gfxdepot::policy {
 namespace {

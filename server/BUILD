@@ -1,42 +1,17 @@
-package(default_visibility = ["//cli:__pkg__"])
+load("//tools/bazel:cc.bzl", "package_library")
 
-cc_library(
-    name = "certificate",
-    srcs = ["certificate.cc"],
-    hdrs = ["certificate.h"],
-    deps = [
-        "//base:saved_text",
-        "//server/core",
-        "@system//:openssl",
-        "@system//:re2",
-    ],
-)
+package(default_visibility = ["//cli/server:__subpackages__"])
 
-cc_library(
-    name = "installation",
-    srcs = [
-        "copy.cc",
-        "installation.cc",
-    ],
-    hdrs = [
-        "copy.h",
-        "installation.h",
-    ],
-    copts = ["-O1"],
-    deps = [
-        "//proto:upkeep",
-        "//server/core",
-    ],
-)
-
-cc_library(
+package_library(
     name = "server",
-    srcs = ["server.cc"],
-    hdrs = ["server.h"],
-    copts = ["-O1"],
+    speed = "some",
     deps = [
-        ":installation",
+        "//base",
+        "//proto:upkeep",
+        "//server/access",
+        "//server/fleet",
         "//server/rpc",
+        "//server/upkeep",
         "//server/web",
     ],
 )

@@ -8,10 +8,10 @@
 #include "base/log.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "server/core/check_in.h"
-#include "server/core/collector.h"
-#include "server/core/tokens.h"
-#include "server/core/turns.h"
+#include "server/access/token_handlers.h"
+#include "server/fleet/check_in.h"
+#include "server/fleet/turns.h"
+#include "server/upkeep/garbage.h"
 
 namespace gfxdepot::server {
 namespace {

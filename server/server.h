@@ -9,10 +9,10 @@
 
 #include "base/address.h"
 #include "proto/upkeep.pb.h"
-#include "server/core/tls_pems.h"
-#include "server/core/waiting_room.h"
-#include "server/installation.h"
+#include "server/access/tls_pems.h"
+#include "server/fleet/waiting_room.h"
 #include "server/rpc/rpc_server.h"
+#include "server/upkeep/installation.h"
 #include "server/web/web_server.h"
 
 namespace gfxdepot::server {

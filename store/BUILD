@@ -1,13 +1,13 @@
-load("//tools/bazel:unit_test.bzl", "unit_test")
+load("//tools/bazel:cc.bzl", "library", "unit_test")
 
 package(default_visibility = [
     "//bench:__subpackages__",
-    "//cli:__pkg__",
+    "//cli/server:__pkg__",
     "//server:__subpackages__",
     "//tests:__subpackages__",
 ])
 
-cc_library(
+library(
     name = "store",
     srcs = [
         "cached_store.cc",
@@ -27,9 +27,8 @@ cc_library(
         "store.h",
     ],
     deps = [
-        "//base:compression",
-        "//base:file",
-        "//base:worker_pool",
+        "//base",
+        "//os",
         "@system//:curl",
         "@system//:pugixml",
         "@system//:re2",
@@ -37,12 +36,12 @@ cc_library(
     ],
 )
 
-cc_library(
+library(
     name = "contract",
     testonly = True,
     srcs = ["contract.cc"],
     hdrs = ["contract.h"],
-    copts = ["-O0"],
+    speed = "none",
     visibility = ["//visibility:private"],
     deps = [
         ":store",

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
-#include "base/file.h"
+#include "os/file.h"
 #include "store/store.h"
 
 namespace gfxdepot::store {

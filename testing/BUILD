@@ -1,47 +1,51 @@
+load("//tools/bazel:cc.bzl", "library")
+
 package(
     default_testonly = True,
     default_visibility = ["//visibility:public"],
 )
 
-cc_library(
+library(
     name = "matchers",
     hdrs = ["matchers.h"],
     deps = [
-        "//base:status",
+        "//base",
         "@system//:gmock",
     ],
 )
 
-cc_library(
+library(
     name = "s3_server",
     srcs = ["s3_server.cc"],
     hdrs = ["s3_server.h"],
-    copts = ["-O0"],
+    speed = "none",
     deps = [
         ":ports",
-        "//base:process",
+        "//os",
         "@system//:curl",
     ],
 )
 
-cc_library(
+library(
     name = "ports",
     srcs = ["ports.cc"],
     hdrs = ["ports.h"],
-    deps = ["//base:status"],
+    speed = "none",
+    deps = ["//base"],
 )
 
-cc_library(
+library(
     name = "postgres_server",
     srcs = ["postgres_server.cc"],
     hdrs = ["postgres_server.h"],
+    speed = "none",
     deps = [
         ":ports",
-        "//base:process",
+        "//os",
     ],
 )
 
-cc_library(
+library(
     name = "text_proto",
     hdrs = ["text_proto.h"],
     deps = [

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "base/process.h"
+#include "os/process.h"
 
 namespace gfxdepot {
 

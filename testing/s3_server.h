@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "base/file.h"
-#include "base/process.h"
+#include "os/file.h"
+#include "os/process.h"
 
 namespace gfxdepot {
 

@@ -12,10 +12,10 @@ scratch_folder() {
 # install_into PREFIX: the program, its checker, manuals, completions and API.
 install_into() {
   local prefix=$1
-  build_stamped //cli:gfxdepot //cli:write_reference
+  build_stamped //cli:gfxdepot //tools/reference:write_reference
   install -Ds -t "$prefix/bin" bazel-bin/cli/gfxdepot
   install -Ds -t "$prefix/libexec/gfxdepot" bazel-bin/cli/gfxdepot-gpucheck
-  bazel-bin/cli/write_reference "$prefix"
+  bazel-bin/tools/reference/write_reference "$prefix"
   install -Dm644 -t "$prefix/share/gfxdepot/proto" proto/*.proto
   install -Dm644 -t "$prefix/share/doc/gfxdepot" README.md
   cp -rT --no-preserve=mode docs "$prefix/share/doc/gfxdepot/docs"

@@ -2,7 +2,7 @@
 # ./dev sanitize: the tests under a sanitizer.
 
 # The tests of what runs on several threads.
-threaded_tests=(//base:all //store:all //artifact:artifact_test //server/contract:all //server/core:all //server/web:all)
+threaded_tests=(//base:all //os:all //store:all //artifact:artifact_test //db/... //server/...)
 
 # sanitize_command address|thread [TARGET...]
 sanitize_command() {

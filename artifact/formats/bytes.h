@@ -14,8 +14,8 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "base/file.h"
 #include "base/status.h"
+#include "os/file.h"
 
 namespace gfxdepot::artifact {
 

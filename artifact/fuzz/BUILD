@@ -1,18 +1,18 @@
-load("//tools/bazel:unit_test.bzl", "unit_test")
+load("//tools/bazel:cc.bzl", "library", "program", "unit_test")
 
 package(default_testonly = True)
 
-cc_library(
+library(
     name = "parsers",
     srcs = ["parsers.cc"],
     hdrs = ["parsers.h"],
     deps = [
-        "//artifact:cut",
-        "//gpu:identify",
+        "//artifact",
+        "//gpu",
     ],
 )
 
-cc_library(
+library(
     name = "entry_point",
     srcs = ["fuzzer.cc"],
     deps = [":parsers"],
@@ -20,7 +20,7 @@ cc_library(
 )
 
 # `./dev fuzz` builds this, with --config=fuzz.
-cc_binary(
+program(
     name = "fuzzer",
     linkopts = ["-fsanitize=fuzzer"],
     tags = ["manual"],
@@ -32,7 +32,7 @@ unit_test(
     data = glob(["inputs/**"]),
     deps = [
         ":parsers",
-        "//artifact:ingest",
+        "//artifact/ingest",
         "//testing/packs",
     ],
 )

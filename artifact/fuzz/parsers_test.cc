@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "artifact/ingest.h"
+#include "artifact/ingest/ingest.h"
 #include "testing/matchers.h"
-#include "testing/packs/library.h"
-#include "testing/packs/tensile.h"
+#include "testing/packs/library_writer.h"
+#include "testing/packs/tensile_writer.h"
 
 namespace gfxdepot::artifact {
 namespace {

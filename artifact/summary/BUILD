@@ -1,27 +1,16 @@
+load("//tools/bazel:cc.bzl", "package_library")
+
 package(default_visibility = ["//artifact:__subpackages__"])
 
-cc_library(
+package_library(
     name = "summary",
-    srcs = [
-        "check_pack.cc",
-        "find_packs.cc",
-        "libraries.cc",
-        "pack.h",
-        "parts.cc",
-        "parts.h",
-        "problems.cc",
-        "requirement.cc",
-        "summarize.cc",
-    ],
-    hdrs = [
-        "libraries.h",
-        "problems.h",
-        "requirement.h",
-        "summarize.h",
-    ],
     deps = [
+        "//artifact:limits",
         "//artifact:paths",
-        "//base:version",
-        "//gpu:tables",
+        "//artifact/formats",
+        "//base",
+        "//gpu",
+        "//proto:manifest",
+        "//proto:summary",
     ],
 )

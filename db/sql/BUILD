@@ -1,28 +1,24 @@
-load("//tools/bazel:unit_test.bzl", "unit_test")
+load("//tools/bazel:cc.bzl", "package_library", "unit_test")
 
-cc_library(
+package(default_visibility = [
+    "//db:__subpackages__",
+    "//server:__subpackages__",
+])
+
+package_library(
     name = "sql",
-    srcs = [
-        "database.cc",
-        "postgres_connection.cc",
-        "sqlite_connection.cc",
-    ],
-    hdrs = [
-        "connection.h",
-        "database.h",
-    ],
-    visibility = ["//db:__pkg__"],
     deps = [
-        "//base:status",
+        "//base",
         "@system//:pq",
         "@system//:sqlite",
     ],
 )
 
 unit_test(
-    name = "database_test",
+    name = "sql_test",
+    srcs = glob(["*_test.cc"]),
     deps = [
         ":sql",
-        "//base:file",
+        "//os",
     ],
 )

@@ -9,7 +9,7 @@ bool IsPostgresUrl(absl::string_view location) {
          absl::StartsWith(location, "postgres://");
 }
 
-absl::StatusOr<std::unique_ptr<Connection>> Database::Connect() {
+absl::StatusOr<std::unique_ptr<Sql>> Database::Connect() {
   if (IsPostgresUrl(location_)) return ConnectToPostgres(location_);
   if (const std::lock_guard lock(mutex_); anchor_ == nullptr) {
     ASSIGN_OR_RETURN(auto anchor, ConnectToSqlite(location_));
@@ -20,9 +20,9 @@ absl::StatusOr<std::unique_ptr<Connection>> Database::Connect() {
   return ConnectToSqlite(location_);
 }
 
-absl::StatusOr<std::unique_ptr<Connection>> Database::Begin(
-    absl::Status (Connection::*begin)()) {
-  std::unique_ptr<Connection> connection;
+absl::StatusOr<std::unique_ptr<Sql>> Database::Begin(
+    absl::Status (Sql::*begin)()) {
+  std::unique_ptr<Sql> connection;
   {
     const std::lock_guard lock(mutex_);
     if (!idle_.empty()) {
@@ -41,8 +41,7 @@ absl::StatusOr<std::unique_ptr<Connection>> Database::Begin(
   return connection;
 }
 
-absl::Status Database::End(std::unique_ptr<Connection> connection,
-                           const char* verb) {
+absl::Status Database::End(std::unique_ptr<Sql> connection, const char* verb) {
   RETURN_IF_ERROR(connection->Run(verb));
   const std::lock_guard lock(mutex_);
   idle_.push_back(std::move(connection));
@@ -50,7 +49,7 @@ absl::Status Database::End(std::unique_ptr<Connection> connection,
 }
 
 absl::Status Database::RunRead(Work work) {
-  ASSIGN_OR_RETURN(auto connection, Begin(&Connection::BeginRead));
+  ASSIGN_OR_RETURN(auto connection, Begin(&Sql::BeginRead));
   absl::Status status = work(*connection);
   End(std::move(connection), "ROLLBACK").IgnoreError();
   return status;
@@ -80,7 +79,7 @@ absl::Status Database::RunWrite(Work work) {
 // An early return closes the connection, which rolls everything back.
 absl::Status Database::CommitTogether(
     const std::vector<PendingWrite*>& writes) {
-  ASSIGN_OR_RETURN(auto connection, Begin(&Connection::BeginWrite));
+  ASSIGN_OR_RETURN(auto connection, Begin(&Sql::BeginWrite));
   for (PendingWrite* write : writes) {
     RETURN_IF_ERROR(connection->Run("SAVEPOINT one_write"));
     write->status = write->work(*connection);

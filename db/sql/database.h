@@ -17,7 +17,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "base/status.h"
-#include "db/sql/connection.h"
+#include "db/sql/sql.h"
 
 namespace gfxdepot::db {
 
@@ -28,7 +28,7 @@ class Database {
   // `location` is a postgresql:// URL, or the path of an SQLite file.
   explicit Database(std::string location) : location_(std::move(location)) {}
 
-  // Both return what `body(Connection&)` returns: a Status or a StatusOr.
+  // Both return what `body(Sql&)` returns: a Status or a StatusOr.
   template <typename Body>
   auto Read(Body body) {
     return Returning(&Database::RunRead, body);
@@ -42,7 +42,7 @@ class Database {
   }
 
  private:
-  using Work = absl::FunctionRef<absl::Status(Connection&)>;
+  using Work = absl::FunctionRef<absl::Status(Sql&)>;
 
   struct PendingWrite {
     Work work;
@@ -52,12 +52,12 @@ class Database {
 
   template <typename Body>
   auto Returning(absl::Status (Database::*run)(Work), Body& body) {
-    using Result = std::invoke_result_t<Body&, Connection&>;
+    using Result = std::invoke_result_t<Body&, Sql&>;
     if constexpr (std::is_same_v<Result, absl::Status>) {
       return (this->*run)(body);
     } else {
       Result result;
-      const absl::Status status = (this->*run)([&](Connection& sql) {
+      const absl::Status status = (this->*run)([&](Sql& sql) {
         result = body(sql);
         return result.status();
       });
@@ -69,19 +69,18 @@ class Database {
   absl::Status RunWrite(Work work);
   absl::Status CommitTogether(const std::vector<PendingWrite*>& writes);
 
-  absl::StatusOr<std::unique_ptr<Connection>> Connect();
-  absl::StatusOr<std::unique_ptr<Connection>> Begin(
-      absl::Status (Connection::*begin)());
+  absl::StatusOr<std::unique_ptr<Sql>> Connect();
+  absl::StatusOr<std::unique_ptr<Sql>> Begin(absl::Status (Sql::*begin)());
   // Ends the transaction, and keeps the connection only if that worked.
-  absl::Status End(std::unique_ptr<Connection> connection, const char* verb);
+  absl::Status End(std::unique_ptr<Sql> connection, const char* verb);
 
   const std::string location_;
   std::mutex mutex_;
   // SQLite's connections share one index of the log, which the first opens and
   // the last deletes. Opened again on a full disk, it would be read-only for
   // all of them. This connection does nothing but keep it open.
-  std::unique_ptr<Connection> anchor_;
-  std::vector<std::unique_ptr<Connection>> idle_;
+  std::unique_ptr<Sql> anchor_;
+  std::vector<std::unique_ptr<Sql>> idle_;
   std::vector<PendingWrite*> pending_;
   bool writing_ = false;
   std::condition_variable written_;

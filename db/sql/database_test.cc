@@ -1,6 +1,6 @@
 #include "db/sql/database.h"
 
-#include "base/file.h"
+#include "os/file.h"
 #include "testing/matchers.h"
 
 namespace gfxdepot::db {
@@ -10,15 +10,15 @@ TEST(Sqlite, AFailedWriteLeavesTheIndexOfTheLogOpen) {
   const TempFolder folder = TempFolder::Create().value();
   Database database(folder.path() / "catalog.db");
   ASSERT_OK(database.Write(
-      [](Connection& sql) { return sql.Run("CREATE TABLE t (a BIGINT)"); }));
+      [](Sql& sql) { return sql.Run("CREATE TABLE t (a BIGINT)"); }));
 
   // On a full disk SQLite ends the transaction itself, as here.
   EXPECT_FALSE(
-      database.Write([](Connection& sql) { return sql.Run("ROLLBACK"); }).ok());
+      database.Write([](Sql& sql) { return sql.Run("ROLLBACK"); }).ok());
 
   EXPECT_TRUE(Exists(folder.path() / "catalog.db-shm"));
   EXPECT_OK(database.Write(
-      [](Connection& sql) { return sql.Run("INSERT INTO t VALUES (1)"); }));
+      [](Sql& sql) { return sql.Run("INSERT INTO t VALUES (1)"); }));
 }
 
 }  // namespace

@@ -1,21 +1,17 @@
-cc_library(
+load("//tools/bazel:cc.bzl", "package_library")
+
+package(default_visibility = [
+    "//db:__subpackages__",
+    "//server:__subpackages__",
+])
+
+package_library(
     name = "channel",
-    srcs = [
-        "cohort.cc",
-        "listing.cc",
-        "retention.cc",
-        "rollout.cc",
-    ],
-    hdrs = glob(["*.h"]),
-    visibility = [
-        "//db:__pkg__",
-        "//server:__subpackages__",
-    ],
     deps = [
-        "//base:digest",
-        "//base:message",
-        "//base:status",
-        "//policy:fleet",
+        "//base",
+        "//gpu",
+        "//policy",
         "//proto:catalog",
+        "//proto:fleet",
     ],
 )

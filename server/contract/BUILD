@@ -1,18 +1,20 @@
-load("//tools/bazel:unit_test.bzl", "unit_test")
+load("//tools/bazel:cc.bzl", "library", "unit_test")
 
-cc_library(
+library(
     name = "suite",
     testonly = True,
     srcs = [
         "catalog_test.cc",
-        "fleet_test.cc",
+        "hosts_test.cc",
         "rollout_test.cc",
-        "site.cc",
+        "deployment.cc",
     ],
-    hdrs = ["site.h"],
-    copts = ["-O0"],
+    hdrs = ["deployment.h"],
+    speed = "none",
     deps = [
-        "//server/core",
+        "//server/fleet",
+        "//server/publish",
+        "//server/upkeep",
         "//testing:text_proto",
     ],
     alwayslink = True,

@@ -4,9 +4,9 @@
 #include "db/counters.h"
 #include "db/schema.h"
 #include "db/uploads.h"
-#include "server/contract/site.h"
-#include "server/core/hosts.h"
-#include "server/core/tokens.h"
+#include "server/access/token_handlers.h"
+#include "server/contract/deployment.h"
+#include "server/fleet/host_handlers.h"
 #include "testing/text_proto.h"
 
 namespace gfxdepot::server {
@@ -16,9 +16,9 @@ using ::absl::StatusCode;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
-using Catalog = Site;
+using Catalog = Deployment;
 
-absl::StatusOr<int64_t> ReadSequence(db::Connection& sql) {
+absl::StatusOr<int64_t> ReadSequence(db::Sql& sql) {
   return db::ReadCounter(sql, db::Counter::kSequence);
 }
 
@@ -28,7 +28,7 @@ TEST_F(Catalog, ConcurrentWritesStandOrFallAlone) {
   const int64_t start = backend_->catalog().Read(ReadSequence).value();
   const auto write = [](db::Database& catalog, bool fail) {
     for (int i = 0; i < 10; ++i) {
-      const absl::Status status = catalog.Write([&](db::Connection& sql) {
+      const absl::Status status = catalog.Write([&](db::Sql& sql) {
         RETURN_IF_ERROR(db::Advance(sql, db::Counter::kSequence).status());
         return sql.Run(fail ? "SELECT * FROM nowhere" : "SELECT 1");
       });
@@ -46,7 +46,7 @@ TEST_F(Catalog, ConcurrentWritesStandOrFallAlone) {
 }
 
 TEST_F(Catalog, AReadSeesOneUnchangingState) {
-  ASSERT_OK(backend_->catalog().Read([&](db::Connection& sql) {
+  ASSERT_OK(backend_->catalog().Read([&](db::Sql& sql) {
     const auto before = ReadSequence(sql);
     Upload("1", {"gfx906"});
     EXPECT_EQ(ReadSequence(sql), before);
@@ -58,7 +58,7 @@ TEST_F(Catalog, ValuesComeBackUnchanged) {
   const std::vector<db::Value> values = {
       INT64_MIN, std::string("it's ü $1"), std::string(),
       db::Blob{std::string("\0\xff", 2)}, db::Blob{}};
-  const auto rows = backend_->catalog().Read([&](db::Connection& sql) {
+  const auto rows = backend_->catalog().Read([&](db::Sql& sql) {
     return sql.Query("SELECT $1, $2, $3, $4, $5", values);
   });
   EXPECT_TRUE(rows.value().at(0).values() == values);
@@ -74,7 +74,7 @@ TEST_F(Catalog, ReplicasThatStartTogetherMigrateOnce) {
 }
 
 TEST_F(Catalog, ANewerFormatIsRefusedUntouched) {
-  const auto advance = [](db::Connection& sql) {
+  const auto advance = [](db::Sql& sql) {
     return db::Advance(sql, db::Counter::kSchemaVersion);
   };
   const int64_t newer = backend_->catalog().Write(advance).value();
@@ -85,7 +85,7 @@ TEST_F(Catalog, ANewerFormatIsRefusedUntouched) {
 
 TEST_F(Catalog, ClaimsLastAsLongAsTheirUpload) {
   const Digest digest = Digest::Of("piece");
-  ASSERT_OK(backend_->catalog().Write([&](db::Connection& sql) {
+  ASSERT_OK(backend_->catalog().Write([&](db::Sql& sql) {
     EXPECT_OK(db::OpenUpload(sql, "up", false, now_));
     EXPECT_OK(db::RenewUpload(sql, "up", {digest}, now_ + absl::Minutes(1)));
     EXPECT_OK(db::CloseExpiredUploads(sql, now_));
@@ -105,16 +105,15 @@ TEST_F(Catalog, ACopyServesTheSameHostsAndTokens) {
       GetHost(Admin(), Text("name: 'vega'"))->DebugString();
   const TempFolder folder = TempFolder::Create().value();
   auto copy = db::OpenCatalog(NewCatalog(folder.path())).value();
-  ASSERT_OK(backend_->catalog().Read([&](db::Connection& from) {
-    return copy->Write(
-        [&](db::Connection& to) { return db::CopyCatalog(from, to); });
+  ASSERT_OK(backend_->catalog().Read([&](db::Sql& from) {
+    return copy->Write([&](db::Sql& to) { return db::CopyCatalog(from, to); });
   }));
   backend_ = std::make_unique<Backend>(std::move(copy), nullptr, settings_);
   EXPECT_EQ(GetHost(Admin(), Text("name: 'vega'"))->DebugString(), before);
   EXPECT_EQ(Wanted(host), "1");
 }
 
-class Tokens : public Site {
+class Tokens : public Deployment {
  protected:
   Credentials Create(const std::string& request) {
     return {Digest::Of(CreateToken(Admin(), Text(request)).value().secret()),

@@ -1,4 +1,4 @@
-#include "server/contract/site.h"
+#include "server/contract/deployment.h"
 #include "testing/postgres_server.h"
 
 namespace gfxdepot::server {

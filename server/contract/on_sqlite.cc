@@ -1,4 +1,4 @@
-#include "server/contract/site.h"
+#include "server/contract/deployment.h"
 
 namespace gfxdepot::server {
 

@@ -3,13 +3,13 @@
 #include <thread>
 
 #include "absl/strings/str_cat.h"
-#include "server/contract/site.h"
-#include "server/core/audit.h"
-#include "server/core/channels.h"
-#include "server/core/check_in.h"
-#include "server/core/rollouts.h"
-#include "server/core/turns.h"
-#include "server/core/waiting_room.h"
+#include "server/access/audit_handlers.h"
+#include "server/contract/deployment.h"
+#include "server/fleet/check_in.h"
+#include "server/fleet/rollout_handlers.h"
+#include "server/fleet/turns.h"
+#include "server/fleet/waiting_room.h"
+#include "server/publish/channel_handlers.h"
 #include "testing/text_proto.h"
 
 namespace gfxdepot::server {
@@ -19,7 +19,7 @@ using ::testing::HasSubstr;
 using Stage = v1::ProcessorRollout;
 
 // Eight gfx1030 hosts and two gfx906 hosts have version 1, and 2 has just come.
-class Rollout : public Site {
+class Rollout : public Deployment {
  protected:
   Rollout() {
     Upload("1", {"gfx1030", "gfx906"});

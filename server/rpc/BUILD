@@ -1,27 +1,26 @@
-cc_library(
+load("//tools/bazel:cc.bzl", "library", "package_library")
+
+package(default_visibility = ["//server:__subpackages__"])
+
+package_library(
     name = "rpc",
-    srcs = [
-        "dispatcher.cc",
-        "dispatcher.h",
-        "reactors.cc",
-        "reactors.h",
-        "rpc_server.cc",
-        "services.cc",
-        "services.h",
-    ],
-    hdrs = ["rpc_server.h"],
-    copts = ["-O1"],
-    visibility = ["//server:__pkg__"],
+    speed = "some",
     deps = [
         ":health_descriptor",
-        "//base:log",
+        "//artifact:limits",
+        "//base",
         "//proto:admin_grpc",
         "//proto:artifacts_grpc",
         "//proto:channels_grpc",
         "//proto:coverage_grpc",
         "//proto:hosts_grpc",
         "//proto:pieces_grpc",
-        "//server/core",
+        "//server/access",
+        "//server/backend",
+        "//server/fleet",
+        "//server/publish",
+        "//server/upkeep",
+        "@system//:grpc",
         "@system//:grpc_reflection",
     ],
 )

@@ -13,7 +13,7 @@
 
 #include "base/status.h"
 #include "base/worker_pool.h"
-#include "server/core/access.h"
+#include "server/access/access.h"
 
 namespace gfxdepot::server {
 

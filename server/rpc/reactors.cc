@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "artifact/limits.h"
-#include "server/core/check_in.h"
-#include "server/core/uploads.h"
+#include "server/fleet/check_in.h"
+#include "server/publish/upload_handlers.h"
 
 namespace gfxdepot::server {
 namespace {

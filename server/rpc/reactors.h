@@ -4,8 +4,8 @@
 #ifndef GFXDEPOT_SERVER_RPC_REACTORS_H_
 #define GFXDEPOT_SERVER_RPC_REACTORS_H_
 
-#include "server/core/downloads.h"
-#include "server/core/waiting_room.h"
+#include "server/fleet/waiting_room.h"
+#include "server/publish/download_handlers.h"
 #include "server/rpc/dispatcher.h"
 
 namespace gfxdepot::server {

@@ -6,9 +6,9 @@
 #include <memory>
 
 #include "base/address.h"
-#include "server/core/backend.h"
-#include "server/core/tls_pems.h"
-#include "server/core/waiting_room.h"
+#include "server/access/tls_pems.h"
+#include "server/backend/backend.h"
+#include "server/fleet/waiting_room.h"
 
 namespace gfxdepot::server {
 

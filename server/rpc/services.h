@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "server/core/waiting_room.h"
+#include "server/fleet/waiting_room.h"
 #include "server/rpc/dispatcher.h"
 
 namespace gfxdepot::server {

@@ -1,5 +1,5 @@
+load("//tools/bazel:cc.bzl", "library", "unit_test")
 load("//tools/bazel:embed.bzl", "embed")
-load("//tools/bazel:unit_test.bzl", "unit_test")
 
 embed(
     name = "assets",
@@ -23,7 +23,7 @@ embed(
     namespace = "gfxdepot::server::web",
 )
 
-cc_library(
+library(
     name = "state",
     srcs = [
         "peer_lines.cc",
@@ -36,19 +36,19 @@ cc_library(
         "zip_cache.h",
     ],
     deps = [
-        "//base:digest",
-        "//base:file",
+        "//base",
+        "//os",
         "@system//:openssl",
         "@system//:re2",
     ],
 )
 
-cc_library(
+library(
     name = "routes",
     srcs = [
         "artifact_pages.cc",
         "coverage_pages.cc",
-        "download.cc",
+        "download_page.cc",
         "handlers.h",
         "host_pages.cc",
         "monitoring.cc",
@@ -64,22 +64,24 @@ cc_library(
         "routes.h",
         "visit.h",
     ],
-    copts = ["-O1"],
+    speed = "some",
     visibility = ["//tests/dashboard:__pkg__"],
     deps = [
         ":assets",
         ":state",
-        "//artifact:zip_export",
-        "//base:log",
+        "//artifact/output",
+        "//base",
         "//base:release",
-        "//gpu:identify",
-        "//server/core",
+        "//gpu",
+        "//server/fleet",
+        "//server/publish",
+        "//server/upkeep",
         "@system//:ctemplate",
         "@system//:prometheus",
     ],
 )
 
-cc_library(
+library(
     name = "web",
     srcs = [
         "connection.cc",
@@ -89,11 +91,11 @@ cc_library(
         "web_server.cc",
     ],
     hdrs = ["web_server.h"],
-    copts = ["-O1"],
+    speed = "some",
     visibility = ["//server:__pkg__"],
     deps = [
         ":routes",
-        "//base:worker_pool",
+        "//base",
         "@system//:httplib",
     ],
 )

@@ -6,8 +6,8 @@
 #include "base/message.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "server/core/artifacts.h"
-#include "server/core/rollouts.h"
+#include "server/fleet/rollout_handlers.h"
+#include "server/publish/artifact_handlers.h"
 #include "server/web/handlers.h"
 #include "server/web/page.h"
 

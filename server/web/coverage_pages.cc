@@ -11,8 +11,8 @@
 #include "db/hosts.h"
 #include "gpu/tables.h"
 #include "policy/channel/cohort.h"
-#include "server/core/coverage.h"
-#include "server/core/request.h"
+#include "server/backend/request.h"
+#include "server/fleet/coverage_handlers.h"
 #include "server/web/handlers.h"
 #include "server/web/page.h"
 
@@ -152,9 +152,8 @@ absl::Status ShowTargets(const Call& call, const std::string& channel,
 absl::Status ShowSummary(const Call& call, const std::string& channel,
                          Section body) {
   ASSIGN_OR_RETURN(const auto cohorts,
-                   call.backend.catalog().Read([&](db::Connection& sql) {
-                     return db::LoadCohorts(sql, "");
-                   }));
+                   call.backend.catalog().Read(
+                       [&](db::Sql& sql) { return db::LoadCohorts(sql, ""); }));
   std::map<v1::Host::State, int64_t> hosts;
   for (const v1::Cohort& cohort : cohorts) {
     if (cohort.traits().channel() != channel) continue;
@@ -206,7 +205,7 @@ absl::Status ShowGroups(const Call& call, const v1::CoverageCell& cell,
   }
   for (const auto& [standing, group] : groups) {
     ASSIGN_OR_RETURN(
-        const auto names, call.backend.catalog().Read([&](db::Connection& sql) {
+        const auto names, call.backend.catalog().Read([&](db::Sql& sql) {
           return db::FindHostNames(sql, group.second, "", kNamesPerGroup);
         }));
     body.Add("GROUP")
@@ -227,9 +226,8 @@ absl::Status ShowGroups(const Call& call, const v1::CoverageCell& cell,
 
 absl::StatusOr<std::set<std::string>> ChannelsInUse(const Call& call) {
   ASSIGN_OR_RETURN(const auto cohorts,
-                   call.backend.catalog().Read([&](db::Connection& sql) {
-                     return db::LoadCohorts(sql, "");
-                   }));
+                   call.backend.catalog().Read(
+                       [&](db::Sql& sql) { return db::LoadCohorts(sql, ""); }));
   std::set<std::string> names;
   for (const auto& [name, channel] : call.listing().channels) {
     names.insert(name);

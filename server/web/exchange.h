@@ -7,7 +7,7 @@
 #include <memory>
 #include <string>
 
-#include "base/file.h"
+#include "os/file.h"
 
 namespace gfxdepot::server::web {
 

@@ -1,5 +1,5 @@
 // The handlers that routes.cc lists. Each makes one page or file from what the
-// handlers of server/core answer, and changes nothing.
+// server's handlers answer, and changes nothing.
 
 #ifndef GFXDEPOT_SERVER_WEB_HANDLERS_H_
 #define GFXDEPOT_SERVER_WEB_HANDLERS_H_

@@ -6,7 +6,7 @@
 #include "base/message.h"
 #include "base/status.h"
 #include "policy/channel/cohort.h"
-#include "server/core/hosts.h"
+#include "server/fleet/host_handlers.h"
 #include "server/web/handlers.h"
 #include "server/web/page.h"
 

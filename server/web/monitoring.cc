@@ -9,8 +9,8 @@
 #include "base/status.h"
 #include "db/hosts.h"
 #include "policy/channel/cohort.h"
-#include "server/core/coverage.h"
-#include "server/core/rollouts.h"
+#include "server/fleet/coverage_handlers.h"
+#include "server/fleet/rollout_handlers.h"
 #include "server/web/handlers.h"
 #include "server/web/wording.h"
 
@@ -63,7 +63,7 @@ void AddActivity(const Activity& activity, Scrape& scrape) {
 absl::Status AddHosts(const Call& call, const std::string& channel,
                       Scrape& scrape) {
   ASSIGN_OR_RETURN(const auto cohorts,
-                   call.backend.catalog().Read([&](db::Connection& sql) {
+                   call.backend.catalog().Read([&](db::Sql& sql) {
                      return db::LoadCohorts(sql, channel);
                    }));
   const auto add = [&](v1::Host::State state, int64_t hosts) {

@@ -6,7 +6,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
-#include "server/core/access.h"
+#include "server/access/access.h"
 #include "server/web/visit.h"
 
 namespace gfxdepot::server::web {

@@ -12,7 +12,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "base/digest.h"
-#include "base/file.h"
+#include "os/file.h"
 
 namespace gfxdepot::server::web {
 

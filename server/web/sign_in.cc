@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/status.h"
-#include "server/core/access.h"
+#include "server/access/access.h"
 #include "server/web/handlers.h"
 #include "server/web/page.h"
 

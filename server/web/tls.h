@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
-#include "server/core/tls_pems.h"
+#include "server/access/tls_pems.h"
 
 namespace gfxdepot::server::web {
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "server/core/backend.h"
+#include "server/backend/backend.h"
 #include "server/web/exchange.h"
 #include "server/web/sessions.h"
 #include "server/web/zip_cache.h"

@@ -8,9 +8,9 @@
 
 #include "absl/status/statusor.h"
 #include "base/address.h"
-#include "base/file.h"
-#include "server/core/backend.h"
-#include "server/core/tls_pems.h"
+#include "os/file.h"
+#include "server/access/tls_pems.h"
+#include "server/backend/backend.h"
 
 namespace gfxdepot::server {
 

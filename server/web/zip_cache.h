@@ -12,7 +12,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "base/file.h"
+#include "os/file.h"
 
 namespace gfxdepot::server::web {
 

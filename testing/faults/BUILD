@@ -1,4 +1,4 @@
-load("//tools/bazel:unit_test.bzl", "unit_test")
+load("//tools/bazel:cc.bzl", "library", "unit_test")
 
 package(default_testonly = True)
 
@@ -26,16 +26,16 @@ cc_binary(
     deps = [":durable_image"],
 )
 
-cc_library(
+library(
     name = "faults",
     srcs = ["sweep.cc"],
     hdrs = ["sweep.h"],
-    copts = ["-O0"],
+    speed = "none",
     data = [":liblayer.so"],
     visibility = ["//visibility:public"],
     deps = [
         ":durable_image",
-        "//base:file",
+        "//os",
         "@system//:gmock",
     ],
 )
@@ -44,6 +44,6 @@ unit_test(
     name = "sweep_test",
     deps = [
         ":faults",
-        "//base:process",
+        "//os",
     ],
 )

@@ -18,7 +18,7 @@
 #include <ostream>
 #include <string>
 
-#include "base/file.h"
+#include "os/file.h"
 
 namespace gfxdepot::faults {
 

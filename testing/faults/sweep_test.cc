@@ -3,7 +3,7 @@
 #include <set>
 #include <string>
 
-#include "base/process.h"
+#include "os/process.h"
 #include "testing/matchers.h"
 
 namespace gfxdepot::faults {

@@ -1,27 +1,27 @@
+load("//tools/bazel:cc.bzl", "library")
+
 package(
     default_testonly = True,
     default_visibility = ["//visibility:public"],
 )
 
-cc_library(
+library(
     name = "packs",
     srcs = [
-        "archive.cc",
-        "library.cc",
-        "tensile.cc",
+        "archive_writer.cc",
+        "library_writer.cc",
+        "tensile_writer.cc",
     ],
     hdrs = [
-        "archive.h",
-        "library.h",
-        "tensile.h",
+        "archive_writer.h",
+        "library_writer.h",
+        "tensile_writer.h",
     ],
-    copts = [
-        "-O0",
-        "-DMSGPACK_NO_BOOST",
-    ],
+    copts = ["-DMSGPACK_NO_BOOST"],
+    speed = "none",
     deps = [
-        "//base:compression",
-        "//base:process",
+        "//base",
+        "//os",
         "@system//:archive",
         "@system//:zlib",
     ],

@@ -1,3 +1,4 @@
+load("//tools/bazel:cc.bzl", "library", "program")
 load("//tools/bazel:embed.bzl", "embed")
 
 package(default_testonly = True)
@@ -71,18 +72,18 @@ embed(
     namespace = "gfxdepot::simulation",
 )
 
-cc_library(
+library(
     name = "simulated_host",
     srcs = ["simulated_host.cc"],
     hdrs = ["simulated_host.h"],
-    copts = ["-O1"],
+    speed = "some",
     data = ["//kernels:gfxdepot-gpucheck"],
     visibility = ["//visibility:public"],
     deps = [
         ":driver_file",
         ":headers",
-        "//base:process",
-        "//gpu:tables",
+        "//gpu",
+        "//os",
     ],
 )
 
@@ -120,21 +121,23 @@ embed(
     namespace = "gfxdepot::simulation",
 )
 
-cc_library(
+library(
     name = "test_library",
     srcs = ["test_library.cc"],
     hdrs = ["test_library.h"],
     visibility = ["//visibility:public"],
+    speed = "none",
     deps = [
         ":library_files",
-        "//base:file",
+        "//os",
     ],
 )
 
-cc_binary(
+program(
     name = "simulate",
     srcs = ["simulate.cc"],
     visibility = ["//visibility:public"],
+    speed = "none",
     deps = [
         ":simulated_host",
         ":test_library",

@@ -14,8 +14,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "base/file.h"
-#include "base/process.h"
+#include "os/file.h"
+#include "os/process.h"
 #include "testing/simulation/host_layout.h"
 
 namespace gfxdepot::simulation {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "base/file.h"
+#include "os/file.h"
 
 namespace gfxdepot::simulation {
 

@@ -1,12 +1,12 @@
-load("//tools/bazel:unit_test.bzl", "unit_test")
+load("//tools/bazel:cc.bzl", "library", "unit_test")
 
 package(default_testonly = True)
 
-cc_library(
+library(
     name = "host_fixture",
     srcs = ["host_fixture.cc"],
     hdrs = ["host_fixture.h"],
-    copts = ["-O0"],
+    speed = "none",
     deps = [
         "//proto:sync",
         "//testing/simulation:simulated_host",
@@ -26,7 +26,7 @@ unit_test(
     data = ["//:getting_started_pages"],
     deps = [
         ":host_fixture",
-        "//artifact:signature",
+        "//artifact",
         "//testing:ports",
         "//testing/packs",
     ],
@@ -41,7 +41,7 @@ sh_test(
 )
 
 unit_test(
-    name = "sweep_test",
+    name = "crash_test",
     size = "large",
     shard_count = 2,
     deps = [

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "testing/packs/library.h"
-#include "testing/packs/tensile.h"
+#include "testing/packs/library_writer.h"
+#include "testing/packs/tensile_writer.h"
 #include "tests/agent/host_fixture.h"
 
 namespace gfxdepot::tests {

@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "testing/packs/library.h"
+#include "testing/packs/library_writer.h"
 #include "testing/ports.h"
 #include "tests/agent/host_fixture.h"
 #include "tests/harness/test_server.h"

@@ -1,6 +1,6 @@
-load("//tools/bazel:unit_test.bzl", "unit_test")
+load("//tools/bazel:cc.bzl", "library", "unit_test")
 
-cc_library(
+library(
     name = "relay",
     testonly = True,
     srcs = ["relay.cc"],
@@ -9,7 +9,7 @@ cc_library(
         "//bench:__pkg__",
         "//tests:__subpackages__",
     ],
-    deps = ["//base:status"],
+    deps = ["//base"],
 )
 
 unit_test(
@@ -26,11 +26,10 @@ unit_test(
     shard_count = 2,
     deps = [
         ":relay",
-        "//artifact:ingest",
-        "//artifact:signature",
-        "//cli:server_flags",
-        "//client:server_depot",
-        "//client:uploader",
+        "//artifact",
+        "//artifact/ingest",
+        "//cli",
+        "//client",
         "//proto:admin",
         "//proto:failure",
         "//proto:transfer",

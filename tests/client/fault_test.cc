@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "artifact/ingest.h"
+#include "artifact/ingest/ingest.h"
 #include "client/uploader.h"
 #include "proto/admin.pb.h"
 #include "tests/client/fixture.h"

@@ -1,6 +1,6 @@
-load("//tools/bazel:unit_test.bzl", "unit_test")
+load("//tools/bazel:cc.bzl", "library", "unit_test")
 
-cc_library(
+library(
     name = "support",
     testonly = True,
     srcs = [
@@ -11,13 +11,13 @@ cc_library(
         "http.h",
         "made_up_fleet.h",
     ],
-    copts = ["-O0"],
+    speed = "none",
     deps = [
-        "//base:message",
+        "//base",
         "//base:release",
-        "//client:connection",
-        "//gpu:identify",
-        "//policy:resolve",
+        "//client",
+        "//gpu",
+        "//policy",
         "//proto:admin",
         "//proto:channels",
         "//proto:hosts",

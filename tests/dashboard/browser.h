@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "base/process.h"
+#include "os/process.h"
 
 namespace gfxdepot::tests {
 

@@ -9,7 +9,7 @@
 
 #include "client/connection.h"
 #include "proto/catalog.pb.h"
-#include "testing/packs/library.h"
+#include "testing/packs/library_writer.h"
 #include "tests/harness/test_server.h"
 
 namespace gfxdepot::tests {

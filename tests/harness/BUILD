@@ -1,3 +1,5 @@
+load("//tools/bazel:cc.bzl", "library")
+
 package(
     default_testonly = True,
     default_visibility = [
@@ -6,7 +8,7 @@ package(
     ],
 )
 
-cc_library(
+library(
     name = "harness",
     srcs = [
         "program.cc",
@@ -16,11 +18,11 @@ cc_library(
         "program.h",
         "test_server.h",
     ],
-    copts = ["-O0"],
+    speed = "none",
     data = ["//cli:gfxdepot"],
     deps = [
-        "//base:process",
-        "//base:status",
+        "//base",
+        "//os",
         "//testing:matchers",
         "@system//:protobuf",
         "@system//:re2",

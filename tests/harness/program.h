@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "base/process.h"
+#include "os/process.h"
 #include "testing/matchers.h"
 
 namespace gfxdepot {

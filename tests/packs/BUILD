@@ -1,9 +1,9 @@
-load("//tools/bazel:unit_test.bzl", "unit_test")
+load("//tools/bazel:cc.bzl", "unit_test")
 
 unit_test(
     name = "inspect_test",
     deps = [
-        "//artifact:signature",
+        "//artifact",
         "//proto:key",
         "//testing/packs",
         "//tests/harness",

@@ -4,9 +4,9 @@
 
 #include "artifact/signature.h"
 #include "proto/key.pb.h"
-#include "testing/packs/archive.h"
-#include "testing/packs/library.h"
-#include "testing/packs/tensile.h"
+#include "testing/packs/archive_writer.h"
+#include "testing/packs/library_writer.h"
+#include "testing/packs/tensile_writer.h"
 #include "tests/harness/program.h"
 
 namespace gfxdepot::tests {

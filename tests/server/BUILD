@@ -1,12 +1,12 @@
-load("//tools/bazel:unit_test.bzl", "unit_test")
+load("//tools/bazel:cc.bzl", "library", "unit_test")
 
 package(default_testonly = True)
 
-cc_library(
+library(
     name = "builds",
     srcs = ["builds.cc"],
     hdrs = ["builds.h"],
-    copts = ["-O0"],
+    speed = "none",
     deps = [
         "//proto:artifacts",
         "//testing/packs",
@@ -14,11 +14,11 @@ cc_library(
     ],
 )
 
-cc_library(
+library(
     name = "raw_call",
     srcs = ["raw_call.cc"],
     hdrs = ["raw_call.h"],
-    copts = ["-O0"],
+    speed = "none",
     deps = [
         "@system//:absl",
         "@system//:grpc",
@@ -34,7 +34,7 @@ unit_test(
     deps = [
         ":builds",
         ":raw_call",
-        "//base:digest",
+        "//base",
         "//proto:admin",
         "//proto:channels",
         "//proto:coverage",
@@ -64,7 +64,7 @@ unit_test(
     deps = [
         ":builds",
         ":raw_call",
-        "//base:digest",
+        "//base",
         "//proto:channels",
         "//proto:upkeep",
         "//testing:postgres_server",

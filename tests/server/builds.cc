@@ -2,8 +2,8 @@
 
 #include "absl/strings/str_join.h"
 #include "proto/artifacts.pb.h"
-#include "testing/packs/archive.h"
-#include "testing/packs/library.h"
+#include "testing/packs/archive_writer.h"
+#include "testing/packs/library_writer.h"
 
 namespace gfxdepot::tests {
 

@@ -1,9 +1,9 @@
-load("//tools/bazel:unit_test.bzl", "unit_test")
+load("//tools/bazel:cc.bzl", "unit_test")
 
 # The whole product, on the real HIP runtime and simulated drivers.
 
 unit_test(
-    name = "fleet_test",
+    name = "simulated_fleet_test",
     size = "large",
     deps = [
         "//proto:channels",

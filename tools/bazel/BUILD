@@ -1,0 +1,9 @@
+load(":cc.bzl", "precompiled_headers")
+
+precompiled_headers()
+
+config_setting(
+    name = "sanitizer",
+    define_values = {"sanitizer": "on"},
+    visibility = ["//visibility:public"],
+)

@@ -1,5 +1,7 @@
 """C++ code from .proto files, by the installed protoc."""
 
+load(":cc.bzl", "library")
+
 def proto_messages(name, deps = []):
     """The messages of NAME.proto, as the library NAME. `deps` are names of imported files."""
     native.filegroup(
@@ -7,12 +9,13 @@ def proto_messages(name, deps = []):
         srcs = [name + ".proto"] + [":%s_sources" % dep for dep in deps],
     )
     _generate(name, name, "pb", "--cpp_out=$(GENDIR)")
-    native.cc_library(
+    library(
         name = name,
         srcs = [name + ".pb.cc"],
         hdrs = [name + ".pb.h"],
-        copts = ["-w", "-O1"],
-        deps = [":" + dep for dep in deps] + ["@system//:protobuf"],
+        copts = ["-w"],
+        speed = "some",
+        deps = [":" + dep for dep in deps],
     )
 
 def proto_service(name, deps = []):
@@ -24,11 +27,12 @@ def proto_service(name, deps = []):
         "grpc.pb",
         "--grpc_out=$(GENDIR) --plugin=protoc-gen-grpc=/usr/bin/grpc_cpp_plugin",
     )
-    native.cc_library(
+    library(
         name = name + "_grpc",
         srcs = [name + ".grpc.pb.cc"],
         hdrs = [name + ".grpc.pb.h"],
-        copts = ["-w", "-O1"],
+        copts = ["-w"],
+        speed = "some",
         deps = [":" + name, "@system//:grpc"],
     )
 

@@ -30,10 +30,16 @@ def _system_libraries(ctx):
         )
         for name, packages in ctx.attr.packages.items()
     ] + [_library(name, [], _words(flags)) for name, flags in ctx.attr.plain.items()]
-    ctx.file("BUILD", "".join(rules))
+    ctx.file("BUILD", 'exports_files(["versions.txt"])\n' + "".join(rules))
+    versions = ctx.execute(["dpkg-query", "-W", "-f", "${Package} ${Version}\n"] + ctx.attr.precompiled)
+    ctx.file("versions.txt", versions.stdout)
 
 system_libraries = repository_rule(
     implementation = _system_libraries,
-    attrs = {"packages": attr.string_dict(), "plain": attr.string_dict()},
+    attrs = {
+        "packages": attr.string_dict(),
+        "plain": attr.string_dict(),
+        "precompiled": attr.string_list(doc = "Debian packages that a precompiled header depends on."),
+    },
     local = True,
 )

@@ -1,0 +1,42 @@
+load("//tools/bazel:cc.bzl", "package_library", "unit_test")
+
+package(default_visibility = [
+    "//agent:__subpackages__",
+    "//bench:__subpackages__",
+    "//cli:__subpackages__",
+    "//tests:__subpackages__",
+])
+
+package_library(
+    name = "host",
+    speed = "some",
+    deps = [
+        "//base",
+        "//gpu",
+        "//kernels:headers",
+        "//os",
+        "//policy",
+        "//proto:device",
+        "//proto:resolution",
+        "//proto:summary",
+        "//proto:validation",
+    ],
+)
+
+unit_test(
+    name = "host_test",
+    srcs = glob(["*_test.cc"]),
+    deps = [
+        ":host",
+        "//testing/simulation:simulated_host",
+        "//testing/simulation:test_library",
+    ],
+)
+
+sh_test(
+    name = "gpu_on_hip6_test",
+    size = "medium",
+    srcs = ["gpu_on_hip6_test.sh"],
+    data = [":host_test"],
+    tags = ["all_only"],
+)

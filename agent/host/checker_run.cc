@@ -1,0 +1,166 @@
+#include "agent/host/checker_run.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "kernels/protocol.h"
+
+namespace gfxdepot::agent {
+namespace {
+
+namespace protocol = kernels::protocol;
+
+v1::Outcome ParseOutcome(const std::string& name) {
+  v1::Outcome outcome = v1::OUTCOME_UNSPECIFIED;
+  v1::Outcome_Parse("OUTCOME_" + name, &outcome);
+  return outcome;
+}
+
+void ReadRecord(absl::string_view line, CheckerRun& run) {
+  std::vector<std::string> fields = absl::StrSplit(ValidUtf8(line), '\t');
+  fields.resize(5);
+  const std::string& kind = fields[0];
+  if (kind == protocol::kRuntimeRecord) {
+    run.runtime_version = fields[1];
+    run.runtime_path = fields[2];
+  } else if (kind == protocol::kDeviceRecord) {
+    run.devices.push_back({fields[1], fields[2], fields[3], fields[4] == "1"});
+  } else if (kind == protocol::kStepRecord) {
+    run.step = fields[1];
+  } else if (kind == protocol::kCheckRecord) {
+    v1::Check& check = run.checks.emplace_back();
+    check.set_name(fields[1]);
+    check.set_outcome(ParseOutcome(fields[2]));
+    check.set_detail(fields[3]);
+  } else if (kind == protocol::kDepthRecord) {
+    v1::Depth_Parse("DEPTH_" + fields[1], &run.depth);
+  } else if (kind == protocol::kFileRecord) {
+    run.files.emplace(line.substr(line.find('\t') + 1));
+  } else if (kind == protocol::kVerdictRecord) {
+    run.verdict = ParseOutcome(fields[1]);
+    run.evidence = fields[2];
+  }
+}
+
+Path FindChecker(const CheckerOptions& options) {
+  if (!options.program.empty()) return options.program;
+  constexpr char kName[] = "gfxdepot-gpucheck";
+  std::error_code ignored;
+  const Path folder =
+      std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
+  const Path installed = folder.parent_path() / "libexec/gfxdepot" / kName;
+  return !Exists(folder / kName) && Exists(installed) ? installed
+                                                      : folder / kName;
+}
+
+absl::Status UseAccount(const std::string& user, ProcessOptions& process) {
+  const absl::StatusOr<Account> account =
+      FindAccount(user, {"render", "video"});
+  if (!account.ok()) {
+    return WithReason(absl::InvalidArgumentError(absl::StrCat(
+                          "--check-user: ", account.status().message())),
+                      "BAD_CHECK_USER");
+  }
+  if (account->user == geteuid()) return absl::OkStatus();
+  if (geteuid() != 0) {
+    return WithReason(absl::InvalidArgumentError(
+                          "--check-user: only root can run checks as " + user +
+                          "; leave the option out"),
+                      "BAD_CHECK_USER");
+  }
+  process.account = *account;
+  process.environment["HOME"] = account->home;
+  process.environment["USER"] = user;
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+CheckerRun ParseCheckerRun(ProcessResult process) {
+  CheckerRun run;
+  for (const absl::string_view line : absl::StrSplit(process.output, '\n')) {
+    ReadRecord(line, run);
+  }
+  run.process = std::move(process);
+  return run;
+}
+
+absl::StatusOr<CheckerRun> RunChecker(const std::vector<std::string>& arguments,
+                                      const CheckerOptions& options) {
+  ProcessOptions process = {.arguments = {FindChecker(options)},
+                            .environment = options.environment};
+  process.arguments.insert(process.arguments.end(), arguments.begin(),
+                           arguments.end());
+  if (!options.user.empty()) RETURN_IF_ERROR(UseAccount(options.user, process));
+  absl::StatusOr<ProcessResult> result =
+      RunProcess(process, options.timeout, options.cancel);
+  if (options.cancel.stop_requested()) {
+    return absl::CancelledError("the GPU check was cancelled");
+  }
+  if (result.ok()) return ParseCheckerRun(*std::move(result));
+  CheckerRun run;
+  run.verdict = absl::IsPermissionDenied(result.status())
+                    ? v1::OUTCOME_NO_PERMISSION
+                    : v1::OUTCOME_MISSING_DEPENDENCY;
+  run.evidence = ValidUtf8(result.status().message());
+  return run;
+}
+
+std::string CheckerArgument(absl::string_view key, absl::string_view value) {
+  return absl::StrCat(key, "=", value);
+}
+
+std::vector<std::string> HipLocations(int major,
+                                      const CheckerOptions& options) {
+  std::vector<std::string> prefixes = {
+      ChangedEnvironment(options.environment)["ROCM_PATH"], "/opt/rocm"};
+  std::vector<std::string> installed =
+      ListFolder("/opt").value_or(std::vector<std::string>());
+  std::ranges::sort(installed, std::greater(),
+                    [](const std::string& name) { return Version(name); });
+  for (const std::string& name : installed) {
+    if (name.starts_with("rocm-")) prefixes.push_back("/opt/" + name);
+  }
+  const std::string soname = absl::StrCat("libamdhip64.so.", major);
+  std::vector<std::string> locations = {soname};
+  for (const std::string& prefix : prefixes) {
+    const Path path = Path(prefix) / "lib" / soname;
+    if (!prefix.empty() && Exists(path)) locations.push_back(path);
+  }
+  return locations;
+}
+
+bool SteersDevices(absl::string_view variable) {
+  return absl::StartsWith(variable, "HSA_OVERRIDE_GFX_VERSION") ||
+         variable == "ROCR_VISIBLE_DEVICES" ||
+         variable == "HIP_VISIBLE_DEVICES" ||
+         variable == "CUDA_VISIBLE_DEVICES" || variable == "GPU_DEVICE_ORDINAL";
+}
+
+CheckerOptions WithoutSteering(CheckerOptions options) {
+  for (const auto& [name, value] : ChangedEnvironment(options.environment)) {
+    if (SteersDevices(name)) options.environment[name] = std::nullopt;
+  }
+  return options;
+}
+
+absl::string_view SlotOf(absl::string_view pci_address) {
+  return pci_address.substr(0, pci_address.find('.'));
+}
+
+bool IsRuntimeFile(const Path& path) {
+  const std::string name = path.filename();
+  return name.starts_with("libamdhip64.") ||
+         name.starts_with("libhsa-runtime64.") ||
+         name.starts_with("libhsakmt.");
+}
+
+}  // namespace gfxdepot::agent

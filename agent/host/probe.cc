@@ -1,0 +1,295 @@
+#include "agent/host/probe.h"
+
+#include <gnu/libc-version.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "agent/host/checker_run.h"
+#include "agent/host/steering.h"
+#include "agent/host/verdict.h"
+#include "base/digest.h"
+#include "base/status.h"
+#include "gpu/sysfs.h"
+#include "gpu/tables.h"
+#include "kernels/protocol.h"
+#include "policy/resolve.h"
+
+namespace gfxdepot::agent {
+namespace {
+
+namespace protocol = kernels::protocol;
+
+const gpu::Tables& TablesOf(const ProbeOptions& options) {
+  return options.tables != nullptr ? *options.tables : gpu::Tables::Builtin();
+}
+
+absl::StatusOr<v1::DeviceList> ReadDriver(const ProbeOptions& options) {
+  absl::StatusOr<v1::DeviceList> list =
+      gpu::ReadSysfs(options.sysfs_root, TablesOf(options));
+  if (!absl::IsNotFound(list.status())) return list;
+  return absl::InvalidArgumentError(
+      absl::StrCat("--sysfs-root: ", list.status().message()));
+}
+
+bool IsUsable(const v1::Device& device) {
+  return device.unusable_reason().empty();
+}
+
+// One run for each installed runtime, newest first.
+absl::StatusOr<std::vector<CheckerRun>> AskHip(const CheckerOptions& options,
+                                               std::set<std::string>& notes) {
+  std::vector<CheckerRun> runs;
+  for (const int major : kHipMajors) {
+    std::vector<std::string> arguments = {protocol::kProbe};
+    for (const std::string& location : HipLocations(major, options)) {
+      arguments.push_back(CheckerArgument(protocol::kHipKey, location));
+    }
+    ASSIGN_OR_RETURN(CheckerRun run, RunChecker(arguments, options));
+    if (!run.runtime_path.empty()) {
+      runs.push_back(std::move(run));
+    } else if (run.verdict != v1::OUTCOME_NO_RUNTIME) {
+      notes.insert("HIP could not be asked: " + Judge(run).evidence());
+    }
+  }
+  return runs;
+}
+
+// What the run says of the device, if it lists it. `visible` are the devices
+// that the run's environment shows: HIP gives all partitions of a GPU one
+// address, so only their order tells them apart.
+const HipDevice* Counterpart(const v1::Device& device,
+                             const std::vector<v1::Device>& visible,
+                             const CheckerRun& run) {
+  const absl::string_view slot = SlotOf(device.pci_address());
+  const auto place =
+      std::ranges::find(visible, device.node(), &v1::Device::node);
+  if (place == visible.end()) return nullptr;
+  auto partition =
+      std::count_if(visible.begin(), place, [&](const v1::Device& other) {
+        return SlotOf(other.pci_address()) == slot;
+      });
+  for (const HipDevice& seen : run.devices) {
+    if (SlotOf(seen.pci_address) == slot && partition-- == 0) return &seen;
+  }
+  return nullptr;
+}
+
+const HipDevice* Counterpart(const v1::Device& device,
+                             const std::vector<v1::Device>& visible,
+                             const std::vector<CheckerRun>& runs) {
+  for (const CheckerRun& run : runs) {
+    if (const HipDevice* seen = Counterpart(device, visible, run)) return seen;
+  }
+  return nullptr;
+}
+
+std::vector<v1::Device> UsableDevices(const v1::DeviceList& list) {
+  std::vector<v1::Device> usable;
+  std::ranges::copy_if(list.devices(), std::back_inserter(usable), IsUsable);
+  return usable;
+}
+
+// Under WSL there is no KFD, and HIP alone sees the GPUs.
+void AdoptDevicesOfHip(const std::vector<CheckerRun>& runs,
+                       v1::DeviceList& list) {
+  if (std::ranges::any_of(list.devices(), IsUsable)) return;
+  for (const CheckerRun& run : runs) {
+    if (run.devices.empty()) continue;
+    list.Clear();
+    list.add_notes("sysfs shows no GPU but HIP does, as under WSL");
+    for (const HipDevice& seen : run.devices) {
+      v1::Device& device = *list.add_devices();
+      device.set_pci_address(seen.pci_address);
+      device.set_node(list.devices_size());
+      device.set_integrated(seen.integrated);
+    }
+    return;
+  }
+}
+
+// Adds what only HIP knows: xnack, and the name that programs will print.
+void Complete(const HipDevice& seen, const gpu::Tables& tables,
+              v1::Device& device) {
+  const absl::StatusOr<gpu::Target> target = gpu::Target::Parse(seen.target);
+  if (target.ok() && (device.processor().empty() ||
+                      device.processor() == target->processor().name())) {
+    const bool integrated = device.integrated();
+    tables.Describe(*target, device);
+    device.set_integrated(integrated || device.integrated());
+  }
+  const bool telling = !seen.name.empty() && seen.name != "AMD Radeon Graphics";
+  if (telling || device.name().empty()) device.set_name(seen.name);
+}
+
+// `plain` runs had no variable that steers devices; `steered` had the caller's.
+void Join(const std::vector<CheckerRun>& plain,
+          const std::vector<CheckerRun>& steered, const ProbeOptions& options,
+          v1::DeviceList& list) {
+  const std::vector<v1::Device> usable = UsableDevices(list);
+  const std::vector<v1::Device> visible =
+      VisibleDevices(usable, ChangedEnvironment(options.checker.environment));
+  const bool hip_works = std::ranges::any_of(
+      plain, [](const CheckerRun& run) { return !run.devices.empty(); });
+  for (v1::Device& device : *list.mutable_devices()) {
+    if (!IsUsable(device)) continue;
+    const HipDevice* truly = Counterpart(device, usable, plain);
+    const HipDevice* shown = Counterpart(device, visible, steered);
+    if (truly != nullptr) Complete(*truly, TablesOf(options), device);
+    if (shown != nullptr) device.set_reported_target(shown->target);
+    if (shown == nullptr && truly != nullptr) {
+      device.add_notes("this environment's variables hide it from HIP");
+    } else if (shown == nullptr && hip_works) {
+      device.add_notes("HIP does not list it: the runtime may be too old");
+    } else if (shown != nullptr &&
+               shown->target.substr(0, shown->target.find(':')) !=
+                   device.processor()) {
+      device.add_notes("an override makes HIP take it for " + shown->target);
+    }
+  }
+}
+
+v1::HipRuntime RuntimeOf(const CheckerRun& run,
+                         const std::vector<v1::Device>& usable) {
+  v1::HipRuntime runtime;
+  runtime.set_version(run.runtime_version);
+  runtime.set_path(run.runtime_path);
+  for (const v1::Device& device : usable) {
+    if (Counterpart(device, usable, run) == nullptr) continue;
+    runtime.add_pci_addresses(device.pci_address());
+  }
+  if (run.verdict != v1::OUTCOME_PASSED) {
+    runtime.set_failure(Judge(run).evidence());
+  }
+  return runtime;
+}
+
+utsname System() {
+  utsname system{};
+  uname(&system);
+  return system;
+}
+
+std::string DriverVersion(const ProbeOptions& options) {
+  // Only a driver that was built outside the kernel has a version of its own.
+  return System().release +
+         ReadFile(options.sysfs_root / "module/amdgpu/version").value_or("");
+}
+
+// Changes when the file is replaced, and when a folder's entries change.
+std::string Identity(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) return path + "\n";
+  return absl::StrCat(path, " ", status.st_size, " ", status.st_mtim.tv_sec,
+                      ".", status.st_mtim.tv_nsec, "\n");
+}
+
+std::string Fingerprint(const HostFacts& facts,
+                        const std::set<std::string>& runtime_files,
+                        const ProbeOptions& options) {
+  std::string text = DriverVersion(options);
+  for (const v1::Device& device : facts.usable_devices) {
+    absl::StrAppend(&text, "\n", device.processor(), " ", device.pci_id(), " ",
+                    device.pci_address(), " ", device.node());
+  }
+  for (const std::string& path : runtime_files) text += Identity(path);
+  return Digest::Of(text).hex();
+}
+
+std::string Stamp(const v1::DeviceList& from_driver,
+                  const std::vector<std::string>& watched_files,
+                  const ProbeOptions& options) {
+  std::string text = DriverVersion(options) + from_driver.SerializeAsString() +
+                     Identity("/etc/ld.so.cache");
+  for (const std::string& path : watched_files) text += Identity(path);
+  for (const int major : kHipMajors) {
+    for (const std::string& path : HipLocations(major, options.checker)) {
+      text += Identity(path);
+    }
+  }
+  auto variables = ChangedEnvironment(options.checker.environment);
+  for (const absl::string_view folder :
+       absl::StrSplit(variables["LD_LIBRARY_PATH"], ':')) {
+    text += Identity(std::string(folder));
+  }
+  for (const auto& [name, value] : variables) {
+    absl::StrAppend(&text, name, "=", value, "\n");
+  }
+  return Digest::Of(text).hex();
+}
+
+v1::Profile ProfileOf(const v1::DeviceList& list, const HostFacts& facts,
+                      const CheckerRun& cxx_library) {
+  v1::Profile profile = policy::ProfileOf(list);
+  profile.set_os("linux");
+  profile.set_cpu(System().machine);
+  profile.set_glibc(gnu_get_libc_version());
+  profile.set_libstdcxx(cxx_library.runtime_version);
+  for (const v1::HipRuntime& runtime : facts.runtimes) {
+    if (!runtime.version().empty()) profile.add_hip_versions(runtime.version());
+  }
+  return profile;
+}
+
+}  // namespace
+
+absl::StatusOr<HostFacts> Probe(const ProbeOptions& options) {
+  ASSIGN_OR_RETURN(const v1::DeviceList from_driver, ReadDriver(options));
+  const CheckerOptions unsteered = WithoutSteering(options.checker);
+  std::set<std::string> notes;
+  ASSIGN_OR_RETURN(const CheckerRun cxx_library,
+                   RunChecker({protocol::kCxxLibrary}, unsteered));
+  ASSIGN_OR_RETURN(const std::vector<CheckerRun> plain,
+                   AskHip(unsteered, notes));
+  std::vector<CheckerRun> steered = plain;
+  if (unsteered.environment != options.checker.environment) {
+    ASSIGN_OR_RETURN(steered, AskHip(options.checker, notes));
+  }
+  if (plain.empty() && notes.empty()) notes.insert("no HIP runtime was found");
+
+  v1::DeviceList list = from_driver;
+  AdoptDevicesOfHip(plain, list);
+  Join(plain, steered, options, list);
+
+  HostFacts facts;
+  facts.devices.assign(list.devices().begin(), list.devices().end());
+  facts.usable_devices = UsableDevices(list);
+  facts.notes.assign(list.notes().begin(), list.notes().end());
+  facts.notes.insert(facts.notes.end(), notes.begin(), notes.end());
+  // Under WSL, this one stands for the driver.
+  std::set<std::string> runtime_files = {"/usr/lib/wsl/lib/libdxcore.so"};
+  for (const CheckerRun& run : plain) {
+    facts.runtimes.push_back(RuntimeOf(run, facts.usable_devices));
+    std::ranges::copy_if(run.files,
+                         std::inserter(runtime_files, runtime_files.end()),
+                         IsRuntimeFile);
+  }
+  facts.profile = ProfileOf(list, facts, cxx_library);
+  facts.fingerprint = Fingerprint(facts, runtime_files, options);
+  facts.watched_files.assign(runtime_files.begin(), runtime_files.end());
+  facts.watched_files.push_back(cxx_library.runtime_path);
+  facts.stamp = Stamp(from_driver, facts.watched_files, options);
+  return facts;
+}
+
+bool Unchanged(const HostFacts& facts, const ProbeOptions& options) {
+  // No file shows that a GPU is no longer busy, or that access was granted.
+  const bool hip_may_recover =
+      !facts.usable_devices.empty() && !facts.runtimes.empty() &&
+      std::ranges::none_of(facts.runtimes, [](const v1::HipRuntime& runtime) {
+        return runtime.failure().empty();
+      });
+  const absl::StatusOr<v1::DeviceList> from_driver = ReadDriver(options);
+  return !hip_may_recover && from_driver.ok() &&
+         Stamp(*from_driver, facts.watched_files, options) == facts.stamp;
+}
+
+}  // namespace gfxdepot::agent

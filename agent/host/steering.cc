@@ -1,0 +1,57 @@
+#include "agent/host/steering.h"
+
+#include <set>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+
+namespace gfxdepot::agent {
+
+std::vector<std::string> DeviceFilters(
+    const std::map<std::string, std::string>& variables) {
+  std::vector<std::string> filters;
+  // Only for this one does an empty list hide all.
+  if (variables.contains("ROCR_VISIBLE_DEVICES")) {
+    filters.emplace_back("ROCR_VISIBLE_DEVICES");
+  }
+  for (const char* name : {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"}) {
+    if (!variables.contains(name) || variables.at(name).empty()) continue;
+    filters.emplace_back(name);
+    break;
+  }
+  return filters;
+}
+
+std::vector<v1::Device> VisibleDevices(
+    std::vector<v1::Device> devices,
+    const std::map<std::string, std::string>& variables) {
+  for (const std::string& filter : DeviceFilters(variables)) {
+    const std::string& list = variables.at(filter);
+    if (absl::StrContains(list, "GPU-")) continue;
+    std::vector<v1::Device> shown;
+    std::set<size_t> taken;
+    for (const absl::string_view entry : absl::StrSplit(list, ',')) {
+      size_t index = 0;
+      // The list ends at its first bad entry.
+      if (!absl::SimpleAtoi(entry, &index) || index >= devices.size() ||
+          !taken.insert(index).second) {
+        break;
+      }
+      shown.push_back(devices[index]);
+    }
+    devices = std::move(shown);
+  }
+  return devices;
+}
+
+std::string OverrideFor(const v1::Device& device,
+                        const std::map<std::string, std::string>& variables) {
+  std::string own = absl::StrCat(kOverride, "_", device.node());
+  if (variables.contains(own)) return own;
+  return variables.contains(kOverride) ? kOverride : "";
+}
+
+}  // namespace gfxdepot::agent

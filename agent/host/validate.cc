@@ -1,0 +1,288 @@
+#include "agent/host/validate.h"
+
+#include <elf.h>
+#include <fcntl.h>
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
+#include "absl/time/clock.h"
+#include "agent/host/checker_run.h"
+#include "agent/host/verdict.h"
+#include "base/status.h"
+#include "base/version.h"
+#include "gpu/tables.h"
+#include "kernels/protocol.h"
+
+namespace gfxdepot::agent {
+namespace {
+
+namespace protocol = kernels::protocol;
+
+using Arguments = std::vector<std::string>;
+
+v1::ValidationResult NotRun(v1::Outcome outcome, const std::string& evidence,
+                            const std::string& next_step) {
+  v1::ValidationResult result;
+  result.set_outcome(outcome);
+  result.set_evidence(evidence);
+  result.set_next_step(next_step);
+  return result;
+}
+
+void Label(const v1::Device& device, v1::ValidationResult& result) {
+  result.set_processor(device.processor());
+  result.set_pci_address(device.pci_address());
+  result.mutable_create_time()->set_seconds(absl::ToUnixSeconds(absl::Now()));
+}
+
+// `earlier` are the devices that HIP lists before this one.
+Arguments Select(const v1::Device& device,
+                 const std::vector<v1::Device>& earlier) {
+  const auto partition =
+      std::ranges::count_if(earlier, [&](const v1::Device& other) {
+        return SlotOf(other.pci_address()) == SlotOf(device.pci_address());
+      });
+  return {protocol::kValidate,
+          CheckerArgument(protocol::kAddressKey, device.pci_address()),
+          CheckerArgument(protocol::kPartitionKey, absl::StrCat(partition))};
+}
+
+// For each runtime that may serve, the places where it may be.
+using Runtimes = std::vector<std::vector<std::string>>;
+
+// `major` is 0 for any.
+Runtimes InstalledRuntimes(int major, const CheckerOptions& options) {
+  if (major != 0) return {HipLocations(major, options)};
+  Runtimes runtimes;
+  for (const int each : kHipMajors) {
+    runtimes.push_back(HipLocations(each, options));
+  }
+  return runtimes;
+}
+
+// Under the first runtime that can use the device.
+absl::StatusOr<v1::ValidationResult> Check(const Arguments& request,
+                                           const Runtimes& runtimes,
+                                           const Subject& subject,
+                                           const CheckerOptions& options) {
+  v1::ValidationResult best;
+  for (const std::vector<std::string>& locations : runtimes) {
+    Arguments arguments = request;
+    for (const std::string& location : locations) {
+      arguments.push_back(CheckerArgument(protocol::kHipKey, location));
+    }
+    ASSIGN_OR_RETURN(const CheckerRun run, RunChecker(arguments, options));
+    v1::ValidationResult result = Judge(run, subject);
+    if (result.outcome() != v1::OUTCOME_NO_RUNTIME) return result;
+    if (best.hip_version().empty()) best = std::move(result);
+  }
+  return best;
+}
+
+// Code that a device cannot decode may hang the whole host, and a child process
+// does not contain that.
+std::optional<v1::ValidationResult> RefuseToRun(const v1::Device& device) {
+  if (!device.unusable_reason().empty()) {
+    return NotRun(v1::OUTCOME_NO_RUNTIME, device.unusable_reason(),
+                  "Run `gfxdepot doctor`.");
+  }
+  const auto truly = gpu::Processor::Parse(device.processor());
+  const auto shown = gpu::Target::Parse(device.reported_target());
+  const gpu::Tables& tables = gpu::Tables::Builtin();
+  if (!truly.ok() || !shown.ok() || *truly == shown->processor()) return {};
+  const gpu::Substitution rule = tables.Judge(*truly, shown->processor());
+  if (rule.verdict != gpu::Substitution::Verdict::kNever) return {};
+  return NotRun(v1::OUTCOME_NO_CODE,
+                absl::StrCat("an override asks for ", shown->processor().name(),
+                             " code, which was not run: ", rule.reason),
+                "Unset HSA_OVERRIDE_GFX_VERSION.");
+}
+
+int HipMajorOf(const v1::RuntimeNeeds& needs) {
+  if (needs.hip_major() != 0) return needs.hip_major();
+  const std::string& version = needs.rocm_version();
+  int major = 0;
+  return absl::SimpleAtoi(version.substr(0, version.find('.')), &major) ? major
+                                                                        : 0;
+}
+
+// The library that reads a pack of kernels alone. Empty if it is not known.
+std::string HostSoname(const std::string& name, const std::string& rocm) {
+  const Version version(rocm);
+  if (rocm.empty()) return "";
+  if (name == "hipblaslt") {
+    return version < Version("7") ? "libhipblaslt.so.0" : "libhipblaslt.so.1";
+  }
+  if (name != "rocblas") return "";
+  if (version < Version("5.6")) return "librocblas.so.0";
+  if (version < Version("6")) return "librocblas.so.3";
+  return version < Version("7") ? "librocblas.so.4" : "librocblas.so.5";
+}
+
+// By its header, or by its name if it is a bundle.
+std::optional<gpu::Target> TargetOfCodeFile(const Path& path) {
+  if (path.extension() != ".hsaco" && path.extension() != ".co") return {};
+  const absl::StatusOr<File> file = File::Open(path, O_RDONLY);
+  Elf64_Ehdr header{};
+  if (file.ok() &&
+      file->ReadAt(0, reinterpret_cast<char*>(&header), sizeof header).ok() &&
+      std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0) {
+    const auto target = gpu::Tables::Builtin().TargetOfElf(
+        header.e_ident[EI_ABIVERSION], header.e_flags);
+    if (target.ok()) return *target;
+  }
+  return gpu::FindTarget(path.filename().native());
+}
+
+void AddCodeFiles(const Path& folder, const v1::DeviceFit& fit,
+                  Arguments& arguments) {
+  const absl::StatusOr<gpu::Target> chosen =
+      gpu::Target::Parse(fit.code_target());
+  if (!chosen.ok()) return;
+  std::error_code ignored;
+  for (const auto& entry :
+       std::filesystem::recursive_directory_iterator(folder, ignored)) {
+    const std::optional<gpu::Target> target = TargetOfCodeFile(entry.path());
+    if (target == *chosen || target == gpu::Target(chosen->processor())) {
+      arguments.push_back(
+          CheckerArgument(protocol::kCodeKey, entry.path().native()));
+    }
+  }
+}
+
+void AddLibrary(const Subject& subject, const v1::RuntimeNeeds& needs,
+                const v1::DeviceFit& fit, Arguments& arguments) {
+  const v1::Library& library = subject.library;
+  const bool has_binary = !library.binary_path().empty();
+  arguments.push_back(
+      has_binary
+          ? CheckerArgument(protocol::kLibraryKey,
+                            (subject.folder / library.binary_path()).native())
+          : CheckerArgument(protocol::kHostLibraryKey,
+                            HostSoname(library.name(), needs.rocm_version())));
+  // Before ROCm 6, hipBLASLt numbered its types in another way.
+  if (library.name() != "hipblaslt" || HipMajorOf(needs) != 5) {
+    arguments.push_back(
+        CheckerArgument(protocol::kInterfaceKey, library.name()));
+  }
+  if (!has_binary || !library.kernels_path().empty()) {
+    AddCodeFiles(subject.folder / library.kernels_path(), fit, arguments);
+  }
+}
+
+absl::StatusOr<v1::ValidationResult> CheckLibrary(
+    Arguments arguments, const StagedTree& tree, const v1::Library& library,
+    const v1::DeviceFit& fit, const CheckerOptions& options) {
+  if (tree.artifact.os() == "windows") {
+    return NotRun(v1::OUTCOME_NO_RUNTIME,
+                  "a Windows library cannot be run from Linux",
+                  "Install it with --no-validate.");
+  }
+  const v1::RuntimeNeeds& needs = tree.artifact.needs();
+  std::error_code error;
+  const Subject subject = {std::filesystem::canonical(tree.folder, error),
+                           library, !needs.bundled_hip_path().empty()};
+  if (error) {
+    return NotRun(v1::OUTCOME_MISSING_DEPENDENCY,
+                  "the staged files are gone: " + error.message(),
+                  "Sync again.");
+  }
+  arguments.push_back(
+      CheckerArgument(protocol::kProcessorKey, fit.effective_processor()));
+  AddLibrary(subject, needs, fit, arguments);
+  const Runtimes runtimes =
+      subject.bundles_hip
+          ? Runtimes{{(subject.folder / needs.bundled_hip_path()).native()}}
+          : InstalledRuntimes(HipMajorOf(needs), options);
+  return Check(arguments, runtimes, subject, options);
+}
+
+// The libraries that have code for the device at `index`, and how it fits.
+std::vector<std::pair<v1::Library, v1::DeviceFit>> LibrariesFor(
+    const StagedTree& tree, int index) {
+  const v1::Choice& choice = tree.choice;
+  const auto& libraries = tree.artifact.libraries();
+  std::vector<std::pair<v1::Library, v1::DeviceFit>> covered;
+  for (int i = 0; i < libraries.size(); ++i) {
+    const auto& fits = choice.libraries_size() == libraries.size()
+                           ? choice.libraries(i).devices()
+                           : choice.devices();
+    if (index < fits.size() && !fits[index].code_target().empty()) {
+      covered.emplace_back(libraries[i], fits[index]);
+    }
+  }
+  return covered;
+}
+
+}  // namespace
+
+bool JudgesArtifact(v1::Outcome outcome) {
+  return outcome >= v1::OUTCOME_PASSED && outcome <= v1::OUTCOME_NO_CODE;
+}
+
+std::string OutcomeName(v1::Outcome outcome) {
+  return absl::AsciiStrToLower(absl::StrReplaceAll(
+      absl::StripPrefix(v1::Outcome_Name(outcome), "OUTCOME_"), {{"_", " "}}));
+}
+
+absl::StatusOr<std::vector<v1::ValidationResult>> ValidateDevices(
+    absl::Span<const v1::Device> devices, const CheckerOptions& options) {
+  std::vector<v1::ValidationResult> results;
+  std::vector<v1::Device> earlier;
+  for (const v1::Device& device : devices) {
+    std::optional<v1::ValidationResult> result = RefuseToRun(device);
+    if (!result) {
+      Arguments arguments = Select(device, earlier);
+      arguments.push_back(CheckerArgument(protocol::kCapabilitiesKey, "1"));
+      ASSIGN_OR_RETURN(
+          result, Check(arguments, InstalledRuntimes(0, options), {}, options));
+    }
+    Label(device, results.emplace_back(*std::move(result)));
+    earlier.push_back(device);
+  }
+  return results;
+}
+
+absl::StatusOr<std::vector<v1::ValidationResult>> ValidateTree(
+    absl::Span<const v1::Device> devices, const StagedTree& tree,
+    const CheckerOptions& options) {
+  CheckerOptions as_applications = WithoutSteering(options);
+  for (const auto& [name, value] : tree.environment) {
+    as_applications.environment[name] = value;
+  }
+  std::vector<v1::ValidationResult> results;
+  std::vector<v1::Device> earlier;
+  for (int index = 0; index < std::ssize(devices); ++index) {
+    const v1::Device& device = devices[index];
+    const size_t first = results.size();
+    // A child for each library, so that a crash is laid at the right door.
+    for (const auto& [library, fit] : LibrariesFor(tree, index)) {
+      Arguments arguments = Select(device, earlier);
+      if (results.size() == first) {
+        arguments.push_back(CheckerArgument(protocol::kCapabilitiesKey, "1"));
+      }
+      ASSIGN_OR_RETURN(
+          v1::ValidationResult result,
+          CheckLibrary(arguments, tree, library, fit, as_applications));
+      result.set_artifact_id(tree.choice.artifact_id());
+      result.set_version(tree.artifact.version());
+      result.set_library(library.name());
+      Label(device, results.emplace_back(std::move(result)));
+    }
+    if (index < tree.choice.devices_size() &&
+        !tree.choice.devices(index).effective_processor().empty()) {
+      earlier.push_back(device);
+    }
+  }
+  return results;
+}
+
+}  // namespace gfxdepot::agent

@@ -1,0 +1,57 @@
+// Runs kernels on this host's GPUs, in child processes, and says what happened.
+//
+// Whatever goes wrong in a child is a result, with evidence and a next step.
+// The calls themselves fail only with kCancelled, or with kInvalidArgument for
+// a check user who cannot be used.
+
+#ifndef GFXDEPOT_AGENT_HOST_VALIDATE_H_
+#define GFXDEPOT_AGENT_HOST_VALIDATE_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "agent/host/checker.h"
+#include "os/file.h"
+#include "os/process.h"
+#include "proto/device.pb.h"
+#include "proto/resolution.pb.h"
+#include "proto/summary.pb.h"
+#include "proto/validation.pb.h"
+
+namespace gfxdepot::agent {
+
+// Passed, wrong result, crash, timeout and no code judge the artifact. The
+// other outcomes judge the host, and are worth another try.
+bool JudgesArtifact(v1::Outcome outcome);
+
+// "wrong result", for people.
+std::string OutcomeName(v1::Outcome outcome);
+
+// gfxdepot's own kernels, under the caller's environment. One result for each
+// device, usable or not.
+absl::StatusOr<std::vector<v1::ValidationResult>> ValidateDevices(
+    absl::Span<const v1::Device> devices, const CheckerOptions& options);
+
+struct StagedTree {
+  // Holds the artifact's cut. The check user must be able to read it.
+  Path folder;
+  v1::ArtifactSummary artifact;
+  v1::Choice choice;
+  // All that applications will get: library path, Tensile paths, overrides and
+  // visible devices. An override or a list of visible devices that is not here
+  // is not inherited from the caller either.
+  EnvironmentChanges environment;
+};
+
+// gfxdepot's own kernels, then the library's. `devices` are the usable ones, in
+// the order of `tree.choice.devices`. One result for each library on each
+// device that it covers, so the tree is proven if all of them passed.
+absl::StatusOr<std::vector<v1::ValidationResult>> ValidateTree(
+    absl::Span<const v1::Device> devices, const StagedTree& tree,
+    const CheckerOptions& options);
+
+}  // namespace gfxdepot::agent
+
+#endif  // GFXDEPOT_AGENT_HOST_VALIDATE_H_

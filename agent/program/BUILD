@@ -1,0 +1,22 @@
+load("//tools/bazel:cc.bzl", "package_library")
+
+package(default_visibility = [
+    "//agent:__subpackages__",
+    "//bench:__subpackages__",
+    "//cli:__subpackages__",
+    "//tests:__subpackages__",
+])
+
+package_library(
+    name = "program",
+    speed = "some",
+    deps = [
+        "//agent/host",
+        "//agent/root",
+        "//artifact/ingest",
+        "//artifact/output",
+        "//base",
+        "//os",
+        "//proto:resolution",
+    ],
+)

@@ -1,0 +1,21 @@
+load("//tools/bazel:cc.bzl", "package_library")
+
+package(default_visibility = [
+    "//agent:__subpackages__",
+    "//bench:__subpackages__",
+    "//cli:__subpackages__",
+    "//tests:__subpackages__",
+])
+
+package_library(
+    name = "root",
+    speed = "some",
+    deps = [
+        "//artifact",
+        "//artifact/output",
+        "//base",
+        "//os",
+        "//proto:agent_state",
+        "//proto:sync",
+    ],
+)

@@ -1,0 +1,53 @@
+// The variables under which programs use a root's libraries. One of ours that
+// is empty must not be set.
+
+#ifndef GFXDEPOT_AGENT_ROOT_ENVIRONMENT_H_
+#define GFXDEPOT_AGENT_ROOT_ENVIRONMENT_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "agent/root/root.h"
+#include "agent/root/state.h"
+#include "os/process.h"
+
+namespace gfxdepot::agent {
+
+inline constexpr char kLibraryPath[] = "LD_LIBRARY_PATH";
+
+// Library path, Tensile paths, overrides and visible devices. The paths are
+// versioned, because Tensile opens files long after a program has started.
+// Where two installs hold one library, the first wins. kDataLoss for an
+// artifact whose folder names a library path cannot hold.
+absl::StatusOr<Variables> VariablesFor(const Root& root,
+                                       absl::Span<const v1::Install> installs);
+
+// The same for what is current; a program's folder needs no paths.
+// kFailedPrecondition if nothing is.
+absl::StatusOr<Variables> CurrentVariables(const Root& root);
+
+// Those of `inherited` that would misdirect, such as an override that is not
+// ours.
+std::vector<std::string> StaleVariables(const Variables& ours,
+                                        const Variables& inherited);
+
+// What turns `inherited` into a program's environment. Its own library path
+// comes after ours.
+EnvironmentChanges ChangesFor(const Variables& ours,
+                              const Variables& inherited);
+
+// Narrows our visible devices to those that `inherited` shows, as a job
+// scheduler's choice must not be widened.
+Variables WithinVisibleDevices(Variables ours, const Variables& inherited);
+
+// One line for each variable. `format` is "sh", "fish", "systemd" or "docker".
+std::vector<std::string> FormatVariables(const Variables& ours,
+                                         const Variables& inherited,
+                                         absl::string_view format);
+
+}  // namespace gfxdepot::agent
+
+#endif  // GFXDEPOT_AGENT_ROOT_ENVIRONMENT_H_

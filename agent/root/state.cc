@@ -1,0 +1,167 @@
+#include "agent/root/state.h"
+
+#include <google/protobuf/util/json_util.h>
+#include <google/protobuf/util/message_differencer.h>
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "base/status.h"
+#include "re2/re2.h"
+
+namespace gfxdepot::agent {
+namespace {
+
+namespace util = google::protobuf::util;
+
+absl::Status Damaged() {
+  return WithReason(
+      absl::FailedPreconditionError(
+          "it is damaged. Restore it from a backup, or remove it and sync "
+          "again; the installed files stay as they are"),
+      "DAMAGED_STATE");
+}
+
+// Folders named here get removed, so none may lead out of the root.
+bool NamesOnlyOwnFolders(const v1::AgentState& state) {
+  const RE2 name("[^./][^/]*");
+  const RE2 folder("[^./][^/]*/[^/]*-[0-9a-f]{12}");
+  const auto own_name = [&](const std::string& text) {
+    return RE2::FullMatch(text, name);
+  };
+  const auto own_tree = [&](const v1::StoredTree& tree) {
+    return RE2::FullMatch(tree.folder(), folder) &&
+           std::ranges::all_of(tree.libraries(), own_name);
+  };
+  const auto own_slot = [&](const v1::Slot& slot) {
+    return own_name(slot.name()) &&
+           (!slot.has_current() || own_tree(slot.current().tree())) &&
+           (!slot.has_previous() || own_tree(slot.previous().tree()));
+  };
+  const auto own_library = [&](const v1::PlacedLibrary& placed) {
+    return own_tree(placed.tree()) && placed.tree().libraries_size() == 1 &&
+           std::ranges::all_of(placed.entries(), own_name);
+  };
+  const v1::PendingSwap& swap = state.pending_swap();
+  return std::ranges::all_of(state.slots(), own_slot) &&
+         std::ranges::all_of(state.trees(), own_tree) &&
+         std::ranges::all_of(state.placed(), own_library) &&
+         std::ranges::all_of(swap.leaving(), own_name) &&
+         (!state.has_pending_swap() || own_library(swap.library()));
+}
+
+}  // namespace
+
+absl::StatusOr<v1::AgentState> ParseState(const std::string& json) {
+  util::JsonParseOptions options;
+  options.ignore_unknown_fields = true;
+  v1::AgentStateFormat format;
+  if (!util::JsonStringToMessage(json, &format, options).ok() ||
+      format.format_version() == 0) {
+    return Damaged();
+  }
+  if (format.format_version() > kStateFormat) {
+    return WithReason(
+        absl::FailedPreconditionError(absl::StrCat(
+            "it has format ", format.format_version(),
+            ", which is newer than this release reads. Upgrade gfxdepot")),
+        "NEWER_FORMAT");
+  }
+  v1::AgentState state;
+  if (!util::JsonStringToMessage(json, &state, options).ok() ||
+      !NamesOnlyOwnFolders(state)) {
+    return Damaged();
+  }
+  return state;
+}
+
+std::string StateAsJson(const v1::AgentState& state) {
+  util::JsonPrintOptions options;
+  options.add_whitespace = true;
+  options.preserve_proto_field_names = true;
+  std::string json;
+  // Only a message with an Any can fail to print.
+  static_cast<void>(util::MessageToJsonString(state, &json, options));
+  return json;
+}
+
+bool Equal(const google::protobuf::Message& a,
+           const google::protobuf::Message& b) {
+  return util::MessageDifferencer::Equals(a, b);
+}
+
+const v1::Slot& SlotOf(const v1::AgentState& state, absl::string_view name) {
+  for (const v1::Slot& slot : state.slots()) {
+    if (slot.name() == name) return slot;
+  }
+  return v1::Slot::default_instance();
+}
+
+v1::Slot& MutableSlot(v1::AgentState& state, const std::string& name) {
+  auto& slots = *state.mutable_slots();
+  if (SlotOf(state, name).name().empty()) {
+    slots.Add()->set_name(name);
+    std::ranges::sort(slots, {}, &v1::Slot::name);
+  }
+  return *std::ranges::find(slots, name, &v1::Slot::name);
+}
+
+std::vector<v1::Install> CurrentInstalls(const v1::AgentState& state) {
+  std::vector<v1::Install> installs;
+  for (const v1::Slot& slot : state.slots()) {
+    if (slot.has_current()) installs.push_back(slot.current());
+  }
+  return installs;
+}
+
+Variables EnvironmentOf(const v1::Install& install) {
+  return {install.environment().begin(), install.environment().end()};
+}
+
+bool SameSetting(const v1::Install& a, const v1::Install& b) {
+  return a.tree().folder() == b.tree().folder() &&
+         EnvironmentOf(a) == EnvironmentOf(b) &&
+         std::ranges::equal(a.needed_folders(), b.needed_folders());
+}
+
+bool InService(const v1::AgentState& state, const v1::Install& install) {
+  return SameSetting(install, SlotOf(state, install.choice().name()).current());
+}
+
+bool Covers(const v1::Install& install, const std::string& processor) {
+  return std::ranges::any_of(install.choice().devices(), [&](const auto& fit) {
+    return fit.processor() == processor && !fit.code_target().empty();
+  });
+}
+
+bool Proven(const v1::Install& install) {
+  return !install.results().empty() &&
+         std::ranges::all_of(install.results(), [](const auto& result) {
+           return result.outcome() == v1::OUTCOME_PASSED;
+         });
+}
+
+v1::NameChange ChangeOf(const v1::AgentState& before,
+                        const v1::AgentState& after, const std::string& name) {
+  const v1::Slot& old = SlotOf(before, name);
+  const v1::Slot& slot = SlotOf(after, name);
+  v1::NameChange change;
+  change.set_name(name);
+  change.set_version(slot.current().artifact().version());
+  change.set_artifact_id(slot.current().tree().artifact_id());
+  change.set_folder(slot.current().tree().folder());
+  change.set_proven(Proven(slot.current()));
+  *change.mutable_devices() = slot.current().choice().devices();
+  if (change.folder() == old.current().tree().folder() &&
+      EnvironmentOf(slot.current()) == EnvironmentOf(old.current())) {
+    change.set_action(slot.held() ? v1::NameChange::ACTION_HELD
+                                  : v1::NameChange::ACTION_KEPT);
+  } else {
+    change.set_action(slot.has_current() ? v1::NameChange::ACTION_SWITCHED
+                                         : v1::NameChange::ACTION_REMOVED);
+    change.set_replaced_version(old.current().artifact().version());
+  }
+  return change;
+}
+
+}  // namespace gfxdepot::agent

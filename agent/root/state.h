@@ -1,0 +1,56 @@
+// Reading and questioning a root's state. All of it is pure.
+
+#ifndef GFXDEPOT_AGENT_ROOT_STATE_H_
+#define GFXDEPOT_AGENT_ROOT_STATE_H_
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "proto/agent_state.pb.h"
+#include "proto/sync.pb.h"
+
+namespace gfxdepot::agent {
+
+inline constexpr uint32_t kStateFormat = 1;
+
+using Variables = std::map<std::string, std::string>;
+
+// kFailedPrecondition for a newer format, or for text that is no state.
+absl::StatusOr<v1::AgentState> ParseState(const std::string& json);
+std::string StateAsJson(const v1::AgentState& state);
+
+// Field by field; the order within a map does not count.
+bool Equal(const google::protobuf::Message& a,
+           const google::protobuf::Message& b);
+
+// An empty slot if the root has no such name.
+const v1::Slot& SlotOf(const v1::AgentState& state, absl::string_view name);
+v1::Slot& MutableSlot(v1::AgentState& state, const std::string& name);
+
+// By name.
+std::vector<v1::Install> CurrentInstalls(const v1::AgentState& state);
+
+Variables EnvironmentOf(const v1::Install& install);
+
+// Whether programs get the same from both, so that one's proof is the other's.
+bool SameSetting(const v1::Install& a, const v1::Install& b);
+
+// Whether its name's current install has the same setting.
+bool InService(const v1::AgentState& state, const v1::Install& install);
+
+// Whether it has code for a device with this true processor.
+bool Covers(const v1::Install& install, const std::string& processor);
+
+// It passed on every device that it covers.
+bool Proven(const v1::Install& install);
+
+// What became of `name` between two states: kept, switched, held or removed.
+v1::NameChange ChangeOf(const v1::AgentState& before,
+                        const v1::AgentState& after, const std::string& name);
+
+}  // namespace gfxdepot::agent
+
+#endif  // GFXDEPOT_AGENT_ROOT_STATE_H_

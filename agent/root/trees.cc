@@ -1,0 +1,259 @@
+#include "agent/root/trees.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "artifact/output/tree.h"
+#include "base/status.h"
+#include "base/text.h"
+
+namespace gfxdepot::agent {
+namespace {
+
+// Visits `path` and all beneath it, in a fixed order, following no link.
+void Walk(const Path& path,
+          absl::FunctionRef<void(const Path&, const struct stat&)> visit) {
+  struct stat info{};
+  if (lstat(path.c_str(), &info) != 0) return;
+  visit(path, info);
+  if (!S_ISDIR(info.st_mode)) return;
+  const auto names = ListFolder(path);
+  if (!names.ok()) return;
+  for (const std::string& name : *names) Walk(path / name, visit);
+}
+
+absl::Status CheckSpace(const Root& root, const v1::StoredTree& tree,
+                        const artifact::Cut& cut, uint64_t min_free_bytes) {
+  uint64_t present = 0;
+  Walk(root.TreeFolder(tree), [&](const Path&, const struct stat& info) {
+    present += info.st_blocks * 512;
+  });
+  // A program's folder gets a copy of the tree.
+  const uint64_t size = cut.DiskSize() * (root.program_folder() ? 2 : 1);
+  if (present >= size) return absl::OkStatus();
+  std::error_code error;
+  const uint64_t free =
+      std::filesystem::space(root.own_folder(), error).available;
+  RETURN_IF_ERROR(FileError(error, "measure the disk of", root.own_folder()));
+  if (free >= size - present + min_free_bytes) return absl::OkStatus();
+  return WithReason(
+      absl::ResourceExhaustedError(absl::StrCat(
+          "it needs ", FormatBytes(size - present), " and ",
+          FormatBytes(min_free_bytes), " to spare, but the disk of ",
+          root.folder().string(), " has ", FormatBytes(free), " free")),
+      "NO_SPACE");
+}
+
+absl::Status KeepManifest(const Root& root,
+                          const artifact::Manifest& manifest) {
+  const Path file = root.manifests_folder() / manifest.id().hex();
+  if (ReadFile(file).value_or("") == manifest.bytes()) {
+    return SyncFolder(root.manifests_folder());
+  }
+  RETURN_IF_ERROR(MakeFolders(root.manifests_folder()));
+  return WriteFileDurably(file, manifest.bytes());
+}
+
+// The other trees of the same name.
+std::vector<artifact::LocalTree> Relatives(LockedRoot& locked,
+                                           const v1::StoredTree& tree) {
+  std::vector<artifact::LocalTree> relatives;
+  for (const v1::StoredTree& other : locked.state().trees()) {
+    if (other.folder() == tree.folder() ||
+        Path(other.folder()).parent_path() !=
+            Path(tree.folder()).parent_path()) {
+      continue;
+    }
+    if (auto cut = CutOf(locked.root(), other); cut.ok()) {
+      relatives.push_back({*std::move(cut), locked.root().TreeFolder(other)});
+    }
+  }
+  return relatives;
+}
+
+// Takes out of `folders` those that a process has mapped, or has in its
+// environment and so may yet load. Only the end of the path is compared, since
+// a container may mount the root elsewhere.
+void SpareUsedFolders(std::set<std::string>& folders) {
+  const auto processes = ListFolder("/proc");
+  if (!processes.ok()) folders.clear();
+  if (folders.empty()) return;
+  for (const std::string& process : *processes) {
+    if (!absl::ascii_isdigit(process[0])) continue;
+    for (const char* file : {"maps", "environ"}) {
+      const std::string text =
+          ReadFile(Path("/proc") / process / file).value_or("");
+      std::erase_if(folders, [&](const std::string& folder) {
+        return absl::StrContains(text, "/" + folder);
+      });
+    }
+  }
+}
+
+absl::Status RemoveEntries(const Path& folder,
+                           absl::FunctionRef<bool(const std::string&)> which) {
+  if (!Exists(folder)) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const auto names, ListFolder(folder));
+  for (const std::string& name : names) {
+    if (which(name)) RETURN_IF_ERROR(RemoveTree(folder / name));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<artifact::Manifest> ReadManifest(const Root& root,
+                                                const std::string& id) {
+  const Path file = root.manifests_folder() / id;
+  ASSIGN_OR_RETURN(std::string bytes, ReadFile(file));
+  if (Digest::Of(bytes).hex() != id) {
+    return absl::DataLossError(absl::StrCat(file.string(), " is damaged"));
+  }
+  return artifact::Manifest::Parse(std::move(bytes));
+}
+
+absl::StatusOr<artifact::Cut> CutOf(const artifact::Manifest& manifest,
+                                    const v1::StoredTree& tree) {
+  const std::vector processors(tree.cut_processors().begin(),
+                               tree.cut_processors().end());
+  artifact::Cut cut = artifact::Cut::For(manifest, processors);
+  if (tree.libraries().empty()) return cut;
+  artifact::Cut units;
+  const auto& libraries = manifest.summary().libraries();
+  for (const std::string& name : tree.libraries()) {
+    const auto library = std::ranges::find(libraries, name, &v1::Library::name);
+    if (library == libraries.end()) {
+      return absl::DataLossError(absl::StrCat("the artifact has no ", name));
+    }
+    ASSIGN_OR_RETURN(artifact::Cut unit,
+                     artifact::LibraryUnit(manifest, cut, *library));
+    std::ranges::move(unit.entries, std::back_inserter(units.entries));
+  }
+  std::ranges::sort(units.entries, {}, &artifact::CutEntry::path);
+  return units;
+}
+
+absl::StatusOr<artifact::Cut> CutOf(const Root& root,
+                                    const v1::StoredTree& tree) {
+  ASSIGN_OR_RETURN(const auto manifest, ReadManifest(root, tree.artifact_id()));
+  return CutOf(manifest, tree);
+}
+
+std::string FilesStamp(const Path& folder,
+                       absl::Span<const std::string> entries) {
+  std::string facts;
+  for (const std::string& entry : entries) {
+    Walk(folder / entry, [&](const Path& path, const struct stat& info) {
+      absl::StrAppend(&facts, path.native().substr(folder.native().size()), " ",
+                      info.st_mode, "\n");
+      if (S_ISDIR(info.st_mode)) return;
+      absl::StrAppend(&facts, info.st_size, " ", info.st_mtim.tv_sec, ".",
+                      info.st_mtim.tv_nsec, "\n");
+    });
+  }
+  return ShortId(Digest::Of(facts).hex());
+}
+
+std::string FilesStamp(const Root& root, const v1::StoredTree& tree) {
+  return FilesStamp(root.folder(), {tree.folder()});
+}
+
+bool Untouched(LockedRoot& locked, const v1::StoredTree& tree) {
+  const auto& stamps = locked.state().files_stamps();
+  const auto stamp = stamps.find(tree.folder());
+  return stamp != stamps.end() &&
+         stamp->second == FilesStamp(locked.root(), tree);
+}
+
+absl::StatusOr<std::vector<std::string>> FindDamage(const artifact::Cut& cut,
+                                                    const Path& folder) {
+  ASSIGN_OR_RETURN(const auto found, artifact::VerifyTree(cut, folder));
+  std::vector<std::string> lines;
+  lines.reserve(found.size());
+  for (const artifact::Damage& damage : found) {
+    lines.push_back(absl::StrCat(damage.path, " ", damage.what));
+  }
+  Walk(folder, [&](const Path& path, const struct stat&) {
+    const std::string inner = path.lexically_relative(folder);
+    if (inner != "." &&
+        !std::ranges::binary_search(cut.entries, inner, {},
+                                    &artifact::CutEntry::path)) {
+      lines.push_back(ValidUtf8(inner) + " is not part of it");
+    }
+  });
+  return lines;
+}
+
+absl::Status StageTree(LockedRoot& locked, const v1::StoredTree& tree,
+                       const artifact::Manifest& manifest,
+                       artifact::PieceSource& source,
+                       const StageOptions& options,
+                       uint64_t& downloaded_bytes) {
+  const Root& root = locked.root();
+  v1::AgentState& state = locked.state();
+  ASSIGN_OR_RETURN(const artifact::Cut cut, CutOf(manifest, tree));
+  RETURN_IF_ERROR(CheckSpace(root, tree, cut, options.min_free_bytes));
+  RETURN_IF_ERROR(KeepManifest(root, manifest));
+  // Recorded first, so that a tree that is never finished is still removed.
+  if (std::ranges::count(state.trees(), tree.folder(),
+                         &v1::StoredTree::folder) == 0) {
+    *state.add_trees() = tree;
+  }
+  state.mutable_files_stamps()->erase(tree.folder());
+  RETURN_IF_ERROR(locked.Save());
+  const Path folder = root.TreeFolder(tree);
+  ASSIGN_OR_RETURN(const artifact::TreeStats stats,
+                   artifact::WriteTree(cut, source, folder,
+                                       {.reuse = Relatives(locked, tree),
+                                        .exclusive = true,
+                                        .progress = options.progress}));
+  downloaded_bytes += stats.downloaded_bytes;
+  // A run that died may have made these entries without syncing them.
+  RETURN_IF_ERROR(SyncFolder(folder.parent_path()));
+  RETURN_IF_ERROR(SyncFolder(root.folder()));
+  (*state.mutable_files_stamps())[tree.folder()] = FilesStamp(root, tree);
+  return absl::OkStatus();
+}
+
+absl::Status RemoveUnusedTrees(LockedRoot& locked,
+                               const std::set<std::string>& keep) {
+  const Root& root = locked.root();
+  v1::AgentState& state = locked.state();
+  std::set<std::string> unused;
+  for (const v1::StoredTree& tree : state.trees()) {
+    if (!keep.contains(tree.folder())) unused.insert(tree.folder());
+  }
+  for (const v1::Slot& slot : state.slots()) {
+    unused.erase(slot.current().tree().folder());
+    unused.erase(slot.previous().tree().folder());
+  }
+  for (const v1::PlacedLibrary& placed : state.placed()) {
+    unused.erase(placed.tree().folder());
+  }
+  if (!unused.empty()) SpareUsedFolders(unused);
+  auto& trees = *state.mutable_trees();
+  for (const std::string& folder : unused) {
+    const Path path = root.folder() / folder;
+    RETURN_IF_ERROR(RemoveTree(path));
+    if (Exists(path.parent_path())) {
+      RETURN_IF_ERROR(SyncFolder(path.parent_path()));
+    }
+    trees.erase(std::ranges::find(trees, folder, &v1::StoredTree::folder));
+    state.mutable_files_stamps()->erase(folder);
+  }
+  RETURN_IF_ERROR(locked.Save());
+  RETURN_IF_ERROR(
+      RemoveEntries(root.manifests_folder(), [&](const std::string& id) {
+        return std::ranges::count(trees, id, &v1::StoredTree::artifact_id) == 0;
+      }));
+  return RemoveEntries(root.own_folder(), [](const std::string& name) {
+    return absl::StartsWith(name, ".draft-");
+  });
+}
+
+}  // namespace gfxdepot::agent

@@ -1,0 +1,34 @@
+// `sync` for ever.
+
+#ifndef GFXDEPOT_AGENT_ROUND_DAEMON_H_
+#define GFXDEPOT_AGENT_ROUND_DAEMON_H_
+
+#include <stop_token>
+
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "agent/round/session.h"
+#include "os/file.h"
+
+namespace gfxdepot::agent {
+
+struct DaemonOptions {
+  // The longest time between two rounds. A new offer starts one at once.
+  absl::Duration interval = absl::Minutes(5);
+  // For node-feature-discovery. Empty for none.
+  Path feature_file = {};
+};
+
+// The pause after so many failures in a row, from 1. Its ceiling doubles from
+// 2 seconds to 5 minutes, and `jitter`, from 0 to 1, picks from the upper half.
+absl::Duration RetryDelay(int failures, double jitter);
+
+// Logs what changes and tells systemd how it is. It rides out every failure but
+// wrong settings (kInvalidArgument) at its start. To end it, request `stop` and
+// cancel the session's depot and checks.
+absl::Status RunDaemon(Session& session, const DaemonOptions& options,
+                       const std::stop_token& stop);
+
+}  // namespace gfxdepot::agent
+
+#endif  // GFXDEPOT_AGENT_ROUND_DAEMON_H_

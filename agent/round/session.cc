@@ -1,0 +1,78 @@
+#include "agent/round/session.h"
+
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "agent/round/host_report.h"
+#include "agent/round/publish.h"
+#include "base/status.h"
+#include "base/text.h"
+
+namespace gfxdepot::agent {
+
+Session::Session(Root root, client::Depot& depot, SyncOptions options)
+    : root_(std::move(root)), depot_(depot), options_(std::move(options)) {}
+
+absl::StatusOr<v1::HostReport> Session::Report() {
+  ASSIGN_OR_RETURN(LockedRoot locked,
+                   LockedRoot::Open(root_, options_.probe.checker.cancel));
+  ASSIGN_OR_RETURN(const Site site, Survey(locked));
+  return HostReportOf(locked.state(), site, options_);
+}
+
+absl::StatusOr<RoundResult> Session::Sync(
+    const std::optional<v1::Offer>& offer) {
+  ASSIGN_OR_RETURN(LockedRoot locked,
+                   LockedRoot::Open(root_, options_.probe.checker.cancel));
+  ASSIGN_OR_RETURN(const Site site, Survey(locked));
+  ASSIGN_OR_RETURN(RoundResult result,
+                   RunRound(locked, site, offer, depot_, options_));
+  options_.retry = false;
+  for (const std::string& note : std::exchange(notes_, {})) {
+    result.report.add_notes(ValidUtf8(note));
+  }
+  if (site.host.usable_devices.empty()) {
+    result.report.add_notes(
+        "This host has no usable AMD GPU; `gfxdepot doctor` says why.");
+  }
+  return result;
+}
+
+absl::StatusOr<Site> Session::Survey(LockedRoot& locked) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> notes, Recover(locked));
+  notes_.insert(notes_.end(), notes.begin(), notes.end());
+  if (!host_ || !Unchanged(*host_, options_.probe)) {
+    ASSIGN_OR_RETURN(host_, Probe(options_.probe));
+  }
+  return Site::Of(root_, *host_);
+}
+
+absl::StatusOr<RoundResult> SyncOnce(Session& session) {
+  const auto check_in = [&]() -> absl::StatusOr<v1::Offer> {
+    ASSIGN_OR_RETURN(const v1::HostReport report, session.Report());
+    return session.depot().CheckIn(report, absl::ZeroDuration());
+  };
+  ASSIGN_OR_RETURN(const v1::Offer offer, check_in());
+  ASSIGN_OR_RETURN(RoundResult result, session.Sync(offer));
+  if (auto reported = check_in(); !reported.ok()) {
+    result.report.add_notes(ValidUtf8(absl::StrCat(
+        "The server has not heard of this: ", reported.status().message())));
+  }
+  return result;
+}
+
+absl::StatusOr<RoundResult> PreviewSync(const Root& root, client::Depot& depot,
+                                        const SyncOptions& options) {
+  ASSIGN_OR_RETURN(const v1::AgentState state, root.ReadState());
+  if (state.has_pending_swap()) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("a swap in ", root.name(),
+                     " was interrupted. Run without --dry-run to finish it"));
+  }
+  ASSIGN_OR_RETURN(const HostFacts host, Probe(options.probe));
+  ASSIGN_OR_RETURN(const Site site, Site::Of(root, host));
+  ASSIGN_OR_RETURN(const v1::Offer offer, depot.GetOffer(options.channel));
+  return PreviewRound(root, site, offer, depot, options);
+}
+
+}  // namespace gfxdepot::agent

@@ -1,0 +1,160 @@
+#include "agent/round/upkeep.h"
+
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "agent/program/swap.h"
+#include "agent/root/rollback.h"
+#include "agent/root/state.h"
+#include "agent/root/trees.h"
+#include "agent/round/publish.h"
+#include "base/status.h"
+#include "base/text.h"
+
+namespace gfxdepot::agent {
+namespace {
+
+// A mistyped root is not created.
+absl::StatusOr<LockedRoot> OpenExisting(const Root& root) {
+  if (!Exists(root.state_file())) return NothingInstalled(root);
+  return LockedRoot::Open(root);
+}
+
+absl::StatusOr<v1::AgentState> Retreated(LockedRoot& locked, Retreat retreat,
+                                         absl::Span<const std::string> names) {
+  const v1::AgentState& state = locked.state();
+  if (retreat == Retreat::kRelease) return Released(state, names);
+  if (retreat == Retreat::kToOriginal) return Withdrawn(state, names);
+  absl::StatusOr<v1::AgentState> after = RolledBack(state, names);
+  if (locked.root().program_folder() &&
+      absl::IsFailedPrecondition(after.status())) {
+    return Withdrawn(state, names);
+  }
+  return after;
+}
+
+absl::Status CheckIntact(LockedRoot& locked, const v1::Install& install) {
+  const Root& root = locked.root();
+  if (Untouched(locked, install.tree())) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const artifact::Cut cut, CutOf(root, install.tree()));
+  ASSIGN_OR_RETURN(const auto damage,
+                   FindDamage(cut, root.TreeFolder(install.tree())));
+  if (damage.empty()) return absl::OkStatus();
+  return absl::DataLossError(absl::StrCat(
+      install.choice().name(), " ", install.artifact().version(),
+      " is damaged: ", damage[0], ". Run `gfxdepot verify` first"));
+}
+
+class SuppliedPieces : public artifact::PieceSource {
+ public:
+  explicit SuppliedPieces(const DepotSupplier& depot) : depot_(depot) {}
+
+  absl::Status Fetch(absl::Span<const Digest> digests, Take take) override {
+    ASSIGN_OR_RETURN(client::Depot* const depot, depot_());
+    return depot->pieces().Fetch(digests, take);
+  }
+
+ private:
+  const DepotSupplier& depot_;
+};
+
+absl::StatusOr<artifact::Manifest> FetchManifest(const DepotSupplier& supplier,
+                                                 const std::string& id) {
+  ASSIGN_OR_RETURN(client::Depot* const depot, supplier());
+  ASSIGN_OR_RETURN(const Digest digest, Digest::FromHex(id));
+  ASSIGN_OR_RETURN(auto fetched, depot->GetManifest(digest));
+  return std::move(fetched.manifest);
+}
+
+absl::Status VerifyTree(LockedRoot& locked, const v1::StoredTree& tree,
+                        const DepotSupplier& depot,
+                        v1::VerifyReport::Tree& found, uint64_t& downloaded) {
+  auto manifest = ReadManifest(locked.root(), tree.artifact_id());
+  if (!manifest.ok()) {
+    found.add_damage("its manifest is missing or damaged");
+    ASSIGN_OR_RETURN(manifest, FetchManifest(depot, tree.artifact_id()));
+  }
+  ASSIGN_OR_RETURN(const artifact::Cut cut, CutOf(*manifest, tree));
+  ASSIGN_OR_RETURN(const auto damage, FindDamage(cut, found.folder()));
+  for (const std::string& line : damage) found.add_damage(line);
+  if (found.damage().empty()) return absl::OkStatus();
+  SuppliedPieces pieces(depot);
+  RETURN_IF_ERROR(StageTree(locked, tree, *manifest, pieces, {}, downloaded));
+  found.set_repaired(true);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<v1::SyncReport> RollBack(const Root& root, Retreat retreat,
+                                        absl::Span<const std::string> names) {
+  ASSIGN_OR_RETURN(LockedRoot locked, OpenExisting(root));
+  ASSIGN_OR_RETURN(const auto notes, Recover(locked));
+  const v1::AgentState before = locked.state();
+  ASSIGN_OR_RETURN(const v1::AgentState after,
+                   Retreated(locked, retreat, names));
+  v1::SyncReport report;
+  for (const v1::Install& install : CurrentInstalls(after)) {
+    *report.mutable_environment() = install.environment();
+    if (!InService(before, install)) {
+      RETURN_IF_ERROR(CheckIntact(locked, install));
+    }
+  }
+  locked.state() = after;
+  RETURN_IF_ERROR(Publish(locked));
+  for (const v1::Slot& slot : after.slots()) {
+    *report.add_names() = ChangeOf(before, after, slot.name());
+  }
+  for (const std::string& note : notes) report.add_notes(ValidUtf8(note));
+  return report;
+}
+
+absl::StatusOr<v1::VerifyReport> Verify(const Root& root,
+                                        const DepotSupplier& depot) {
+  ASSIGN_OR_RETURN(LockedRoot locked, OpenExisting(root));
+  v1::VerifyReport report;
+  std::set<std::string> seen;
+  uint64_t downloaded = 0;
+  const auto verify = [&](v1::Install& install) {
+    if (!seen.insert(install.tree().folder()).second) return;
+    v1::VerifyReport::Tree& found = *report.add_trees();
+    found.set_name(install.choice().name());
+    found.set_folder(root.TreeFolder(install.tree()));
+    const absl::Status status =
+        VerifyTree(locked, install.tree(), depot, found, downloaded);
+    if (status.ok()) return;
+    found.set_failure(ValidUtf8(status.message()));
+    install.clear_results();
+    install.clear_validated_host();
+    locked.state().mutable_files_stamps()->erase(install.tree().folder());
+  };
+  for (v1::Slot& slot : *locked.state().mutable_slots()) {
+    if (slot.has_current()) verify(*slot.mutable_current());
+    if (slot.has_previous()) verify(*slot.mutable_previous());
+  }
+  report.set_downloaded_bytes(downloaded);
+  RETURN_IF_ERROR(locked.Save());
+  if (!root.program_folder()) {
+    RETURN_IF_ERROR(Publish(locked));
+    return report;
+  }
+
+  v1::VerifyReport::Tree& swapped = *report.add_trees();
+  swapped.set_folder(root.name());
+  const size_t in_service = CurrentInstalls(locked.state()).size();
+  ASSIGN_OR_RETURN(const auto damage, ReviewSwaps(locked, /*rehash=*/true));
+  for (const std::string& line : damage) swapped.add_damage(ValidUtf8(line));
+  if (const absl::Status published = Publish(locked); !published.ok()) {
+    swapped.set_failure(ValidUtf8(published.message()));
+  } else if (CurrentInstalls(locked.state()).size() < in_service) {
+    swapped.set_failure(
+        "the program has changed, so `gfxdepot sync --into` must choose anew");
+  } else {
+    swapped.set_repaired(!damage.empty());
+  }
+  return report;
+}
+
+}  // namespace gfxdepot::agent

@@ -1,0 +1,38 @@
+// `rollback` and `verify`. Both work offline, and beside a running agent.
+
+#ifndef GFXDEPOT_AGENT_ROUND_UPKEEP_H_
+#define GFXDEPOT_AGENT_ROUND_UPKEEP_H_
+
+#include <functional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "agent/root/root.h"
+#include "client/depot.h"
+#include "proto/sync.pb.h"
+
+namespace gfxdepot::agent {
+
+enum class Retreat {
+  // In a program's folder that has had only one version: to its own files.
+  kToPrevious,
+  kToOriginal,
+  kRelease,
+};
+
+// See rollback.h. kDataLoss if the tree to go back to is damaged.
+absl::StatusOr<v1::SyncReport> RollBack(const Root& root, Retreat retreat,
+                                        absl::Span<const std::string> names);
+
+// Called only when the root's own files cannot supply a repair.
+using DepotSupplier = std::function<absl::StatusOr<client::Depot*>()>;
+
+// Rehashes the current and previous trees, and what is swapped into a program's
+// folder, and repairs them. One that stays damaged is no longer proven.
+absl::StatusOr<v1::VerifyReport> Verify(const Root& root,
+                                        const DepotSupplier& depot);
+
+}  // namespace gfxdepot::agent
+
+#endif  // GFXDEPOT_AGENT_ROUND_UPKEEP_H_

@@ -1,0 +1,31 @@
+load("//tools/bazel:cc.bzl", "package_library")
+
+package(default_visibility = [
+    "//agent:__subpackages__",
+    "//artifact:__subpackages__",
+    "//bench:__subpackages__",
+    "//cli:__subpackages__",
+    "//client:__subpackages__",
+    "//db:__subpackages__",
+    "//policy:__subpackages__",
+    "//server:__subpackages__",
+    "//store:__subpackages__",
+    "//tests:__subpackages__",
+])
+
+package_library(
+    name = "ingest",
+    deps = [
+        "//artifact",
+        "//artifact:limits",
+        "//artifact:paths",
+        "//artifact/formats",
+        "//artifact/summary",
+        "//base",
+        "//gpu",
+        "//os",
+        "//proto:summary",
+        "@system//:archive",
+        "@system//:zip",
+    ],
+)

@@ -1,0 +1,215 @@
+#include "artifact/ingest/archive.h"
+
+#include <fcntl.h>
+#include <re2/re2.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "artifact/formats/scan.h"
+#include "artifact/ingest/readers.h"
+#include "artifact/limits.h"
+#include "base/status.h"
+#include "base/text.h"
+
+namespace gfxdepot::artifact {
+namespace {
+
+// No archive that holds a file is smaller.
+constexpr uint64_t kSmallestArchive = 64;
+
+absl::StatusOr<Member> Examine(const Path& path, std::string name) {
+  struct stat info{};
+  if (lstat(path.c_str(), &info) != 0) {
+    return ErrnoError(absl::StrCat("cannot examine ", path.string()));
+  }
+  Member member{.name = std::move(name), .mode = info.st_mode & 07777};
+  if (S_ISREG(info.st_mode)) {
+    member.size = info.st_size;
+  } else if (S_ISDIR(info.st_mode)) {
+    member.kind = Member::Kind::kFolder;
+  } else if (S_ISLNK(info.st_mode)) {
+    member.kind = Member::Kind::kLink;
+    std::error_code error;
+    member.link_target = std::filesystem::read_symlink(path, error);
+    RETURN_IF_ERROR(FileError(error, "read the link", path));
+  } else {
+    member.kind = Member::Kind::kSpecial;
+  }
+  return member;
+}
+
+// Lists everything first, so that a limit is met before any file is read.
+absl::Status ReadFolder(const Path& root, const Progress& progress,
+                        VisitMember visit) {
+  std::vector<Member> members;
+  uint64_t total = 0;
+  for (std::vector<std::string> pending = {""}; !pending.empty();) {
+    const std::string prefix = std::move(pending.back());
+    pending.pop_back();
+    ASSIGN_OR_RETURN(const auto names, ListFolder(root / prefix));
+    for (const std::string& name : names) {
+      ASSIGN_OR_RETURN(Member member,
+                       Examine(root / prefix / name, prefix + name));
+      if (member.kind == Member::Kind::kFolder &&
+          member.name.size() <= kMaxPathSize) {
+        pending.push_back(member.name + "/");
+      }
+      total += member.size;
+      members.push_back(std::move(member));
+      RETURN_IF_ERROR(CheckTotals(members.size(), total, total));
+    }
+  }
+  uint64_t done = 0;
+  for (Member& listed : members) {
+    Member member = std::move(listed);
+    member.on_disk = root / member.name;
+    RETURN_IF_ERROR(visit(member));
+    done += member.size;
+    if (progress) progress(done, total);
+  }
+  return absl::OkStatus();
+}
+
+// What people get in place of an archive when a download goes wrong.
+absl::Status CheckIsNoStandIn(absl::string_view start, uint64_t size) {
+  static const RE2& web_page = *new RE2(
+      R"((?is)^(\xEF\xBB\xBF)?\s*(<!--.*-->\s*)?<(!doctype|html|head|body|\?xml))",
+      RE2::Latin1);
+  if (size == 0) {
+    return NotAnArchive("it is empty (0 bytes); download it again");
+  }
+  if (absl::StartsWith(start, "version https://git-lfs.")) {
+    return NotAnArchive(
+        "it is a Git LFS pointer, not the file that it stands for; run `git "
+        "lfs pull`, or download the file itself");
+  }
+  if (RE2::PartialMatch({start.data(), start.size()}, web_page)) {
+    return NotAnArchive(
+        "it is a saved HTML page; open its address in a browser and use the "
+        "page's download link");
+  }
+  if (size < kSmallestArchive && !absl::StartsWith(start, "PK\5\6")) {
+    return NotAnArchive(absl::StrCat(
+        "it has only ", Count(size, "byte"),
+        ", too few for an archive; it is truncated or a placeholder, so "
+        "download it again"));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<ArchiveInfo> ReadArchive(const Path& path,
+                                        const struct stat& info,
+                                        const Progress& progress,
+                                        VisitMember visit) {
+  const uint64_t size = info.st_size;
+  ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
+  FileBytes bytes(file, size);
+  ASSIGN_OR_RETURN(const std::string start, bytes.ReadUpTo(0, 4096));
+  RETURN_IF_ERROR(CheckIsNoStandIn(start, size));
+
+  uint64_t members = 0;
+  uint64_t unpacked = 0;
+  const auto visit_within_limits = [&](const Member& member) {
+    unpacked += std::min(member.size, kMaxUnpackedSize + 1);
+    RETURN_IF_ERROR(CheckTotals(++members, unpacked, size));
+    return visit(member);
+  };
+  const Advance advance = [&](uint64_t position) {
+    if (progress) progress(std::min(position, size), size);
+  };
+  const ReadSome input = [&, read = bytes.Stream(), position = uint64_t{0}](
+                             char* out, size_t room) mutable {
+    absl::StatusOr<size_t> got = read(out, room);
+    advance(position += got.value_or(0));
+    return got;
+  };
+
+  ArchiveInfo found;
+  const bool is_tar = start.size() > 262 && start.substr(257, 5) == "ustar";
+  if (is_tar) {
+    RETURN_IF_ERROR(ReadTar(input, visit_within_limits));
+  } else if (StartsAsBinary(start)) {
+    RETURN_IF_ERROR(visit_within_limits({.name = path.filename(),
+                                         .mode = info.st_mode & 07777,
+                                         .size = size,
+                                         .on_disk = path}));
+  } else if (absl::StartsWith(start, "PK")) {
+    RETURN_IF_ERROR(ReadZip(path, size, advance, visit_within_limits));
+  } else if (absl::StartsWith(start, "7z\xBC\xAF") ||
+             absl::StartsWith(start, "Rar!")) {
+    RETURN_IF_ERROR(ReadSeekable(file, advance, visit_within_limits));
+  } else if (absl::StartsWith(start, "!<arch>\ndebian-binary")) {
+    ASSIGN_OR_RETURN(found, ReadDeb(input, visit_within_limits));
+  } else {
+    RETURN_IF_ERROR(ReadTar(input, visit_within_limits));
+  }
+  advance(size);
+  return found;
+}
+
+}  // namespace
+
+absl::Status DamagedArchive(absl::string_view cause) {
+  return WithReason(absl::DataLossError(absl::StrCat(
+                        "the archive is damaged or truncated: ", cause,
+                        "; download it again")),
+                    "DAMAGED_ARCHIVE");
+}
+
+absl::Status EncryptedArchive() {
+  return WithReason(
+      absl::DataLossError("the archive is encrypted; extract it with its "
+                          "password and give the folder"),
+      "ENCRYPTED_ARCHIVE");
+}
+
+absl::Status UnsupportedArchive(absl::string_view cause) {
+  return WithReason(absl::DataLossError(
+                        absl::StrCat("the archive cannot be read here (", cause,
+                                     "); extract it and give the folder")),
+                    "UNSUPPORTED_ARCHIVE");
+}
+
+absl::Status NotAnArchive(absl::string_view cause) {
+  return WithReason(
+      absl::DataLossError(absl::StrCat("the file is not an archive: ", cause)),
+      "NOT_AN_ARCHIVE");
+}
+
+absl::Status CheckTotals(uint64_t members, uint64_t unpacked, uint64_t packed) {
+  if (members > kMaxEntries) {
+    return OverLimit("the number of files", kMaxEntries, "entries");
+  }
+  if (unpacked > kMaxUnpackedSize) {
+    return OverLimit("the unpacked size", kMaxUnpackedSize >> 30, "GiB");
+  }
+  if (unpacked > kFreeExpansionSize && unpacked / kMaxExpansionRatio > packed) {
+    return OverLimit(absl::StrCat("its expansion to more than ",
+                                  kFreeExpansionSize >> 30, " GiB"),
+                     kMaxExpansionRatio, "times the archive's size");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<ArchiveInfo> ReadMembers(const Path& path,
+                                        const Progress& progress,
+                                        VisitMember visit) {
+  struct stat info{};
+  if (stat(path.c_str(), &info) != 0) {
+    return ErrnoError(absl::StrCat("cannot open ", path.string()));
+  }
+  if (S_ISREG(info.st_mode)) return ReadArchive(path, info, progress, visit);
+  if (!S_ISDIR(info.st_mode)) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        path.string(), " is a pipe or a device; give a file or a folder"));
+  }
+  RETURN_IF_ERROR(ReadFolder(path, progress, visit));
+  return ArchiveInfo{};
+}
+
+}  // namespace gfxdepot::artifact

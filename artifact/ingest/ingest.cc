@@ -1,0 +1,190 @@
+#include "artifact/ingest/ingest.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "artifact/formats/names.h"
+#include "artifact/ingest/archive.h"
+#include "artifact/ingest/collector.h"
+#include "artifact/summary/problems.h"
+#include "artifact/summary/summarize.h"
+#include "base/message.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "gpu/tables.h"
+
+namespace gfxdepot::artifact {
+namespace {
+
+absl::StatusOr<std::set<gpu::Target>> CheckOptions(
+    const IngestOptions& options) {
+  static const RE2& release = *new RE2(R"(\d{1,2}\.\d{1,3}(\.\d{1,9})?)");
+  if (!options.name.empty()) RETURN_IF_ERROR(CheckName(options.name));
+  if (!options.version.empty()) RETURN_IF_ERROR(CheckVersion(options.version));
+  if (!options.rocm_version.empty() &&
+      !RE2::FullMatch(options.rocm_version, release)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("\"", Printable(options.rocm_version),
+                     "\" is not a ROCm release; write it like 6.2 or 6.2.4"));
+  }
+  std::set<gpu::Target> expected;
+  for (const std::string& list : options.expect_targets) {
+    for (const absl::string_view text : absl::StrSplit(
+             list, absl::ByAnyChar(",; \t\r\n"), absl::SkipEmpty())) {
+      ASSIGN_OR_RETURN(gpu::Target target, gpu::Target::Parse(text));
+      expected.insert(std::move(target));
+    }
+  }
+  return expected;
+}
+
+struct Label {
+  std::string name;
+  std::string version;
+};
+
+// What a wheel, or Ollama's bundle, calls itself.
+Label LabelOfBundle(const Files& files) {
+  static const RE2& wheel = *new RE2(R"((\w+)-([^/-]+)\.dist-info)");
+  Label label;
+  for (const v1::FileEntry& entry : files) {
+    if (entry.kind() != v1::FileEntry::FOLDER) continue;
+    if (RE2::FullMatch(entry.path(), wheel, &label.name, &label.version)) break;
+    if (entry.path() == "lib/ollama") label.name = "ollama";
+  }
+  absl::AsciiStrToLower(&label.name);
+  return label;
+}
+
+std::string VersionOfBinary(const v1::ManifestData& data) {
+  const v1::ArtifactSummary& summary = data.summary();
+  const auto library =
+      std::ranges::find_if(summary.libraries(), [&](const v1::Library& one) {
+        return one.name() == summary.name() || summary.libraries_size() == 1;
+      });
+  const std::string& path = library != summary.libraries().end()
+                                ? library->binary_path()
+                                : summary.needs().bundled_hip_path();
+  const v1::FileEntry* file = FileIndex(data.files()).Find(path);
+  if (file == nullptr) return "";
+  const v1::HostBinary& binary = file->facts().binary();
+  for (const absl::string_view name :
+       {NameOf(path), absl::string_view(binary.soname())}) {
+    const size_t mark = name.find(".so.");
+    if (mark != absl::string_view::npos) {
+      return std::string(name.substr(mark + 4));
+    }
+  }
+  return binary.file_version();
+}
+
+std::string FirstValid(std::initializer_list<std::string> candidates,
+                       absl::Status (*check)(absl::string_view)) {
+  return *std::ranges::find_if(
+      candidates, [&](const std::string& text) { return check(text).ok(); });
+}
+
+void AddLabel(const IngestOptions& options, const ArchiveInfo& archive,
+              v1::ManifestData& data) {
+  v1::ArtifactSummary& summary = *data.mutable_summary();
+  std::set<std::string> names;
+  for (const v1::Library& library : summary.libraries()) {
+    names.insert(library.name());
+  }
+  const Label bundle = LabelOfBundle(data.files());
+  summary.set_name(
+      FirstValid({options.name, names.size() == 1 ? *names.begin() : "",
+                  bundle.name, "rocm"},
+                 CheckName));
+  summary.set_version(
+      FirstValid({options.version, archive.version, bundle.version,
+                  VersionOfBinary(data), options.rocm_version, "0"},
+                 CheckVersion));
+  // A library's own bytes say which HIP it needs.
+  if (summary.os().empty()) {
+    summary.mutable_needs()->set_rocm_version(options.rocm_version);
+  }
+}
+
+absl::Status CheckExpected(const std::set<gpu::Target>& expected,
+                           const v1::ArtifactSummary& summary) {
+  std::map<std::string, std::set<gpu::Target>> lacking;
+  for (const v1::Library& library : summary.libraries()) {
+    std::set<gpu::Target>& targets =
+        lacking.try_emplace(library.name(), expected).first->second;
+    for (const v1::TargetCode& code : library.targets()) {
+      std::erase_if(targets, [&](const gpu::Target& target) {
+        return gpu::Tables::Builtin().Loads(target, *ParseTarget(code.id()));
+      });
+    }
+  }
+  std::vector<std::string> faults;
+  for (const auto& [name, targets] : lacking) {
+    if (targets.empty()) continue;
+    faults.push_back(
+        absl::StrCat(name, " lacks ",
+                     absl::StrJoin(targets, ", ", absl::StreamFormatter())));
+  }
+  if (faults.empty()) return absl::OkStatus();
+  return WithReason(
+      absl::DataLossError(absl::StrCat("expected targets are missing: ",
+                                       absl::StrJoin(faults, "; "))),
+      "UNMET_EXPECTED_TARGETS");
+}
+
+// Fills in `data`. Whatever it has found stays there after a failure.
+absl::Status Examine(const Path& path, const IngestOptions& options,
+                     Collector& collector, v1::ManifestData& data) {
+  ASSIGN_OR_RETURN(const auto expected, CheckOptions(options));
+  ASSIGN_OR_RETURN(
+      const ArchiveInfo archive,
+      ReadMembers(path, options.progress,
+                  [&](const Member& member) { return collector.Add(member); }));
+  ASSIGN_OR_RETURN(*data.mutable_files(), collector.Finish());
+  if (data.files().empty()) {
+    return WithReason(absl::DataLossError("it is empty: it holds no files"),
+                      "EMPTY_ARCHIVE");
+  }
+  RETURN_IF_ERROR(CheckEntries(data.files()));
+  data.set_format_version(kManifestFormat);
+  AddGenericMembers(data);
+  ASSIGN_OR_RETURN(*data.mutable_summary(), Summarize(data));
+  AddLabel(options, archive, data);
+  return CheckExpected(expected, data.summary());
+}
+
+}  // namespace
+
+absl::StatusOr<Ingested> Ingest(const Path& path, const IngestOptions& options,
+                                PieceSink& sink) {
+  Collector collector(sink);
+  v1::ManifestData data;
+  absl::Status status = Examine(path, options, collector, data);
+  RETURN_IF_ERROR(collector.sink_status());
+  Ingested result{data.summary(), std::nullopt};
+  if (status.ok() && CheckNoFatalProblem(result.summary).ok()) {
+    std::string bytes = StableBytes(data);
+    data = {};
+    absl::StatusOr<Manifest> manifest = Manifest::Parse(std::move(bytes));
+    if (manifest.ok()) return Ingested{manifest->summary(), *manifest};
+    status = manifest.status();
+  }
+  if (status.ok()) return result;
+  if (!absl::IsDataLoss(status) && !absl::IsOutOfRange(status)) return status;
+  auto& problems = *result.summary.mutable_problems();
+  *problems.Add() = FatalProblem(ReasonOf(status), status.message());
+  std::rotate(problems.pointer_begin(), problems.pointer_end() - 1,
+              problems.pointer_end());
+  return result;
+}
+
+}  // namespace gfxdepot::artifact

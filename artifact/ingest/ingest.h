@@ -1,0 +1,46 @@
+// From an archive, a folder or a single binary to a manifest and pieces.
+
+#ifndef GFXDEPOT_ARTIFACT_INGEST_INGEST_H_
+#define GFXDEPOT_ARTIFACT_INGEST_INGEST_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "artifact/manifest.h"
+#include "artifact/pieces.h"
+#include "os/file.h"
+#include "proto/summary.pb.h"
+
+namespace gfxdepot::artifact {
+
+struct IngestOptions {
+  // Both default to what the upload holds.
+  std::string name = {};
+  std::string version = {};
+  // The ROCm release that kernels alone were built for: "6.2.4".
+  std::string rocm_version = {};
+  // Targets that every library must have. Each may be a list with "," or ";".
+  std::vector<std::string> expect_targets = {};
+  // Counts bytes of the archive as it is on disk.
+  Progress progress = {};
+};
+
+struct Ingested {
+  // What was found, with every problem. It has an id if there is a manifest.
+  v1::ArtifactSummary summary;
+  // Absent if a problem is fatal.
+  std::optional<Manifest> manifest;
+};
+
+// Reads `path` once, on all cores and in bounded memory. The same content and
+// options give the same manifest bytes. What is wrong with the content is a
+// problem in the summary; a status is for wrong options (kInvalidArgument), a
+// path that cannot be read, and the sink's failures.
+absl::StatusOr<Ingested> Ingest(const Path& path, const IngestOptions& options,
+                                PieceSink& sink);
+
+}  // namespace gfxdepot::artifact
+
+#endif  // GFXDEPOT_ARTIFACT_INGEST_INGEST_H_

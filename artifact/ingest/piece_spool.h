@@ -1,0 +1,44 @@
+#ifndef GFXDEPOT_ARTIFACT_INGEST_PIECE_SPOOL_H_
+#define GFXDEPOT_ARTIFACT_INGEST_PIECE_SPOOL_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "artifact/pieces.h"
+#include "os/file.h"
+
+namespace gfxdepot::artifact {
+
+// Keeps pieces, compressed, in a temporary file that has no name and so leaves
+// nothing behind. It joins Ingest to WriteTree where there is no server.
+// Thread-safe.
+class PieceSpool final : public PieceSink, public PieceSource {
+ public:
+  static absl::StatusOr<std::unique_ptr<PieceSpool>> Create();
+
+  explicit PieceSpool(File file) : file_(std::move(file)) {}
+
+  absl::Status Put(const Digest& digest, absl::string_view content) override;
+  // kNotFound for a piece that was never put.
+  absl::Status Fetch(absl::Span<const Digest> digests, Take take) override;
+
+ private:
+  struct Place {
+    uint64_t offset;
+    size_t size;
+  };
+
+  const File file_;
+  std::mutex mutex_;
+  uint64_t end_ = 0;
+  absl::flat_hash_map<Digest, Place> places_;
+};
+
+}  // namespace gfxdepot::artifact
+
+#endif  // GFXDEPOT_ARTIFACT_INGEST_PIECE_SPOOL_H_

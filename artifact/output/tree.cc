@@ -1,0 +1,321 @@
+// Writing a tree takes five steps:
+// 1. Make the folders. Nothing is written before its whole path is known to be
+//    real folders.
+// 2. Keep each file that is right. Replace any other by a new sparse file, and
+//    copy into that what the old one held intact.
+// 3. Fill in the missing pieces: from this tree, from other trees, and last
+//    from the source. Each write starts its own writeback, so the disk works
+//    while the download goes on.
+// 4. Make the links.
+// 5. Set the modes, and sync every file and folder. Kept files are synced too:
+//    an earlier call may have been cut off before it got here.
+
+#include "artifact/output/tree.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <mutex>
+#include <optional>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_cat.h"
+#include "artifact/output/tree_check.h"
+#include "artifact/scratch.h"
+#include "base/compression.h"
+#include "base/status.h"
+#include "base/worker_pool.h"
+
+namespace gfxdepot::artifact {
+namespace {
+
+// Past this, one sync of the file system beats one for each file, although it
+// also waits for other programs' writes.
+constexpr size_t kMostEntriesSyncedSingly = 2000;
+// Syncs wait for the disk, and those that wait together share its flushes.
+constexpr int kSyncThreads = 16;
+
+using Kind = CutEntry::Kind;
+
+std::filesystem::file_type TypeAt(const Path& path) {
+  std::error_code ignored;
+  return std::filesystem::symlink_status(path, ignored).type();
+}
+
+absl::Status Cannot(absl::string_view action, const Path& path) {
+  return FileError({errno, std::generic_category()}, action, path);
+}
+
+absl::Status SetMode(const File& file, uint32_t mode) {
+  // Windows file systems have no modes to set.
+  return fchmod(file.descriptor(), mode) == 0 || errno == EPERM ||
+                 errno == EOPNOTSUPP
+             ? absl::OkStatus()
+             : Cannot("set the mode of", file.path());
+}
+
+absl::Status WriteAndStartWriteback(const File& file, uint64_t offset,
+                                    absl::string_view content) {
+  RETURN_IF_ERROR(file.WriteAt(offset, content));
+  sync_file_range(file.descriptor(), offset, content.size(),
+                  SYNC_FILE_RANGE_WRITE);
+  return absl::OkStatus();
+}
+
+class TreeWriter {
+ public:
+  TreeWriter(const Cut& cut, const Path& folder, const TreeOptions& options)
+      : cut_(cut), folder_(folder), options_(options) {}
+
+  absl::StatusOr<TreeStats> Write(PieceSource& source) {
+    RETURN_IF_ERROR(MakeFolders(folder_));
+    if (options_.exclusive) RETURN_IF_ERROR(RemoveStrays());
+    for (const CutEntry& entry : cut_.entries) {
+      RETURN_IF_ERROR(MakeWayFor(entry));
+    }
+    RETURN_IF_ERROR(ForEach(Kind::kFile, WorkerCount(), &TreeWriter::Prepare));
+    RETURN_IF_ERROR(CopyFrom(cut_, folder_, /*is_own=*/true));
+    for (const LocalTree& tree : options_.reuse) {
+      RETURN_IF_ERROR(CopyFrom(tree.cut, tree.folder, /*is_own=*/false));
+    }
+    RETURN_IF_ERROR(Download(source));
+    RETURN_IF_ERROR(ForEach(Kind::kLink, 1, &TreeWriter::MakeLink));
+    RETURN_IF_ERROR(Finish());
+    return stats_;
+  }
+
+ private:
+  struct Place {
+    const CutEntry* entry;
+    const Extent* extent;
+  };
+
+  absl::Status ForEach(Kind kind, int threads,
+                       absl::Status (TreeWriter::*step)(const CutEntry&)) {
+    WorkerPool workers(threads, 256);
+    for (const CutEntry& entry : cut_.entries) {
+      if (entry.kind != kind) continue;
+      RETURN_IF_ERROR(workers.Submit(
+          [this, step, &entry] { return (this->*step)(entry); }));
+    }
+    return workers.Wait();
+  }
+
+  absl::Status RemoveStrays() const {
+    absl::flat_hash_map<absl::string_view, Kind> kinds;
+    for (const CutEntry& entry : cut_.entries) kinds[entry.path] = entry.kind;
+    for (std::vector<std::string> pending = {""}; !pending.empty();) {
+      const std::string prefix = std::move(pending.back());
+      pending.pop_back();
+      ASSIGN_OR_RETURN(const auto names, ListFolder(folder_ / prefix));
+      for (const std::string& name : names) {
+        const std::string path = prefix + name;
+        const auto wanted = kinds.find(path);
+        const bool is_folder =
+            TypeAt(folder_ / path) == std::filesystem::file_type::directory;
+        if (wanted == kinds.end() ||
+            is_folder != (wanted->second == Kind::kFolder)) {
+          RETURN_IF_ERROR(RemoveTree(folder_ / path));
+        } else if (is_folder) {
+          pending.push_back(path + "/");
+        }
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status MakeWayFor(const CutEntry& entry) const {
+    const Path path = folder_ / entry.path;
+    const std::filesystem::file_type type = TypeAt(path);
+    const bool wants_folder = entry.kind == Kind::kFolder;
+    if (type == std::filesystem::file_type::not_found) {
+      if (!wants_folder) return absl::OkStatus();
+      if (mkdir(path.c_str(), entry.mode) != 0) return Cannot("create", path);
+      ASSIGN_OR_RETURN(const File made,
+                       File::Open(path, O_RDONLY | O_NOFOLLOW));
+      return SetMode(made, entry.mode);
+    }
+    if (type == std::filesystem::file_type::none) {
+      return Cannot("examine", path);
+    }
+    if (wants_folder == (type == std::filesystem::file_type::directory)) {
+      return absl::OkStatus();
+    }
+    return absl::FailedPreconditionError(
+        absl::StrCat(path.string(), " is in the way: the artifact has ",
+                     wants_folder ? "a real folder" : "no folder",
+                     " there; move it, or write to an empty folder"));
+  }
+
+  absl::Status Prepare(const CutEntry& entry) {
+    const Path path = folder_ / entry.path;
+    if (FindDamage(entry, path).empty()) {
+      for (const Extent& extent : entry.extents) Note({&entry, &extent}, true);
+      return absl::OkStatus();
+    }
+    // A process may have the old file mapped, or another name for it.
+    const std::optional<File> old = OpenRegular(path);
+    if (Exists(path) && unlink(path.c_str()) != 0) {
+      return Cannot("replace", path);
+    }
+    ASSIGN_OR_RETURN(const File file,
+                     File::Open(path, O_WRONLY | O_CREAT | O_EXCL,
+                                (entry.mode & 0755) | 0200));
+    RETURN_IF_ERROR(file.Resize(entry.size));
+    for (const Patch& patch : entry.patches) {
+      RETURN_IF_ERROR(file.WriteAt(patch.offset, patch.bytes));
+    }
+    for (const Extent& extent : entry.extents) {
+      const auto content = old ? ReadIntact(*old, extent) : std::nullopt;
+      if (content) {
+        RETURN_IF_ERROR(WriteAndStartWriteback(file, extent.offset, *content));
+      }
+      Note({&entry, &extent}, content.has_value());
+    }
+    return absl::OkStatus();
+  }
+
+  void Note(const Place& place, bool present) {
+    const std::lock_guard lock(mutex_);
+    if (present) {
+      stats_.reused_bytes += place.extent->piece.size;
+      present_.insert(place.extent);
+    } else {
+      missing_[place.extent->piece.digest].push_back(place);
+    }
+  }
+
+  // Writes a verified piece wherever it is still missing.
+  absl::Status Fill(const Digest& digest, absl::string_view content,
+                    bool reused) {
+    std::unique_lock lock(mutex_);
+    const auto node = missing_.extract(digest);
+    if (node.empty()) return absl::OkStatus();
+    if (reused) stats_.reused_bytes += content.size() * node.mapped().size();
+    lock.unlock();
+    for (const auto& [entry, extent] : node.mapped()) {
+      if (content.size() != extent->piece.size) {
+        return absl::DataLossError(absl::StrCat("the manifest gives the piece ",
+                                                digest.hex(), " a wrong size"));
+      }
+      ASSIGN_OR_RETURN(const File file, File::Open(folder_ / entry->path,
+                                                   O_WRONLY | O_NOFOLLOW));
+      RETURN_IF_ERROR(WriteAndStartWriteback(file, extent->offset, content));
+    }
+    return absl::OkStatus();
+  }
+
+  bool IsMissing(const Digest& digest) {
+    const std::lock_guard lock(mutex_);
+    return missing_.contains(digest);
+  }
+
+  absl::Status CopyFrom(const Cut& cut, const Path& folder, bool is_own) {
+    WorkerPool workers(WorkerCount(), 256);
+    for (const CutEntry& entry : cut.entries) {
+      for (const Extent& extent : entry.extents) {
+        if (is_own && !present_.contains(&extent)) continue;
+        if (!IsMissing(extent.piece.digest)) continue;
+        RETURN_IF_ERROR(workers.Submit([&] {
+          const std::optional<File> file = OpenRegular(folder / entry.path);
+          const auto content = file ? ReadIntact(*file, extent) : std::nullopt;
+          return content ? Fill(extent.piece.digest, *content, /*reused=*/true)
+                         : absl::OkStatus();
+        }));
+      }
+    }
+    return workers.Wait();
+  }
+
+  absl::Status Download(PieceSource& source) {
+    std::vector<Digest> wanted;
+    for (const Piece& piece : cut_.Pieces()) {
+      if (!missing_.contains(piece.digest)) continue;
+      wanted.push_back(piece.digest);
+      total_bytes_ += piece.size;
+    }
+    if (wanted.empty()) return absl::OkStatus();
+    // One more thread than cores, as each sometimes waits for the disk.
+    WorkerPool workers(WorkerCount() + 1, 2 * WorkerCount());
+    const absl::Status fetched =
+        source.Fetch(wanted, [&](const Digest& digest, std::string frame) {
+          stats_.downloaded_bytes += frame.size();
+          return workers.Submit([this, digest, frame = std::move(frame)] {
+            return Receive(digest, frame);
+          });
+        });
+    RETURN_IF_ERROR(workers.Wait());
+    RETURN_IF_ERROR(fetched);
+    if (missing_.empty()) return absl::OkStatus();
+    return absl::DataLossError(absl::StrCat(
+        "the piece ", missing_.begin()->first.hex(), " was not delivered"));
+  }
+
+  absl::Status Receive(const Digest& digest, absl::string_view frame) {
+    thread_local std::string buffer;
+    ASSIGN_OR_RETURN(const absl::string_view content,
+                     DecompressVerified(frame, digest, kMaxPieceSize, buffer));
+    RETURN_IF_ERROR(Fill(digest, content, /*reused=*/false));
+    const std::lock_guard lock(mutex_);
+    done_bytes_ += content.size();
+    if (options_.progress) options_.progress(done_bytes_, total_bytes_);
+    return absl::OkStatus();
+  }
+
+  absl::Status MakeLink(const CutEntry& entry) {
+    const Path path = folder_ / entry.path;
+    if (FindDamage(entry, path).empty()) return absl::OkStatus();
+    if (Exists(path) && unlink(path.c_str()) != 0) {
+      return Cannot("replace", path);
+    }
+    return symlink(entry.link_target.c_str(), path.c_str()) == 0
+               ? absl::OkStatus()
+               : Cannot("create the link", path);
+  }
+
+  bool SyncsSingly() const {
+    return cut_.entries.size() <= kMostEntriesSyncedSingly;
+  }
+
+  absl::Status Seal(const CutEntry& entry) {
+    ASSIGN_OR_RETURN(const File file,
+                     File::Open(folder_ / entry.path, O_RDONLY | O_NOFOLLOW));
+    if (entry.kind == Kind::kFile) RETURN_IF_ERROR(SetMode(file, entry.mode));
+    return SyncsSingly() ? file.Sync() : absl::OkStatus();
+  }
+
+  absl::Status Finish() {
+    ASSIGN_OR_RETURN(const File top, File::Open(folder_, O_RDONLY));
+    RETURN_IF_ERROR(ForEach(Kind::kFile, kSyncThreads, &TreeWriter::Seal));
+    if (!SyncsSingly()) {
+      return syncfs(top.descriptor()) == 0 ? absl::OkStatus()
+                                           : Cannot("sync", folder_);
+    }
+    RETURN_IF_ERROR(ForEach(Kind::kFolder, 4, &TreeWriter::Seal));
+    return top.Sync();
+  }
+
+  const Cut& cut_;
+  const Path& folder_;
+  const TreeOptions& options_;
+
+  std::mutex mutex_;
+  absl::flat_hash_set<const Extent*> present_;
+  absl::flat_hash_map<Digest, std::vector<Place>> missing_;
+  TreeStats stats_;
+  uint64_t done_bytes_ = 0;
+  uint64_t total_bytes_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<TreeStats> WriteTree(const Cut& cut, PieceSource& source,
+                                    const Path& folder,
+                                    const TreeOptions& options) {
+  return TreeWriter(cut, folder, options).Write(source);
+}
+
+}  // namespace gfxdepot::artifact

@@ -1,0 +1,198 @@
+#include "artifact/output/zip_export.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <zip.h>
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <set>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "artifact/formats/names.h"
+#include "artifact/scratch.h"
+#include "base/status.h"
+#include "base/text.h"
+
+namespace gfxdepot::artifact {
+namespace {
+
+using Kind = CutEntry::Kind;
+
+constexpr absl::string_view kNoteName = "gfxdepot-README.txt";
+// Higher levels take twice the time to gain a twentieth.
+constexpr int kDeflateLevel = 4;
+
+// Where a program keeps its ROCm libraries.
+struct Home {
+  // The program's own folder, in words.
+  std::string program;
+  // Within that.
+  std::string folder;
+  std::string remark = {};
+};
+
+Home HomeOf(ZipLayout layout, const v1::ArtifactSummary& summary) {
+  const bool on_linux = summary.os() == "linux";
+  if (layout == ZipLayout::kHipSdk) {
+    return on_linux ? Home{"ROCm's folder, such as /opt/rocm", "lib"}
+                    : Home{
+                          "the HIP SDK's folder, %HIP_PATH%, such as "
+                          "C:\\Program Files\\AMD\\ROCm\\6.2",
+                          "bin"};
+  }
+  const bool hip7 = summary.needs().hip_major() == 7 ||
+                    summary.needs().rocm_version().starts_with("7.");
+  return {on_linux ? "Ollama's prefix, /usr/local or /usr"
+                   : "Ollama's folder, %LOCALAPPDATA%\\Programs\\Ollama",
+          absl::StrCat("lib/ollama/rocm",
+                       hip7 ? (on_linux ? "_v7_2" : "_v7_1") : ""),
+          "If your Ollama keeps its rocblas folder elsewhere, move the files "
+          "there. An update of Ollama replaces them."};
+}
+
+// The libraries of `cut`, each in the program's folder for them.
+absl::StatusOr<Cut> Arrange(const Manifest& manifest, const Cut& cut,
+                            const std::string& folder) {
+  std::map<std::string, CutEntry> entries;
+  std::set<std::string> names;
+  for (const v1::Library& library : manifest.summary().libraries()) {
+    ASSIGN_OR_RETURN(Cut unit, LibraryUnit(manifest, cut, library));
+    // Without kernels for these GPUs it would only break the program's own.
+    const auto is_code = [](const CutEntry& entry) {
+      return RoleOf(entry.path) == Role::kCode;
+    };
+    if (!library.kernels_path().empty() &&
+        std::ranges::none_of(unit.entries, is_code)) {
+      continue;
+    }
+    if (!names.insert(library.name()).second) {
+      return absl::FailedPreconditionError(absl::StrCat(
+          "the artifact holds several builds of ", library.name(),
+          ", and the program's folder has room for one; take the plain "
+          "layout"));
+    }
+    for (CutEntry& entry : unit.entries) {
+      entry.path = JoinPath(folder, entry.path);
+      entries.emplace(entry.path, entry);
+    }
+  }
+  if (entries.empty()) {
+    return absl::FailedPreconditionError(
+        "the artifact has no library or Tensile folder to lay out; take the "
+        "plain layout");
+  }
+  for (std::string path = folder; !path.empty();
+       path.resize(FolderOf(path).size())) {
+    entries[path] = {.path = path, .kind = Kind::kFolder, .mode = 0755};
+  }
+  Cut arranged;
+  for (auto& [path, entry] : entries) {
+    arranged.entries.push_back(std::move(entry));
+  }
+  return arranged;
+}
+
+std::string NoteText(const v1::ArtifactSummary& summary, const Home& home,
+                     const std::vector<std::string>& more) {
+  std::vector<std::string> lines = {
+      absl::StrCat(summary.name(), " ", summary.version(), " (artifact ",
+                   ShortId(summary.id()), ")"),
+      "",
+      absl::StrCat("1. Close the program, and keep a copy of its ", home.folder,
+                   " folder."),
+      absl::StrCat("2. Unpack this zip into ", home.program,
+                   ", and let it replace files."),
+      "",
+      "A library and its kernels are one build: replace both or neither."};
+  if (summary.os().empty()) {
+    lines.back() = absl::StrCat(
+        "These are kernels alone, for ROCm ", summary.needs().rocm_version(),
+        ". The program's own library must have code for your GPU too.");
+  }
+  if (!home.remark.empty()) lines.push_back(home.remark);
+  for (const std::string& line : more) lines.push_back(Printable(line));
+  lines.emplace_back();
+  return absl::StrJoin(lines, summary.os() == "linux" ? "\n" : "\r\n");
+}
+
+// Adds `entry`, whose content if it is a file is under `tree`.
+bool AddEntry(zip_t* zip, const CutEntry& entry, const Path& tree) {
+  const char* name = entry.path.c_str();
+  zip_int64_t index = -1;
+  uint32_t mode = entry.mode;
+  if (entry.kind == Kind::kFolder) {
+    index = zip_dir_add(zip, name, ZIP_FL_ENC_UTF_8);
+    mode |= S_IFDIR;
+  } else {
+    const bool is_link = entry.kind == Kind::kLink;
+    mode |= is_link ? S_IFLNK | 0777 : S_IFREG;
+    zip_source_t* content =
+        is_link ? zip_source_buffer(zip, entry.link_target.data(),
+                                    entry.link_target.size(), 0)
+                : zip_source_file(zip, (tree / entry.path).c_str(), 0, -1);
+    if (content == nullptr) return false;
+    index = zip_file_add(zip, name, content, ZIP_FL_ENC_UTF_8);
+    if (index < 0) zip_source_free(content);
+    if (index >= 0 && !is_link) {
+      zip_set_file_compression(zip, index, ZIP_CM_DEFLATE, kDeflateLevel);
+    }
+  }
+  return index >= 0 && zip_file_set_external_attributes(
+                           zip, index, 0, ZIP_OPSYS_UNIX, mode << 16) == 0;
+}
+
+absl::Status Pack(const Cut& cut, const Path& tree, const Path& file) {
+  std::unique_ptr<zip_t, decltype(&zip_discard)> zip(
+      zip_open(file.c_str(), ZIP_CREATE | ZIP_EXCL, nullptr), zip_discard);
+  if (zip == nullptr) return ErrnoError("cannot create the zip");
+  const auto add = [&](const CutEntry& entry) {
+    return AddEntry(zip.get(), entry, tree);
+  };
+  if (!std::ranges::all_of(cut.entries, add) || zip_close(zip.get()) != 0) {
+    return absl::InternalError(
+        absl::StrCat("cannot write the zip: ", zip_strerror(zip.get())));
+  }
+  std::ignore = zip.release();  // Closing has freed it.
+  ASSIGN_OR_RETURN(const File written, File::Open(file, O_RDONLY));
+  return written.Sync();
+}
+
+}  // namespace
+
+absl::StatusOr<ZipLayout> ParseZipLayout(absl::string_view name) {
+  if (name == "plain") return ZipLayout::kPlain;
+  if (name == "hip-sdk") return ZipLayout::kHipSdk;
+  if (name == "ollama") return ZipLayout::kOllama;
+  return absl::InvalidArgumentError(
+      absl::StrCat("there is no layout \"", Printable(name),
+                   "\"; use plain, hip-sdk or ollama"));
+}
+
+absl::StatusOr<TreeStats> WriteZip(const Manifest& manifest, const Cut& cut,
+                                   PieceSource& source, const Path& file,
+                                   const ZipOptions& options) {
+  Cut content = cut;
+  if (options.layout != ZipLayout::kPlain) {
+    const Home home = HomeOf(options.layout, manifest.summary());
+    ASSIGN_OR_RETURN(content, Arrange(manifest, cut, home.folder));
+    const std::string note = NoteText(manifest.summary(), home, options.notes);
+    content.entries.push_back({.path = std::string(kNoteName),
+                               .mode = 0644,
+                               .size = note.size(),
+                               .patches = {{0, note}}});
+  }
+  ASSIGN_OR_RETURN(const TempFolder drafts, DraftFolderFor(file));
+  const Path tree = drafts.path() / "tree";
+  ASSIGN_OR_RETURN(
+      const TreeStats stats,
+      WriteTree(content, source, tree, {.progress = options.progress}));
+  RETURN_IF_ERROR(Pack(content, tree, drafts.path() / "zip"));
+  RETURN_IF_ERROR(RenameDurably(drafts.path() / "zip", file));
+  return stats;
+}
+
+}  // namespace gfxdepot::artifact

@@ -1,0 +1,132 @@
+#include "cli/admin/admin_call.h"
+
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "base/text.h"
+#include "cli/words.h"
+
+namespace gfxdepot::cli {
+namespace {
+
+std::string Standing(const std::string& version, v1::Fit fit) {
+  if (fit == v1::FIT_NONE || version.empty()) return "nothing";
+  return absl::StrCat(version, " ", FitWord(fit));
+}
+
+// Returns whether there was any.
+bool PrintImpact(const v1::ChangeResponse& change, const Output& output) {
+  Table table = {
+      {"CHANNEL", "LIBRARY", "ARCH", "HOSTS", "EFFECT", "FROM", "TO", "WHY"}};
+  for (const v1::ChannelImpact& channel : change.impacts()) {
+    for (const v1::Effect& effect : channel.impact().effects()) {
+      table.push_back({channel.channel(),
+                       effect.library() == effect.name()
+                           ? effect.name()
+                           : absl::StrCat(effect.name(), "/", effect.library()),
+                       effect.processor(), absl::StrCat(effect.hosts()),
+                       EnumWords(v1::Effect::Kind_Name(effect.kind())),
+                       Standing(effect.version_before(), effect.fit_before()),
+                       Standing(effect.version_after(), effect.fit_after()),
+                       effect.reason()});
+    }
+  }
+  if (table.size() == 1) return false;
+  output.Print(table);
+  output.Line();
+  return true;
+}
+
+std::string Loss(const v1::ChangeResponse& change) {
+  int64_t hosts = 0;
+  for (const v1::ChannelImpact& channel : change.impacts()) {
+    hosts += channel.impact().losing_hosts();
+  }
+  return Count(hosts, "live host") + " would lose coverage";
+}
+
+}  // namespace
+
+void AdminCommand::Declare(Flags& flags) {
+  DeclareOwn(flags);
+  server_.Declare(flags);
+}
+
+absl::StatusOr<ExitCode> AdminCommand::Run(Output& output) {
+  ASSIGN_OR_RETURN(client::ConnectionOptions options, server_.Options());
+  client::Connection server(std::move(options));
+  return RunWith(server, output);
+}
+
+Flag ArtifactArgument(std::string* target, std::string name) {
+  return {.name = std::move(name),
+          .target = target,
+          .help =
+              "An artifact's id or the start of one, NAME=VERSION, or a "
+              "name that only one artifact has",
+          .required = true};
+}
+
+Flag LimitFlag(int64_t* target) {
+  return {"--limit", target, "List at most this many; 0 lists all", "N"};
+}
+
+void ChangeFlags::Declare(Flags& flags) {
+  flags.push_back(
+      {"-n,--dry-run", &dry_run_, "Show the impact and change nothing"});
+  flags.push_back(
+      {"--force", &force_, "Go on although a live host loses coverage"});
+}
+
+v1::ChangeOptions ChangeFlags::Options() const {
+  v1::ChangeOptions options;
+  options.set_validate_only(dry_run_);
+  options.set_force(force_);
+  return options;
+}
+
+absl::Status ChangeFlags::Report(const v1::ChangeResponse& change,
+                                 const std::string& done,
+                                 const Output& output) const {
+  const bool has_impact = PrintImpact(change, output);
+  if (dry_run_) {
+    if (!has_impact) output.Line("No live host would be affected.");
+    if (change.needs_force() && !force_) {
+      output.Line(Loss(change) + ", so this needs --force.");
+    }
+    output.Line("Dry run: nothing was changed.");
+    return absl::OkStatus();
+  }
+  if (!change.applied()) {
+    return WithReason(absl::FailedPreconditionError(absl::StrCat(
+                          "nothing was changed, because ", Loss(change),
+                          "; give --force to go on")),
+                      "NEEDS_FORCE");
+  }
+  output.Line(done);
+  if (change.rollout_started()) {
+    output.Line(
+        "It rolls out by arch, a canary first; `gfxdepot rollout list` shows "
+        "how far.");
+  }
+  return absl::OkStatus();
+}
+
+void ChangeCommand::Declare(Flags& flags) {
+  AdminCommand::Declare(flags);
+  change_.Declare(flags);
+}
+
+absl::StatusOr<ExitCode> ChangeCommand::Send(
+    client::Connection& server, const google::protobuf::Message& request,
+    const std::string& done, Output& output) const {
+  ASSIGN_OR_RETURN(
+      const auto change,
+      server.Call<v1::ChangeResponse>(
+          request, change_.dry_run() ? client::CallOptions() : Once()));
+  output.Answer(change);
+  RETURN_IF_ERROR(change_.Report(change, done, output));
+  return ExitCode::kDone;
+}
+
+}  // namespace gfxdepot::cli

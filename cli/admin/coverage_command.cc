@@ -1,0 +1,241 @@
+// coverage and targets: what the fleet has, and what to build for it.
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "base/digest.h"
+#include "base/text.h"
+#include "cli/admin/admin_call.h"
+#include "cli/words.h"
+#include "proto/coverage.pb.h"
+#include "proto/hosts.pb.h"
+
+namespace gfxdepot::cli {
+namespace {
+
+// "substitute gfx1030 6.4.4 (11 proven, 1 failed)".
+std::string CellText(const v1::CoverageCell& cell) {
+  std::string text = FitWord(cell.fit());
+  if (cell.fit() == v1::FIT_SUBSTITUTE) text += " " + cell.code_target();
+  if (cell.fit() != v1::FIT_NONE) text += " " + cell.version();
+  std::vector<std::string> counts;
+  for (const auto& [hosts, word] :
+       {std::pair(cell.proven_hosts(), " proven"),
+        std::pair(cell.failed_hosts(), " failed"),
+        std::pair(cell.uncovered_hosts(), " uncovered")}) {
+    if (hosts > 0) counts.push_back(absl::StrCat(hosts, word));
+  }
+  if (counts.empty()) return text;
+  return absl::StrCat(text, " (", absl::StrJoin(counts, ", "), ")");
+}
+
+Table Matrix(const v1::CoverageReport& report) {
+  Table table = {{"ARCH", "FAMILY", "HOSTS"}};
+  table[0].insert(table[0].end(), report.libraries().begin(),
+                  report.libraries().end());
+  for (const v1::CoverageRow& row : report.rows()) {
+    table.push_back({row.processor(), OrDash(row.family()),
+                     row.hosts() == 0 ? "-" : absl::StrCat(row.hosts())});
+    for (const v1::CoverageCell& cell : row.cells()) {
+      table.back().push_back(CellText(cell));
+    }
+  }
+  return table;
+}
+
+Table CellRows(const v1::CoverageReport& report) {
+  Table table = {{"processor", "family", "library", "fit", "code_target",
+                  "version", "artifact_id", "hosts", "uncovered_hosts",
+                  "proven_hosts", "failed_hosts", "reason"}};
+  for (const v1::CoverageRow& row : report.rows()) {
+    for (const v1::CoverageCell& cell : row.cells()) {
+      table.push_back({row.processor(), row.family(), cell.library(),
+                       FitWord(cell.fit()), cell.code_target(), cell.version(),
+                       cell.artifact_id(), absl::StrCat(cell.hosts()),
+                       absl::StrCat(cell.uncovered_hosts()),
+                       absl::StrCat(cell.proven_hosts()),
+                       absl::StrCat(cell.failed_hosts()), cell.reason()});
+    }
+  }
+  return table;
+}
+
+Table GapRows(const v1::CoverageReport& report) {
+  Table table = {{"host", "name", "processors", "reason"}};
+  for (const v1::CoverageGap& gap : report.gaps()) {
+    for (const std::string& host : gap.host_names()) {
+      table.push_back({host, gap.name(), absl::StrJoin(gap.processors(), " "),
+                       gap.reason()});
+    }
+  }
+  return table;
+}
+
+void PrintGaps(const v1::CoverageReport& report, const Output& output) {
+  constexpr size_t kLineWidth = 80;
+  for (const v1::CoverageGap& gap : report.gaps()) {
+    output.Line(absl::StrCat(
+        gap.name().empty() ? "Nothing" : "No " + gap.name(), " for ",
+        Count(gap.hosts(), "host"), " with ",
+        gap.processors().empty() ? "no known GPU"
+                                 : absl::StrJoin(gap.processors(), " and "),
+        ": ", gap.reason()));
+    std::string line;
+    for (const std::string& host : gap.host_names()) {
+      if (!line.empty() && line.size() + host.size() + 2 > kLineWidth) {
+        output.Line(std::exchange(line, ""));
+      }
+      absl::StrAppend(&line, "  ", host);
+    }
+    output.Line(line);
+    output.Line();
+  }
+}
+
+void PrintReasons(const v1::CoverageReport& report, const Output& output) {
+  Table table = {{"LIBRARY", "WHY"}};
+  for (const v1::CoverageRow& row : report.rows()) {
+    for (const v1::CoverageCell& cell : row.cells()) {
+      if (!cell.reason().empty()) {
+        table.push_back({cell.library(), cell.reason()});
+      }
+    }
+  }
+  PrintSection(table, output);
+}
+
+// The report names only some of the hosts of a large gap.
+absl::Status NameAllHosts(client::Connection& server, v1::CoverageGap& gap) {
+  if (gap.host_names_size() >= gap.hosts()) return absl::OkStatus();
+  v1::ListHostsRequest request;
+  request.add_cohort_ids(gap.cohort_id());
+  ASSIGN_OR_RETURN(const auto list,
+                   server.List<v1::ListHostsResponse>(request));
+  gap.clear_host_names();
+  for (const v1::Host& host : list.hosts()) gap.add_host_names(host.name());
+  return absl::OkStatus();
+}
+
+class Coverage : public AdminCommand {
+  void DeclareOwn(Flags& flags) override {
+    v1::CoverageFilter& filter = *request_.mutable_filter();
+    request_.set_channel("stable");
+    flags.push_back({"--channel", request_.mutable_channel(),
+                     "The channel, with the hosts that follow it", "NAME"});
+    flags.push_back(
+        {"--library", filter.mutable_library(), "Only this library", "NAME"});
+    flags.push_back({.name = "--os",
+                     .target = filter.mutable_os(),
+                     .help = "Only this system",
+                     .choices = {"linux", "windows"}});
+    flags.push_back({"--rocm", filter.mutable_rocm_version(),
+                     "Only this ROCm version: 6 or 6.4", "VERSION"});
+    flags.push_back({"--family", filter.mutable_family(),
+                     "Only this family, such as RDNA3", "NAME"});
+    flags.push_back({"--arch", filter.mutable_processor(),
+                     "Only this arch, with the reasons", "ARCH"});
+    flags.push_back(
+        {"--gaps", &gaps_, "List the hosts that nothing serves, and why"});
+    flags.push_back({"--fail-on-gap", &fail_on_gap_,
+                     "Exit with 3 if there is such a host"});
+    flags.push_back({"--csv", &csv_, "Print CSV"});
+  }
+
+  absl::StatusOr<ExitCode> RunWith(client::Connection& server,
+                                   Output& output) override {
+    request_.set_names_per_gap(gaps_ ? 1000 : 10);
+    ASSIGN_OR_RETURN(auto report, server.Call<v1::CoverageReport>(request_));
+    for (v1::CoverageGap& gap : *report.mutable_gaps()) {
+      if (gaps_) RETURN_IF_ERROR(NameAllHosts(server, gap));
+    }
+    output.Answer(report);
+    if (csv_) {
+      output.PrintCsv(gaps_ ? GapRows(report) : CellRows(report));
+    } else {
+      Print(report, output);
+    }
+    return fail_on_gap_ && report.gap_hosts() > 0 ? ExitCode::kNothingFits
+                                                  : ExitCode::kDone;
+  }
+
+  void Print(const v1::CoverageReport& report, const Output& output) const {
+    if (gaps_) {
+      PrintGaps(report, output);
+    } else if (report.libraries().empty()) {
+      output.Line(absl::StrCat("No library of ", request_.channel(),
+                               " matches; `gfxdepot upload` publishes one."));
+    } else {
+      output.Print(Matrix(report));
+      if (!request_.filter().processor().empty()) PrintReasons(report, output);
+      output.Line();
+    }
+    std::string total = absl::StrCat(Count(report.hosts(), "live host"), " in ",
+                                     request_.channel());
+    if (report.gap_hosts() > 0) {
+      absl::StrAppend(&total, ", ", report.gap_hosts(), " with a gap",
+                      gaps_ ? "" : "; --gaps says which, and why");
+    } else if (report.hosts() > 0) {
+      total += ", none with a gap";
+    }
+    output.Line(total + ".");
+  }
+
+  v1::GetCoverageRequest request_;
+  bool gaps_ = false;
+  bool fail_on_gap_ = false;
+  bool csv_ = false;
+};
+
+class Targets : public AdminCommand {
+  void DeclareOwn(Flags& flags) override {
+    flags.push_back({"--channel", request_.mutable_channel(),
+                     "Only the hosts that follow this channel", "NAME"});
+    flags.push_back({.name = "--strategy",
+                     .target = &strategy_,
+                     .help = "What may stand in for an arch's own code: "
+                             "nothing, generic code, or a safe substitute",
+                     .choices = {"native", "generic", "substitute"}});
+    flags.push_back({"--plain", &plain_, "Print the list alone, for a script"});
+  }
+
+  absl::StatusOr<ExitCode> RunWith(client::Connection& server,
+                                   Output& output) override {
+    v1::TargetStrategy strategy{};
+    v1::TargetStrategy_Parse(
+        "TARGET_STRATEGY_" + absl::AsciiStrToUpper(strategy_), &strategy);
+    request_.set_strategy(strategy);
+    ASSIGN_OR_RETURN(const auto list, server.Call<v1::TargetList>(request_));
+    output.Answer(list);
+    if (list.targets().empty()) {
+      Output::Note("No live host has a known GPU, so there is no list.");
+      return ExitCode::kNothingFits;
+    }
+    if (plain_) {
+      output.Line(list.cmake_list());
+      return ExitCode::kDone;
+    }
+    Table table = {{"TARGET", "HOSTS", "SERVES"}};
+    for (const v1::TargetList::Entry& target : list.targets()) {
+      table.push_back({target.id(), absl::StrCat(target.hosts()),
+                       absl::StrJoin(target.processors(), " ")});
+    }
+    output.Print(table);
+    output.Line();
+    output.Line(absl::StrCat("-DAMDGPU_TARGETS=\"", list.cmake_list(), "\""));
+    return ExitCode::kDone;
+  }
+
+  v1::GetBuildTargetsRequest request_;
+  std::string strategy_ = "native";
+  bool plain_ = false;
+};
+
+const Registration<Coverage> kCoverage(
+    "coverage", "Show archs against libraries, with the hosts that have them");
+const Registration<Targets> kTargets(
+    "targets", "Print the smallest list of targets that covers the fleet");
+
+}  // namespace
+}  // namespace gfxdepot::cli

@@ -1,0 +1,109 @@
+// rollout list, pause, resume and abort.
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "cli/admin/admin_call.h"
+#include "cli/words.h"
+#include "proto/channels.pb.h"
+
+namespace gfxdepot::cli {
+namespace {
+
+using Steer = v1::SteerRolloutRequest;
+
+std::string NoteOn(const v1::ProcessorRollout& processor) {
+  constexpr int kMostNames = 3;
+  if (!processor.halt_reason().empty()) return processor.halt_reason();
+  if (processor.trying().empty()) return "";
+  if (processor.trying_size() > kMostNames) {
+    return absl::StrCat(processor.trying_size(), " hosts are trying it");
+  }
+  return "trying: " + absl::StrJoin(processor.trying(), ", ",
+                                    [](std::string* text, const auto& turn) {
+                                      text->append(turn.host());
+                                    });
+}
+
+void Print(const v1::Rollout& rollout, const Output& output) {
+  output.Line(absl::StrCat(
+      BuildLabel(rollout.name(), rollout.version(), rollout.artifact_id()),
+      " in ", rollout.channel(), ": ",
+      EnumWords(v1::Rollout::State_Name(rollout.state())), ", started ",
+      FromNow(rollout.create_time())));
+  Table table = {
+      {"  ARCH", "STAGE", "UPDATED", "WAITING", "PASSED", "FAILED", "NOTE"}};
+  for (const v1::ProcessorRollout& processor : rollout.processors()) {
+    table.push_back(
+        {"  " + processor.processor(),
+         EnumWords(v1::ProcessorRollout::Stage_Name(processor.stage())),
+         absl::StrCat(processor.updated_hosts()),
+         absl::StrCat(processor.waiting_hosts()),
+         absl::StrCat(processor.passed()), absl::StrCat(processor.failed()),
+         NoteOn(processor)});
+  }
+  if (!rollout.processors().empty()) output.Print(table);
+}
+
+class ListRollouts : public AdminCommand {
+  void DeclareOwn(Flags& flags) override {
+    flags.push_back({"--channel", request_.mutable_channel(),
+                     "Only those in this channel", "NAME"});
+    flags.push_back(LimitFlag(&limit_));
+  }
+
+  absl::StatusOr<ExitCode> RunWith(client::Connection& server,
+                                   Output& output) override {
+    ASSIGN_OR_RETURN(const auto list,
+                     server.List<v1::ListRolloutsResponse>(request_, limit_));
+    output.Answer(list);
+    if (list.rollouts().empty()) {
+      output.Line(
+          "There is no rollout. One starts when a new build would replace a "
+          "working one.");
+    }
+    for (const v1::Rollout& rollout : list.rollouts()) {
+      if (&rollout != &list.rollouts(0)) output.Line();
+      Print(rollout, output);
+    }
+    return ExitCode::kDone;
+  }
+
+  v1::ListRolloutsRequest request_;
+  int64_t limit_ = 0;
+};
+
+template <Steer::Action kAction>
+class SteerRollout : public ChangeCommand {
+  void DeclareOwn(Flags& flags) override {
+    request_.set_channel("stable");
+    flags.push_back(ArtifactArgument(request_.mutable_artifact()));
+    flags.push_back({"--channel", request_.mutable_channel(),
+                     "The channel of the rollout", "NAME"});
+  }
+
+  absl::StatusOr<ExitCode> RunWith(client::Connection& server,
+                                   Output& output) override {
+    request_.set_action(kAction);
+    const char* done = kAction == Steer::PAUSE    ? "Paused"
+                       : kAction == Steer::RESUME ? "Resumed"
+                                                  : "Aborted";
+    return Change(server, request_,
+                  absl::StrCat(done, " the rollout of ", request_.artifact(),
+                               " in ", request_.channel(), "."),
+                  output);
+  }
+
+  Steer request_;
+};
+
+const Registration<ListRollouts> kList(
+    "rollout list", "Show how far each rollout has come on each arch");
+const Registration<SteerRollout<Steer::PAUSE>> kPause(
+    "rollout pause", "Let no further host replace a working version");
+const Registration<SteerRollout<Steer::RESUME>> kResume(
+    "rollout resume", "End a pause, or give halted archs a new canary");
+const Registration<SteerRollout<Steer::ABORT>> kAbort(
+    "rollout abort", "Withdraw the artifact, so that its hosts go back");
+
+}  // namespace
+}  // namespace gfxdepot::cli

@@ -1,0 +1,51 @@
+#include "cli/host/depot_flags.h"
+
+#include <utility>
+
+#include "artifact/ingest/piece_spool.h"
+#include "cli/reading.h"
+#include "client/local_depot.h"
+#include "client/server_depot.h"
+#include "os/file.h"
+
+namespace gfxdepot::cli {
+
+void DepotFlags::Declare(Flags& flags) {
+  flags.push_back({"--channel", &channel_, "The channel to follow", "NAME"});
+  flags.push_back({"--from", &from_,
+                   "Use this archive or folder in place of a server", "PATH"});
+  flags.push_back({"--rocm", &rocm_version_,
+                   "With --from: the ROCm release that a pack of kernels "
+                   "alone was built for",
+                   "VERSION"});
+  server_.Declare(flags);
+}
+
+absl::StatusOr<std::unique_ptr<client::Depot>> DepotFlags::Open() const {
+  return Open(/*keep_pieces=*/true);
+}
+
+absl::StatusOr<std::unique_ptr<client::Depot>> DepotFlags::OpenWithoutPieces()
+    const {
+  return Open(/*keep_pieces=*/false);
+}
+
+absl::StatusOr<std::unique_ptr<client::Depot>> DepotFlags::Open(
+    bool keep_pieces) const {
+  if (!from_archive()) {
+    ASSIGN_OR_RETURN(auto options, server_.Options());
+    return client::OpenServerDepot(std::move(options));
+  }
+  ASSIGN_OR_RETURN(auto spool, artifact::PieceSpool::Create());
+  artifact::DiscardingSink nowhere;
+  artifact::PieceSink* sink = &nowhere;
+  if (keep_pieces) sink = spool.get();
+  ASSIGN_OR_RETURN(
+      artifact::Ingested ingested,
+      ReadArchive("Reading", from_, {.rocm_version = rocm_version_}, *sink));
+  RETURN_IF_ERROR(artifact::CheckNoFatalProblem(ingested.summary));
+  return client::OpenLocalDepot(*std::move(ingested.manifest),
+                                std::move(spool));
+}
+
+}  // namespace gfxdepot::cli

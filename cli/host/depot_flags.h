@@ -1,0 +1,43 @@
+// The flags that choose between a server and a local archive.
+
+#ifndef GFXDEPOT_CLI_HOST_DEPOT_FLAGS_H_
+#define GFXDEPOT_CLI_HOST_DEPOT_FLAGS_H_
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "cli/command.h"
+#include "cli/server_flags.h"
+#include "client/depot.h"
+
+namespace gfxdepot::cli {
+
+class DepotFlags {
+ public:
+  // Adds --from, --rocm, --channel and the server's flags.
+  void Declare(Flags& flags);
+
+  // With --from this reads the whole archive, whose one artifact is the offer.
+  // A server is not called yet, so that an agent can start offline.
+  absl::StatusOr<std::unique_ptr<client::Depot>> Open() const;
+
+  // As Open, but quicker, because an archive's pieces are not kept.
+  absl::StatusOr<std::unique_ptr<client::Depot>> OpenWithoutPieces() const;
+
+  bool from_archive() const { return !from_.empty(); }
+  const std::string& channel() const { return channel_; }
+  const ServerFlags& server() const { return server_; }
+
+ private:
+  absl::StatusOr<std::unique_ptr<client::Depot>> Open(bool keep_pieces) const;
+
+  ServerFlags server_;
+  std::string from_;
+  std::string rocm_version_;
+  std::string channel_ = "stable";
+};
+
+}  // namespace gfxdepot::cli
+
+#endif  // GFXDEPOT_CLI_HOST_DEPOT_FLAGS_H_

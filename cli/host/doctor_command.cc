@@ -1,0 +1,66 @@
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "agent/fix/diagnose.h"
+#include "agent/fix/symptoms.h"
+#include "base/status.h"
+#include "cli/command.h"
+#include "cli/host/gpu_flags.h"
+
+namespace gfxdepot::cli {
+namespace {
+
+void Print(const v1::Diagnosis& diagnosis, const Output& output) {
+  for (const v1::Device& device : diagnosis.devices()) {
+    output.Line(absl::StrCat("GPU   ", device.pci_address(), " ",
+                             device.processor(), " ", device.name()));
+  }
+  for (const std::string& folder : diagnosis.folders()) {
+    output.Line("ROCm  " + folder);
+  }
+  if (diagnosis.folders().empty()) {
+    output.Line(
+        "ROCm  no libraries in the usual places; name a program's folder");
+  }
+  for (const v1::Finding& finding : diagnosis.findings()) {
+    output.Line();
+    output.Line(finding.message());
+    output.Line("  Fix: " + finding.fix());
+  }
+  if (!diagnosis.findings().empty()) return;
+  output.Line();
+  output.Line("Nothing is wrong here. `gfxdepot validate` tries the GPUs.");
+}
+
+class DoctorCommand : public Command {
+ public:
+  void Declare(Flags& flags) override {
+    flags.push_back({.name = "folder",
+                     .target = &folders_,
+                     .help = "Look for ROCm libraries here, and not in the "
+                             "usual places",
+                     .value_name = "DIR"});
+    gpu_.Declare(flags);
+  }
+
+  absl::StatusOr<ExitCode> Run(Output& output) override {
+    ASSIGN_OR_RETURN(const agent::Symptoms symptoms,
+                     agent::GatherSymptoms(gpu_.Options(),
+                                           {folders_.begin(), folders_.end()}));
+    const v1::Diagnosis diagnosis = agent::Diagnose(symptoms);
+    output.Answer(diagnosis);
+    Print(diagnosis, output);
+    return diagnosis.findings().empty() ? ExitCode::kDone : ExitCode::kFailure;
+  }
+
+ private:
+  std::vector<std::string> folders_;
+  GpuFlags gpu_;
+};
+
+const Registration<DoctorCommand> kDoctor(
+    "doctor", "Say why a GPU is not used, and how to fix it");
+
+}  // namespace
+}  // namespace gfxdepot::cli

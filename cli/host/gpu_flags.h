@@ -1,0 +1,43 @@
+// The flags of every command that looks at this host's GPUs.
+
+#ifndef GFXDEPOT_CLI_HOST_GPU_FLAGS_H_
+#define GFXDEPOT_CLI_HOST_GPU_FLAGS_H_
+
+#include <string>
+
+#include "absl/time/time.h"
+#include "agent/host/probe.h"
+#include "cli/command.h"
+
+namespace gfxdepot::cli {
+
+struct GpuFlags {
+  void Declare(Flags& flags) {
+    flags.push_back({.name = "--sysfs-root",
+                     .target = &sysfs_root,
+                     .help = "The folder that stands for /sys",
+                     .value_name = "DIR"});
+    flags.push_back({.name = "--check-user",
+                     .target = &check_user,
+                     .help = "Touch the GPU as this user, with the render and "
+                             "video groups (needs root)",
+                     .value_name = "USER"});
+    flags.push_back({.name = "--check-timeout",
+                     .target = &check_timeout,
+                     .help = "How long one check of a GPU may take",
+                     .value_name = "TIME"});
+  }
+
+  agent::ProbeOptions Options() const {
+    return {.sysfs_root = sysfs_root,
+            .checker = {.user = check_user, .timeout = check_timeout}};
+  }
+
+  std::string sysfs_root = "/sys";
+  std::string check_user;
+  absl::Duration check_timeout = agent::CheckerOptions().timeout;
+};
+
+}  // namespace gfxdepot::cli
+
+#endif  // GFXDEPOT_CLI_HOST_GPU_FLAGS_H_

@@ -1,0 +1,36 @@
+// The flags that say where libraries are installed.
+
+#ifndef GFXDEPOT_CLI_HOST_ROOT_FLAGS_H_
+#define GFXDEPOT_CLI_HOST_ROOT_FLAGS_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "agent/root/root.h"
+#include "agent/root/state.h"
+#include "cli/command.h"
+
+namespace gfxdepot::cli {
+
+class RootFlags {
+ public:
+  void Declare(Flags& flags);
+
+  // For commands that change it. What they write from now on can be read by
+  // all, as programs and the check user need.
+  absl::StatusOr<agent::Root> ToChange() const;
+
+  // What programs get from the root. With no flag, a user who has no root of
+  // their own uses the machine's. An interrupted swap is finished first.
+  absl::StatusOr<agent::Variables> Variables() const;
+
+ private:
+  absl::StatusOr<agent::Root> Find(const Path& default_folder) const;
+
+  std::string root_;
+  std::string into_;
+};
+
+}  // namespace gfxdepot::cli
+
+#endif  // GFXDEPOT_CLI_HOST_ROOT_FLAGS_H_

@@ -1,0 +1,103 @@
+#include <algorithm>
+#include <map>
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "agent/round/host_report.h"
+#include "agent/round/session.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/host/sync_flags.h"
+#include "cli/progress.h"
+
+namespace gfxdepot::cli {
+namespace {
+
+using Change = v1::NameChange;
+
+// A channel may hold much that is for other hosts. That counts only if it was
+// asked for by name, or is all there is.
+ExitCode ExitCodeOf(const v1::SyncReport& report, bool named) {
+  const auto count = [&](Change::Action action) {
+    return std::ranges::count(report.names(), action, &Change::action);
+  };
+  if (count(Change::ACTION_NOT_VALIDATED) > 0) {
+    return ExitCode::kValidationFailed;
+  }
+  const auto lacking =
+      count(Change::ACTION_NOTHING_FITS) + count(Change::ACTION_REMOVED);
+  return lacking == report.names_size() || (named && lacking > 0)
+             ? ExitCode::kNothingFits
+             : ExitCode::kDone;
+}
+
+void Print(const v1::SyncReport& report, const Output& output) {
+  for (const std::string& line : agent::DescribeRound(report)) {
+    output.Line(line);
+  }
+  if (report.names().empty()) output.Line("The channel has nothing on offer.");
+  if (report.downloaded_bytes() > 0) {
+    output.Line(
+        absl::StrCat("Fetched ", FormatBytes(report.downloaded_bytes()), "."));
+  }
+  if (report.environment().empty()) return;
+  const std::map<std::string, std::string> sorted(report.environment().begin(),
+                                                  report.environment().end());
+  output.Line(absl::StrCat("Programs need ",
+                           absl::StrJoin(sorted, " ", absl::PairFormatter("=")),
+                           "; `gfxdepot exec` and `gfxdepot env` set that."));
+}
+
+class SyncCommand : public Command {
+ public:
+  void Declare(Flags& flags) override {
+    sync_.Declare(flags);
+    flags.push_back(
+        {"--dry-run", &dry_run_, "Show the plan, and change nothing"});
+  }
+
+  absl::StatusOr<ExitCode> Run(Output& output) override {
+    ASSIGN_OR_RETURN(const agent::SyncOptions options, sync_.Options());
+    ASSIGN_OR_RETURN(const agent::RoundResult result, Sync(options));
+    output.Answer(result.report);
+    Print(result.report, output);
+    RETURN_IF_ERROR(result.failure);
+    return ExitCodeOf(result.report,
+                      !options.names.empty() || sync_.from_archive());
+  }
+
+ private:
+  absl::StatusOr<agent::RoundResult> Sync(agent::SyncOptions options) const {
+    ASSIGN_OR_RETURN(const agent::Root root, sync_.root().ToChange());
+    ASSIGN_OR_RETURN(const auto depot, sync_.OpenDepot(root));
+    if (sync_.from_archive() && options.names.empty()) {
+      ASSIGN_OR_RETURN(const v1::Offer offer, depot->GetOffer(options.channel));
+      options.names = {offer.candidates(0).artifact().name()};
+    }
+    if (dry_run_) return agent::PreviewSync(root, *depot, options);
+    ASSIGN_OR_RETURN(const File claim, root.Claim());
+    ProgressMeter meter("Fetching");
+    options.stage.progress = meter.callback();
+    options.on_step = Output::Note;
+    agent::Session session(root, *depot, options);
+    ASSIGN_OR_RETURN(agent::RoundResult result, agent::SyncOnce(session));
+    if (!sync_.feature_file().empty()) {
+      ASSIGN_OR_RETURN(const v1::HostReport report, session.Report());
+      result.failure.Update(
+          WriteFileDurably(sync_.feature_file(),
+                           agent::FeatureFile(report, absl::InfiniteFuture())));
+    }
+    return result;
+  }
+
+  SyncFlags sync_;
+  bool dry_run_ = false;
+};
+
+const Registration<SyncCommand> kSync(
+    "sync", "Install the libraries that suit this host, once they have passed");
+
+}  // namespace
+}  // namespace gfxdepot::cli

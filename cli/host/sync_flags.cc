@@ -1,0 +1,114 @@
+#include "cli/host/sync_flags.h"
+
+#include <limits>
+#include <set>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "base/status.h"
+#include "cli/host/library_name.h"
+#include "gpu/tables.h"
+
+namespace gfxdepot::cli {
+namespace {
+
+using Pair = std::pair<std::string, std::string>;
+
+absl::StatusOr<Pair> SplitPair(const std::string& text,
+                               absl::string_view example) {
+  Pair pair = absl::StrSplit(text, absl::MaxSplits('=', 1));
+  absl::StripAsciiWhitespace(&pair.first);
+  absl::StripAsciiWhitespace(&pair.second);
+  if (!pair.first.empty() && absl::StrContains(text, '=')) return pair;
+  return absl::InvalidArgumentError(
+      absl::StrCat("\"", text, "\" is not of the form ", example));
+}
+
+absl::StatusOr<std::vector<v1::SubstitutionOptIn>> ParseOptIns(
+    const std::vector<std::string>& texts) {
+  v1::GpuRules rules;
+  for (const std::string& text : texts) {
+    ASSIGN_OR_RETURN(const Pair pair,
+                     SplitPair(absl::AsciiStrToLower(text),
+                               "--allow-substitute DEVICE=CODE"));
+    v1::SubstitutionOptIn& opt_in = *rules.add_opt_ins();
+    opt_in.set_device_processor(pair.first);
+    opt_in.set_code_processor(pair.second);
+  }
+  RETURN_IF_ERROR(
+      Annotate(gpu::Tables::With(rules).status(), "--allow-substitute"));
+  return std::vector(rules.opt_ins().begin(), rules.opt_ins().end());
+}
+
+}  // namespace
+
+void SyncFlags::Declare(Flags& flags) {
+  flags.push_back({"name", &names_,
+                   "What to install; by default all that is on offer", "NAME"});
+  flags.push_back({"--library", &more_names_,
+                   "The same as NAME, for a config file", "NAME"});
+  root_.Declare(flags);
+  flags.push_back({"--no-validate", &no_validate_,
+                   "Install without running anything, recorded as unproven"});
+  flags.push_back(
+      {"--retry", &retry_, "Try again the builds that have failed here"});
+  flags.push_back({"--trust-key", &key_files_,
+                   "Install only what a key in this file has signed", "PEM"});
+  flags.push_back({"--allow-substitute", &substitutes_,
+                   "Let one processor run another's code where that needs "
+                   "consent",
+                   "DEVICE=CODE"});
+  flags.push_back({"--label", &labels_, "A label of this host", "KEY=VALUE"});
+  flags.push_back({"--host-name", &host_name_,
+                   "The name to enrol under; by default the machine's",
+                   "NAME"});
+  flags.push_back({"--feature-file", &feature_file_,
+                   "Write labels for Kubernetes node-feature-discovery here",
+                   "FILE"});
+  flags.push_back({"--min-free", &min_free_megabytes_,
+                   "Start no download that would leave less on the disk",
+                   "MB"});
+  depot_.Declare(flags);
+  gpu_.Declare(flags);
+}
+
+absl::StatusOr<agent::SyncOptions> SyncFlags::Options() const {
+  constexpr int64_t kMegabyte = 1'000'000;
+  if (min_free_megabytes_ < 0 ||
+      min_free_megabytes_ > std::numeric_limits<int64_t>::max() / kMegabyte) {
+    return absl::InvalidArgumentError("--min-free takes megabytes, 0 or more");
+  }
+  agent::SyncOptions options = {.channel = depot_.channel(),
+                                .probe = gpu_.Options(),
+                                .validate = !no_validate_,
+                                .retry = retry_};
+  options.stage.min_free_bytes = min_free_megabytes_ * kMegabyte;
+  std::set<std::string> names;
+  for (const std::string& text : names_.empty() ? more_names_ : names_) {
+    ASSIGN_OR_RETURN(const std::string name, ParseLibraryName(text));
+    names.insert(name);
+  }
+  options.names.assign(names.begin(), names.end());
+  for (const std::string& text : labels_) {
+    ASSIGN_OR_RETURN(const Pair label, SplitPair(text, "--label KEY=VALUE"));
+    options.labels[label.first] = label.second;
+  }
+  ASSIGN_OR_RETURN(options.opt_ins, ParseOptIns(substitutes_));
+  if (!key_files_.empty()) {
+    ASSIGN_OR_RETURN(options.trusted_keys,
+                     artifact::LoadPublicKeys(key_files_));
+  }
+  return options;
+}
+
+absl::StatusOr<std::unique_ptr<client::Depot>> SyncFlags::OpenDepot(
+    const agent::Root& root) const {
+  ASSIGN_OR_RETURN(std::unique_ptr<client::Depot> depot, depot_.Open());
+  depot->ActAsHost(root.credential_file(), host_name_);
+  return depot;
+}
+
+}  // namespace gfxdepot::cli

@@ -1,0 +1,52 @@
+// The flags that `sync` and `agent` share.
+
+#ifndef GFXDEPOT_CLI_HOST_SYNC_FLAGS_H_
+#define GFXDEPOT_CLI_HOST_SYNC_FLAGS_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "agent/round/options.h"
+#include "cli/command.h"
+#include "cli/host/depot_flags.h"
+#include "cli/host/gpu_flags.h"
+#include "cli/host/root_flags.h"
+
+namespace gfxdepot::cli {
+
+class SyncFlags {
+ public:
+  void Declare(Flags& flags);
+
+  absl::StatusOr<agent::SyncOptions> Options() const;
+
+  // With the root's credential.
+  absl::StatusOr<std::unique_ptr<client::Depot>> OpenDepot(
+      const agent::Root& root) const;
+
+  const RootFlags& root() const { return root_; }
+  bool from_archive() const { return depot_.from_archive(); }
+  const std::string& feature_file() const { return feature_file_; }
+
+ private:
+  RootFlags root_;
+  DepotFlags depot_;
+  GpuFlags gpu_;
+  std::vector<std::string> names_;
+  std::vector<std::string> more_names_;
+  std::vector<std::string> labels_;
+  std::vector<std::string> key_files_;
+  std::vector<std::string> substitutes_;
+  std::string host_name_;
+  std::string feature_file_;
+  int64_t min_free_megabytes_ = 256;
+  bool no_validate_ = false;
+  bool retry_ = false;
+};
+
+}  // namespace gfxdepot::cli
+
+#endif  // GFXDEPOT_CLI_HOST_SYNC_FLAGS_H_

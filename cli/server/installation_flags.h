@@ -1,0 +1,42 @@
+// The flags that say where a server keeps things.
+
+#ifndef GFXDEPOT_CLI_SERVER_INSTALLATION_FLAGS_H_
+#define GFXDEPOT_CLI_SERVER_INSTALLATION_FLAGS_H_
+
+#include <string>
+
+#include "cli/command.h"
+#include "cli/server_flags.h"
+#include "server/upkeep/installation.h"
+
+namespace gfxdepot::cli {
+
+class InstallationFlags {
+ public:
+  void Declare(Flags& flags) {
+    flags.push_back({"--data", &data_, "The server's data folder", "DIR"});
+    flags.push_back({.name = "--db",
+                     .target = &db_,
+                     .help = "A postgresql:// URL, in place of SQLite; give "
+                             "its password in PGPASSWORD or ~/.pgpass",
+                     .value_name = "URL",
+                     .variable = "GFXDEPOT_DB"});
+    flags.push_back({.name = "--store",
+                     .target = &store_,
+                     .help = "A folder or s3://BUCKET/PREFIX for the pieces, "
+                             "in place of the data folder",
+                     .value_name = "PLACE",
+                     .variable = "GFXDEPOT_STORE"});
+  }
+
+  server::Installation Get() const { return {data_, db_, store_}; }
+
+ private:
+  std::string data_ = DefaultDataFolder();
+  std::string db_;
+  std::string store_;
+};
+
+}  // namespace gfxdepot::cli
+
+#endif  // GFXDEPOT_CLI_SERVER_INSTALLATION_FLAGS_H_

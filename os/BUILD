@@ -1,0 +1,14 @@
+load("//tools/bazel:cc.bzl", "package_library", "unit_test")
+
+package(default_visibility = ["//visibility:public"])
+
+package_library(
+    name = "os",
+    deps = ["//base"],
+)
+
+unit_test(
+    name = "os_test",
+    srcs = glob(["*_test.cc"]),
+    deps = [":os"],
+)

@@ -1,0 +1,43 @@
+// The search behind Resolve: an effective processor for each kind of device,
+// and a build for each name.
+
+#ifndef GFXDEPOT_POLICY_ASSIGNMENT_H_
+#define GFXDEPOT_POLICY_ASSIGNMENT_H_
+
+#include <optional>
+#include <vector>
+
+#include "gpu/tables.h"
+#include "policy/build.h"
+
+namespace gfxdepot::policy {
+
+// Devices that are alike, and so get the same.
+struct DeviceKind {
+  gpu::Target target;
+  bool integrated = false;
+  int count = 0;
+};
+
+struct Host {
+  std::vector<DeviceKind> kinds;
+  // For each device; empty if its processor is not known.
+  std::vector<std::optional<size_t>> kind_of;
+};
+
+// The builds of one name, the newest first.
+using Builds = std::vector<Build>;
+
+struct Plan {
+  // For each kind; empty if it is hidden.
+  std::vector<std::optional<gpu::Processor>> effective;
+  // For each name; null if none fits.
+  std::vector<const Build*> chosen;
+};
+
+Plan BestPlan(const std::vector<DeviceKind>& kinds,
+              const std::vector<Builds>& names, const gpu::Tables& tables);
+
+}  // namespace gfxdepot::policy
+
+#endif  // GFXDEPOT_POLICY_ASSIGNMENT_H_

@@ -1,0 +1,142 @@
+#include "server/access/access.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
+#include "base/message.h"
+#include "db/tokens.h"
+
+namespace gfxdepot::server {
+namespace {
+
+struct Rule {
+  bool met;
+  const char* needed;
+};
+
+Rule RuleFor(Access access, const v1::Token& token) {
+  const bool admin = token.role() == v1::ROLE_ADMIN;
+  const bool publisher = admin || token.role() == v1::ROLE_PUBLISHER;
+  const bool host = token.role() == v1::ROLE_HOST;
+  switch (access) {
+    case Access::kPublic:
+    case Access::kDownload:
+      return {true, ""};
+    case Access::kRead:
+      return {publisher || token.role() == v1::ROLE_READER,
+              "a reader's, a publisher's or an admin's token"};
+    case Access::kPublish:
+      return {publisher, "a publisher's or an admin's token"};
+    case Access::kAdmin:
+      return {admin, "an admin's token"};
+    case Access::kEnroll:
+      return {admin || (host && token.host().empty()),
+              "a join token (`token create NAME --role host`)"};
+    case Access::kCheckIn:
+      return {host && !token.host().empty(),
+              "a host's own credential, which Enroll gives"};
+  }
+  return {false, "an unknown right"};
+}
+
+absl::Status Refused(absl::string_view reason, absl::string_view message) {
+  return WithReason(absl::UnauthenticatedError(message), reason);
+}
+
+absl::StatusOr<Call> Admit(Call call, Access access) {
+  const v1::Token& token = *call.caller;
+  const absl::Time now = call.backend.Now();
+  if (token.has_expire_time() && ToTime(token.expire_time()) <= now) {
+    return Refused("TOKEN_EXPIRED",
+                   absl::StrCat("the token expired at ",
+                                FormatTimestamp(token.expire_time()),
+                                "; ask an admin for a new one"));
+  }
+  RETURN_IF_ERROR(call.backend.rate_limiter().Admit(token.id(), now));
+  if (const Rule rule = RuleFor(access, token); !rule.met) {
+    return WithReason(absl::PermissionDeniedError(absl::StrCat(
+                          "this needs ", rule.needed, ", and \"", token.name(),
+                          "\" has the role ", RoleName(token.role()))),
+                      "WRONG_ROLE");
+  }
+  return call;
+}
+
+absl::Status CheckListed(
+    const google::protobuf::RepeatedPtrField<std::string>& allowed,
+    const std::string& wanted, absl::string_view kind) {
+  if (wanted.empty() || allowed.empty() ||
+      std::ranges::count(allowed, wanted) > 0) {
+    return absl::OkStatus();
+  }
+  return WithReason(absl::PermissionDeniedError(absl::StrCat(
+                        "this token may publish only ", kind, " ",
+                        absl::StrJoin(allowed, ", "), ", not ", wanted)),
+                    "OUT_OF_SCOPE");
+}
+
+}  // namespace
+
+std::optional<Digest> BearerSecret(absl::string_view header) {
+  constexpr absl::string_view kScheme = "bearer ";
+  if (!absl::StartsWithIgnoreCase(header, kScheme)) return std::nullopt;
+  return Digest::Of(absl::StripAsciiWhitespace(header.substr(kScheme.size())));
+}
+
+absl::StatusOr<Call> Authorize(Backend& backend, const Credentials& credentials,
+                               Access access) {
+  ASSIGN_OR_RETURN(auto snapshot, backend.snapshots().Fresh());
+  std::shared_ptr<const v1::Token> token;
+  if (credentials.secret) token = snapshot->tokens->Find(*credentials.secret);
+  if (credentials.secret && token == nullptr) {
+    ASSIGN_OR_RETURN(auto stored, backend.catalog().Read([&](db::Sql& sql) {
+      return db::FindTokenBySecret(sql, *credentials.secret);
+    }));
+    if (stored) {
+      token = snapshot->tokens->Keep(*credentials.secret, *std::move(stored));
+    }
+  }
+  if (token != nullptr) {
+    auto call = Admit({backend, snapshot, std::move(token)}, access);
+    const bool expired = absl::IsUnauthenticated(call.status());
+    if (!expired || access != Access::kPublic) return call;
+  }
+  RETURN_IF_ERROR(
+      backend.rate_limiter().Admit(credentials.peer, backend.Now()));
+  if (access == Access::kPublic) {
+    return Call{backend, std::move(snapshot), std::make_shared<v1::Token>()};
+  }
+  return credentials.secret
+             ? Refused("TOKEN_UNKNOWN",
+                       "the server does not know this token; it may have been "
+                       "revoked, so ask an admin for a new one")
+             : Refused("TOKEN_MISSING",
+                       "this needs a token: give --token-file, or the header "
+                       "\"authorization: Bearer TOKEN\"");
+}
+
+std::optional<absl::StatusOr<Call>> AuthorizeFromMemory(
+    Backend& backend, const Credentials& credentials, Access access) {
+  auto snapshot = backend.snapshots().Recent();
+  if (snapshot == nullptr || !credentials.secret) return std::nullopt;
+  auto token = snapshot->tokens->Find(*credentials.secret);
+  if (token == nullptr) return std::nullopt;
+  return Admit({backend, std::move(snapshot), std::move(token)}, access);
+}
+
+absl::Status CheckScope(const v1::Token& caller, const std::string& channel,
+                        const std::string& name) {
+  RETURN_IF_ERROR(CheckListed(caller.channels(), channel, "to"));
+  return CheckListed(caller.libraries(), name, "the libraries");
+}
+
+std::string RoleName(v1::Role role) {
+  return absl::AsciiStrToLower(absl::StripPrefix(v1::Role_Name(role), "ROLE_"));
+}
+
+}  // namespace gfxdepot::server

@@ -1,0 +1,63 @@
+// Who is calling, and whether they may.
+
+#ifndef GFXDEPOT_SERVER_ACCESS_ACCESS_H_
+#define GFXDEPOT_SERVER_ACCESS_ACCESS_H_
+
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "base/digest.h"
+#include "server/backend/backend.h"
+
+namespace gfxdepot::server {
+
+// What a call or a page needs. An admin has all but kCheckIn.
+enum class Access {
+  // No token.
+  kPublic,
+  // Any token.
+  kDownload,
+  // A reader or a publisher.
+  kRead,
+  kPublish,
+  kAdmin,
+  // A join token.
+  kEnroll,
+  // A host's own credential.
+  kCheckIn,
+};
+
+struct Credentials {
+  // Of the token's secret, if one came.
+  std::optional<Digest> secret;
+  // The caller's address without its port.
+  std::string peer;
+};
+
+// From an authorization header, "Bearer SECRET".
+std::optional<Digest> BearerSecret(absl::string_view header);
+
+// Lets the caller in, with a fresh snapshot. kUnauthenticated for a missing,
+// unknown or expired token, kPermissionDenied for a wrong role, and
+// kResourceExhausted past the rate limit.
+absl::StatusOr<Call> Authorize(Backend& backend, const Credentials& credentials,
+                               Access access);
+
+// The same from memory alone, so it never blocks; nullopt if that is too
+// little. Its snapshot may lag another replica's changes by a moment.
+std::optional<absl::StatusOr<Call>> AuthorizeFromMemory(
+    Backend& backend, const Credentials& credentials, Access access);
+
+// kPermissionDenied if a publisher's limits exclude the channel or the name.
+// An empty name is not checked.
+absl::Status CheckScope(const v1::Token& caller, const std::string& channel,
+                        const std::string& name);
+
+// "admin", "publisher", "reader" or "host".
+std::string RoleName(v1::Role role);
+
+}  // namespace gfxdepot::server
+
+#endif  // GFXDEPOT_SERVER_ACCESS_ACCESS_H_

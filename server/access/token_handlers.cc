@@ -1,0 +1,195 @@
+#include "server/access/token_handlers.h"
+
+#include "absl/strings/str_cat.h"
+#include "artifact/manifest.h"
+#include "db/audit.h"
+#include "db/tokens.h"
+#include "server/access/access.h"
+#include "server/backend/request.h"
+
+namespace gfxdepot::server {
+namespace {
+
+constexpr int64_t kLongestLifetimeSeconds = int64_t{100} * 365 * 86'400;
+
+std::string NewSecret() { return "gfxd_" + RandomHex(32); }
+
+v1::Token NewToken(const std::string& name, v1::Role role, absl::Time now) {
+  v1::Token token;
+  token.set_id(RandomHex(8));
+  token.set_name(name);
+  token.set_role(role);
+  *token.mutable_create_time() = ToTimestamp(now);
+  return token;
+}
+
+absl::Status SetLifetime(int64_t seconds, absl::Time now, v1::Token& token) {
+  if (seconds < 0 || seconds > kLongestLifetimeSeconds) {
+    return absl::InvalidArgumentError("a lifetime is from 0 to 100 years");
+  }
+  *token.mutable_expire_time() = ToTimestamp(now + absl::Seconds(seconds));
+  return absl::OkStatus();
+}
+
+absl::Status CheckWanted(const v1::Token& wanted) {
+  RETURN_IF_ERROR(CheckIdentifier("token", wanted.name()));
+  if (wanted.role() == v1::ROLE_UNSPECIFIED ||
+      !v1::Role_IsValid(wanted.role())) {
+    return absl::InvalidArgumentError(
+        "give a role: admin, publisher, reader or host");
+  }
+  if (wanted.role() != v1::ROLE_PUBLISHER &&
+      wanted.libraries_size() + wanted.channels_size() > 0) {
+    return absl::InvalidArgumentError(
+        "only a publisher's token can be limited to libraries and channels");
+  }
+  for (const std::string& name : wanted.libraries()) {
+    RETURN_IF_ERROR(artifact::CheckName(name));
+  }
+  for (const std::string& name : wanted.channels()) {
+    RETURN_IF_ERROR(CheckIdentifier("channel", name));
+  }
+  return absl::OkStatus();
+}
+
+// Runs `change` on the named token, and logs it as `action`.
+absl::StatusOr<v1::Token> ChangeToken(
+    const Call& call, const std::string& name, const char* action,
+    absl::FunctionRef<absl::Status(db::Sql&, v1::Token&)> change) {
+  RETURN_IF_ERROR(CheckIdentifier("token", name));
+  return call.backend.catalog().Write(
+      [&](db::Sql& sql) -> absl::StatusOr<v1::Token> {
+        ASSIGN_OR_RETURN(auto token, db::FindToken(sql, name));
+        if (!token) {
+          return absl::NotFoundError(absl::StrCat("no token is named \"", name,
+                                                  "\"; see `token list`"));
+        }
+        RETURN_IF_ERROR(change(sql, *token));
+        RETURN_IF_ERROR(db::Audit(sql, {call.caller->name(), action, name},
+                                  call.backend.Now()));
+        return *token;
+      });
+}
+
+// The first name that is free, of the one asked for and its longer form.
+absl::StatusOr<std::string> FreeHostName(db::Sql& sql,
+                                         const v1::EnrollRequest& request) {
+  ASSIGN_OR_RETURN(const auto holder, db::FindCredential(sql, request.name()));
+  if (!holder) return request.name();
+  if (request.allow_suffix()) {
+    return absl::StrCat(request.name().substr(0, 240), "-", RandomHex(4));
+  }
+  return WithReason(absl::PermissionDeniedError(absl::StrCat(
+                        "another host is enrolled as \"", request.name(),
+                        "\"; choose another name, or have an admin run "
+                        "`gfxdepot host forget ",
+                        request.name(), "`")),
+                    "NAME_TAKEN");
+}
+
+}  // namespace
+
+absl::StatusOr<v1::CreateTokenResponse> CreateToken(
+    const Call& call, const v1::CreateTokenRequest& request) {
+  const v1::Token& wanted = request.token();
+  RETURN_IF_ERROR(CheckWanted(wanted));
+  const absl::Time now = call.backend.Now();
+  v1::CreateTokenResponse response;
+  response.set_secret(NewSecret());
+  v1::Token& token = *response.mutable_token();
+  token = NewToken(wanted.name(), wanted.role(), now);
+  *token.mutable_libraries() = wanted.libraries();
+  *token.mutable_channels() = wanted.channels();
+  if (request.lifetime_seconds() != 0) {
+    RETURN_IF_ERROR(SetLifetime(request.lifetime_seconds(), now, token));
+  }
+  RETURN_IF_ERROR(
+      call.backend.catalog().Write([&](db::Sql& sql) -> absl::Status {
+        ASSIGN_OR_RETURN(const auto taken, db::FindToken(sql, token.name()));
+        if (taken) {
+          return absl::AlreadyExistsError(
+              absl::StrCat("a token is named \"", token.name(),
+                           "\" already; revoke it, or choose another name"));
+        }
+        RETURN_IF_ERROR(
+            db::AddToken(sql, Digest::Of(response.secret()), token));
+        return db::Audit(sql,
+                         {call.caller->name(), "create token", token.name(),
+                          RoleName(token.role())},
+                         now);
+      }));
+  return response;
+}
+
+absl::StatusOr<v1::ListTokensResponse> ListTokens(
+    const Call& call, const v1::ListTokensRequest& request) {
+  ASSIGN_OR_RETURN(const Page page, Page::Of(request));
+  ASSIGN_OR_RETURN(auto tokens, call.backend.catalog().Read([&](db::Sql& sql) {
+    return db::ListTokens(sql, page.after(), page.limit());
+  }));
+  v1::ListTokensResponse response;
+  response.set_next_page_token(
+      page.Trim(tokens, [](const v1::Token& token) { return token.name(); }));
+  response.mutable_tokens()->Assign(tokens.begin(), tokens.end());
+  return response;
+}
+
+absl::StatusOr<v1::Token> ExpireToken(const Call& call,
+                                      const v1::ExpireTokenRequest& request) {
+  return ChangeToken(call, request.name(), "expire token",
+                     [&](db::Sql& sql, v1::Token& token) {
+                       RETURN_IF_ERROR(SetLifetime(request.lifetime_seconds(),
+                                                   call.backend.Now(), token));
+                       return db::UpdateToken(sql, token);
+                     });
+}
+
+absl::StatusOr<v1::Token> RevokeToken(const Call& call,
+                                      const v1::RevokeTokenRequest& request) {
+  return ChangeToken(call, request.name(), "revoke token", db::RemoveToken);
+}
+
+absl::StatusOr<v1::EnrollResponse> Enroll(const Call& call,
+                                          const v1::EnrollRequest& request) {
+  RETURN_IF_ERROR(CheckIdentifier("host", request.name()));
+  ASSIGN_OR_RETURN(const Digest secret,
+                   Digest::FromBytes(request.secret_digest()));
+  v1::EnrollResponse response;
+  RETURN_IF_ERROR(
+      call.backend.catalog().Write([&](db::Sql& sql) -> absl::Status {
+        ASSIGN_OR_RETURN(const auto known, db::FindTokenBySecret(sql, secret));
+        if (known && known->host().empty()) {
+          return absl::InvalidArgumentError("make up a secret of your own");
+        }
+        ASSIGN_OR_RETURN(*response.mutable_name(),
+                         known ? known->host() : FreeHostName(sql, request));
+        if (known) return absl::OkStatus();
+        v1::Token credential =
+            NewToken(response.name(), v1::ROLE_HOST, call.backend.Now());
+        credential.set_host(response.name());
+        RETURN_IF_ERROR(db::AddToken(sql, secret, credential));
+        return db::Audit(sql, {call.caller->name(), "enroll", response.name()},
+                         call.backend.Now());
+      }));
+  return response;
+}
+
+absl::StatusOr<bool> IssueAdminToken(Backend& backend, const Path& file,
+                                     bool replace) {
+  return backend.catalog().Write([&](db::Sql& sql) -> absl::StatusOr<bool> {
+    ASSIGN_OR_RETURN(const auto any, db::ListTokens(sql, "", 1));
+    if (!any.empty() && !replace) return false;
+    const v1::Token token = NewToken("admin", v1::ROLE_ADMIN, backend.Now());
+    const std::string secret = NewSecret();
+    RETURN_IF_ERROR(db::RemoveToken(sql, token));
+    RETURN_IF_ERROR(db::AddToken(sql, Digest::Of(secret), token));
+    RETURN_IF_ERROR(db::Audit(
+        sql, {"gfxdepot", "create token", "admin", "from the data folder"},
+        backend.Now()));
+    // The file comes first: a token that nobody has would lock all out.
+    RETURN_IF_ERROR(WriteFileDurably(file, secret + "\n", 0600));
+    return true;
+  });
+}
+
+}  // namespace gfxdepot::server

@@ -1,0 +1,127 @@
+#include "server/backend/change.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "base/message.h"
+#include "base/status.h"
+#include "db/counters.h"
+#include "db/hosts.h"
+#include "db/listing_rows.h"
+#include "policy/channel/rollout.h"
+#include "policy/fleet.h"
+
+namespace gfxdepot::server {
+namespace {
+
+// Fails the transaction on purpose, to undo it.
+constexpr char kHeldBack[] = "HELD_BACK";
+
+absl::Status AddImpacts(db::Sql& sql, const policy::Listing& before,
+                        const policy::Listing& after,
+                        v1::ChangeResponse& response) {
+  for (const auto& [name, channel] : after.channels) {
+    const v1::Offer old_offer = policy::ChannelOffer(before, name);
+    const v1::Offer new_offer = policy::ChannelOffer(after, name);
+    if (StableBytes(old_offer) == StableBytes(new_offer)) continue;
+    ASSIGN_OR_RETURN(const auto cohorts, db::LoadCohorts(sql, name));
+    RETURN_IF_ERROR(AddImpact(name, cohorts, old_offer, new_offer, response));
+  }
+  return absl::OkStatus();
+}
+
+v1::Rollout NewRollout(const v1::ArtifactSummary& artifact,
+                       const std::string& channel, absl::Time now) {
+  v1::Rollout rollout;
+  rollout.set_channel(channel);
+  rollout.set_artifact_id(artifact.id());
+  rollout.set_name(artifact.name());
+  rollout.set_version(artifact.version());
+  rollout.set_state(v1::Rollout::RUNNING);
+  *rollout.mutable_create_time() = ToTimestamp(now);
+  return rollout;
+}
+
+}  // namespace
+
+void Edit::Describe(std::string action, const std::string& artifact_id,
+                    std::string detail) {
+  deed.action = std::move(action);
+  deed.subject =
+      policy::ArtifactLabel(*listing.artifacts.at(artifact_id).summary);
+  deed.detail = std::move(detail);
+}
+
+absl::StatusOr<v1::ChangeResponse> ApplyChange(
+    const Call& call, const v1::ChangeOptions& options,
+    absl::FunctionRef<absl::Status(Edit&)> edit) {
+  v1::ChangeResponse response;
+  const absl::Status status =
+      call.backend.catalog().Write([&](db::Sql& sql) -> absl::Status {
+        ASSIGN_OR_RETURN(const policy::Listing before,
+                         db::LoadListing(sql, call.listing()));
+        policy::Listing after = before;
+        db::Deed deed{call.caller->name(), ""};
+        Edit context{sql, after, deed, response, call.backend.Now()};
+        RETURN_IF_ERROR(edit(context));
+        RETURN_IF_ERROR(AddImpacts(sql, before, after, response));
+        if (options.validate_only() ||
+            (response.needs_force() && !options.force())) {
+          return WithReason(absl::AbortedError(""), kHeldBack);
+        }
+        if (response.needs_force()) deed.detail += " (forced)";
+        RETURN_IF_ERROR(db::SaveListing(sql, before, after));
+        return db::Audit(sql, deed, context.now);
+      });
+  if (ReasonOf(status) != kHeldBack) RETURN_IF_ERROR(status);
+  response.set_applied(status.ok());
+  return response;
+}
+
+absl::Status AddImpact(const std::string& channel,
+                       absl::Span<const v1::Cohort> cohorts,
+                       const v1::Offer& before, const v1::Offer& after,
+                       v1::ChangeResponse& response) {
+  ASSIGN_OR_RETURN(const v1::Impact more,
+                   policy::ImpactOf(cohorts, before, after));
+  auto& impacts = *response.mutable_impacts();
+  const auto known =
+      std::ranges::find(impacts, channel, &v1::ChannelImpact::channel);
+  v1::ChannelImpact& entry = known == impacts.end() ? *impacts.Add() : *known;
+  entry.set_channel(channel);
+  v1::Impact& impact = *entry.mutable_impact();
+  impact.set_losing_hosts(impact.losing_hosts() + more.losing_hosts());
+  impact.mutable_effects()->MergeFrom(more.effects());
+  std::sort(impact.mutable_effects()->begin(), impact.mutable_effects()->end(),
+            [](const v1::Effect& a, const v1::Effect& b) {
+              return std::tuple(a.kind(), a.library(), a.processor()) <
+                     std::tuple(b.kind(), b.library(), b.processor());
+            });
+  if (impact.losing_hosts() > 0) response.set_needs_force(true);
+  return absl::OkStatus();
+}
+
+absl::Status Publish(Edit& edit, const std::string& artifact_id,
+                     const std::string& channel, bool skip_rollout) {
+  edit.Describe(edit.deed.action, artifact_id, "to " + channel);
+  policy::ListedChannel& listed = edit.listing.channels[channel];
+  listed.settings.set_name(channel);
+  const bool is_new = !listed.publications.contains(artifact_id);
+  if (is_new || skip_rollout) listed.rollouts.erase(artifact_id);
+  if (!is_new) return absl::OkStatus();
+
+  ASSIGN_OR_RETURN(const int64_t sequence,
+                   db::Advance(edit.sql, db::Counter::kSequence));
+  listed.publications[artifact_id] = {sequence, edit.now};
+  const v1::ArtifactSummary& artifact =
+      *edit.listing.artifacts.at(artifact_id).summary;
+  ASSIGN_OR_RETURN(const auto cohorts, db::LoadCohorts(edit.sql, channel));
+  if (!skip_rollout && policy::ReplacesAnything(artifact, cohorts)) {
+    listed.rollouts[artifact_id] = NewRollout(artifact, channel, edit.now);
+    edit.response.set_rollout_started(true);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace gfxdepot::server

@@ -1,0 +1,32 @@
+#ifndef GFXDEPOT_SERVER_BACKEND_RATE_LIMITER_H_
+#define GFXDEPOT_SERVER_BACKEND_RATE_LIMITER_H_
+
+#include <cstdint>
+#include <mutex>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+
+namespace gfxdepot::server {
+
+// Counts each caller's calls within the current second. Thread-safe.
+class RateLimiter {
+ public:
+  // 0 means no limit.
+  explicit RateLimiter(int64_t calls_per_second) : limit_(calls_per_second) {}
+
+  // kResourceExhausted, with the reason RATE_LIMITED, past the limit.
+  absl::Status Admit(const std::string& caller, absl::Time now);
+
+ private:
+  const int64_t limit_;
+  std::mutex mutex_;
+  int64_t second_ = 0;
+  absl::flat_hash_map<std::string, int64_t> calls_;
+};
+
+}  // namespace gfxdepot::server
+
+#endif  // GFXDEPOT_SERVER_BACKEND_RATE_LIMITER_H_

@@ -1,0 +1,221 @@
+#include "server/fleet/check_in.h"
+
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "db/hosts.h"
+#include "db/listing_rows.h"
+#include "db/tokens.h"
+#include "gpu/target.h"
+#include "policy/channel/cohort.h"
+#include "server/backend/request.h"
+#include "server/fleet/turns.h"
+
+namespace gfxdepot::server {
+namespace {
+
+constexpr int kMaxLabels = 256;
+
+struct Receipt {
+  // Who wrote it, and when: see StampOf.
+  std::string stamp;
+  std::string cohort_id;
+  std::string report_digest;
+};
+
+std::string StampOf(const Call& call) {
+  return absl::StrCat(call.backend.instance_id(),
+                      call.snapshot->versions.cohorts);
+}
+
+Receipt ParseReceipt(const std::string& bytes) {
+  std::vector<std::string> parts =
+      absl::StrSplit(bytes, absl::MaxSplits(' ', 2));
+  parts.resize(3);
+  return {std::move(parts[0]), std::move(parts[1]), std::move(parts[2])};
+}
+
+absl::Status CheckReport(const v1::HostReport& report) {
+  RETURN_IF_ERROR(CheckCount("bytes of a report", report.ByteSizeLong(),
+                             kMaxHostReportSize));
+  RETURN_IF_ERROR(
+      CheckCount("devices", report.profile().devices_size(), kMaxDevices));
+  RETURN_IF_ERROR(CheckCount("names", report.names_size(), kMaxNames));
+  RETURN_IF_ERROR(CheckCount("labels", report.labels_size(), kMaxLabels));
+  for (const std::string& label : policy::LabelsOf(report)) {
+    RETURN_IF_ERROR(CheckLabel(label));
+  }
+  // One host's bad target must not fail every question about the fleet.
+  for (const auto& device : report.profile().devices()) {
+    if (device.target().empty()) continue;
+    ASSIGN_OR_RETURN(const auto target, gpu::Target::Parse(device.target()));
+    if (target.id() != device.target() || target.processor().generic()) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          device.target(), " is not the canonical target of a device"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<db::HostRow> SaveReport(db::Sql& sql, const std::string& host,
+                                       const v1::HostReport& report,
+                                       absl::Time now) {
+  // The host may have been forgotten since it was let in.
+  ASSIGN_OR_RETURN(const auto credential, db::FindCredential(sql, host));
+  if (!credential) return absl::UnauthenticatedError("the host was forgotten");
+  ASSIGN_OR_RETURN(const auto pins, db::LoadPins(sql));
+  v1::CohortTraits traits = policy::TraitsOf(report);
+  policy::ApplyPins(pins, host, policy::LabelsOf(report), traits);
+
+  v1::CohortTraits before;
+  ASSIGN_OR_RETURN(const auto old_row, db::FindHostRow(sql, host));
+  if (old_row) {
+    ASSIGN_OR_RETURN(before, db::LoadTraits(sql, old_row->cohort_id));
+  }
+  RETURN_IF_ERROR(RecordVerdicts(sql, host, before, traits, now));
+  return db::SaveHost(sql, host, report, traits, now);
+}
+
+struct Standing {
+  db::HostRow row;
+  v1::CohortTraits traits;
+};
+
+// The host as stored, if its report has that digest.
+absl::StatusOr<std::optional<Standing>> FindStanding(
+    const Call& call, const std::string& report_digest) {
+  return call.backend.catalog().Read(
+      [&](db::Sql& sql) -> absl::StatusOr<std::optional<Standing>> {
+        ASSIGN_OR_RETURN(auto row, db::FindHostRow(sql, call.caller->host()));
+        if (!row || row->report_digest != report_digest) return std::nullopt;
+        ASSIGN_OR_RETURN(auto traits, db::LoadTraits(sql, row->cohort_id));
+        return Standing{*std::move(row), std::move(traits)};
+      });
+}
+
+absl::StatusOr<Standing> TakeReport(const Call& call, v1::HostReport report) {
+  ASSIGN_OR_RETURN(*report.mutable_channel(), ChannelName(report.channel()));
+  RETURN_IF_ERROR(CheckReport(report));
+  ASSIGN_OR_RETURN(auto known,
+                   FindStanding(call, Digest::Of(StableBytes(report)).bytes()));
+  if (known && known->row.live) return *std::move(known);
+  return call.backend.catalog().Write(
+      [&](db::Sql& sql) -> absl::StatusOr<Standing> {
+        ASSIGN_OR_RETURN(auto row, SaveReport(sql, call.caller->host(), report,
+                                              call.backend.Now()));
+        ASSIGN_OR_RETURN(auto traits, db::LoadTraits(sql, row.cohort_id));
+        return Standing{std::move(row), std::move(traits)};
+      });
+}
+
+std::shared_ptr<const CohortPlan> PlanFor(const Snapshot& snapshot,
+                                          const Standing& standing) {
+  if (auto plan = snapshot.plans->Find(standing.row.cohort_id)) return plan;
+  policy::GatedOffer gated =
+      policy::GateOffer(*snapshot.listing, standing.traits);
+  return snapshot.plans->Keep(standing.row.cohort_id,
+                              {standing.traits, std::move(gated.gates),
+                               Digest::Of(StableBytes(gated.offer))});
+}
+
+std::string EtagOf(const CohortPlan& plan,
+                   const std::vector<std::string>& withheld) {
+  std::string etag = plan.offer_digest.bytes();
+  for (const std::string& id : withheld) etag += ShortId(id);
+  return etag;
+}
+
+policy::Admission AdmissionOf(const Call& call, const CohortPlan& plan,
+                              const policy::Gate& gate) {
+  return policy::Admit(
+      call.snapshot->rollouts.at({plan.traits.channel(), gate.artifact_id}),
+      gate, call.caller->host());
+}
+
+// The artifacts that the host must wait for, after taking any free turns.
+absl::StatusOr<std::vector<std::string>> PassGates(const Call& call,
+                                                   const CohortPlan& plan) {
+  std::vector<std::string> withheld;
+  for (const policy::Gate& gate : plan.gates) {
+    const policy::Admission admission = AdmissionOf(call, plan, gate);
+    bool admitted = admission == policy::Admission::kAdmitted;
+    if (admission == policy::Admission::kMayTakeTurn) {
+      ASSIGN_OR_RETURN(admitted,
+                       TryTakeTurn(call.backend, plan.traits.channel(), gate,
+                                   call.caller->host()));
+    }
+    if (!admitted) withheld.push_back(gate.artifact_id);
+  }
+  return withheld;
+}
+
+}  // namespace
+
+std::optional<v1::CheckInResponse> CheckInFromMemory(
+    const Call& call, const v1::CheckInRequest& request) {
+  const Receipt receipt = ParseReceipt(request.receipt());
+  if (receipt.stamp != StampOf(call)) return std::nullopt;
+  const auto plan = call.snapshot->plans->Find(receipt.cohort_id);
+  if (plan == nullptr) return std::nullopt;
+  std::vector<std::string> withheld;
+  for (const policy::Gate& gate : plan->gates) {
+    const policy::Admission admission = AdmissionOf(call, *plan, gate);
+    if (admission == policy::Admission::kMayTakeTurn) return std::nullopt;
+    if (admission == policy::Admission::kMustWait) {
+      withheld.push_back(gate.artifact_id);
+    }
+  }
+  if (EtagOf(*plan, withheld) != request.offer_etag()) return std::nullopt;
+  call.backend.NoteSeen(call.caller->host());
+  v1::CheckInResponse response;
+  response.set_receipt(request.receipt());
+  response.set_offer_etag(request.offer_etag());
+  return response;
+}
+
+absl::StatusOr<v1::CheckInResponse> CheckIn(const Call& call,
+                                            const v1::CheckInRequest& request) {
+  if (auto unchanged = CheckInFromMemory(call, request)) return *unchanged;
+  v1::CheckInResponse response;
+  std::optional<Standing> standing;
+  if (request.has_report()) {
+    ASSIGN_OR_RETURN(standing, TakeReport(call, request.report()));
+  } else {
+    ASSIGN_OR_RETURN(
+        standing,
+        FindStanding(call, ParseReceipt(request.receipt()).report_digest));
+  }
+  response.set_report_needed(!standing);
+  if (!standing) return response;
+  call.backend.NoteSeen(call.caller->host());
+  // The stamp is from before the row was read, so it never vouches for a
+  // cohort that a pin has changed since.
+  response.set_receipt(absl::StrCat(StampOf(call), " ", standing->row.cohort_id,
+                                    " ", standing->row.report_digest));
+
+  // The report itself may have halted or widened a rollout.
+  Call later = call;
+  ASSIGN_OR_RETURN(later.snapshot, call.backend.snapshots().Fresh());
+  const auto plan = PlanFor(*later.snapshot, *standing);
+  ASSIGN_OR_RETURN(const auto withheld, PassGates(later, *plan));
+  response.set_offer_etag(EtagOf(*plan, withheld));
+  if (response.offer_etag() != request.offer_etag()) {
+    v1::Offer& offer = *response.mutable_offer();
+    offer = policy::GateOffer(later.listing(), plan->traits).offer;
+    for (const std::string& id : withheld) policy::Withhold(id, offer);
+  }
+  return response;
+}
+
+absl::Status RecordLiveness(Backend& backend) {
+  const std::set<std::string> seen = backend.TakeSeen();
+  const std::vector<std::string> names(seen.begin(), seen.end());
+  const absl::Time now = backend.Now();
+  return backend.catalog().Write([&](db::Sql& sql) {
+    RETURN_IF_ERROR(db::MarkSeen(sql, names, now));
+    return db::UpdateLiveness(sql, now - backend.settings().live_window);
+  });
+}
+
+}  // namespace gfxdepot::server

@@ -1,0 +1,33 @@
+// A host's check-in.
+//
+// The usual one changes nothing and is answered from memory. Its receipt names
+// the host's cohort, and is taken at its word only by the process that wrote
+// it, and only until pins have moved hosts.
+
+#ifndef GFXDEPOT_SERVER_FLEET_CHECK_IN_H_
+#define GFXDEPOT_SERVER_FLEET_CHECK_IN_H_
+
+#include <optional>
+
+#include "proto/hosts.pb.h"
+#include "server/backend/backend.h"
+
+namespace gfxdepot::server {
+
+inline constexpr size_t kMaxHostReportSize = size_t{1} << 20;
+
+// Answers at once; the caller does any waiting.
+absl::StatusOr<v1::CheckInResponse> CheckIn(const Call& call,
+                                            const v1::CheckInRequest& request);
+
+// The same without blocking, if there is nothing to store and nothing new to
+// tell. Otherwise nullopt.
+std::optional<v1::CheckInResponse> CheckInFromMemory(
+    const Call& call, const v1::CheckInRequest& request);
+
+// Writes down which hosts were seen, and updates which are live.
+absl::Status RecordLiveness(Backend& backend);
+
+}  // namespace gfxdepot::server
+
+#endif  // GFXDEPOT_SERVER_FLEET_CHECK_IN_H_

@@ -1,0 +1,86 @@
+#include "server/fleet/rollout_handlers.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "db/hosts.h"
+#include "db/listing_rows.h"
+#include "server/backend/change.h"
+#include "server/backend/request.h"
+
+namespace gfxdepot::server {
+namespace {
+
+// Rises with the time of creation.
+std::string KeyOf(const v1::Rollout& rollout) {
+  return absl::StrFormat("%012d %s %s", rollout.create_time().seconds(),
+                         rollout.artifact_id(), rollout.channel());
+}
+
+absl::StatusOr<std::vector<v1::Rollout>> LoadDescribed(
+    db::Sql& sql, const Call& call, const std::string& only_channel) {
+  ASSIGN_OR_RETURN(const auto listing, db::LoadListing(sql, call.listing()));
+  std::vector<v1::Rollout> rollouts;
+  for (const auto& [name, channel] : listing.channels) {
+    if (!only_channel.empty() && name != only_channel) continue;
+    ASSIGN_OR_RETURN(const auto cohorts, db::LoadCohorts(sql, name));
+    std::ranges::move(policy::DescribeRollouts(listing, name, cohorts),
+                      std::back_inserter(rollouts));
+  }
+  return rollouts;
+}
+
+}  // namespace
+
+absl::StatusOr<v1::ListRolloutsResponse> ListRollouts(
+    const Call& call, const v1::ListRolloutsRequest& request) {
+  ASSIGN_OR_RETURN(const Page page, Page::Of(request));
+  ASSIGN_OR_RETURN(auto rollouts,
+                   call.backend.catalog().Read([&](db::Sql& sql) {
+                     return LoadDescribed(sql, call, request.channel());
+                   }));
+  std::erase_if(rollouts, [&](const v1::Rollout& rollout) {
+    return !page.after().empty() && KeyOf(rollout) >= page.after();
+  });
+  std::ranges::sort(rollouts, std::greater(), KeyOf);
+  v1::ListRolloutsResponse response;
+  response.set_next_page_token(page.Trim(rollouts, KeyOf));
+  response.mutable_rollouts()->Assign(rollouts.begin(), rollouts.end());
+  return response;
+}
+
+absl::StatusOr<v1::ChangeResponse> SteerRollout(
+    const Call& call, const v1::SteerRolloutRequest& request) {
+  ASSIGN_OR_RETURN(const std::string channel, ChannelName(request.channel()));
+  return ApplyChange(call, request.options(), [&](Edit& edit) -> absl::Status {
+    ASSIGN_OR_RETURN(const std::string id,
+                     policy::FindArtifact(edit.listing, request.artifact()));
+    policy::ListedChannel& listed = edit.listing.channels[channel];
+    if (!listed.rollouts.contains(id) || !listed.publications.contains(id)) {
+      return absl::NotFoundError(
+          absl::StrCat("no rollout of that artifact is going on in ", channel,
+                       "; see `rollout list`, or start one with `promote`"));
+    }
+    v1::Rollout& rollout = listed.rollouts.at(id);
+    switch (request.action()) {
+      case v1::SteerRolloutRequest::PAUSE:
+        edit.Describe("pause", id, "in " + channel);
+        rollout.set_state(v1::Rollout::PAUSED);
+        return absl::OkStatus();
+      case v1::SteerRolloutRequest::RESUME:
+        edit.Describe("resume", id, "in " + channel);
+        policy::Resume(rollout);
+        return absl::OkStatus();
+      case v1::SteerRolloutRequest::ABORT:
+        edit.Describe("abort", id, "in " + channel);
+        rollout.set_state(v1::Rollout::ABORTED);
+        listed.publications.erase(id);
+        return absl::OkStatus();
+      default:
+        return absl::InvalidArgumentError("give PAUSE, RESUME or ABORT");
+    }
+  });
+}
+
+}  // namespace gfxdepot::server

@@ -1,0 +1,113 @@
+#include "server/fleet/waiting_room.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "server/fleet/check_in.h"
+
+namespace gfxdepot::server {
+namespace {
+
+bool HasNews(const absl::StatusOr<v1::CheckInResponse>& answer) {
+  return !answer.ok() || answer->has_offer() || answer->report_needed();
+}
+
+absl::Status ShuttingDown() {
+  return absl::UnavailableError("the server is shutting down");
+}
+
+}  // namespace
+
+void WaitingRoom::Enter(const void* ticket, const Call& call,
+                        const Credentials& credentials, uint32_t wait_seconds,
+                        absl::StatusOr<v1::CheckInResponse> answer,
+                        Reply reply) {
+  if (HasNews(answer) || wait_seconds == 0) return reply(std::move(answer));
+  auto waiter = std::make_shared<Waiter>(Waiter{
+      credentials,
+      {},
+      call.snapshot->versions,
+      backend_.Now() + std::min(absl::Seconds(wait_seconds), kLongestWait),
+      std::move(reply)});
+  waiter->request.set_receipt(answer->receipt());
+  waiter->request.set_offer_etag(answer->offer_etag());
+  {
+    const std::lock_guard lock(mutex_);
+    if (!closed_) {
+      waiters_.emplace(ticket, std::move(waiter));
+      ++backend_.activity().waiting_hosts;
+      return;
+    }
+  }
+  waiter->reply(ShuttingDown());
+}
+
+void WaitingRoom::Leave(const void* ticket) {
+  Dismiss(ticket, nullptr, absl::CancelledError("the host has gone"));
+}
+
+void WaitingRoom::Review() {
+  // While the catalog is down, hosts wait on and keep what they have.
+  const auto snapshot = backend_.snapshots().Fresh();
+  const absl::Time now = backend_.Now();
+  std::vector<std::pair<const void*, std::shared_ptr<Waiter>>> due;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [ticket, waiter] : waiters_) {
+      if (waiter->deadline <= now ||
+          (snapshot.ok() && waiter->versions != (*snapshot)->versions)) {
+        due.emplace_back(ticket, waiter);
+      }
+    }
+  }
+  for (const auto& [ticket, waiter] : due) {
+    if (snapshot.ok()) {
+      Review(ticket, waiter);
+    } else {
+      Dismiss(ticket, waiter.get(), snapshot.status());
+    }
+  }
+}
+
+void WaitingRoom::Review(const void* ticket,
+                         const std::shared_ptr<Waiter>& waiter) {
+  auto known =
+      AuthorizeFromMemory(backend_, waiter->credentials, Access::kCheckIn);
+  const absl::StatusOr<Call> call =
+      known ? *std::move(known)
+            : Authorize(backend_, waiter->credentials, Access::kCheckIn);
+  absl::StatusOr<v1::CheckInResponse> answer =
+      call.ok() ? CheckIn(*call, waiter->request) : call.status();
+  if (HasNews(answer) || waiter->deadline <= backend_.Now()) {
+    return Dismiss(ticket, waiter.get(), std::move(answer));
+  }
+  waiter->request.set_receipt(answer->receipt());
+  waiter->versions = call->snapshot->versions;
+}
+
+// A ticket can come to name a later wait, hence `expected`.
+void WaitingRoom::Dismiss(const void* ticket, const Waiter* expected,
+                          absl::StatusOr<v1::CheckInResponse> answer) {
+  std::shared_ptr<Waiter> waiter;
+  {
+    const std::lock_guard lock(mutex_);
+    const auto found = waiters_.find(ticket);
+    if (found == waiters_.end()) return;
+    if (expected != nullptr && found->second.get() != expected) return;
+    waiter = std::move(found->second);
+    waiters_.erase(found);
+    --backend_.activity().waiting_hosts;
+  }
+  waiter->reply(std::move(answer));
+}
+
+void WaitingRoom::Close() {
+  std::unique_lock lock(mutex_);
+  closed_ = true;
+  const auto waiters = std::exchange(waiters_, {});
+  lock.unlock();
+  for (const auto& [ticket, waiter] : waiters) waiter->reply(ShuttingDown());
+}
+
+}  // namespace gfxdepot::server

@@ -1,0 +1,66 @@
+// Check-ins that wait for another offer. They hold memory, but no thread.
+
+#ifndef GFXDEPOT_SERVER_FLEET_WAITING_ROOM_H_
+#define GFXDEPOT_SERVER_FLEET_WAITING_ROOM_H_
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "proto/hosts.pb.h"
+#include "server/access/access.h"
+#include "server/backend/backend.h"
+
+namespace gfxdepot::server {
+
+inline constexpr absl::Duration kLongestWait = absl::Minutes(10);
+
+// Thread-safe.
+class WaitingRoom {
+ public:
+  using Reply = std::function<void(absl::StatusOr<v1::CheckInResponse>)>;
+
+  explicit WaitingRoom(Backend& backend) : backend_(backend) {}
+
+  // Calls `reply` exactly once: at once if `answer` has news or the host asked
+  // for no wait, and otherwise with news, at the deadline, or on Leave.
+  // `ticket` is the caller's name for this wait.
+  void Enter(const void* ticket, const Call& call,
+             const Credentials& credentials, uint32_t wait_seconds,
+             absl::StatusOr<v1::CheckInResponse> answer, Reply reply);
+
+  // Ends a wait, if it is still going on.
+  void Leave(const void* ticket);
+
+  // Answers those whose offer has changed or whose time is up. For one thread.
+  void Review();
+
+  // Sends everyone away, now and from now on, to try another replica.
+  void Close();
+
+ private:
+  struct Waiter {
+    Credentials credentials;
+    // What the host would send if it asked again now.
+    v1::CheckInRequest request;
+    // Its offer was unchanged as of these.
+    db::Versions versions;
+    absl::Time deadline;
+    Reply reply;
+  };
+
+  void Review(const void* ticket, const std::shared_ptr<Waiter>& waiter);
+  void Dismiss(const void* ticket, const Waiter* expected,
+               absl::StatusOr<v1::CheckInResponse> answer);
+
+  Backend& backend_;
+  mutable std::mutex mutex_;
+  std::map<const void*, std::shared_ptr<Waiter>> waiters_;
+  bool closed_ = false;
+};
+
+}  // namespace gfxdepot::server
+
+#endif  // GFXDEPOT_SERVER_FLEET_WAITING_ROOM_H_

@@ -1,0 +1,173 @@
+#include "server/publish/channel_handlers.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "gpu/target.h"
+#include "policy/resolve.h"
+#include "server/access/access.h"
+#include "server/backend/change.h"
+#include "server/backend/request.h"
+
+namespace gfxdepot::server {
+namespace {
+
+v1::Channel Describe(const policy::ListedChannel& listed) {
+  v1::Channel channel = listed.settings;
+  channel.set_artifact_count(listed.publications.size());
+  return channel;
+}
+
+absl::Status CopySetting(const std::string& field, const v1::Channel& from,
+                         v1::Channel& to) {
+  if (field == "public_downloads") {
+    to.set_public_downloads(from.public_downloads());
+  } else if (field == "keep_builds") {
+    to.set_keep_builds(from.keep_builds());
+  } else if (field == "keep_seconds") {
+    to.set_keep_seconds(std::max<int64_t>(from.keep_seconds(), 0));
+  } else {
+    return absl::InvalidArgumentError(
+        absl::StrCat("\"", field,
+                     "\" cannot be set; public_downloads, keep_builds and "
+                     "keep_seconds can"));
+  }
+  return absl::OkStatus();
+}
+
+// The artifact's id, if the caller may change its place in that channel.
+absl::StatusOr<std::string> FindInScope(const Call& call, const Edit& edit,
+                                        const std::string& reference,
+                                        const std::string& channel) {
+  ASSIGN_OR_RETURN(std::string id,
+                   policy::FindArtifact(edit.listing, reference));
+  RETURN_IF_ERROR(CheckScope(*call.caller, channel,
+                             edit.listing.artifacts.at(id).summary->name()));
+  return id;
+}
+
+}  // namespace
+
+absl::StatusOr<v1::ListChannelsResponse> ListChannels(
+    const Call& call, const v1::ListChannelsRequest& request) {
+  ASSIGN_OR_RETURN(const Page page, Page::Of(request));
+  std::vector<v1::Channel> channels;
+  for (const auto& [name, listed] : call.listing().channels) {
+    if (name > page.after()) channels.push_back(Describe(listed));
+  }
+  v1::ListChannelsResponse response;
+  response.set_next_page_token(page.Trim(
+      channels, [](const v1::Channel& channel) { return channel.name(); }));
+  response.mutable_channels()->Assign(channels.begin(), channels.end());
+  return response;
+}
+
+absl::StatusOr<v1::Channel> UpdateChannel(
+    const Call& call, const v1::UpdateChannelRequest& request) {
+  ASSIGN_OR_RETURN(const std::string name,
+                   ChannelName(request.channel().name()));
+  v1::Channel updated;
+  const auto update = [&](Edit& edit) -> absl::Status {
+    policy::ListedChannel& listed = edit.listing.channels[name];
+    listed.settings.set_name(name);
+    for (const std::string& field : request.update_mask().paths()) {
+      RETURN_IF_ERROR(CopySetting(field, request.channel(), listed.settings));
+    }
+    updated = Describe(listed);
+    edit.deed.action = "set channel";
+    edit.deed.subject = name;
+    edit.deed.detail = absl::StrCat(
+        updated.public_downloads() ? "public" : "private", ", keeps ",
+        updated.keep_builds(), " builds and ",
+        absl::FormatDuration(absl::Seconds(updated.keep_seconds())));
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(ApplyChange(call, {}, update).status());
+  return updated;
+}
+
+absl::StatusOr<v1::Offer> GetOffer(const Call& call,
+                                   const v1::GetOfferRequest& request) {
+  ASSIGN_OR_RETURN(const std::string channel, ChannelName(request.channel()));
+  return policy::ChannelOffer(call.listing(), channel);
+}
+
+absl::StatusOr<v1::Resolution> Resolve(const Call& call,
+                                       const v1::ResolveRequest& request) {
+  ASSIGN_OR_RETURN(const std::string channel, ChannelName(request.channel()));
+  RETURN_IF_ERROR(
+      CheckCount("devices", request.profile().devices_size(), kMaxDevices));
+  RETURN_IF_ERROR(CheckCount("names", request.names_size(), kMaxNames));
+  const std::vector<std::string> names(request.names().begin(),
+                                       request.names().end());
+  return policy::Resolve(request.profile(),
+                         policy::ChannelOffer(call.listing(), channel), names);
+}
+
+absl::StatusOr<v1::ChangeResponse> Promote(const Call& call,
+                                           const v1::PromoteRequest& request) {
+  ASSIGN_OR_RETURN(const std::string channel, ChannelName(request.channel()));
+  return ApplyChange(call, request.options(), [&](Edit& edit) -> absl::Status {
+    ASSIGN_OR_RETURN(const std::string id,
+                     FindInScope(call, edit, request.artifact(), channel));
+    edit.deed.action = "promote";
+    return Publish(edit, id, channel, request.skip_rollout());
+  });
+}
+
+absl::StatusOr<v1::ChangeResponse> Withdraw(
+    const Call& call, const v1::WithdrawRequest& request) {
+  ASSIGN_OR_RETURN(const std::string channel, ChannelName(request.channel()));
+  return ApplyChange(call, request.options(), [&](Edit& edit) -> absl::Status {
+    ASSIGN_OR_RETURN(const std::string id,
+                     FindInScope(call, edit, request.artifact(), channel));
+    edit.Describe("withdraw", id, "from " + channel);
+    policy::ListedChannel& listed = edit.listing.channels[channel];
+    if (listed.publications.erase(id) == 0) {
+      return absl::NotFoundError(
+          absl::StrCat(edit.deed.subject, " is not in ", channel,
+                       "; `artifact show` lists its channels"));
+    }
+    listed.rollouts.erase(id);
+    return absl::OkStatus();
+  });
+}
+
+absl::StatusOr<v1::ChangeResponse> SetBlock(
+    const Call& call, const v1::SetBlockRequest& request) {
+  ASSIGN_OR_RETURN(const auto processor,
+                   gpu::Processor::Parse(request.block().processor()));
+  const std::string& reason = request.block().reason();
+  RETURN_IF_ERROR(CheckText("the reason", reason, 1000));
+  if (processor.generic()) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "no device is a ", processor.name(), "; name a device's processor"));
+  }
+  if (reason.empty() && !request.remove()) {
+    return absl::InvalidArgumentError("give a reason for the block");
+  }
+  return ApplyChange(call, request.options(), [&](Edit& edit) -> absl::Status {
+    ASSIGN_OR_RETURN(const std::string id,
+                     policy::FindArtifact(edit.listing, request.artifact()));
+    auto& blocks = *edit.listing.artifacts.at(id).record.mutable_blocks();
+    const auto old =
+        std::ranges::find(blocks, processor.name(), &v1::Block::processor);
+    if (request.remove()) {
+      edit.Describe("unblock", id, "on " + processor.name());
+      if (old == blocks.end()) {
+        return absl::NotFoundError(absl::StrCat(
+            edit.deed.subject, " is not blocked on ", processor.name()));
+      }
+      blocks.erase(old);
+      return absl::OkStatus();
+    }
+    edit.Describe("block", id,
+                  absl::StrCat("on ", processor.name(), ": ", reason));
+    v1::Block& block = old == blocks.end() ? *blocks.Add() : *old;
+    block.set_processor(processor.name());
+    block.set_reason(reason);
+    return absl::OkStatus();
+  });
+}
+
+}  // namespace gfxdepot::server

@@ -1,0 +1,197 @@
+#include "server/upkeep/copy.h"
+
+#include <mutex>
+#include <optional>
+#include <set>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/container/flat_hash_set.h"
+#include "artifact/limits.h"
+#include "base/message.h"
+#include "base/status.h"
+#include "base/worker_pool.h"
+#include "db/audit.h"
+#include "db/identity.h"
+#include "db/listing_rows.h"
+#include "db/schema.h"
+#include "db/uploads.h"
+#include "server/backend/stored.h"
+
+namespace gfxdepot::server {
+namespace {
+
+constexpr int kThreads = 4;
+// Blobs that share one write to the target.
+constexpr size_t kBatch = 8;
+
+absl::Status Verify(store::Kind kind, const Digest& digest,
+                    const absl::StatusOr<std::string>& frame) {
+  thread_local std::string content;
+  RETURN_IF_ERROR(frame.status());
+  const size_t limit =
+      kind == store::Kind::kPiece ? kMaxPieceSize : artifact::kMaxManifestSize;
+  return DecompressVerified(*frame, digest, limit, content).status();
+}
+
+// The target's last audit event must be part of the source's history.
+absl::Status CheckReplaceable(db::Sql& from, db::Sql& to) {
+  ASSIGN_OR_RETURN(const auto last, db::ListAuditEvents(to, INT64_MAX, 1));
+  if (last.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const auto same,
+                   db::ListAuditEvents(from, last[0].id() + 1, 1));
+  if (!same.empty() && StableBytes(same[0]) == StableBytes(last[0])) {
+    return absl::OkStatus();
+  }
+  return WithReason(
+      absl::FailedPreconditionError(
+          "the target holds a catalog with changes of its own, which a copy "
+          "would destroy; give an empty folder or database"),
+      "TARGET_IN_USE");
+}
+
+class Copier {
+ public:
+  Copier(Backend& from, Backend& to) : from_(from), to_(to) {}
+
+  absl::StatusOr<v1::CopyReport> Run() {
+    RETURN_IF_ERROR(from_.catalog().Read([&](db::Sql& source) {
+      return to_.catalog().Read(
+          [&](db::Sql& target) { return CheckReplaceable(source, target); });
+    }));
+    ASSIGN_OR_RETURN(const auto identity,
+                     from_.catalog().Write(db::EnsureIdentity));
+    RETURN_IF_ERROR(ClaimStore(to_.store(), identity.id));
+    RETURN_IF_ERROR(from_.catalog().Write([&](db::Sql& sql) {
+      return db::OpenUpload(sql, claim_, /*claims_all=*/true, LeaseEnd());
+    }));
+    const absl::Cleanup release = [&] {
+      // Failing that, the lease runs out.
+      from_.catalog()
+          .Write([&](auto& sql) { return db::CloseUpload(sql, claim_); })
+          .IgnoreError();
+    };
+    // The bulk is copied outside the snapshot, which holds back the source's
+    // log.
+    ASSIGN_OR_RETURN(const auto ids, from_.catalog().Read(ArtifactIds));
+    RETURN_IF_ERROR(CopyArtifacts(ids));
+    RETURN_IF_ERROR(from_.catalog().Read(
+        [&](db::Sql& source) { return CopySnapshot(source); }));
+    return report_;
+  }
+
+ private:
+  static absl::StatusOr<std::vector<std::string>> ArtifactIds(db::Sql& sql) {
+    return db::ArtifactsSince(sql, 0);
+  }
+
+  absl::Time LeaseEnd() const {
+    return from_.Now() + from_.settings().upload_lease;
+  }
+
+  absl::Status RenewClaim() {
+    if (from_.Now() < next_renewal_) return absl::OkStatus();
+    next_renewal_ = from_.Now() + from_.settings().upload_lease / 10;
+    return from_.catalog().Write([&](db::Sql& sql) {
+      return db::RenewUpload(sql, claim_, {}, LeaseEnd());
+    });
+  }
+
+  absl::Status CopySnapshot(db::Sql& source) {
+    ASSIGN_OR_RETURN(const auto ids, ArtifactIds(source));
+    RETURN_IF_ERROR(CopyArtifacts(ids));
+    report_.set_artifacts(ids.size());
+    return to_.catalog().Write([&](db::Sql& target) {
+      RETURN_IF_ERROR(CheckReplaceable(source, target));
+      return db::CopyCatalog(source, target);
+    });
+  }
+
+  absl::Status CopyArtifacts(const std::vector<std::string>& ids) {
+    for (const std::string& id : ids) {
+      if (!artifacts_.insert(id).second) continue;
+      RETURN_IF_ERROR(Annotate(CopyArtifact(id), "artifact " + ShortId(id)));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status CopyArtifact(const std::string& id) {
+    ASSIGN_OR_RETURN(const auto manifest, LoadManifest(from_.store(), id));
+    std::vector<Digest> digests = DigestsOf(manifest);
+    std::erase_if(digests, [&](const Digest& digest) {
+      return !pieces_.insert(digest).second;
+    });
+    WorkerPool pool(kThreads, kThreads);
+    for (size_t at = 0; at < digests.size(); at += kBatch) {
+      RETURN_IF_ERROR(RenewClaim());
+      RETURN_IF_ERROR(pool.Submit(
+          [this, batch = absl::MakeConstSpan(digests).subspan(at, kBatch)] {
+            return CopyBlobs(store::Kind::kPiece, batch);
+          }));
+    }
+    RETURN_IF_ERROR(pool.Wait());
+    return CopyBlobs(store::Kind::kManifest, {manifest.id()});
+  }
+
+  absl::Status CopyBlobs(store::Kind kind, absl::Span<const Digest> digests) {
+    store::Store& target = to_.store().Uncached();
+    std::vector<std::string> frames;
+    frames.reserve(digests.size());
+    std::vector<store::Blob> blobs;
+    for (const Digest& digest : digests) {
+      if (Verify(kind, digest, target.Get(kind, digest)).ok()) continue;
+      auto frame = GetNeeded(from_.store(), kind, digest);
+      RETURN_IF_ERROR(Annotate(Verify(kind, digest, frame),
+                               "run `gfxdepot fsck` on the source"));
+      blobs.push_back({digest, frames.emplace_back(*std::move(frame))});
+    }
+    // A stopped run may have left a blob that is there but not yet durable.
+    RETURN_IF_ERROR(target.Missing(kind, digests).status());
+    if (!blobs.empty()) RETURN_IF_ERROR(target.Put(kind, blobs));
+    int64_t bytes = 0;
+    for (const store::Blob& blob : blobs) {
+      RETURN_IF_ERROR(
+          Annotate(Verify(kind, blob.digest, target.Get(kind, blob.digest)),
+                   "reading the copy back"));
+      bytes += blob.frame.size();
+    }
+    const std::lock_guard lock(mutex_);
+    report_.set_verified_blobs(report_.verified_blobs() + digests.size());
+    report_.set_copied_blobs(report_.copied_blobs() + blobs.size());
+    report_.set_copied_bytes(report_.copied_bytes() + bytes);
+    return absl::OkStatus();
+  }
+
+  Backend& from_;
+  Backend& to_;
+  const std::string claim_ = RandomHex(16);
+  absl::Time next_renewal_ = absl::InfinitePast();
+  // What has been copied.
+  std::set<std::string> artifacts_;
+  absl::flat_hash_set<Digest> pieces_;
+  std::mutex mutex_;
+  v1::CopyReport report_;
+};
+
+}  // namespace
+
+absl::StatusOr<v1::CopyReport> CopyInstallation(const Installation& from,
+                                                const Installation& to) {
+  const bool same_catalog =
+      from.db.empty() ? to.db.empty() &&
+                            std::filesystem::weakly_canonical(from.data / "") ==
+                                std::filesystem::weakly_canonical(to.data / "")
+                      : from.db == to.db;
+  if (same_catalog) {
+    return absl::InvalidArgumentError(
+        "the source and the target have the same catalog; give a new one");
+  }
+  ASSIGN_OR_RETURN(const auto source, OpenExisting(from));
+  std::optional<File> lock;
+  if (to.db.empty() || to.store.empty()) {
+    ASSIGN_OR_RETURN(lock, LockDataFolder(to.data));
+  }
+  ASSIGN_OR_RETURN(const auto target, OpenUnpaired(to));
+  return Copier(*source, *target).Run();
+}
+
+}  // namespace gfxdepot::server

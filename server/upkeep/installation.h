@@ -1,0 +1,53 @@
+// An installation: a catalog and a store, with a data folder that holds both by
+// default.
+
+#ifndef GFXDEPOT_SERVER_UPKEEP_INSTALLATION_H_
+#define GFXDEPOT_SERVER_UPKEEP_INSTALLATION_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "os/file.h"
+#include "server/backend/backend.h"
+
+namespace gfxdepot::server {
+
+struct Installation {
+  Path admin_token_file() const { return data / "admin.token"; }
+
+  Path data;
+  // A postgresql:// URL; empty for SQLite in `data`.
+  std::string db = {};
+  // A folder or an s3:// URL; empty for a folder in `data`.
+  std::string store = {};
+  // Of a remote store's cache in `data`, which needs the lock; 0 for none.
+  uint64_t cache_bytes = 0;
+};
+
+// Creates the data folder, for its owner alone, and keeps other servers and
+// copies out of it while the result lives.
+absl::StatusOr<File> LockDataFolder(const Path& data);
+
+// For the target of a copy: as OpenOrCreate, but the store may be anyone's.
+absl::StatusOr<std::unique_ptr<Backend>> OpenUnpaired(
+    const Installation& installation, Settings settings = {});
+
+// Marks the store as that catalog's. kFailedPrecondition if it is another's.
+absl::Status ClaimStore(store::Store& store, const std::string& catalog_id);
+
+// Creates what is missing. kFailedPrecondition for a catalog and a store that
+// do not belong together.
+absl::StatusOr<std::unique_ptr<Backend>> OpenOrCreate(
+    const Installation& installation, Settings settings = {});
+
+// kNotFound where no server has ever run. A server may be running there now.
+absl::StatusOr<std::unique_ptr<Backend>> OpenExisting(
+    const Installation& installation);
+
+// Replaces the token named "admin", and writes it to admin_token_file().
+absl::Status ResetAdminToken(const Installation& installation);
+
+}  // namespace gfxdepot::server
+
+#endif  // GFXDEPOT_SERVER_UPKEEP_INSTALLATION_H_
