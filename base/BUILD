@@ -7,7 +7,6 @@ package_library(
     exclude = ["release.h"],
     deps = [
         "@system//:openssl",
-        "@system//:spdlog",
         "@system//:zstd",
     ],
 )

@@ -1,6 +1,5 @@
 #include "base/address.h"
 
-#include <arpa/inet.h>
 #include <re2/re2.h>
 
 #include <optional>
@@ -51,11 +50,9 @@ std::string Address::text() const {
 }
 
 bool Address::loopback() const {
-  in_addr number{};
-  if (inet_pton(AF_INET, host_.c_str(), &number) == 1) {
-    return ntohl(number.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-  }
-  return host_ == "localhost" || host_ == "::1";
+  static const RE2 kLoopback(
+      R"(localhost|::1|127(\.(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)){3})");
+  return RE2::FullMatch(host_, kLoopback);
 }
 
 }  // namespace gfxdepot

@@ -1,34 +1,29 @@
 #include "base/log.h"
 
-#include <spdlog/logger.h>
-#include <spdlog/sinks/stdout_sinks.h>
-
-#include <memory>
+#include <cstdio>
 #include <string>
 
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "base/text.h"
 
 namespace gfxdepot {
 namespace {
 
-void Log(spdlog::level::level_enum level, absl::string_view message) {
-  static spdlog::logger& logger = *[] {
-    auto* made = new spdlog::logger(
-        "gfxdepot", std::make_shared<spdlog::sinks::stderr_sink_mt>());
-    made->set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l %v",
-                      spdlog::pattern_time_type::utc);
-    return made;
-  }();
-  const std::string line = Printable(message);
-  logger.log(level, spdlog::string_view_t(line));
+void Log(absl::string_view level, absl::string_view message) {
+  const std::string line =
+      absl::StrCat(absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ ", absl::Now(),
+                                    absl::UTCTimeZone()),
+                   level, " ", Printable(message), "\n");
+  // One call, which the C library keeps apart from other threads'.
+  std::fwrite(line.data(), 1, line.size(), stderr);
+  std::fflush(stderr);
 }
 
 }  // namespace
 
-void LogInfo(absl::string_view message) { Log(spdlog::level::info, message); }
+void LogInfo(absl::string_view message) { Log("info", message); }
 
-void LogWarning(absl::string_view message) {
-  Log(spdlog::level::warn, message);
-}
+void LogWarning(absl::string_view message) { Log("warning", message); }
 
 }  // namespace gfxdepot

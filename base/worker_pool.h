@@ -1,19 +1,19 @@
 #ifndef GFXDEPOT_BASE_WORKER_POOL_H_
 #define GFXDEPOT_BASE_WORKER_POOL_H_
 
-#include <condition_variable>
 #include <cstddef>
 #include <deque>
 #include <functional>
-#include <mutex>
 #include <thread>
 #include <vector>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
+#include "absl/synchronization/mutex.h"
 
 namespace gfxdepot {
 
-// The cores that this process may use.
+// An old form, which is going: include os/machine.h for it.
 int CoreCount();
 
 // Runs tasks on a fixed number of threads, in the order given. The first
@@ -37,13 +37,13 @@ class WorkerPool {
   void Work();
 
   const size_t backlog_;
-  std::mutex mutex_;
-  std::condition_variable work_arrived_;
-  std::condition_variable work_left_;
-  std::deque<Task> waiting_;
-  int running_ = 0;
-  bool closing_ = false;
-  absl::Status failure_;
+  absl::Mutex mutex_;
+  absl::CondVar work_arrived_;
+  absl::CondVar work_left_;
+  std::deque<Task> waiting_ ABSL_GUARDED_BY(mutex_);
+  int running_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool closing_ ABSL_GUARDED_BY(mutex_) = false;
+  absl::Status failure_ ABSL_GUARDED_BY(mutex_);
   std::vector<std::jthread> threads_;
 };
 

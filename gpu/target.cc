@@ -120,6 +120,10 @@ bool Target::FeaturesAgree(const Target& other) const {
   return Agree(sramecc_, other.sramecc_) && Agree(xnack_, other.xnack_);
 }
 
+std::string ProcessorNameOf(absl::string_view target_id) {
+  return std::string(target_id.substr(0, target_id.find(':')));
+}
+
 std::optional<Target> ConsumeTarget(absl::string_view& text) {
   static const RE2 kWord(
       R"((?i)(?:^|[^a-z0-9])(gfx\d+(?:-\d)?-generic|gfx[a-z0-9]+(?:-strict)?))"

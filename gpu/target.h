@@ -107,6 +107,10 @@ class Target {
   Feature xnack_;
 };
 
+// "gfx90a" for "gfx90a:xnack-". For ids that were stored or reported: one that
+// is empty, or that this release cannot parse, still gets an answer.
+std::string ProcessorNameOf(absl::string_view target_id);
+
 // The first target that is a whole word of `text`, such as a file's name:
 // gfx90a:xnack- in "Kernels.so-000-gfx90a-xnack-.hsaco", none in "gfx110X".
 std::optional<Target> FindTarget(absl::string_view text);

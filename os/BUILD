@@ -4,7 +4,10 @@ package(default_visibility = ["//visibility:public"])
 
 package_library(
     name = "os",
-    deps = ["//base"],
+    deps = [
+        "//base",
+        "@system//:systemd",
+    ],
 )
 
 unit_test(

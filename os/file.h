@@ -1,54 +1,98 @@
-// Files and folders, with errors as statuses that name the path.
+// Reading and changing files and folders. A failure reads
+// "cannot ACTION PATH: why".
 
 #ifndef GFXDEPOT_OS_FILE_H_
 #define GFXDEPOT_OS_FILE_H_
 
-#include <sys/types.h>
-
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
+#include <optional>
 #include <string>
 #include <system_error>
 #include <utility>
-#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "base/path.h"
+#include "os/lookup.h"
 
 namespace gfxdepot {
 
-using Path = std::filesystem::path;
+enum class OpenMode {
+  kRead,
+  // Does not wait, if the path turns out to be a pipe.
+  kReadAtOnce,
+  // A file that exists, and is no link.
+  kWrite,
+  // The same, or a folder: only to set its mode and to sync it.
+  kSeal,
+  // A new file, to write and read. kAlreadyExists if the name is taken.
+  kCreate,
+  // A new file, or an old one emptied.
+  kOverwrite,
+  // Only for TryLock: a file that is made if need be, and that only its owner
+  // can open, since whoever can open a lock can hold it.
+  kLock,
+  // Only for TryLock: a folder that exists.
+  kLockFolder,
+};
 
-// An open descriptor that closes itself. Positioned calls are thread-safe.
+// Who may read a new file or folder. Only its owner may ever change it.
+enum class FileAccess { kShared, kPrivate };
+
+// An open file that closes itself. Thread-safe.
 class File {
  public:
-  // `flags` and `mode` are open(2)'s; O_CLOEXEC is always added.
+  static absl::StatusOr<File> Open(const Path& path, OpenMode mode,
+                                   FileAccess access = FileAccess::kShared);
+  // To read. Nothing if it cannot be, or is a link or no regular file.
+  static std::optional<File> OpenRegular(const Path& path);
+  // A new file that is one hole. It is open to no more users than `mode`, an
+  // archive's permission bits, allows.
+  static absl::StatusOr<File> CreateSparse(const Path& path, uint64_t size,
+                                           uint32_t mode);
+  // An empty file with no name, so that no crash can leave it behind. It lies
+  // where TempFolder::Create puts a folder.
+  static absl::StatusOr<File> CreateScratch();
+  // An old form, which is going.
   static absl::StatusOr<File> Open(const Path& path, int flags,
-                                   mode_t mode = 0644);
+                                   unsigned mode = 0644);
 
   File(File&& other) noexcept
       : descriptor_(std::exchange(other.descriptor_, -1)),
         path_(std::move(other.path_)) {}
-  File& operator=(File&& other) noexcept;
+  File& operator=(File&& other) noexcept {
+    std::swap(descriptor_, other.descriptor_);
+    std::swap(path_, other.path_);
+    return *this;
+  }
   ~File();
 
+  // The C library's, for other libraries that take one.
   int descriptor() const { return descriptor_; }
   const Path& path() const { return path_; }
 
   absl::StatusOr<uint64_t> Size() const;
   // Fills `out`; kDataLoss if the file ends first.
   absl::Status ReadAt(uint64_t offset, char* out, size_t size) const;
-  // From the current position to the end; kOutOfRange past `limit` bytes.
-  absl::StatusOr<std::string> ReadToEnd(size_t limit) const;
+  // Where the hole at `offset` ends: `offset` itself if there is none, and
+  // nothing if no data follows.
+  std::optional<uint64_t> SkipHole(uint64_t offset) const;
   absl::Status WriteAt(uint64_t offset, absl::string_view data) const;
+  // Also starts the data towards the disk, so that Sync has less to wait for.
+  absl::Status WriteThrough(uint64_t offset, absl::string_view data) const;
   absl::Status Resize(uint64_t size) const;
+  // To an archive's permission bits, as far as the disk has such a thing.
+  absl::Status SetMode(uint32_t mode) const;
   absl::Status Sync() const;
   // An exclusive lock until the file closes; kAborted if another holds it.
   absl::Status TryLock() const;
 
  private:
+  // Takes over the result of the call that opened `path`.
+  static absl::StatusOr<File> Adopt(int descriptor, const Path& path);
+
   File(int descriptor, Path path)
       : descriptor_(descriptor), path_(std::move(path)) {}
 
@@ -59,32 +103,36 @@ class File {
 // Works on sysfs files and pipes too. kOutOfRange past `limit` bytes.
 absl::StatusOr<std::string> ReadFile(const Path& path,
                                      size_t limit = size_t{1} << 30);
+absl::StatusOr<std::string> ReadStandardInput(size_t limit);
 
 // After a crash `path` has its old content or `data`; after success, `data`.
 absl::Status WriteFileDurably(const Path& path, absl::string_view data,
-                              mode_t mode = 0644);
+                              FileAccess access = FileAccess::kShared);
 
-// Makes the folder's entries durable.
-absl::Status SyncFolder(const Path& folder);
-
-// Creates the folder and its missing parents, durably.
-absl::Status MakeFolders(const Path& folder, mode_t mode = 0755);
+// Creates the folder and its missing parents, which are shared, durably.
+absl::Status MakeFolders(const Path& folder,
+                         FileAccess access = FileAccess::kShared);
 
 // Renames, replacing `to`, and syncs the folder that holds `to`.
 absl::Status RenameDurably(const Path& from, const Path& to);
 
-// Removes a file or a whole tree. A missing one is no error.
+// Makes the folder's entries durable, which the calls below leave undone.
+absl::Status SyncFolder(const Path& folder);
+// Makes all beneath it durable at once. It may wait for others' writes too.
+absl::Status SyncTree(const Path& folder);
+
+// One folder, with at most an archive's permission bits `mode`. kAlreadyExists
+// if the name is taken.
+absl::Status MakeFolder(const Path& folder, uint32_t mode = 0777);
+absl::Status MakeLink(const std::string& target, const Path& link,
+                      absl::string_view action = "create");
+// Replaces `to`.
+absl::Status Rename(const Path& from, const Path& to,
+                    absl::string_view action = "rename to");
+// A file or a link. kNotFound if there is none.
+absl::Status RemoveFile(const Path& path, absl::string_view action = "remove");
+// A file or a whole tree. A missing one is no error.
 absl::Status RemoveTree(const Path& path);
-
-// The names in a folder, sorted.
-absl::StatusOr<std::vector<std::string>> ListFolder(const Path& folder);
-
-// Whether anything is there, a dangling link included.
-bool Exists(const Path& path);
-
-// For std::filesystem calls: "cannot ACTION PATH: why", or OK.
-absl::Status FileError(const std::error_code& error, absl::string_view action,
-                       const Path& path);
 
 // A new private folder that is removed, with its content, on destruction.
 class TempFolder {
@@ -99,7 +147,9 @@ class TempFolder {
     std::swap(path_, other.path_);
     return *this;
   }
-  ~TempFolder();
+  ~TempFolder() {
+    if (!path_.empty()) RemoveTree(path_).IgnoreError();
+  }
 
   const Path& path() const { return path_; }
 
@@ -108,6 +158,13 @@ class TempFolder {
 
   Path path_;
 };
+
+// Old forms, which are going.
+absl::Status WriteFileDurably(const Path& path, absl::string_view data,
+                              unsigned mode);
+absl::Status MakeFolders(const Path& folder, unsigned mode);
+absl::Status FileError(const std::error_code& error, absl::string_view action,
+                       const Path& path);
 
 }  // namespace gfxdepot
 

@@ -7,18 +7,61 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
-#include <cstdlib>
+#include <filesystem>
 
 #include "absl/strings/str_cat.h"
 #include "base/digest.h"
 #include "base/status.h"
+#include "os/environment.h"
+#include "os/error_posix.h"
 #include "os/file.h"
 
 namespace gfxdepot {
 namespace {
 
-absl::Status Cannot(absl::string_view action, const Path& path) {
-  return FileError({errno, std::generic_category()}, action, path);
+int FlagsOf(OpenMode mode, const Path& path) {
+  switch (mode) {
+    case OpenMode::kReadAtOnce:
+      return O_RDONLY | O_NONBLOCK;
+    case OpenMode::kWrite:
+      return O_WRONLY | O_NOFOLLOW;
+    case OpenMode::kSeal:
+      return O_RDONLY | O_NOFOLLOW;
+    case OpenMode::kCreate:
+      return O_RDWR | O_CREAT | O_EXCL;
+    case OpenMode::kOverwrite:
+      return O_WRONLY | O_CREAT | O_TRUNC;
+    case OpenMode::kLock:
+      return O_RDWR | O_NOFOLLOW | (Exists(path) ? 0 : O_CREAT);
+    case OpenMode::kLockFolder:
+      return O_RDONLY | O_DIRECTORY;
+    case OpenMode::kRead:
+      break;
+  }
+  return O_RDONLY;
+}
+
+absl::StatusOr<std::string> ReadToEnd(int descriptor, const Path& path,
+                                      uint64_t expected, size_t limit) {
+  std::string content;
+  content.reserve(std::min<uint64_t>(expected, limit));
+  std::array<char, 65536> buffer;
+  while (true) {
+    const ssize_t got =
+        TEMP_FAILURE_RETRY(read(descriptor, buffer.data(), buffer.size()));
+    if (got < 0) return Cannot("read", path);
+    if (got == 0) return content;
+    if (content.size() + got > limit) {
+      return absl::OutOfRangeError(absl::StrCat(
+          path.string(), " is larger than the limit of ", limit, " bytes"));
+    }
+    content.append(buffer.data(), got);
+  }
+}
+
+// Of a call that returns 0 for success.
+absl::Status Outcome(int result, absl::string_view action, const Path& path) {
+  return result == 0 ? absl::OkStatus() : Cannot(action, path);
 }
 
 Path FolderOf(const Path& path) {
@@ -27,24 +70,45 @@ Path FolderOf(const Path& path) {
 
 }  // namespace
 
-absl::Status FileError(const std::error_code& error, absl::string_view action,
-                       const Path& path) {
-  if (!error) return absl::OkStatus();
-  const std::string what = absl::StrCat("cannot ", action, " ", path.string());
-  errno = error.value();
-  return ErrnoError(what);
+absl::StatusOr<File> File::Open(const Path& path, OpenMode mode,
+                                FileAccess access) {
+  const bool shared = access == FileAccess::kShared && mode != OpenMode::kLock;
+  return Adopt(
+      open(path.c_str(), FlagsOf(mode, path) | O_CLOEXEC, shared ? 0644 : 0600),
+      path);
 }
 
-absl::StatusOr<File> File::Open(const Path& path, int flags, mode_t mode) {
-  const int descriptor = open(path.c_str(), flags | O_CLOEXEC, mode);
+std::optional<File> File::OpenRegular(const Path& path) {
+  File file(open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC),
+            path);
+  struct stat info{};
+  if (file.descriptor_ < 0 || fstat(file.descriptor_, &info) != 0 ||
+      !S_ISREG(info.st_mode)) {
+    return std::nullopt;
+  }
+  return file;
+}
+
+absl::StatusOr<File> File::CreateSparse(const Path& path, uint64_t size,
+                                        uint32_t mode) {
+  const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
+  ASSIGN_OR_RETURN(
+      File file,
+      Adopt(open(path.c_str(), flags, (mode & 0755) | S_IWUSR), path));
+  RETURN_IF_ERROR(file.Resize(size));
+  return file;
+}
+
+absl::StatusOr<File> File::CreateScratch() {
+  // O_TMPFILE would do, but not every file system has it.
+  ASSIGN_OR_RETURN(const TempFolder folder, TempFolder::Create());
+  return Open(folder.path() / "scratch", OpenMode::kCreate,
+              FileAccess::kPrivate);
+}
+
+absl::StatusOr<File> File::Adopt(int descriptor, const Path& path) {
   if (descriptor < 0) return Cannot("open", path);
   return File(descriptor, path);
-}
-
-File& File::operator=(File&& other) noexcept {
-  std::swap(descriptor_, other.descriptor_);
-  std::swap(path_, other.path_);
-  return *this;
 }
 
 File::~File() {
@@ -71,21 +135,10 @@ absl::Status File::ReadAt(uint64_t offset, char* out, size_t size) const {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> File::ReadToEnd(size_t limit) const {
-  std::string content;
-  content.reserve(std::min<uint64_t>(Size().value_or(0), limit));
-  std::array<char, 65536> buffer;
-  while (true) {
-    const ssize_t got =
-        TEMP_FAILURE_RETRY(read(descriptor_, buffer.data(), buffer.size()));
-    if (got < 0) return Cannot("read", path_);
-    if (got == 0) return content;
-    if (content.size() + got > limit) {
-      return absl::OutOfRangeError(absl::StrCat(
-          path_.string(), " is larger than the limit of ", limit, " bytes"));
-    }
-    content.append(buffer.data(), got);
-  }
+std::optional<uint64_t> File::SkipHole(uint64_t offset) const {
+  const off_t data = lseek(descriptor_, offset, SEEK_DATA);
+  if (data >= 0) return data;
+  return errno == ENXIO ? std::nullopt : std::optional(offset);
 }
 
 absl::Status File::WriteAt(uint64_t offset, absl::string_view data) const {
@@ -98,13 +151,25 @@ absl::Status File::WriteAt(uint64_t offset, absl::string_view data) const {
   return absl::OkStatus();
 }
 
+absl::Status File::WriteThrough(uint64_t offset, absl::string_view data) const {
+  RETURN_IF_ERROR(WriteAt(offset, data));
+  sync_file_range(descriptor_, offset, data.size(), SYNC_FILE_RANGE_WRITE);
+  return absl::OkStatus();
+}
+
+absl::Status File::SetMode(uint32_t mode) const {
+  // Windows file systems have no modes to set.
+  return fchmod(descriptor_, mode) == 0 || errno == EPERM || errno == EOPNOTSUPP
+             ? absl::OkStatus()
+             : Cannot("set the mode of", path_);
+}
+
 absl::Status File::Resize(uint64_t size) const {
-  return ftruncate(descriptor_, size) == 0 ? absl::OkStatus()
-                                           : Cannot("resize", path_);
+  return Outcome(ftruncate(descriptor_, size), "resize", path_);
 }
 
 absl::Status File::Sync() const {
-  return fsync(descriptor_) == 0 ? absl::OkStatus() : Cannot("sync", path_);
+  return Outcome(fsync(descriptor_), "sync", path_);
 }
 
 absl::Status File::TryLock() const {
@@ -115,73 +180,83 @@ absl::Status File::TryLock() const {
 }
 
 absl::StatusOr<std::string> ReadFile(const Path& path, size_t limit) {
-  ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
-  return file.ReadToEnd(limit);
+  ASSIGN_OR_RETURN(const File file, File::Open(path, OpenMode::kRead));
+  return ReadToEnd(file.descriptor(), path, file.Size().value_or(0), limit);
+}
+
+absl::StatusOr<std::string> ReadStandardInput(size_t limit) {
+  return ReadToEnd(STDIN_FILENO, "/dev/stdin", 0, limit);
 }
 
 absl::Status WriteFileDurably(const Path& path, absl::string_view data,
-                              mode_t mode) {
+                              FileAccess access) {
   const Path draft = FolderOf(path) / absl::StrCat(".draft-", RandomHex(8));
   ASSIGN_OR_RETURN(const File file,
-                   File::Open(draft, O_WRONLY | O_CREAT | O_EXCL, mode));
+                   File::Open(draft, OpenMode::kCreate, access));
   absl::Status status = file.WriteAt(0, data);
   if (status.ok()) status = file.Sync();
   if (status.ok()) status = RenameDurably(draft, path);
-  if (!status.ok()) unlink(draft.c_str());
+  if (!status.ok()) RemoveFile(draft).IgnoreError();
   return status;
 }
 
-absl::Status SyncFolder(const Path& folder) {
-  ASSIGN_OR_RETURN(const File file, File::Open(folder, O_RDONLY | O_DIRECTORY));
-  return file.Sync();
-}
-
-absl::Status MakeFolders(const Path& folder, mode_t mode) {
-  std::error_code ignored;
-  if (std::filesystem::is_directory(folder, ignored)) return absl::OkStatus();
-  if (!folder.has_filename() && folder.has_relative_path()) {
-    return MakeFolders(folder.parent_path(), mode);
-  }
+absl::Status MakeFolders(const Path& folder, FileAccess access) {
+  if (IsFolder(folder)) return absl::OkStatus();
   const Path parent = FolderOf(folder);
-  if (parent != folder) RETURN_IF_ERROR(MakeFolders(parent));
-  if (mkdir(folder.c_str(), mode) != 0) {
+  if (parent != folder && !folder.empty()) {
+    if (!folder.has_filename()) return MakeFolders(parent, access);
+    RETURN_IF_ERROR(MakeFolders(parent));
+  }
+  if (mkdir(folder.c_str(), access == FileAccess::kShared ? 0755 : 0700) != 0) {
     absl::Status status = Cannot("create the folder", folder);
-    if (!std::filesystem::is_directory(folder, ignored)) return status;
+    if (!IsFolder(folder)) return status;
   }
   return SyncFolder(parent);
 }
 
 absl::Status RenameDurably(const Path& from, const Path& to) {
-  if (rename(from.c_str(), to.c_str()) != 0) return Cannot("rename to", to);
+  RETURN_IF_ERROR(Rename(from, to));
   return SyncFolder(FolderOf(to));
+}
+
+absl::Status SyncFolder(const Path& folder) {
+  ASSIGN_OR_RETURN(const File file, File::Open(folder, OpenMode::kLockFolder));
+  return file.Sync();
+}
+
+absl::Status SyncTree(const Path& folder) {
+  ASSIGN_OR_RETURN(const File top, File::Open(folder, OpenMode::kRead));
+  return Outcome(syncfs(top.descriptor()), "sync", folder);
+}
+
+absl::Status MakeFolder(const Path& folder, uint32_t mode) {
+  return Outcome(mkdir(folder.c_str(), mode), "create", folder);
+}
+
+absl::Status MakeLink(const std::string& target, const Path& link,
+                      absl::string_view action) {
+  return Outcome(symlink(target.c_str(), link.c_str()), action, link);
+}
+
+absl::Status Rename(const Path& from, const Path& to,
+                    absl::string_view action) {
+  return Outcome(rename(from.c_str(), to.c_str()), action, to);
+}
+
+absl::Status RemoveFile(const Path& path, absl::string_view action) {
+  return Outcome(unlink(path.c_str()), action, path);
 }
 
 absl::Status RemoveTree(const Path& path) {
   std::error_code error;
-  std::filesystem::remove_all(path, error);
-  return FileError(error, "remove", path);
-}
-
-absl::StatusOr<std::vector<std::string>> ListFolder(const Path& folder) {
-  std::vector<std::string> names;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end;
-       !error && entry != end; entry.increment(error)) {
-    names.push_back(entry->path().filename());
-  }
-  RETURN_IF_ERROR(FileError(error, "list", folder));
-  std::ranges::sort(names);
-  return names;
-}
-
-bool Exists(const Path& path) {
-  struct stat info{};
-  return lstat(path.c_str(), &info) == 0;
+  std::filesystem::remove_all(path.string(), error);
+  errno = error.value();
+  return Outcome(error.value(), "remove", path);
 }
 
 absl::StatusOr<TempFolder> TempFolder::Create() {
-  const char* chosen = std::getenv("TMPDIR");
-  return CreateIn(chosen != nullptr && *chosen != '\0' ? chosen : "/var/tmp");
+  const std::string chosen = GetVariable("TMPDIR").value_or("");
+  return CreateIn(chosen.empty() ? "/var/tmp" : chosen);
 }
 
 absl::StatusOr<TempFolder> TempFolder::CreateIn(const Path& parent) {
@@ -192,8 +267,27 @@ absl::StatusOr<TempFolder> TempFolder::CreateIn(const Path& parent) {
   return TempFolder(std::move(path));
 }
 
-TempFolder::~TempFolder() {
-  if (!path_.empty()) RemoveTree(path_).IgnoreError();
+// Old forms, which are going.
+
+absl::StatusOr<File> File::Open(const Path& path, int flags, unsigned mode) {
+  return Adopt(open(path.c_str(), flags | O_CLOEXEC, mode), path);
+}
+
+absl::Status WriteFileDurably(const Path& path, absl::string_view data,
+                              unsigned mode) {
+  return WriteFileDurably(
+      path, data, mode == 0600 ? FileAccess::kPrivate : FileAccess::kShared);
+}
+
+absl::Status MakeFolders(const Path& folder, unsigned mode) {
+  return MakeFolders(folder,
+                     mode == 0700 ? FileAccess::kPrivate : FileAccess::kShared);
+}
+
+absl::Status FileError(const std::error_code& error, absl::string_view action,
+                       const Path& path) {
+  errno = error.value();
+  return Outcome(error.value(), action, path);
 }
 
 }  // namespace gfxdepot

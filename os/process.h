@@ -16,16 +16,10 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
+#include "os/environment.h"
 #include "os/file.h"
 
 namespace gfxdepot {
-
-// Changes to an inherited environment. A variable with no value is removed.
-using EnvironmentChanges = std::map<std::string, std::optional<std::string>>;
-
-// This process's environment with the changes made.
-std::map<std::string, std::string> ChangedEnvironment(
-    const EnvironmentChanges& changes);
 
 // Whom a child runs as. Only root can start one as somebody else.
 struct Account {

@@ -338,24 +338,6 @@ std::string DescribeEnding(const ProcessResult& result) {
   return "was cancelled";
 }
 
-std::map<std::string, std::string> ChangedEnvironment(
-    const EnvironmentChanges& changes) {
-  std::map<std::string, std::string> variables;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::pair<std::string, std::string> variable =
-        absl::StrSplit(*entry, absl::MaxSplits('=', 1));
-    variables.insert(variable);
-  }
-  for (const auto& [name, value] : changes) {
-    if (value) {
-      variables[name] = *value;
-    } else {
-      variables.erase(name);
-    }
-  }
-  return variables;
-}
-
 absl::StatusOr<Account> FindAccount(
     const std::string& user, const std::vector<std::string>& more_groups) {
   std::vector<char> buffer(size_t{1} << 20);

@@ -2,15 +2,14 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "agent/host/platform.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "base/version.h"
 #include "kernels/protocol.h"
 
 namespace gfxdepot::agent {
@@ -50,20 +49,8 @@ void ReadRecord(absl::string_view line, CheckerRun& run) {
   }
 }
 
-Path FindChecker(const CheckerOptions& options) {
-  if (!options.program.empty()) return options.program;
-  constexpr char kName[] = "gfxdepot-gpucheck";
-  std::error_code ignored;
-  const Path folder =
-      std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
-  const Path installed = folder.parent_path() / "libexec/gfxdepot" / kName;
-  return !Exists(folder / kName) && Exists(installed) ? installed
-                                                      : folder / kName;
-}
-
 absl::Status UseAccount(const std::string& user, ProcessOptions& process) {
-  const absl::StatusOr<Account> account =
-      FindAccount(user, {"render", "video"});
+  const absl::StatusOr<Account> account = FindAccount(user, DeviceGroups());
   if (!account.ok()) {
     return WithReason(absl::InvalidArgumentError(absl::StrCat(
                           "--check-user: ", account.status().message())),
@@ -95,7 +82,9 @@ CheckerRun ParseCheckerRun(ProcessResult process) {
 
 absl::StatusOr<CheckerRun> RunChecker(const std::vector<std::string>& arguments,
                                       const CheckerOptions& options) {
-  ProcessOptions process = {.arguments = {FindChecker(options)},
+  const Path program =
+      options.program.empty() ? CheckerFile() : options.program;
+  ProcessOptions process = {.arguments = {program.string()},
                             .environment = options.environment};
   process.arguments.insert(process.arguments.end(), arguments.begin(),
                            arguments.end());
@@ -118,26 +107,6 @@ std::string CheckerArgument(absl::string_view key, absl::string_view value) {
   return absl::StrCat(key, "=", value);
 }
 
-std::vector<std::string> HipLocations(int major,
-                                      const CheckerOptions& options) {
-  std::vector<std::string> prefixes = {
-      ChangedEnvironment(options.environment)["ROCM_PATH"], "/opt/rocm"};
-  std::vector<std::string> installed =
-      ListFolder("/opt").value_or(std::vector<std::string>());
-  std::ranges::sort(installed, std::greater(),
-                    [](const std::string& name) { return Version(name); });
-  for (const std::string& name : installed) {
-    if (name.starts_with("rocm-")) prefixes.push_back("/opt/" + name);
-  }
-  const std::string soname = absl::StrCat("libamdhip64.so.", major);
-  std::vector<std::string> locations = {soname};
-  for (const std::string& prefix : prefixes) {
-    const Path path = Path(prefix) / "lib" / soname;
-    if (!prefix.empty() && Exists(path)) locations.push_back(path);
-  }
-  return locations;
-}
-
 bool SteersDevices(absl::string_view variable) {
   return absl::StartsWith(variable, "HSA_OVERRIDE_GFX_VERSION") ||
          variable == "ROCR_VISIBLE_DEVICES" ||
@@ -154,13 +123,6 @@ CheckerOptions WithoutSteering(CheckerOptions options) {
 
 absl::string_view SlotOf(absl::string_view pci_address) {
   return pci_address.substr(0, pci_address.find('.'));
-}
-
-bool IsRuntimeFile(const Path& path) {
-  const std::string name = path.filename();
-  return name.starts_with("libamdhip64.") ||
-         name.starts_with("libhsa-runtime64.") ||
-         name.starts_with("libhsakmt.");
 }
 
 }  // namespace gfxdepot::agent

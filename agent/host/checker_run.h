@@ -53,10 +53,6 @@ absl::StatusOr<CheckerRun> RunChecker(const std::vector<std::string>& arguments,
 // "KEY=VALUE".
 std::string CheckerArgument(absl::string_view key, absl::string_view value);
 
-// Where HIP of that major version may be: its soname, for the loader to search,
-// then AMD's install folders, which programs reach through their run paths.
-std::vector<std::string> HipLocations(int major, const CheckerOptions& options);
-
 // Whether the variable changes which GPUs HIP sees, or what it takes them for.
 bool SteersDevices(absl::string_view variable);
 
@@ -65,9 +61,6 @@ CheckerOptions WithoutSteering(CheckerOptions options);
 
 // A PCI address without its function. The partitions of one GPU share it.
 absl::string_view SlotOf(absl::string_view pci_address);
-
-// Whether the file is one of those that make up a HIP runtime.
-bool IsRuntimeFile(const Path& path);
 
 }  // namespace gfxdepot::agent
 

@@ -1,9 +1,5 @@
 #include "agent/host/probe.h"
 
-#include <gnu/libc-version.h>
-#include <sys/stat.h>
-#include <sys/utsname.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -12,13 +8,12 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 #include "agent/host/checker_run.h"
+#include "agent/host/platform.h"
 #include "agent/host/steering.h"
 #include "agent/host/verdict.h"
 #include "base/digest.h"
 #include "base/status.h"
-#include "gpu/sysfs.h"
 #include "gpu/tables.h"
 #include "kernels/protocol.h"
 #include "policy/resolve.h"
@@ -34,7 +29,7 @@ const gpu::Tables& TablesOf(const ProbeOptions& options) {
 
 absl::StatusOr<v1::DeviceList> ReadDriver(const ProbeOptions& options) {
   absl::StatusOr<v1::DeviceList> list =
-      gpu::ReadSysfs(options.sysfs_root, TablesOf(options));
+      ReadDevices(options.sysfs_root, TablesOf(options));
   if (!absl::IsNotFound(list.status())) return list;
   return absl::InvalidArgumentError(
       absl::StrCat("--sysfs-root: ", list.status().message()));
@@ -50,7 +45,8 @@ absl::StatusOr<std::vector<CheckerRun>> AskHip(const CheckerOptions& options,
   std::vector<CheckerRun> runs;
   for (const int major : kHipMajors) {
     std::vector<std::string> arguments = {protocol::kProbe};
-    for (const std::string& location : HipLocations(major, options)) {
+    for (const std::string& location :
+         HipLocations(major, options.environment)) {
       arguments.push_back(CheckerArgument(protocol::kHipKey, location));
     }
     ASSIGN_OR_RETURN(CheckerRun run, RunChecker(arguments, options));
@@ -150,8 +146,7 @@ void Join(const std::vector<CheckerRun>& plain,
     } else if (shown == nullptr && hip_works) {
       device.add_notes("HIP does not list it: the runtime may be too old");
     } else if (shown != nullptr &&
-               shown->target.substr(0, shown->target.find(':')) !=
-                   device.processor()) {
+               gpu::ProcessorNameOf(shown->target) != device.processor()) {
       device.add_notes("an override makes HIP take it for " + shown->target);
     }
   }
@@ -172,55 +167,40 @@ v1::HipRuntime RuntimeOf(const CheckerRun& run,
   return runtime;
 }
 
-utsname System() {
-  utsname system{};
-  uname(&system);
-  return system;
-}
-
-std::string DriverVersion(const ProbeOptions& options) {
-  // Only a driver that was built outside the kernel has a version of its own.
-  return System().release +
-         ReadFile(options.sysfs_root / "module/amdgpu/version").value_or("");
-}
-
 // Changes when the file is replaced, and when a folder's entries change.
-std::string Identity(const std::string& path) {
-  struct stat status{};
-  if (stat(path.c_str(), &status) != 0) return path + "\n";
-  return absl::StrCat(path, " ", status.st_size, " ", status.st_mtim.tv_sec,
-                      ".", status.st_mtim.tv_nsec, "\n");
+std::string FileStamp(const std::string& path) {
+  const absl::StatusOr<FileInfo> info = ExamineTarget(path);
+  return info.ok() ? absl::StrCat(path, " ", ChangeStamp(*info), "\n")
+                   : path + "\n";
 }
 
 std::string Fingerprint(const HostFacts& facts,
                         const std::set<std::string>& runtime_files,
                         const ProbeOptions& options) {
-  std::string text = DriverVersion(options);
+  std::string text = DriverVersion(options.sysfs_root);
   for (const v1::Device& device : facts.usable_devices) {
     absl::StrAppend(&text, "\n", device.processor(), " ", device.pci_id(), " ",
                     device.pci_address(), " ", device.node());
   }
-  for (const std::string& path : runtime_files) text += Identity(path);
+  for (const std::string& path : runtime_files) text += FileStamp(path);
   return Digest::Of(text).hex();
 }
 
 std::string Stamp(const v1::DeviceList& from_driver,
                   const std::vector<std::string>& watched_files,
                   const ProbeOptions& options) {
-  std::string text = DriverVersion(options) + from_driver.SerializeAsString() +
-                     Identity("/etc/ld.so.cache");
-  for (const std::string& path : watched_files) text += Identity(path);
+  const EnvironmentChanges& environment = options.checker.environment;
+  std::string text =
+      DriverVersion(options.sysfs_root) + from_driver.SerializeAsString();
+  for (const std::string& path : watched_files) text += FileStamp(path);
   for (const int major : kHipMajors) {
-    for (const std::string& path : HipLocations(major, options.checker)) {
-      text += Identity(path);
+    for (const std::string& path : HipLocations(major, environment)) {
+      text += FileStamp(path);
     }
   }
-  auto variables = ChangedEnvironment(options.checker.environment);
-  for (const absl::string_view folder :
-       absl::StrSplit(variables["LD_LIBRARY_PATH"], ':')) {
-    text += Identity(std::string(folder));
-  }
-  for (const auto& [name, value] : variables) {
+  for (const std::string& path : LoaderFiles(environment))
+    text += FileStamp(path);
+  for (const auto& [name, value] : ChangedEnvironment(environment)) {
     absl::StrAppend(&text, name, "=", value, "\n");
   }
   return Digest::Of(text).hex();
@@ -229,9 +209,7 @@ std::string Stamp(const v1::DeviceList& from_driver,
 v1::Profile ProfileOf(const v1::DeviceList& list, const HostFacts& facts,
                       const CheckerRun& cxx_library) {
   v1::Profile profile = policy::ProfileOf(list);
-  profile.set_os("linux");
-  profile.set_cpu(System().machine);
-  profile.set_glibc(gnu_get_libc_version());
+  DescribeSystem(profile);
   profile.set_libstdcxx(cxx_library.runtime_version);
   for (const v1::HipRuntime& runtime : facts.runtimes) {
     if (!runtime.version().empty()) profile.add_hip_versions(runtime.version());
@@ -264,8 +242,7 @@ absl::StatusOr<HostFacts> Probe(const ProbeOptions& options) {
   facts.usable_devices = UsableDevices(list);
   facts.notes.assign(list.notes().begin(), list.notes().end());
   facts.notes.insert(facts.notes.end(), notes.begin(), notes.end());
-  // Under WSL, this one stands for the driver.
-  std::set<std::string> runtime_files = {"/usr/lib/wsl/lib/libdxcore.so"};
+  std::set<std::string> runtime_files = DriverFiles();
   for (const CheckerRun& run : plain) {
     facts.runtimes.push_back(RuntimeOf(run, facts.usable_devices));
     std::ranges::copy_if(run.files,

@@ -15,9 +15,9 @@
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "agent/host/checker_run.h"
+#include "agent/host/platform.h"
 #include "agent/host/verdict.h"
 #include "base/status.h"
-#include "base/version.h"
 #include "gpu/tables.h"
 #include "kernels/protocol.h"
 
@@ -60,10 +60,10 @@ using Runtimes = std::vector<std::vector<std::string>>;
 
 // `major` is 0 for any.
 Runtimes InstalledRuntimes(int major, const CheckerOptions& options) {
-  if (major != 0) return {HipLocations(major, options)};
+  if (major != 0) return {HipLocations(major, options.environment)};
   Runtimes runtimes;
   for (const int each : kHipMajors) {
-    runtimes.push_back(HipLocations(each, options));
+    runtimes.push_back(HipLocations(each, options.environment));
   }
   return runtimes;
 }
@@ -114,19 +114,6 @@ int HipMajorOf(const v1::RuntimeNeeds& needs) {
                                                                         : 0;
 }
 
-// The library that reads a pack of kernels alone. Empty if it is not known.
-std::string HostSoname(const std::string& name, const std::string& rocm) {
-  const Version version(rocm);
-  if (rocm.empty()) return "";
-  if (name == "hipblaslt") {
-    return version < Version("7") ? "libhipblaslt.so.0" : "libhipblaslt.so.1";
-  }
-  if (name != "rocblas") return "";
-  if (version < Version("5.6")) return "librocblas.so.0";
-  if (version < Version("6")) return "librocblas.so.3";
-  return version < Version("7") ? "librocblas.so.4" : "librocblas.so.5";
-}
-
 // By its header, or by its name if it is a bundle.
 std::optional<gpu::Target> TargetOfCodeFile(const Path& path) {
   if (path.extension() != ".hsaco" && path.extension() != ".co") return {};
@@ -166,8 +153,9 @@ void AddLibrary(const Subject& subject, const v1::RuntimeNeeds& needs,
       has_binary
           ? CheckerArgument(protocol::kLibraryKey,
                             (subject.folder / library.binary_path()).native())
-          : CheckerArgument(protocol::kHostLibraryKey,
-                            HostSoname(library.name(), needs.rocm_version())));
+          : CheckerArgument(
+                protocol::kHostLibraryKey,
+                HostLibraryName(library.name(), needs.rocm_version())));
   // Before ROCm 6, hipBLASLt numbered its types in another way.
   if (library.name() != "hipblaslt" || HipMajorOf(needs) != 5) {
     arguments.push_back(

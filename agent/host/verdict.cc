@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "agent/host/platform.h"
 #include "base/text.h"
 #include "kernels/protocol.h"
 

@@ -8,7 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "agent/host/checker_run.h"
+#include "agent/host/platform.h"
 #include "agent/root/root.h"
 #include "base/status.h"
 #include "re2/re2.h"

@@ -11,6 +11,7 @@ package_library(
     name = "root",
     speed = "some",
     deps = [
+        "//agent/host",
         "//artifact",
         "//artifact/output",
         "//base",

@@ -10,13 +10,12 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
+#include "agent/host/platform.h"
 #include "agent/root/root.h"
 #include "agent/root/state.h"
-#include "os/process.h"
+#include "os/environment.h"
 
 namespace gfxdepot::agent {
-
-inline constexpr char kLibraryPath[] = "LD_LIBRARY_PATH";
 
 // Library path, Tensile paths, overrides and visible devices. The paths are
 // versioned, because Tensile opens files long after a program has started.

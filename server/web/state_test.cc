@@ -72,7 +72,9 @@ TEST_F(ZipCacheTest, KeepsTheLastUsedWithinItsSize) {
     ASSERT_TRUE(Get(key).ok());
   }
   EXPECT_EQ(builds_, 3);
-  EXPECT_EQ(evicted.file->ReadToEnd(10).value(), "bbbb");
+  std::string content(evicted.file->Size().value(), '\0');
+  ASSERT_OK(evicted.file->ReadAt(0, content.data(), content.size()));
+  EXPECT_EQ(content, "bbbb");
   EXPECT_NE(Get("bbbb")->tag, evicted.tag);
   EXPECT_THAT(ListFolder(folder_.path()).value(), IsEmpty());
 }

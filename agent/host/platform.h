@@ -1,0 +1,83 @@
+// All that the agent must know of the system that it runs on. Each system has
+// one source for it, chosen at link time.
+
+#ifndef GFXDEPOT_AGENT_HOST_PLATFORM_H_
+#define GFXDEPOT_AGENT_HOST_PLATFORM_H_
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "base/path.h"
+#include "os/environment.h"
+#include "proto/device.pb.h"
+#include "proto/resolution.pb.h"
+
+namespace gfxdepot::gpu {
+class Tables;
+}  // namespace gfxdepot::gpu
+
+namespace gfxdepot::agent {
+
+// Devices and the driver.
+
+// The GPUs as the driver lists them, without HIP. kNotFound for a wrong root.
+absl::StatusOr<v1::DeviceList> ReadDevices(const Path& sysfs_root,
+                                           const gpu::Tables& tables);
+// Text that changes with the driver.
+std::string DriverVersion(const Path& sysfs_root);
+// Files that do too, where they exist.
+std::set<std::string> DriverFiles();
+// The groups whose members may use a GPU.
+std::vector<std::string> DeviceGroups();
+// Sets the profile's OS, CPU and C library.
+void DescribeSystem(v1::Profile& profile);
+// Changes each time that the machine starts. Empty if it is not known.
+std::string BootId();
+
+// HIP and the loader.
+
+// Where HIP of that major version may be: its bare name, for the loader to
+// search, then AMD's install folders, which programs reach by their run paths.
+std::vector<std::string> HipLocations(int major,
+                                      const EnvironmentChanges& environment);
+// Whether the file is one of those that make up a HIP runtime.
+bool IsRuntimeFile(const Path& path);
+// The system's own library that reads a pack of kernels alone, made for that
+// version of ROCm. Empty if it is not known.
+std::string HostLibraryName(const std::string& library,
+                            const std::string& rocm_version);
+// Files and folders that change when the loader would find other libraries.
+std::vector<std::string> LoaderFiles(const EnvironmentChanges& environment);
+
+// The variable that lists the folders in which the loader looks first.
+extern const char* const kLibraryPath;
+// What stands between two folders of such a list.
+extern const char* const kPathSeparator;
+// Whether such a list can hold the text.
+bool FitsLibraryPath(absl::string_view folder);
+
+// A wheel's runtime has a file name that is not its soname. The program loads
+// it before any library, and `changes` makes a check do so too, if that is what
+// the program's `runtime_files` are.
+void PreloadWheelRuntime(const std::vector<std::string>& runtime_files,
+                         const std::map<std::string, std::string>& inherited,
+                         EnvironmentChanges& changes);
+
+// Files and folders.
+
+// The root for all users, and the one that this user changes by default.
+Path MachineRoot();
+Path OwnRoot();
+// gfxdepot-gpucheck, where it was installed with this program.
+Path CheckerFile();
+// Those of `folders`, each relative to a root, that no process has loaded a
+// file from or may yet. None, if that cannot be told.
+std::set<std::string> FoldersNotInUse(std::set<std::string> folders);
+
+}  // namespace gfxdepot::agent
+
+#endif  // GFXDEPOT_AGENT_HOST_PLATFORM_H_

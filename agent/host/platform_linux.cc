@@ -1,0 +1,163 @@
+#include <gnu/libc-version.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "agent/host/platform.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "gpu/sysfs.h"
+#include "os/file.h"
+#include "os/machine.h"
+#include "os/this_process.h"
+
+namespace gfxdepot::agent {
+namespace {
+
+utsname SystemNames() {
+  utsname names{};
+  uname(&names);
+  return names;
+}
+
+}  // namespace
+
+absl::StatusOr<v1::DeviceList> ReadDevices(const Path& sysfs_root,
+                                           const gpu::Tables& tables) {
+  return gpu::ReadSysfs(sysfs_root, tables);
+}
+
+std::string DriverVersion(const Path& sysfs_root) {
+  // Only a driver that was built outside the kernel has a version of its own.
+  return SystemNames().release +
+         ReadFile(sysfs_root / "module/amdgpu/version").value_or("");
+}
+
+// Under WSL, this one stands for the driver.
+std::set<std::string> DriverFiles() {
+  return {"/usr/lib/wsl/lib/libdxcore.so"};
+}
+
+std::vector<std::string> DeviceGroups() { return {"render", "video"}; }
+
+void DescribeSystem(v1::Profile& profile) {
+  profile.set_os("linux");
+  profile.set_cpu(SystemNames().machine);
+  profile.set_glibc(gnu_get_libc_version());
+}
+
+std::string BootId() {
+  return ReadFile("/proc/sys/kernel/random/boot_id").value_or("");
+}
+
+std::vector<std::string> HipLocations(int major,
+                                      const EnvironmentChanges& environment) {
+  std::vector<std::string> prefixes = {
+      ChangedEnvironment(environment)["ROCM_PATH"], "/opt/rocm"};
+  std::vector<std::string> installed =
+      ListFolder("/opt").value_or(std::vector<std::string>());
+  std::ranges::sort(installed, std::greater(),
+                    [](const std::string& name) { return Version(name); });
+  for (const std::string& name : installed) {
+    if (name.starts_with("rocm-")) prefixes.push_back("/opt/" + name);
+  }
+  const std::string soname = absl::StrCat("libamdhip64.so.", major);
+  std::vector<std::string> locations = {soname};
+  for (const std::string& prefix : prefixes) {
+    const Path path = Path(prefix) / "lib" / soname;
+    if (!prefix.empty() && Exists(path)) locations.push_back(path.string());
+  }
+  return locations;
+}
+
+bool IsRuntimeFile(const Path& path) {
+  const std::string name = path.filename().string();
+  return name.starts_with("libamdhip64.") ||
+         name.starts_with("libhsa-runtime64.") ||
+         name.starts_with("libhsakmt.");
+}
+
+std::string HostLibraryName(const std::string& library,
+                            const std::string& rocm_version) {
+  const Version version(rocm_version);
+  if (rocm_version.empty()) return "";
+  if (library == "hipblaslt") {
+    return version < Version("7") ? "libhipblaslt.so.0" : "libhipblaslt.so.1";
+  }
+  if (library != "rocblas") return "";
+  if (version < Version("5.6")) return "librocblas.so.0";
+  if (version < Version("6")) return "librocblas.so.3";
+  return version < Version("7") ? "librocblas.so.4" : "librocblas.so.5";
+}
+
+std::vector<std::string> LoaderFiles(const EnvironmentChanges& environment) {
+  std::vector<std::string> files =
+      absl::StrSplit(ChangedEnvironment(environment)[kLibraryPath], ':');
+  files.emplace_back("/etc/ld.so.cache");
+  return files;
+}
+
+const char* const kLibraryPath = "LD_LIBRARY_PATH";
+const char* const kPathSeparator = ":";
+
+bool FitsLibraryPath(absl::string_view folder) {
+  return folder.find_first_of(":;$") == absl::string_view::npos &&
+         Printable(folder) == folder;
+}
+
+void PreloadWheelRuntime(const std::vector<std::string>& runtime_files,
+                         const std::map<std::string, std::string>& inherited,
+                         EnvironmentChanges& changes) {
+  constexpr char kRuntime[] = "libamdhip64.so";
+  const auto named_like_it = [&](const std::string& file) {
+    return file.starts_with(kRuntime);
+  };
+  if (std::ranges::count(runtime_files, std::string(kRuntime)) == 0 ||
+      std::ranges::count_if(runtime_files, named_like_it) != 1) {
+    return;
+  }
+  const auto preload = inherited.find("LD_PRELOAD");
+  changes["LD_PRELOAD"] = absl::StrCat(
+      preload == inherited.end() ? "" : preload->second, " ", kRuntime);
+}
+
+Path MachineRoot() { return "/opt/gfxdepot"; }
+
+Path OwnRoot() {
+  return IsAdministrator() ? MachineRoot()
+                           : UserDataFolder() / "gfxdepot/libraries";
+}
+
+Path CheckerFile() {
+  constexpr char kName[] = "gfxdepot-gpucheck";
+  const Path folder = ProgramFile().parent_path();
+  const Path installed = folder.parent_path() / "libexec/gfxdepot" / kName;
+  return !Exists(folder / kName) && Exists(installed) ? installed
+                                                      : folder / kName;
+}
+
+// A process uses what it has mapped, or has in its environment. Only the end of
+// the path is compared, since a container may mount the root elsewhere.
+std::set<std::string> FoldersNotInUse(std::set<std::string> folders) {
+  if (folders.empty()) return {};
+  const auto processes = ListFolder("/proc");
+  if (!processes.ok()) return {};
+  for (const std::string& process : *processes) {
+    if (!absl::ascii_isdigit(process[0])) continue;
+    for (const char* file : {"maps", "environ"}) {
+      const std::string text =
+          ReadFile(Path("/proc") / process / file).value_or("");
+      std::erase_if(folders, [&](const std::string& folder) {
+        return absl::StrContains(text, "/" + folder);
+      });
+    }
+  }
+  return folders;
+}
+
+}  // namespace gfxdepot::agent

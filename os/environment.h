@@ -1,0 +1,23 @@
+// This process's environment variables.
+
+#ifndef GFXDEPOT_OS_ENVIRONMENT_H_
+#define GFXDEPOT_OS_ENVIRONMENT_H_
+
+#include <map>
+#include <optional>
+#include <string>
+
+namespace gfxdepot {
+
+// Changes to an inherited environment. A variable with no value is removed.
+using EnvironmentChanges = std::map<std::string, std::optional<std::string>>;
+
+std::optional<std::string> GetVariable(const std::string& name);
+
+// All variables, as they would be with the changes made.
+std::map<std::string, std::string> ChangedEnvironment(
+    const EnvironmentChanges& changes);
+
+}  // namespace gfxdepot
+
+#endif  // GFXDEPOT_OS_ENVIRONMENT_H_

@@ -1,0 +1,68 @@
+// What is at a path. Nothing here changes a file. A failure reads
+// "cannot ACTION PATH: why", and is kNotFound if nothing is there.
+
+#ifndef GFXDEPOT_OS_LOOKUP_H_
+#define GFXDEPOT_OS_LOOKUP_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "absl/time/time.h"
+#include "base/path.h"
+
+namespace gfxdepot {
+
+enum class FileType { kRegular, kFolder, kLink, kSpecial };
+
+struct FileInfo {
+  FileType type;
+  // The permission bits as an archive would record them.
+  uint32_t mode;
+  uint64_t size;
+  // Less than `size` if it has holes.
+  uint64_t disk_size;
+  absl::Time modified;
+};
+
+// Size and time as text, which a write changes. Agents store digests of it.
+std::string ChangeStamp(const FileInfo& info);
+
+// Of what a link leads to.
+absl::StatusOr<FileInfo> ExamineTarget(const Path& path,
+                                       absl::string_view action = "examine");
+// Of a link itself.
+absl::StatusOr<FileInfo> ExamineEntry(const Path& path);
+
+// Whether anything is there, a dangling link included.
+bool Exists(const Path& path);
+// Whether it is a folder, or a link to one.
+bool IsFolder(const Path& path);
+
+absl::StatusOr<std::string> ReadLink(const Path& link);
+
+// Absolute, with no link, "." or "..", and no separator at its end.
+absl::StatusOr<Path> RealPath(const Path& path);
+// The same for a path whose last parts need not exist yet.
+absl::StatusOr<Path> AbsolutePath(const Path& path);
+
+// The names in a folder, sorted.
+absl::StatusOr<std::vector<std::string>> ListFolder(const Path& folder);
+
+// Visits all beneath `folder` by name, each folder just before its content,
+// which is skipped if `visit` returns false. `inner` is relative, with "/". It
+// follows no link beneath `folder`, and passes over what it cannot read.
+void WalkFolder(
+    const Path& folder,
+    absl::FunctionRef<bool(const std::string& inner, const FileInfo& info)>
+        visit);
+
+// The bytes that this user may still write to the folder's disk.
+absl::StatusOr<uint64_t> FreeSpace(const Path& folder);
+
+}  // namespace gfxdepot
+
+#endif  // GFXDEPOT_OS_LOOKUP_H_

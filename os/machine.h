@@ -1,0 +1,30 @@
+// The machine, and the user whom this process runs as.
+
+#ifndef GFXDEPOT_OS_MACHINE_H_
+#define GFXDEPOT_OS_MACHINE_H_
+
+#include <string>
+#include <vector>
+
+#include "base/path.h"
+
+namespace gfxdepot {
+
+std::string HostName();
+
+// The cores that this process may use.
+int CoreCount();
+
+// Whether this is root.
+bool IsAdministrator();
+
+// Where programs keep this user's data, each in a folder of its name:
+// ~/.local/share, or /var/lib for an administrator or a user with no home.
+Path UserDataFolder();
+
+// The same for settings: the user's own folder, then the machine's.
+std::vector<Path> SettingsFolders();
+
+}  // namespace gfxdepot
+
+#endif  // GFXDEPOT_OS_MACHINE_H_

@@ -1,0 +1,48 @@
+// What a program asks of the system for itself.
+
+#ifndef GFXDEPOT_OS_THIS_PROCESS_H_
+#define GFXDEPOT_OS_THIS_PROCESS_H_
+
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "base/path.h"
+#include "os/environment.h"
+
+namespace gfxdepot {
+
+// This program's own file, with links resolved. Empty if it is not known.
+Path ProgramFile();
+
+// Whether standard error is a terminal that can redraw a line.
+bool TerminalCanRedraw();
+
+// From now on the first SIGTERM or SIGINT requests a stop, and a second one of
+// that kind ends the process. Stop callbacks run on a thread of their own.
+std::stop_token ListenForStop();
+
+// Tells the service manager, if one started this process.
+void TellServiceReady();
+void TellServiceStatus(const std::string& line);
+void TellServiceStopping();
+
+// Becomes the program `arguments[0]`, which is looked up in the changed PATH.
+// Returns only on failure: "cannot run PROGRAM: why".
+absl::Status ReplaceProcess(std::vector<std::string> arguments,
+                            const EnvironmentChanges& changes);
+
+// From now on FileAccess::kShared means all users, whatever the user's umask.
+void ShareNewFiles();
+
+// Allows as many open files and connections as the system will.
+void RaiseOpenFileLimit();
+
+// For buffers of megabytes that pass from thread to thread. In one heap that
+// keeps them, each is used again, not given back to the kernel and cleared.
+void TuneHeapForLargeBuffers();
+
+}  // namespace gfxdepot
+
+#endif  // GFXDEPOT_OS_THIS_PROCESS_H_
