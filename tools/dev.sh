@@ -52,6 +52,23 @@ run_bazel() {
   bazel "$verb" --disk_cache="$cache/bazel" "$@"
 }
 
+# test_on_disk ARGUMENT...: runs `bazel test`.
+test_on_disk() {
+  run_bazel test --keep_going "$@"
+}
+
+# The same with each test's temporary files in memory, where Bazel's sandbox can mount a tmpfs.
+# No test needs a disk to sync: the fault layer models what is durable.
+test_in_memory() {
+  local folder status=0
+  folder=$(mktemp -d)
+  # Some tests start processes as other users.
+  chmod 1777 "$folder"
+  TMPDIR=$folder test_on_disk --sandbox_tmpfs_path="$folder" "$@" || status=$?
+  rm -rf "$folder"
+  return "$status"
+}
+
 # build_stamped TARGET...: builds with the commit in `gfxdepot --version`.
 build_stamped() {
   run_bazel build --embed_label="$(git describe --always --abbrev=12 --dirty --exclude='*' 2>/dev/null || echo unknown)" "$@"

@@ -1,5 +1,7 @@
 load(":cc.bzl", "precompiled_headers")
 
+exports_files(["tidy.sh"])
+
 precompiled_headers()
 
 config_setting(

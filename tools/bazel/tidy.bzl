@@ -1,10 +1,11 @@
 """An aspect that runs clang-tidy on each C++ source, so that Bazel caches the verdicts."""
 
-def _flags(ctx, context):
-    copts = getattr(ctx.rule.attr, "copts", [])
+load(":toolchain.bzl", "TOOLCHAIN_ATTRIBUTE", "compiler_options")
+
+def _options(ctx, context):
+    copts = [option.replace("$(GENDIR)", ctx.var["GENDIR"]) for option in getattr(ctx.rule.attr, "copts", [])]
     return (
-        ["-std=c++20"] +
-        [flag for flag in copts if not flag.startswith("-O")] +
+        compiler_options(ctx, copts) +
         ["-D" + define for define in context.defines.to_list() + getattr(ctx.rule.attr, "local_defines", [])] +
         ["-iquote" + folder for folder in context.quote_includes.to_list()] +
         ["-I" + folder for folder in context.includes.to_list()] +
@@ -16,25 +17,35 @@ def _tidy(target, ctx):
         return []
     context = target[CcInfo].compilation_context
     files = getattr(ctx.rule.files, "srcs", [])
-    headers = [file for file in files if file.extension != "cc"]
+    headers = depset([file for file in files if file.extension != "cc"], transitive = [context.headers])
     verdicts = []
     for source in files:
         if source.extension != "cc" or not source.is_source:
             continue
-        verdict = ctx.actions.declare_file("%s.%s.tidy" % (target.label.name, source.basename))
-        ctx.actions.run_shell(
-            inputs = depset([source, ctx.file._config] + headers, transitive = [context.headers]),
-            outputs = [verdict],
-            arguments = [verdict.path, source.path, "--"] + _flags(ctx, context),
-            command = 'out=$1; shift; clang-tidy-22 --quiet "$@" >"$out" 2>&1 || { cat "$out"; exit 1; }',
+        unread = ctx.actions.declare_file("%s.%s.tidy" % (target.label.name, source.basename))
+        ctx.actions.run(
+            executable = ctx.file._script,
+            inputs = depset([source, ctx.file._config], transitive = [headers]),
+            outputs = [unread],
+            unused_inputs_list = unread,
+            arguments = [
+                ctx.actions.args().add(unread).add_joined(headers, join_with = "\n", omit_if_empty = False),
+                ctx.actions.args().add(source).add("--").add_all(_options(ctx, context)),
+            ],
             mnemonic = "ClangTidy",
             progress_message = "Linting " + source.short_path,
             use_default_shell_env = True,
         )
-        verdicts.append(verdict)
+        verdicts.append(unread)
     return [OutputGroupInfo(tidy = depset(verdicts))]
 
 tidy = aspect(
     implementation = _tidy,
-    attrs = {"_config": attr.label(default = "//:.clang-tidy", allow_single_file = True)},
+    attrs = dict(
+        TOOLCHAIN_ATTRIBUTE,
+        _config = attr.label(default = "//:.clang-tidy", allow_single_file = True),
+        _script = attr.label(default = "//tools/bazel:tidy.sh", allow_single_file = True),
+    ),
+    fragments = ["cpp"],
+    toolchains = ["@bazel_tools//tools/cpp:toolchain_type"],
 )
