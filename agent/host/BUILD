@@ -34,9 +34,10 @@ unit_test(
 )
 
 sh_test(
-    name = "gpu_on_hip6_test",
+    name = "host_test_on_hip6",
     size = "medium",
-    srcs = ["gpu_on_hip6_test.sh"],
+    srcs = ["//testing/simulation:on_hip6.sh"],
+    args = ["$(location :host_test)"],
     data = [":host_test"],
     tags = ["all_only"],
 )

@@ -35,6 +35,7 @@ library(
     visibility = ["//visibility:public"],
     deps = [
         ":durable_image",
+        "//base",
         "//os",
         "@system//:gmock",
     ],

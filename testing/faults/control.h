@@ -23,6 +23,9 @@ struct Control {
   // The operation, counted from 1, at which the effect sets in.
   std::atomic<int64_t> point;
   std::atomic<int64_t> operations;
+  // Of the operations that got through: syncs, and changes to folders' entries.
+  std::atomic<int64_t> syncs;
+  std::atomic<int64_t> namings;
   std::atomic<int64_t> last_object;
   // The call and the path of the operation at `point`.
   std::array<char, PATH_MAX> struck;

@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 
 #include <fstream>
-#include <vector>
 
 namespace gfxdepot::faults {
 
@@ -41,15 +40,12 @@ void DurableImage::Forget(ino_t inode) const {
   fs::remove(image_ / ("inode-" + std::to_string(inode)));
 }
 
-void DurableImage::Restore() const {
-  const Path folder = control_.folder.data();
-  const std::vector<fs::directory_entry> entries(fs::directory_iterator{folder},
-                                                 {});
-  for (const auto& entry : entries) fs::remove_all(entry);
+void DurableImage::Restore(const Path& copy) const {
   struct stat info{};
-  stat(folder.c_str(), &info);
+  stat(control_.folder.data(), &info);
+  fs::create_directory(copy);
   std::map<std::string, Path> restored;
-  RestoreFolder(ObjectOf(info.st_ino), folder, restored);
+  RestoreFolder(ObjectOf(info.st_ino), copy, restored);
 }
 
 std::string DurableImage::ObjectOf(ino_t inode) const {

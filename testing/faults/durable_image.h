@@ -36,8 +36,8 @@ class DurableImage {
   // The inode is gone, and its number may come back as another file.
   void Forget(ino_t inode) const;
 
-  // Replaces the folder's content with the image.
-  void Restore() const;
+  // Writes the image out as the new folder `copy`.
+  void Restore(const Path& copy) const;
 
  private:
   // An inode's object keeps its number for as long as the inode lives.

@@ -96,6 +96,11 @@ int Strike(Control& control, const char* call, Action action,
 int64_t Perform(Control& control, Action action, const Subject& subject,
                 const Path& path, const std::function<int64_t()>& real) {
   const DurableImage image(std::getenv(kControlVariable), control);
+  if (action == Action::kSync || action == Action::kSyncAll) {
+    ++control.syncs;
+  } else if (subject.name != nullptr || action == Action::kChange) {
+    ++control.namings;
+  }
   if (action == Action::kSync) {
     image.Record(LinkOf(subject.descriptor));
     return 0;

@@ -4,8 +4,9 @@
 //     ... prepare disk.folder() ...
 //     disk.Arm();
 //     ... run processes with disk.environment(), until they have ended ...
-//     disk.Recover();
-//     ... check what is in disk.folder() ...
+//     disk.ForEachAftermath(acknowledged, [&](Aftermath) {
+//       ... check what is in disk.folder() ...
+//     });
 //   });
 
 #ifndef GFXDEPOT_TESTING_FAULTS_SWEEP_H_
@@ -16,6 +17,7 @@
 #include <functional>
 #include <map>
 #include <ostream>
+#include <set>
 #include <string>
 
 #include "os/file.h"
@@ -29,27 +31,37 @@ enum class Fault {
   kDiskFull,
   // The process is killed just before one operation.
   kKill,
-  // As kKill, and all content and folder entries that were not synced are lost.
+  // As kKill, and the power may have gone too.
+  kCrash,
+};
+
+// kCrash includes all that kKill does.
+inline constexpr std::array kAllFaults = {Fault::kError, Fault::kDiskFull,
+                                          Fault::kCrash};
+
+// What the disk holds after a fault.
+enum class Aftermath {
+  kAllWritten,
+  // All content and folder entries that were not synced are lost.
   kPowerCut,
-  // As kPowerCut on a disk that had written the entries but not the content.
+  // The same on a disk that had written the entries but not the content.
   kPowerCutKeepingNames,
 };
 
-inline constexpr std::array kAllFaults = {Fault::kError, Fault::kDiskFull,
-                                          Fault::kKill, Fault::kPowerCut,
-                                          Fault::kPowerCutKeepingNames};
-
-// "PowerCut": fit for a test's name.
+// "DiskFull": fit for a test's name.
 std::ostream& operator<<(std::ostream& out, Fault fault);
 
 struct Control;
 
-// A new folder in which `fault` strikes operation number `point`, from 1.
+// A folder in which `fault` strikes one operation.
 class FaultyDisk {
  public:
-  FaultyDisk(Fault fault, int64_t point);
+  explicit FaultyDisk(Fault fault);
   FaultyDisk(const FaultyDisk&) = delete;
   ~FaultyDisk();
+
+  // Empties the folder. The fault will strike operation `point`, from 1.
+  void StartTrial(int64_t point);
 
   const Path& folder() const { return folder_; }
 
@@ -65,15 +77,24 @@ class FaultyDisk {
   // The call and path that the fault struck. Empty if it has not.
   std::string struck() const;
 
-  // Ends the fault. For a power cut the processes must have ended, and what
-  // they did not sync is lost now, also if they got through unharmed.
+  // Ends the fault, for processes that live on.
   void Recover();
+
+  // Ends the fault, and calls `check` with each state that the folder may be
+  // in, also if the processes got through unharmed. They must have ended. It
+  // skips a state that was checked before with the same `acknowledged`.
+  void ForEachAftermath(bool acknowledged,
+                        const std::function<void(Aftermath)>& check);
+
+  int checked_states() const { return checked_states_; }
 
  private:
   const Fault fault_;
   const TempFolder home_;
   const Path folder_;
   Control* control_;
+  std::set<std::string> seen_;
+  int checked_states_ = 0;
 };
 
 // Calls `trial` for point 1, 2, ... until the fault comes too late to strike,

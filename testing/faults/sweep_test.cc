@@ -1,5 +1,7 @@
 #include "testing/faults/sweep.h"
 
+#include <filesystem>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -9,8 +11,10 @@
 namespace gfxdepot::faults {
 namespace {
 
+using ::testing::AllOf;
 using ::testing::Contains;
 using ::testing::HasSubstr;
+using ::testing::Not;
 using ::testing::UnorderedElementsAre;
 
 ProcessResult RunScript(const FaultyDisk& disk, const std::string& script) {
@@ -22,15 +26,18 @@ ProcessResult RunScript(const FaultyDisk& disk, const std::string& script) {
 }
 
 // What a script that replaces "old" with "new" can leave in the file.
-std::set<std::string> Outcomes(Fault fault, const std::string& script) {
+std::set<std::string> Outcomes(Fault fault, const std::string& script,
+                               std::optional<Aftermath> only = {}) {
   std::set<std::string> outcomes;
   Sweep(fault, [&](FaultyDisk& disk) {
     ASSERT_OK(WriteFileDurably(disk.folder() / "file", "old"));
     disk.Arm();
     const bool done = RunScript(disk, script).exit_code == 0;
-    disk.Recover();
-    outcomes.insert((done ? "done: " : "failed: ") +
-                    ReadFile(disk.folder() / "file").value_or("no file"));
+    disk.ForEachAftermath(done, [&](Aftermath aftermath) {
+      if (aftermath != only.value_or(aftermath)) return;
+      outcomes.insert((done ? "done: " : "failed: ") +
+                      ReadFile(disk.folder() / "file").value_or("no file"));
+    });
   });
   return outcomes;
 }
@@ -47,37 +54,66 @@ TEST(SweepTest, ACarefulWriterSurvivesEveryFault) {
 
 TEST(SweepTest, OnlyAPowerCutShowsThatAFileWasNotSynced) {
   const std::string script = "printf new >draft; mv draft file; sync .";
-  EXPECT_THAT(Outcomes(Fault::kKill, script), Contains("done: new"));
-  EXPECT_THAT(Outcomes(Fault::kPowerCut, script), Contains("done: "));
+  EXPECT_THAT(Outcomes(Fault::kKill, script),
+              AllOf(Contains("done: new"), Not(Contains("done: "))));
+  EXPECT_THAT(Outcomes(Fault::kCrash, script, Aftermath::kPowerCut),
+              Contains("done: "));
 }
 
 TEST(SweepTest, APowerCutShowsThatAFolderWasNotSynced) {
-  EXPECT_THAT(Outcomes(Fault::kPowerCut,
-                       "printf new >draft; sync draft; mv draft file"),
-              Contains("done: old"));
+  EXPECT_THAT(
+      Outcomes(Fault::kCrash, "printf new >draft; sync draft; mv draft file",
+               Aftermath::kPowerCut),
+      Contains("done: old"));
 }
 
 TEST(SweepTest, KeepingNamesShowsASyncThatCameAfterTheRename) {
-  EXPECT_THAT(Outcomes(Fault::kPowerCutKeepingNames,
-                       "printf new >draft; mv draft file; sync file ."),
-              Contains("failed: "));
+  EXPECT_THAT(
+      Outcomes(Fault::kCrash, "printf new >draft; mv draft file; sync file .",
+               Aftermath::kPowerCutKeepingNames),
+      Contains("failed: "));
+}
+
+TEST(SweepTest, ChecksEachStateOnce) {
+  std::multiset<std::string> states;
+  Sweep(Fault::kCrash, [&](FaultyDisk& disk) {
+    disk.Arm();
+    const bool done =
+        RunScript(disk, "printf a >file; printf b >>file; sync file .")
+            .exit_code == 0;
+    disk.ForEachAftermath(done, [&](Aftermath) {
+      states.insert((done ? "done: " : "failed: ") +
+                    ReadFile(disk.folder() / "file").value_or("no file"));
+    });
+  });
+  EXPECT_THAT(states,
+              UnorderedElementsAre("failed: no file", "failed: ", "failed: a",
+                                   "failed: ab", "done: ab"));
 }
 
 TEST(SweepTest, APowerCutBringsBackWhatWasRemovedAndKeepsLinks) {
-  FaultyDisk disk(Fault::kPowerCut, 1000);
+  FaultyDisk disk(Fault::kCrash);
+  disk.StartTrial(1000);
   RunScript(disk, "mkdir d; printf old >d/a; chmod 700 d/a; ln -s d/a link");
   disk.Arm();
   // The new file is likely to get the inode number of the removed one.
   ASSERT_EQ(RunScript(disk, "rm -r d; printf new >b; sync b").exit_code, 0);
-  disk.Recover();
-  EXPECT_THAT(ReadFile(disk.folder() / "link"), IsOkAndHolds("old"));
-  EXPECT_EQ(std::filesystem::status(disk.folder() / "d/a").permissions(),
-            std::filesystem::perms::owner_all);
-  EXPECT_FALSE(Exists(disk.folder() / "b"));
+  int cuts = 0;
+  disk.ForEachAftermath(true, [&](Aftermath aftermath) {
+    if (aftermath != Aftermath::kPowerCut) return;
+    ++cuts;
+    EXPECT_THAT(ReadFile(disk.folder() / "link"), IsOkAndHolds("old"));
+    EXPECT_EQ(
+        std::filesystem::status((disk.folder() / "d/a").string()).permissions(),
+        std::filesystem::perms::owner_all);
+    EXPECT_FALSE(Exists(disk.folder() / "b"));
+  });
+  EXPECT_EQ(cuts, 1);
 }
 
 TEST(SweepTest, AFullDiskStaysFullButAllowsRemoval) {
-  FaultyDisk disk(Fault::kDiskFull, 2);
+  FaultyDisk disk(Fault::kDiskFull);
+  disk.StartTrial(2);
   disk.Arm();
   const ProcessResult result =
       RunScript(disk, "mkdir a; mkdir b || mkdir c || rmdir a");
@@ -88,7 +124,8 @@ TEST(SweepTest, AFullDiskStaysFullButAllowsRemoval) {
 }
 
 TEST(SweepTest, LeavesOtherFoldersAlone) {
-  FaultyDisk disk(Fault::kError, 1);
+  FaultyDisk disk(Fault::kError);
+  disk.StartTrial(1);
   disk.Arm();
   EXPECT_EQ(RunScript(disk, "mkdir ../disk2; echo >../disk2/a").exit_code, 0);
   EXPECT_EQ(disk.struck(), "");

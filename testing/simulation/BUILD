@@ -3,6 +3,8 @@ load("//tools/bazel:embed.bzl", "embed")
 
 package(default_testonly = True)
 
+exports_files(["on_hip6.sh"])
+
 # The driver is loaded into the checker, which has no sanitizer's runtime.
 PLAIN = ["-fno-sanitize=all"]
 

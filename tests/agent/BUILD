@@ -6,44 +6,64 @@ library(
     name = "host_fixture",
     srcs = ["host_fixture.cc"],
     hdrs = ["host_fixture.h"],
+    data = ["//cli:gfxdepot-host"],
     speed = "none",
     deps = [
         "//proto:sync",
         "//testing/simulation:simulated_host",
         "//testing/simulation:test_library",
-        "//tests/harness",
+        "//tests/harness:program",
     ],
 )
 
 unit_test(
     name = "host_test",
     srcs = [
-        "daemon_test.cc",
         "into_test.cc",
-        "manual_test.cc",
         "sync_test.cc",
     ],
-    data = ["//:getting_started_pages"],
     deps = [
         ":host_fixture",
         "//artifact",
-        "//testing:ports",
         "//testing/packs",
     ],
 )
 
-sh_test(
-    name = "host_on_hip6_test",
-    size = "medium",
-    srcs = ["host_on_hip6_test.sh"],
-    data = [":host_test"],
-    tags = ["all_only"],
+unit_test(
+    name = "with_server_test",
+    srcs = [
+        "daemon_test.cc",
+        "manual_test.cc",
+    ],
+    data = ["//:getting_started_pages"],
+    deps = [
+        ":host_fixture",
+        "//testing:ports",
+        "//testing/packs",
+        "//tests/harness",
+    ],
 )
+
+[
+    sh_test(
+        name = test + "_on_hip6",
+        size = "medium",
+        srcs = ["//testing/simulation:on_hip6.sh"],
+        args = ["$(location :%s)" % test],
+        data = [":" + test],
+        tags = ["all_only"],
+    )
+    for test in [
+        "host_test",
+        "with_server_test",
+    ]
+]
 
 unit_test(
     name = "crash_test",
     size = "large",
-    shard_count = 2,
+    shard_count = 4,
+    tags = ["sweep"],
     deps = [
         ":host_fixture",
         "//testing/faults",

@@ -2,6 +2,7 @@
 // and a rollback. What a command acknowledged is there afterwards, and no mix
 // of two versions ever is.
 
+#include <functional>
 #include <string>
 
 #include "testing/faults/sweep.h"
@@ -22,7 +23,7 @@ class SweepTest : public HostFixture,
   SweepTest() {
     root_ = start_ / "root";
     program_ = scratch_.path() / "gfxdepot";
-    std::filesystem::copy_file("cli/gfxdepot", program_);
+    std::filesystem::copy_file(kHostProgram, program_);
   }
 
   static Arguments SyncTo(const Path& pack, Arguments more = {}) {
@@ -30,8 +31,9 @@ class SweepTest : public HostFixture,
     return more;
   }
 
-  // On a copy of `start_`. Returns whether the command succeeded.
-  bool RunUnderFault(FaultyDisk& disk, const Arguments& command,
+  // On a copy of `start_`. `check` learns whether the command succeeded.
+  void RunUnderFault(FaultyDisk& disk, const Arguments& command,
+                     const std::function<void(bool done)>& check,
                      int unharmed_exit = 0) {
     EXPECT_THAT(
         *RunProcess({.arguments = {"cp", "-a", start_ / ".", disk.folder()}}),
@@ -44,18 +46,17 @@ class SweepTest : public HostFixture,
     }
     disk.Arm();
     const ProcessResult result = Run(command);
-    disk.Recover();
     environment_ = healthy;
     EXPECT_TRUE(result.exit_code == unharmed_exit || !disk.struck().empty())
         << ::testing::PrintToString(result);
-    return result.exit_code == 0;
+    const bool done = result.exit_code == 0;
+    disk.ForEachAftermath(done, [&](faults::Aftermath) { check(done); });
   }
 
   // `command` takes the root from what `start_` holds to `after`.
   void SweepRoot(const Arguments& command, const Snapshot& after) {
     const Snapshot before = SnapshotOf(root_ / "rocblas/current");
-    Sweep(GetParam(), [&](FaultyDisk& disk) {
-      const bool done = RunUnderFault(disk, command);
+    const auto check = [&](bool done) {
       const Path current = root_ / "rocblas/current";
       EXPECT_THAT(SnapshotOf(current), AnyOf(done ? after : before, after));
       // What `env` names is whole too.
@@ -70,7 +71,9 @@ class SweepTest : public HostFixture,
       ASSERT_THAT(Run(command), ExitsWith(0));
       EXPECT_EQ(SnapshotOf(current), after);
       EXPECT_LE(ListFolder(root_ / "rocblas")->size(), 3);
-    });
+    };
+    Sweep(GetParam(),
+          [&](FaultyDisk& disk) { RunUnderFault(disk, command, check); });
   }
 
   // The same for the folder `start_`/lib. `command` lacks its --into.
@@ -81,21 +84,22 @@ class SweepTest : public HostFixture,
       const Path folder = disk.folder() / "lib";
       Arguments into = command;
       into.insert(into.end(), {"--into", folder});
-      const bool done = RunUnderFault(disk, into);
-      const Snapshot struck = SnapshotOf(folder);
-      if (done) EXPECT_EQ(struck, after);
-      // While a program can load the library, it has its own kernels.
-      if (exists(folder / "librocblas.so.0")) {
-        EXPECT_THAT(struck, AnyOf(before, after));
-      }
-      // The next start need not be a sync.
-      Run({"verify", "--into", folder});
-      EXPECT_THAT(SnapshotOf(folder), AnyOf(before, after));
-      ASSERT_THAT(Run(into), ExitsWith(0));
-      EXPECT_EQ(SnapshotOf(folder), after);
-      ASSERT_THAT(Run({"rollback", "--original", "--into", folder}),
-                  ExitsWith(0));
-      EXPECT_EQ(SnapshotOf(folder), original);
+      RunUnderFault(disk, into, [&](bool done) {
+        const Snapshot struck = SnapshotOf(folder);
+        if (done) EXPECT_EQ(struck, after);
+        // While a program can load the library, it has its own kernels.
+        if (exists(folder / "librocblas.so.0")) {
+          EXPECT_THAT(struck, AnyOf(before, after));
+        }
+        // The next start need not be a sync.
+        Run({"verify", "--into", folder});
+        EXPECT_THAT(SnapshotOf(folder), AnyOf(before, after));
+        ASSERT_THAT(Run(into), ExitsWith(0));
+        EXPECT_EQ(SnapshotOf(folder), after);
+        ASSERT_THAT(Run({"rollback", "--original", "--into", folder}),
+                    ExitsWith(0));
+        EXPECT_EQ(SnapshotOf(folder), original);
+      });
     });
   }
 
@@ -155,16 +159,19 @@ TEST_P(SweepTest, RollbackOfAProgramToThePreviousSwap) {
 class KillTest : public SweepTest {};
 
 TEST_P(KillTest, ABadBuildNeverBecomesCurrent) {
-  program_.clear();
+  program_ = kHostProgram;
   ASSERT_THAT(Sync({"--from", Pack()}), ExitsWith(0));
   const Snapshot good = SnapshotOf(root_ / "rocblas/current");
   const Arguments command = {
       "sync", "--from",
       Pack({.release = 2, .flaw = simulation::Flaw::kWrongResults})};
-  Sweep(GetParam(), [&](FaultyDisk& disk) {
-    EXPECT_FALSE(RunUnderFault(disk, command, /*unharmed_exit=*/4));
+  const auto check = [&](bool done) {
+    EXPECT_FALSE(done);
     EXPECT_THAT(Run(command), ExitsWith(4, "0.1 (proven on gfx1030) stays"));
     EXPECT_EQ(SnapshotOf(root_ / "rocblas/current"), good);
+  };
+  Sweep(GetParam(), [&](FaultyDisk& disk) {
+    RunUnderFault(disk, command, check, /*unharmed_exit=*/4);
   });
 }
 

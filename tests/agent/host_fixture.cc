@@ -58,7 +58,7 @@ ProcessResult HostFixture::Run(const Arguments& arguments) const {
   EnvironmentChanges environment = environment_;
   environment["GFXDEPOT_ROOT"] = root_;
   ProcessOptions options = Gfxdepot(arguments, environment);
-  if (!program_.empty()) options.arguments[0] = program_;
+  options.arguments[0] = program_.string();
   return RunProcess(options, absl::Minutes(5)).value();
 }
 

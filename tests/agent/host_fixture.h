@@ -14,6 +14,9 @@
 
 namespace gfxdepot::tests {
 
+// The program without the server's commands.
+inline constexpr char kHostProgram[] = "cli/gfxdepot-host";
+
 // By path: the digest of each file and the target of each link. gfxdepot's own
 // folder within a program's is left out.
 using Snapshot = std::map<std::string, std::string>;
@@ -48,8 +51,7 @@ class HostFixture : public ::testing::Test {
   const simulation::SimulatedHost host_ =
       simulation::SimulatedHost::Create({"gfx1030"}).value();
   Path root_ = scratch_.path() / "root";
-  // Empty for the built one.
-  Path program_;
+  Path program_ = kHostProgram;
   EnvironmentChanges environment_ = host_.environment();
 
  private:

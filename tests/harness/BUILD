@@ -8,23 +8,24 @@ package(
     ],
 )
 
+# Its users name the program that they run among their own data.
 library(
-    name = "harness",
-    srcs = [
-        "program.cc",
-        "test_server.cc",
-    ],
-    hdrs = [
-        "program.h",
-        "test_server.h",
-    ],
+    name = "program",
+    srcs = ["program.cc"],
+    hdrs = ["program.h"],
     speed = "none",
-    data = ["//cli:gfxdepot"],
     deps = [
         "//base",
         "//os",
         "//testing:matchers",
-        "@system//:protobuf",
-        "@system//:re2",
     ],
+)
+
+library(
+    name = "harness",
+    srcs = ["test_server.cc"],
+    hdrs = ["test_server.h"],
+    data = ["//cli:gfxdepot"],
+    speed = "none",
+    deps = [":program"],
 )

@@ -48,6 +48,8 @@ unit_test(
 unit_test(
     name = "disk_fault_test",
     size = "large",
+    shard_count = 2,
+    tags = ["sweep"],
     deps = [
         ":builds",
         "//testing/faults",

@@ -41,13 +41,19 @@ class DiskFault : public ::testing::TestWithParam<Fault> {
                               .value();
       disk.Arm();
       const ProcessResult result = server.Run(command);
-      const bool survives =
-          GetParam() == Fault::kError || GetParam() == Fault::kDiskFull;
-      if (!survives) server.Kill();
-      disk.Recover();
+      const bool done = result.exit_code == 0;
       SCOPED_TRACE(disk.struck() + "\n" + result.errors);
-      if (!survives) ASSERT_OK(server.Restart());
-      check(server, result.exit_code == 0);
+      if (GetParam() != Fault::kCrash) {
+        disk.Recover();
+        check(server, done);
+        return;
+      }
+      server.Kill();
+      disk.ForEachAftermath(done, [&](faults::Aftermath) {
+        ASSERT_OK(server.Restart());
+        check(server, done);
+        server.Kill();
+      });
     });
     EXPECT_GT(points, 10);
   }
