@@ -4,6 +4,7 @@ package(default_visibility = [
     "//agent:__subpackages__",
     "//bench:__subpackages__",
     "//cli:__subpackages__",
+    "//server/web:__pkg__",
     "//tests:__subpackages__",
 ])
 

@@ -1,4 +1,4 @@
-load("//tools/bazel:cc.bzl", "library", "unit_test")
+load("//tools/bazel:cc.bzl", "package_library", "unit_test")
 load("//tools/bazel:embed.bzl", "embed")
 
 embed(
@@ -23,84 +23,39 @@ embed(
     namespace = "gfxdepot::server::web",
 )
 
-library(
-    name = "state",
-    srcs = [
-        "peer_lines.cc",
-        "sessions.cc",
-        "zip_cache.cc",
-    ],
-    hdrs = [
-        "peer_lines.h",
-        "sessions.h",
-        "zip_cache.h",
-    ],
-    deps = [
-        "//base",
-        "//os",
-        "@system//:openssl",
-        "@system//:re2",
-    ],
-)
-
-library(
-    name = "routes",
-    srcs = [
-        "artifact_pages.cc",
-        "coverage_pages.cc",
-        "download_page.cc",
-        "handlers.h",
-        "host_pages.cc",
-        "monitoring.cc",
-        "page.cc",
-        "page.h",
-        "routes.cc",
-        "sign_in.cc",
-        "wording.cc",
-        "wording.h",
-    ],
-    hdrs = [
-        "exchange.h",
-        "routes.h",
-        "visit.h",
-    ],
+package_library(
+    name = "web",
     speed = "some",
-    visibility = ["//tests/dashboard:__pkg__"],
+    visibility = [
+        "//server:__pkg__",
+        "//tests/dashboard:__pkg__",
+    ],
     deps = [
         ":assets",
-        ":state",
         "//artifact/output",
         "//base",
         "//base:release",
+        "//client",
         "//gpu",
+        "//os",
+        "//policy",
+        "//server/access",
+        "//server/backend",
         "//server/fleet",
         "//server/publish",
-        "//server/upkeep",
         "@system//:ctemplate",
+        "@system//:microhttpd",
+        "@system//:openssl",
         "@system//:prometheus",
-    ],
-)
-
-library(
-    name = "web",
-    srcs = [
-        "connection.cc",
-        "connection.h",
-        "tls.cc",
-        "tls.h",
-        "web_server.cc",
-    ],
-    hdrs = ["web_server.h"],
-    speed = "some",
-    visibility = ["//server:__pkg__"],
-    deps = [
-        ":routes",
-        "//base",
-        "@system//:httplib",
+        "@system//:zlib",
     ],
 )
 
 unit_test(
-    name = "state_test",
-    deps = [":state"],
+    name = "web_test",
+    srcs = glob(["*_test.cc"]),
+    deps = [
+        ":web",
+        "//server/upkeep",
+    ],
 )

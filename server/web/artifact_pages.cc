@@ -6,6 +6,7 @@
 #include "base/message.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "policy/phrases.h"
 #include "server/fleet/rollout_handlers.h"
 #include "server/publish/artifact_handlers.h"
 #include "server/web/handlers.h"
@@ -26,7 +27,7 @@ void ShowArtifact(const v1::Artifact& artifact, absl::Time now,
       .Set("PLATFORM", PlatformOf(summary))
       .Set("SIZE", FormatBytes(summary.size()))
       .Set("TARGETS", Count(summary.targets_size(), "target"))
-      .Set("AGE", Ago(now - ToTime(artifact.create_time())))
+      .Set("AGE", policy::Ago(now - ToTime(artifact.create_time())))
       .Set("TIME", FormatTimestamp(artifact.create_time()))
       .Set("UPLOADER", artifact.uploader())
       .Show("SIGNED", !artifact.signatures().empty())
@@ -152,8 +153,8 @@ absl::StatusOr<Response> RolloutsPage(const Visit& visit) {
             .Set("ID", rollout.artifact_id())
             .Set("CHANNEL", rollout.channel())
             .Set("STATE", BadgeOf(rollout.state()))
-            .Set("AGE",
-                 Ago(visit.call.backend.Now() - ToTime(rollout.create_time())))
+            .Set("AGE", policy::Ago(visit.call.backend.Now() -
+                                    ToTime(rollout.create_time())))
             .Show("OPEN", rollout.state() == v1::Rollout::RUNNING ||
                               rollout.state() == v1::Rollout::PAUSED);
     for (const v1::ProcessorRollout& progress : rollout.processors()) {

@@ -6,6 +6,7 @@
 #include "base/message.h"
 #include "base/status.h"
 #include "policy/channel/cohort.h"
+#include "policy/phrases.h"
 #include "server/fleet/host_handlers.h"
 #include "server/web/handlers.h"
 #include "server/web/page.h"
@@ -59,7 +60,7 @@ void ShowHost(const v1::Host& host, absl::Time now, Section section) {
   section.Set("NAME", host.name())
       .Set("STATE", BadgeOf(host.state()))
       .Set("FOLLOWS", report.channel())
-      .Set("SEEN", Ago(now - ToTime(host.last_seen_time())))
+      .Set("SEEN", policy::Ago(now - ToTime(host.last_seen_time())))
       .Set("SEEN_AT", FormatTimestamp(host.last_seen_time()))
       .Show("SILENT", !host.live())
       .Set("HIP", absl::StrJoin(report.profile().hip_versions(), ", "))

@@ -9,6 +9,7 @@
 #include "base/status.h"
 #include "db/hosts.h"
 #include "policy/channel/cohort.h"
+#include "policy/phrases.h"
 #include "server/fleet/coverage_handlers.h"
 #include "server/fleet/rollout_handlers.h"
 #include "server/web/handlers.h"
@@ -67,10 +68,9 @@ absl::Status AddHosts(const Call& call, const std::string& channel,
                      return db::LoadCohorts(sql, channel);
                    }));
   const auto add = [&](v1::Host::State state, int64_t hosts) {
-    scrape.Gauge(
-        "hosts", "Live hosts.",
-        {{"channel", channel}, {"state", Words(v1::Host::State_Name(state))}},
-        hosts);
+    scrape.Gauge("hosts", "Live hosts.",
+                 {{"channel", channel}, {"state", policy::InWords(state)}},
+                 hosts);
   };
   for (const v1::Host::State state : {v1::Host::PROVEN, v1::Host::UNPROVEN,
                                       v1::Host::EMPTY, v1::Host::FAILING}) {

@@ -17,7 +17,8 @@ constexpr size_t kKeySize = 32;
 
 absl::StatusOr<Sessions> Sessions::Open(const Path& key_file, bool https) {
   if (!Exists(key_file)) {
-    RETURN_IF_ERROR(WriteFileDurably(key_file, RandomHex(kKeySize), 0600));
+    RETURN_IF_ERROR(
+        WriteFileDurably(key_file, RandomHex(kKeySize), FileAccess::kPrivate));
   }
   ASSIGN_OR_RETURN(std::string key, ReadFile(key_file));
   if (key.size() < 2 * kKeySize) {

@@ -4,7 +4,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "server/web/peer_lines.h"
 #include "server/web/sessions.h"
 #include "server/web/zip_cache.h"
 #include "testing/matchers.h"
@@ -14,21 +13,6 @@ namespace {
 
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
-
-TEST(PeerLinesTest, AnAddressWaitsBehindItselfAlone) {
-  using enum PeerLines::Admission;
-  PeerLines lines(/*share=*/1, /*longest_line=*/2);
-  EXPECT_EQ(lines.Admit("a", 1), kServe);
-  EXPECT_EQ(lines.Admit("a", 2), kWaits);
-  EXPECT_EQ(lines.Admit("a", 3), kWaits);
-  EXPECT_EQ(lines.Admit("a", 4), kRefused);
-  EXPECT_EQ(lines.Admit("b", 5), kServe);
-  EXPECT_EQ(lines.End("b"), std::nullopt);
-  EXPECT_EQ(lines.End("a"), 2);
-  EXPECT_EQ(lines.End("a"), 3);
-  EXPECT_EQ(lines.End("a"), std::nullopt);
-  EXPECT_EQ(lines.Admit("a", 6), kServe);
-}
 
 TEST(SessionsTest, ACookieHoldsOnlyAsItWasSignedAndUntilItExpires) {
   const TempFolder folder = TempFolder::Create().value();

@@ -1,254 +1,271 @@
+// libmicrohttpd's few threads move the bytes of all connections, so a slow
+// client holds no thread. A request that has arrived whole is suspended while
+// a worker answers it, since handlers block.
+
 #include "server/web/web_server.h"
 
-#include <httplib.h>
-#include <poll.h>
-#include <re2/re2.h>
-#include <sys/eventfd.h>
+#include <netdb.h>
 
-#include <algorithm>
-#include <array>
+#include <cerrno>
+#include <cstring>
+#include <optional>
+#include <semaphore>
+#include <string>
 #include <thread>
+#include <utility>
 
-#include "absl/strings/ascii.h"
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/time/clock.h"
+#include "absl/synchronization/mutex.h"
 #include "base/status.h"
-#include "base/text.h"
 #include "base/worker_pool.h"
-#include "server/web/connection.h"
-#include "server/web/peer_lines.h"
 #include "server/web/routes.h"
 #include "server/web/tls.h"
+#include "server/web/wire.h"
 
 namespace gfxdepot::server {
 namespace web {
 namespace {
 
-// Downloads can take half of them, so pages always have some.
-constexpr int kThreads = 2 * ZipCache::kMaxDownloads;
-// A proxy is one address too, so it gets all downloads and some pages.
-constexpr int kThreadsOfOnePeer = kThreads * 3 / 4;
-constexpr size_t kLongestLineOfOnePeer = 512;
-constexpr size_t kSendSize = size_t{256} << 10;
+constexpr unsigned kNetworkThreads = 4;
+// Zips that are being built can take half of them, so pages always have some.
+constexpr int kWorkers = 2 * ZipCache::kMaxDownloads;
+constexpr unsigned kMaxConnections = 2048;
+constexpr unsigned kMaxConnectionsOfOneAddress = 560;
+constexpr size_t kMaxHeaderSize = size_t{64} << 10;
+// Of a form, as the browser encodes it. Whole rocminfo output for 64 GPUs takes
+// a quarter of that.
+constexpr size_t kMaxFormSize = size_t{2} << 20;
+// Only so many larger forms are in memory at once. Signing in needs far less.
+constexpr size_t kSmallFormSize = size_t{32} << 10;
+constexpr int kMaxLargeForms = 64;
+constexpr unsigned kStallSeconds = 60;
 
-// The pages have no script, and nothing of theirs comes from elsewhere.
-httplib::Headers SafetyHeaders() {
-  return {{"Content-Security-Policy",
-           "default-src 'none'; style-src 'self'; img-src 'self'; "
-           "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"},
-          {"X-Content-Type-Options", "nosniff"},
-          {"Referrer-Policy", "same-origin"},
-          {"Cache-Control", "no-store"}};
+// One request, from its first line until its answer has been sent.
+struct Transaction {
+  std::string target;
+  bool has_headers = false;
+  std::string form = {};
+  bool holds_large_form = false;
+  std::optional<Response> response = {};
+};
+
+std::optional<Response> RefusalOfHeaders(MHD_Connection* connection) {
+  if (MHD_get_connection_info(connection,
+                              MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)
+          ->header_size > kMaxHeaderSize) {
+    return Response::Text(400, "the headers are over the limit of 64 KiB\n");
+  }
+  if (absl::StartsWithIgnoreCase(HeaderOf(connection, "Content-Type"),
+                                 "multipart/form-data")) {
+    return Response::Text(
+        415, "send the form as application/x-www-form-urlencoded\n");
+  }
+  return std::nullopt;
 }
 
-Request RequestOf(const httplib::Request& http, const std::string& form) {
-  const std::string site = http.get_header_value("Sec-Fetch-Site");
-  Request request = {.method = http.method == "HEAD" ? "GET" : http.method,
-                     .path = http.path,
-                     .target = http.target,
-                     .fields = {},
-                     .authorization = http.get_header_value("Authorization"),
-                     .cookie = http.get_header_value("Cookie"),
-                     .peer = http.remote_addr,
-                     .from_browser = absl::StrContains(
-                         http.get_header_value("Accept"), "text/html"),
-                     .foreign = site == "cross-site" || site == "same-site"};
-  httplib::Params fields = http.params;
-  httplib::detail::parse_query_text(form, fields);
-  for (const auto& [name, value] : fields) {
-    request.fields[name] = ValidUtf8(absl::StripAsciiWhitespace(value));
-  }
-  return request;
-}
-
-// A browser resumes a download with "bytes=FIRST-". Other ranges may be
-// ignored, and are.
-uint64_t ResumeOffset(const httplib::Request& request,
-                      const httplib::Response& response) {
-  static const RE2 kRest(R"(bytes=(\d+)-)");
-  uint64_t first = 0;
-  if (!request.has_header("If-Range") ||
-      request.get_header_value("If-Range") ==
-          response.get_header_value("ETag")) {
-    RE2::FullMatch(request.get_header_value("Range"), kRest, &first);
-  }
-  return first;
-}
-
-void SendFile(const Response& answer, const httplib::Request& request,
-              httplib::Response& response) {
-  const uint64_t size = answer.file->Size().value_or(0);
-  const uint64_t first = ResumeOffset(request, response);
-  response.set_header("Accept-Ranges", "bytes");
-  if (first >= size) {
-    response.status = 416;
-    response.set_header("Content-Range", absl::StrCat("bytes */", size));
-    return;
-  }
-  if (first > 0) {
-    response.status = 206;
-    response.set_header("Content-Range", absl::StrCat("bytes ", first, "-",
-                                                      size - 1, "/", size));
-  }
-  response.set_content_provider(
-      size - first, answer.type,
-      [file = answer.file, first](size_t offset, size_t left,
-                                  httplib::DataSink& sink) {
-        std::string part(std::min(left, kSendSize), '\0');
-        return file->ReadAt(first + offset, part.data(), part.size()).ok() &&
-               sink.write(part.data(), part.size());
-      });
-}
-
-void Send(const Response& answer, const httplib::Request& request,
-          httplib::Response& response) {
-  response.status = answer.status;
-  for (const auto& [name, value] : answer.headers) {
-    response.headers.erase(name);
-    response.set_header(name, value);
-  }
-  if (answer.file == nullptr) {
-    response.set_content(answer.body, answer.type);
-  } else {
-    SendFile(answer, request, response);
-  }
-}
-
-// The library binds, parses and writes. Its own loop would end for good at one
-// failed accept, and would queue connections without a bound.
-class Listener final : public WebServer, private httplib::Server {
+class Listener final : public WebServer {
  public:
-  Listener(std::unique_ptr<Site> site, Tls tls)
-      : site_(std::move(site)), tls_(std::move(tls)) {
-    set_default_headers(SafetyHeaders());
-    set_tcp_nodelay(true);
-    // The default, SO_REUSEPORT, would let two servers share a port unawares.
-    set_socket_options([](int socket) {
-      const int on = 1;
-      setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
-    });
-    set_pre_routing_handler([this](const auto& request, auto& response) {
-      if (request.method == "POST") return HandlerResponse::Unhandled;
-      Send(Dispatch(*site_, RequestOf(request, "")), request, response);
-      return HandlerResponse::Handled;
-    });
-    Post(".*",
-         [this](const httplib::Request& request, httplib::Response& response,
-                const httplib::ContentReader& read) {
-           Send(AnswerForm(request, read), request, response);
-         });
-  }
+  Listener(std::unique_ptr<Site> site, const Options& options)
+      : site_(std::move(site)),
+        tls_(options.tls),
+        arrival_time_(options.arrival_time) {}
 
   ~Listener() override {
-    eventfd_write(stop_, 1);
-    if (thread_.joinable()) thread_.join();
-    if (svr_sock_ != INVALID_SOCKET) close(svr_sock_);
-    close(stop_);
+    {
+      const absl::MutexLock lock(&mutex_);
+      stopping_ = true;
+    }
+    // The library must not be stopped while a request is suspended.
+    workers_.Wait().IgnoreError();
+    if (daemon_ != nullptr) MHD_stop_daemon(daemon_);
   }
 
-  absl::Status Listen(const Address& address) {
-    errno = EADDRNOTAVAIL;
-    if (address.port() == 0) {
-      port_ = bind_to_any_port(address.host());
-    } else if (bind_to_port(address.host(), address.port())) {
-      port_ = address.port();
-    }
-    // The library leaves room for only five waiting connections.
-    if (port_ < 0 || ::listen(svr_sock_, SOMAXCONN) != 0) {
-      return absl::FailedPreconditionError(
-          absl::StrCat(ErrnoError("listen on " + address.text()).message(),
-                       "; give another address with --http"));
-    }
-    thread_ = std::thread([this] { Accept(); });
-    return absl::OkStatus();
-  }
+  absl::Status Listen(const Address& address);
 
-  int port() const override { return port_; }
+  int port() const override {
+    return MHD_get_daemon_info(daemon_, MHD_DAEMON_INFO_BIND_PORT)->port;
+  }
 
  private:
-  void Accept() {
-    PeerLines lines(kThreadsOfOnePeer, kLongestLineOfOnePeer);
-    WorkerPool pool(kThreads, kThreads);
-    BIO_socket_nbio(svr_sock_, 1);
-    std::array<pollfd, 2> watched = {
-        {{stop_, POLLIN, 0}, {svr_sock_, POLLIN, 0}}};
-    while (poll(watched.data(), watched.size(), -1) < 0 ||
-           watched[0].revents == 0) {
-      const int socket = accept4(svr_sock_, nullptr, nullptr, SOCK_CLOEXEC);
-      if (socket < 0) {
-        // Descriptors may have run out.
-        absl::SleepFor(absl::Milliseconds(10));
-        continue;
-      }
-      const std::string peer = PeerOf(socket);
-      const PeerLines::Admission admission = lines.Admit(peer, socket);
-      if (admission == PeerLines::Admission::kRefused) close(socket);
-      if (admission != PeerLines::Admission::kServe) continue;
-      const auto serve_line = [this, &lines, peer, socket] {
-        for (std::optional<int> next = socket; next; next = lines.End(peer)) {
-          Serve(*next);
-        }
-        return absl::OkStatus();
-      };
-      pool.Submit(serve_line).IgnoreError();
-    }
-  }
+  void Start(const addrinfo& address);
 
-  // A connection that fails is its peer's concern alone.
-  void Serve(int socket) {
-    Connection connection(socket, tls_.get(), stop_);
-    const auto before_routing = [&](httplib::Request& request) {
-      connection.ExpectBody();
-      // See SendFile. The library does not check a range against the size.
-      request.ranges.clear();
-      // It would choose Brotli, at its slowest level.
-      const std::string accepted = request.get_header_value("Accept-Encoding");
-      request.headers.erase("Accept-Encoding");
-      if (absl::StrContains(accepted, "gzip")) {
-        request.set_header("Accept-Encoding", "gzip");
-      }
-    };
-    bool closed = false;
-    process_request(connection, /*close_connection=*/true, closed,
-                    before_routing);
+  // The library's callbacks, in their order.
+  static void OnConnection(void* self, MHD_Connection* connection, void**,
+                           MHD_ConnectionNotificationCode event);
+  static void* OnTarget(void*, const char* target, MHD_Connection*) {
+    return new Transaction{target};
   }
+  static MHD_Result OnProgress(void* self, MHD_Connection* connection,
+                               const char*, const char* method, const char*,
+                               const char* body, size_t* size, void** context);
+  static void OnEnd(void* self, MHD_Connection*, void** context,
+                    MHD_RequestTerminationCode);
 
-  Response AnswerForm(const httplib::Request& request,
-                      const httplib::ContentReader& read) {
-    if (request.is_multipart_form_data()) {
-      return Response::Text(
-          415, "send the form as application/x-www-form-urlencoded\n");
-    }
-    std::string form;
-    const bool has_body = request.has_header("Content-Length") ||
-                          request.has_header("Transfer-Encoding");
-    if (!has_body || read([&](const char* data, size_t size) {
-          return form.append(data, size).size() <= kMaxFormSize;
-        })) {
-      return Dispatch(*site_, RequestOf(request, form));
-    }
-    return form.size() > kMaxFormSize
-               ? Response::Text(413,
-                                "the form is over the limit of 2 MiB; paste "
-                                "one machine's report\n")
-               : Response::Text(400, "the form did not arrive whole\n");
-  }
+  void AddToForm(Transaction& transaction, absl::string_view part);
+  MHD_Result Answer(MHD_Connection* connection, const char* method,
+                    Transaction& transaction);
+  // The library's own time-out starts anew with each byte.
+  void DropLateArrivals();
 
   const std::unique_ptr<Site> site_;
-  const Tls tls_;
-  const int stop_ = eventfd(0, EFD_CLOEXEC);
-  int port_ = -1;
-  std::thread thread_;
+  const TlsPems tls_;
+  const absl::Duration arrival_time_;
+  MHD_Daemon* daemon_ = nullptr;
+  std::counting_semaphore<> large_forms_{kMaxLargeForms};
+  absl::Mutex mutex_;
+  bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
+  // The deadlines of the sockets whose request has not arrived whole.
+  absl::flat_hash_map<int, absl::Time> arriving_ ABSL_GUARDED_BY(mutex_);
+  WorkerPool workers_{kWorkers, kMaxConnections};
+  std::jthread watch_{[this] { DropLateArrivals(); }};
 };
+
+int SocketOf(MHD_Connection* connection) {
+  return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+      ->connect_fd;
+}
+
+absl::Status Listener::Listen(const Address& address) {
+  addrinfo wanted = {};
+  wanted.ai_socktype = SOCK_STREAM;
+  addrinfo* found = nullptr;
+  int error = EADDRNOTAVAIL;
+  if (getaddrinfo(address.host().c_str(), absl::StrCat(address.port()).c_str(),
+                  &wanted, &found) == 0) {
+    for (const addrinfo* one = found; one && !daemon_; one = one->ai_next) {
+      Start(*one);
+      error = errno;
+    }
+    freeaddrinfo(found);
+  }
+  if (daemon_ != nullptr) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      absl::StrCat("cannot listen on ", address.text(), ": ",
+                   std::strerror(error), "; give another address with --http"));
+}
+
+void Listener::Start(const addrinfo& address) {
+  unsigned flags = MHD_USE_AUTO_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME;
+  if (address.ai_family == AF_INET6) flags |= MHD_USE_DUAL_STACK;
+  if (tls_.enabled()) flags |= MHD_USE_TLS;
+  const auto tls = TlsOptions(tls_);
+  // clang-format off
+  daemon_ = MHD_start_daemon(
+      flags, /*port=*/0, nullptr, nullptr, OnProgress, this,
+      MHD_OPTION_SOCK_ADDR, address.ai_addr,
+      MHD_OPTION_THREAD_POOL_SIZE, kNetworkThreads,
+      MHD_OPTION_CONNECTION_LIMIT, kMaxConnections,
+      MHD_OPTION_PER_IP_CONNECTION_LIMIT, kMaxConnectionsOfOneAddress,
+      MHD_OPTION_CONNECTION_MEMORY_LIMIT, 2 * kMaxHeaderSize,
+      MHD_OPTION_CONNECTION_TIMEOUT, kStallSeconds,
+      MHD_OPTION_NOTIFY_CONNECTION, OnConnection, this,
+      MHD_OPTION_URI_LOG_CALLBACK, OnTarget, nullptr,
+      MHD_OPTION_NOTIFY_COMPLETED, OnEnd, this,
+      MHD_OPTION_ARRAY, tls.data(),
+      MHD_OPTION_END);
+  // clang-format on
+}
+
+void Listener::OnConnection(void* self, MHD_Connection* connection, void**,
+                            MHD_ConnectionNotificationCode event) {
+  auto& listener = *static_cast<Listener*>(self);
+  const absl::MutexLock lock(&listener.mutex_);
+  if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
+    listener.arriving_.erase(SocketOf(connection));
+    return;
+  }
+  listener.arriving_[SocketOf(connection)] =
+      absl::Now() + listener.arrival_time_;
+  if (!listener.tls_.client_authorities.empty()) RequireCertificate(connection);
+}
+
+// Called for the headers, for each part of the body, for the body's end, and
+// once more when a worker has the answer. A refusal waits for the end too,
+// since the peer would lose it if input were left unread.
+MHD_Result Listener::OnProgress(void* self, MHD_Connection* connection,
+                                const char*, const char* method, const char*,
+                                const char* body, size_t* size,
+                                void** context) {
+  auto& listener = *static_cast<Listener*>(self);
+  auto& transaction = *static_cast<Transaction*>(*context);
+  if (!std::exchange(transaction.has_headers, true)) {
+    transaction.response = RefusalOfHeaders(connection);
+  } else if (*size > 0) {
+    const absl::string_view part(body, std::exchange(*size, 0));
+    if (absl::string_view(method) == "POST" && !transaction.response) {
+      listener.AddToForm(transaction, part);
+    }
+  } else if (transaction.response) {
+    return Send(connection, *std::move(transaction.response));
+  } else {
+    return listener.Answer(connection, method, transaction);
+  }
+  return MHD_YES;
+}
+
+void Listener::OnEnd(void* self, MHD_Connection*, void** context,
+                     MHD_RequestTerminationCode) {
+  const std::unique_ptr<Transaction> ended(static_cast<Transaction*>(*context));
+  if (ended != nullptr && ended->holds_large_form) {
+    static_cast<Listener*>(self)->large_forms_.release();
+  }
+}
+
+void Listener::AddToForm(Transaction& transaction, absl::string_view part) {
+  const size_t size = transaction.form.size() + part.size();
+  if (size > kSmallFormSize && !transaction.holds_large_form) {
+    transaction.holds_large_form = large_forms_.try_acquire();
+  }
+  if (size > kMaxFormSize) {
+    transaction.response = Response::Text(
+        413,
+        "the form is over the limit of 2 MiB; paste one machine's report\n");
+  } else if (size > kSmallFormSize && !transaction.holds_large_form) {
+    transaction.response = Response::Text(
+        503, "too many large forms are arriving; send it again in a minute\n");
+  } else {
+    absl::StrAppend(&transaction.form, part);
+  }
+}
+
+MHD_Result Listener::Answer(MHD_Connection* connection, const char* method,
+                            Transaction& transaction) {
+  Request request =
+      RequestOf(connection, method, transaction.target, transaction.form);
+  const absl::MutexLock lock(&mutex_);
+  if (stopping_) return MHD_NO;
+  arriving_.erase(SocketOf(connection));
+  MHD_suspend_connection(connection);
+  workers_
+      .Submit([this, connection, &transaction, request = std::move(request)] {
+        transaction.response = Dispatch(*site_, request);
+        MHD_resume_connection(connection);
+        return absl::OkStatus();
+      })
+      .IgnoreError();
+  return MHD_YES;
+}
+
+void Listener::DropLateArrivals() {
+  const absl::MutexLock lock(&mutex_);
+  while (
+      !mutex_.AwaitWithTimeout(absl::Condition(&stopping_), absl::Seconds(1))) {
+    const absl::Time now = absl::Now();
+    for (const auto& [socket, deadline] : arriving_) {
+      if (deadline <= now) shutdown(socket, SHUT_RDWR);
+    }
+  }
+}
 
 }  // namespace
 }  // namespace web
 
 absl::StatusOr<std::unique_ptr<WebServer>> WebServer::Start(
     Backend& backend, const Options& options) {
-  ASSIGN_OR_RETURN(web::Tls tls, web::MakeTls(options.tls));
-  RETURN_IF_ERROR(MakeFolders(options.cache_folder, 0700));
+  RETURN_IF_ERROR(web::CheckTls(options.tls));
+  RETURN_IF_ERROR(MakeFolders(options.cache_folder, FileAccess::kPrivate));
   ASSIGN_OR_RETURN(web::Sessions sessions,
                    web::Sessions::Open(options.cache_folder / "session.key",
                                        options.tls.enabled()));
@@ -256,7 +273,7 @@ absl::StatusOr<std::unique_ptr<WebServer>> WebServer::Start(
   auto listener = std::make_unique<web::Listener>(
       std::make_unique<web::Site>(backend, std::move(sessions), drafts,
                                   options.zip_cache_bytes),
-      std::move(tls));
+      options);
   RETURN_IF_ERROR(RemoveTree(drafts));
   RETURN_IF_ERROR(listener->Listen(options.address));
   return listener;

@@ -22,6 +22,8 @@ class WebServer {
     // For built zips, and the key that signs session cookies.
     Path cache_folder;
     uint64_t zip_cache_bytes;
+    // For a whole request, from the opening of its connection.
+    absl::Duration arrival_time = absl::Seconds(30);
   };
 
   // Serves until it is destroyed. `backend` must outlive it.

@@ -1,4 +1,4 @@
-// How the pages put states, times and messages.
+// How the pages put states and messages.
 
 #ifndef GFXDEPOT_SERVER_WEB_WORDING_H_
 #define GFXDEPOT_SERVER_WEB_WORDING_H_
@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "absl/strings/string_view.h"
-#include "absl/time/time.h"
 #include "proto/catalog.pb.h"
 
 namespace gfxdepot::server::web {
@@ -28,19 +27,13 @@ Badge BadgeOf(v1::Problem::Severity severity);
 Badge BadgeOf(v1::Rollout::State state);
 Badge BadgeOf(v1::ProcessorRollout::Stage stage);
 
-// "WRONG_RESULT" becomes "wrong result".
-std::string Words(absl::string_view enum_name, absl::string_view prefix = "");
-
 // With a capital and a full stop, unless it is empty.
 std::string Sentence(absl::string_view text);
-
-// "just now", "5 minutes ago".
-std::string Ago(absl::Duration age);
 
 // Each "NAME=value" of its environment, sorted.
 std::vector<std::string> Variables(const v1::Resolution& resolution);
 
-// "Linux x86_64, HIP 6".
+// "Linux x86_64, HIP 6, ROCm 6.2".
 std::string PlatformOf(const v1::ArtifactSummary& artifact);
 
 }  // namespace gfxdepot::server::web

@@ -1,7 +1,5 @@
 #include "server/web/zip_cache.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
@@ -19,7 +17,7 @@ constexpr size_t kMaxEntries = 256;
 absl::StatusOr<ZipCache::Zip> ZipCache::Get(const std::string& key,
                                             Build build) {
   {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     if (downloads_ == kMaxDownloads) {
       return WithReason(absl::UnavailableError(absl::StrCat(
                             "the server is at its limit of ", kMaxDownloads,
@@ -29,7 +27,7 @@ absl::StatusOr<ZipCache::Zip> ZipCache::Get(const std::string& key,
     ++downloads_;
   }
   const std::shared_ptr<void> place(nullptr, [this](void*) {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     --downloads_;
   });
   ASSIGN_OR_RETURN(Zip zip, FindOrBuild(key, build));
@@ -41,7 +39,7 @@ absl::StatusOr<ZipCache::Zip> ZipCache::Get(const std::string& key,
 
 absl::StatusOr<ZipCache::Zip> ZipCache::FindOrBuild(const std::string& key,
                                                     Build build) {
-  std::unique_lock lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   while (true) {
     const auto kept = std::ranges::find(entries_, key, &Entry::key);
     if (kept != entries_.end()) {
@@ -49,13 +47,13 @@ absl::StatusOr<ZipCache::Zip> ZipCache::FindOrBuild(const std::string& key,
       return kept->zip;
     }
     if (building_.size() < kMaxBuilds && building_.insert(key).second) break;
-    build_ended_.wait(lock);
+    build_ended_.Wait(&mutex_);
   }
-  lock.unlock();
+  mutex_.Unlock();
   const absl::StatusOr<Entry> entry = Make(key, build);
-  lock.lock();
+  mutex_.Lock();
   building_.erase(key);
-  build_ended_.notify_all();
+  build_ended_.SignalAll();
   if (!entry.ok()) return entry.status();
   Keep(*entry);
   return entry->zip;
@@ -67,7 +65,7 @@ absl::StatusOr<ZipCache::Entry> ZipCache::Make(const std::string& key,
   ASSIGN_OR_RETURN(const TempFolder draft, TempFolder::CreateIn(folder_));
   const Path path = draft.path() / "cut.zip";
   RETURN_IF_ERROR(build(path));
-  ASSIGN_OR_RETURN(File file, File::Open(path, O_RDONLY));
+  ASSIGN_OR_RETURN(File file, File::Open(path, OpenMode::kRead));
   ASSIGN_OR_RETURN(const uint64_t size, file.Size());
   return Entry{
       key, size, {std::make_shared<File>(std::move(file)), RandomHex(8)}};

@@ -1,17 +1,16 @@
 #ifndef GFXDEPOT_SERVER_WEB_ZIP_CACHE_H_
 #define GFXDEPOT_SERVER_WEB_ZIP_CACHE_H_
 
-#include <condition_variable>
 #include <cstdint>
 #include <list>
 #include <memory>
-#include <mutex>
 #include <set>
 #include <string>
 #include <utility>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
 #include "os/file.h"
 
 namespace gfxdepot::server::web {
@@ -49,17 +48,17 @@ class ZipCache {
 
   absl::StatusOr<Zip> FindOrBuild(const std::string& key, Build build);
   absl::StatusOr<Entry> Make(const std::string& key, Build build) const;
-  void Keep(Entry entry);
+  void Keep(Entry entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const Path folder_;
   const uint64_t capacity_;
-  std::mutex mutex_;
-  std::condition_variable build_ended_;
-  int downloads_ = 0;
-  std::set<std::string> building_;
+  absl::Mutex mutex_;
+  absl::CondVar build_ended_;
+  int downloads_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::set<std::string> building_ ABSL_GUARDED_BY(mutex_);
   // The one that was used last comes first.
-  std::list<Entry> entries_;
-  uint64_t size_ = 0;
+  std::list<Entry> entries_ ABSL_GUARDED_BY(mutex_);
+  uint64_t size_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace gfxdepot::server::web
