@@ -11,7 +11,6 @@ library(
         "//base",
         "//cli",
         "//os",
-        "@system//:re2",
     ],
 )
 
@@ -40,11 +39,11 @@ program(
 program(
     name = "fleet",
     srcs = [
+        "crowd.cc",
+        "crowd.h",
         "fleet_load.cc",
         "load.cc",
         "load.h",
-        "made_up_fleet.cc",
-        "made_up_fleet.h",
     ],
     speed = "some",
     deps = [
@@ -56,7 +55,7 @@ program(
         "//proto:coverage",
         "//proto:hosts",
         "//testing/packs",
-        "//tests/harness",
+        "//tests/fleet",
         "@system//:grpc",
     ],
 )

@@ -12,13 +12,14 @@
 #include "artifact/cut.h"
 #include "base/text.h"
 #include "base/worker_pool.h"
-#include "bench/made_up_fleet.h"
+#include "bench/crowd.h"
 #include "bench/measure.h"
 #include "client/download.h"
 #include "proto/channels.pb.h"
 #include "proto/coverage.pb.h"
 #include "re2/re2.h"
 #include "testing/packs/library_writer.h"
+#include "tests/fleet/made_up_fleet.h"
 
 namespace gfxdepot::bench {
 namespace {
@@ -155,7 +156,7 @@ class FleetBench {
     ProcessOptions scrape = {
         .arguments = {"curl", "-s", "--noproxy", "*", "-H", "@-",
                       server_.http_url() + "/metrics"},
-        .input = "authorization: Bearer " + fleet_.AsAdmin().token};
+        .input = "authorization: Bearer " + tests::AsAdmin(server_).token};
     return absl::StrContains(
         RunProcess(scrape, absl::Minutes(1)).value().output,
         absl::StrCat("gfxdepot_waiting_hosts ", kWaitingHosts));
@@ -203,7 +204,7 @@ class FleetBench {
                                   int at_once) {
     std::atomic<uint64_t> bytes = 0;
     const auto host = [&] {
-      client::Connection connection(fleet_.AsAdmin());
+      client::Connection connection(tests::AsAdmin(server_));
       return client::Downloader(connection)
           .Fetch(pieces, [&](const Digest&, const std::string& frame) {
             bytes += frame.size();
@@ -270,8 +271,8 @@ class FleetBench {
   // One join token enrols the whole fleet, as fast as it can.
   tests::TestServer server_ =
       tests::TestServer::Start({.flags = {"--rate-limit", "0"}}).value();
-  MadeUpFleet fleet_{server_};
-  client::Connection admin_{fleet_.AsAdmin()};
+  Crowd fleet_{server_};
+  client::Connection admin_{tests::AsAdmin(server_)};
   Scorecard card_;
 };
 

@@ -1,11 +1,11 @@
 #include "bench/measure.h"
 
-#include <fcntl.h>
 #include <re2/re2.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <ctime>
+#include <fstream>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -31,11 +31,10 @@ Path ProcFile(pid_t process, const char* name) {
 }
 
 absl::Status ResetPeakMemory(pid_t process) {
-  ASSIGN_OR_RETURN(const File file,
-                   File::Open(ProcFile(process, "clear_refs"), O_WRONLY));
-  return write(file.descriptor(), "5", 1) == 1
+  std::ofstream file(ProcFile(process, "clear_refs").string());
+  return file << "5" << std::flush
              ? absl::OkStatus()
-             : ErrnoError("cannot reset the peak memory");
+             : absl::InternalError("cannot reset the peak memory");
 }
 
 absl::StatusOr<uint64_t> PeakMemory(pid_t process) {

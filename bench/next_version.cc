@@ -1,7 +1,6 @@
 #include "bench/next_version.h"
 
 #include <elf.h>
-#include <fcntl.h>
 
 #include <algorithm>
 #include <cstring>
@@ -33,7 +32,7 @@ absl::StatusOr<std::string> ReadRange(const File& file, uint64_t offset,
 // one to each leaves them as compressible as they were.
 absl::StatusOr<uint64_t> ChangeInstructions(const CodeObject& object,
                                             uint64_t most) {
-  ASSIGN_OR_RETURN(const File file, File::Open(object.file, O_RDWR));
+  ASSIGN_OR_RETURN(const File file, File::Open(object.file, OpenMode::kRead));
   Elf64_Ehdr header{};
   RETURN_IF_ERROR(file.ReadAt(object.offset, reinterpret_cast<char*>(&header),
                               sizeof header));
@@ -48,7 +47,8 @@ absl::StatusOr<uint64_t> ChangeInstructions(const CodeObject& object,
     ASSIGN_OR_RETURN(std::string text,
                      ReadRange(file, start, std::min(most, section.sh_size)));
     for (char& byte : text) ++byte;
-    RETURN_IF_ERROR(file.WriteAt(start, text));
+    ASSIGN_OR_RETURN(const File out, File::Open(object.file, OpenMode::kWrite));
+    RETURN_IF_ERROR(out.WriteAt(start, text));
     return text.size();
   }
   return 0;
@@ -57,7 +57,8 @@ absl::StatusOr<uint64_t> ChangeInstructions(const CodeObject& object,
 // The last bundle stays where it is, since nothing says where it ends.
 absl::Status MoveFirstBundleBack(const Path& path, const v1::FileFacts& facts) {
   constexpr uint64_t kStep = 16 << 20;
-  ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDWR));
+  ASSIGN_OR_RETURN(const File file, File::Open(path, OpenMode::kRead));
+  ASSIGN_OR_RETURN(const File out, File::Open(path, OpenMode::kWrite));
   const uint64_t start = facts.units(0).offset();
   const uint64_t shift = facts.units(1).offset() - start;
   const uint64_t end = facts.units().rbegin()->offset();
@@ -65,9 +66,9 @@ absl::Status MoveFirstBundleBack(const Path& path, const v1::FileFacts& facts) {
   for (uint64_t at = start + shift; at < end; at += kStep) {
     ASSIGN_OR_RETURN(const std::string part,
                      ReadRange(file, at, std::min(kStep, end - at)));
-    RETURN_IF_ERROR(file.WriteAt(at - shift, part));
+    RETURN_IF_ERROR(out.WriteAt(at - shift, part));
   }
-  return file.WriteAt(end - shift, first);
+  return out.WriteAt(end - shift, first);
 }
 
 }  // namespace

@@ -3,26 +3,11 @@ load("//tools/bazel:cc.bzl", "library", "unit_test")
 library(
     name = "support",
     testonly = True,
-    srcs = [
-        "http.cc",
-        "made_up_fleet.cc",
-    ],
-    hdrs = [
-        "http.h",
-        "made_up_fleet.h",
-    ],
+    srcs = ["http.cc"],
+    hdrs = ["http.h"],
     speed = "none",
     deps = [
-        "//base",
-        "//base:release",
-        "//client",
-        "//gpu",
-        "//policy",
-        "//proto:admin",
-        "//proto:channels",
-        "//proto:hosts",
-        "//testing/packs",
-        "//tests/harness",
+        "//tests/fleet",
         "@system//:curl",
     ],
 )
@@ -31,7 +16,7 @@ unit_test(
     name = "http_test",
     deps = [
         ":support",
-        "//server/web:routes",
+        "//server/web",
     ],
 )
 

@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "testing/matchers.h"
 #include "tests/dashboard/http.h"
-#include "tests/dashboard/made_up_fleet.h"
+#include "tests/fleet/made_up_fleet.h"
 
 namespace gfxdepot::tests {
 namespace {

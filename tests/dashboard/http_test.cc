@@ -14,7 +14,7 @@
 #include "base/release.h"
 #include "server/web/routes.h"
 #include "testing/matchers.h"
-#include "tests/dashboard/made_up_fleet.h"
+#include "tests/fleet/made_up_fleet.h"
 
 namespace gfxdepot::tests {
 namespace {

@@ -1,11 +1,10 @@
-#include "bench/made_up_fleet.h"
+#include "bench/crowd.h"
 
 #include <array>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "base/digest.h"
+#include "tests/fleet/made_up_fleet.h"
 
 namespace gfxdepot::bench {
 namespace {
@@ -24,52 +23,39 @@ static_assert(kProcessors.size() * kDeviceCounts.size() * kHipVersions.size() *
                   kGlibcVersions.size() ==
               kProfiles);
 
-v1::HostReport ReportOf(int64_t host, const v1::ArtifactSummary& proven) {
-  v1::HostReport report;
-  (*report.mutable_labels())["rack"] = absl::StrCat(host / 40);
-  const auto choose = [&host](const auto& options) {
-    return options[std::exchange(host, host / options.size()) % options.size()];
+v1::HostReport ReportOf(int profile, const v1::ArtifactSummary& proven) {
+  const auto choose = [&profile](const auto& options) {
+    const int count = std::ssize(options);
+    return options[std::exchange(profile, profile / count) % count];
   };
   const std::string processor = choose(kProcessors);
-  v1::Profile& profile = *report.mutable_profile();
-  profile.set_os("linux");
-  profile.add_hip_versions(choose(kHipVersions));
-  profile.set_glibc(choose(kGlibcVersions));
-  for (int node = 1, last = choose(kDeviceCounts); node <= last; ++node) {
-    v1::Profile::Gpu& gpu = *profile.add_devices();
-    gpu.set_target(processor);
-    gpu.set_node(node);
-    report.add_devices()->set_processor(processor);
-    v1::ValidationResult& result = *report.add_results();
-    result.set_outcome(v1::OUTCOME_PASSED);
-    result.set_processor(processor);
-    result.set_pci_address(absl::StrFormat("0000:%02x:00.0", node));
-    result.set_artifact_id(proven.id());
-    result.set_library(proven.name());
+  const std::vector<std::string> gpus(choose(kDeviceCounts), processor);
+  v1::HostReport report = tests::MadeUpReport(gpus);
+  report.mutable_profile()->set_hip_versions(0, choose(kHipVersions));
+  report.mutable_profile()->set_glibc(choose(kGlibcVersions));
+  v1::Choice choice;
+  choice.set_name(proven.name());
+  choice.set_version(proven.version());
+  choice.set_artifact_id(proven.id());
+  for (const std::string& gpu : gpus) {
+    auto& device = *choice.add_devices();
+    device.set_processor(gpu);
+    device.set_fit(v1::FIT_NATIVE);
   }
-  v1::Installation& installed = *report.add_installations();
-  installed.set_name(proven.name());
-  installed.set_artifact_id(proven.id());
-  installed.set_version(proven.version());
-  installed.set_proven(true);
+  tests::AddTrial(choice, /*failure=*/"", report);
   return report;
 }
 
 }  // namespace
 
-MadeUpFleet::MadeUpFleet(const tests::TestServer& server)
+Crowd::Crowd(const tests::TestServer& server)
     : port_(Address::Parse(server.address())->port()),
-      admin_token_(absl::StripAsciiWhitespace(
-          ReadFile(server.admin_token_file()).value())),
+      admin_token_(tests::AsAdmin(server).token),
       secret_prefix_(RandomHex(32)),
       load_(port_, kConnections) {}
 
-client::ConnectionOptions MadeUpFleet::AsAdmin() const {
-  return {{Address("127.0.0.1", port_)}, admin_token_};
-}
-
-absl::StatusOr<double> MadeUpFleet::GrowTo(int64_t size,
-                                           const v1::ArtifactSummary& proven) {
+absl::StatusOr<double> Crowd::GrowTo(int64_t size,
+                                     const v1::ArtifactSummary& proven) {
   const int64_t first = std::ssize(check_ins_);
   check_ins_.resize(size);
   const auto enrol = [&](int64_t i) {
@@ -79,9 +65,13 @@ absl::StatusOr<double> MadeUpFleet::GrowTo(int64_t size,
     return LoadCall{"/gfxdepot.v1.Hosts/Enroll", admin_token_,
                     request.SerializeAsString()};
   };
+  std::vector<v1::HostReport> reports(kProfiles);
+  for (int i = 0; i < kProfiles; ++i) reports[i] = ReportOf(i, proven);
   const auto report = [&](int64_t i) {
     v1::CheckInRequest request;
-    *request.mutable_report() = ReportOf(first + i, proven);
+    *request.mutable_report() = reports[(first + i) % kProfiles];
+    (*request.mutable_report()->mutable_labels())["rack"] =
+        absl::StrCat((first + i) / 40);
     LoadCall call = Unchanged(first + i);
     call.request = request.SerializeAsString();
     return call;
@@ -99,7 +89,7 @@ absl::StatusOr<double> MadeUpFleet::GrowTo(int64_t size,
   return enrolling + reporting;
 }
 
-LoadCall MadeUpFleet::Unchanged(int64_t host, uint32_t wait_seconds) const {
+LoadCall Crowd::Unchanged(int64_t host, uint32_t wait_seconds) const {
   v1::CheckInRequest request = check_ins_[host];
   request.set_wait_seconds(wait_seconds);
   return {kCheckIn, absl::StrCat(secret_prefix_, host),

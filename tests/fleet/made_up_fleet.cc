@@ -1,4 +1,4 @@
-#include "tests/dashboard/made_up_fleet.h"
+#include "tests/fleet/made_up_fleet.h"
 
 #include <algorithm>
 
@@ -16,12 +16,6 @@
 
 namespace gfxdepot::tests {
 namespace {
-
-client::ConnectionOptions AsAdmin(const TestServer& server) {
-  return {.addresses = {Address::Parse(server.address()).value()},
-          .token = std::string(absl::StripAsciiWhitespace(
-              ReadFile(server.admin_token_file()).value()))};
-}
 
 void AddResults(const v1::Choice& choice, const std::string& failure,
                 v1::HostReport& report) {
@@ -74,6 +68,36 @@ std::vector<HostKind> HostKinds() {
 }
 
 }  // namespace
+
+client::ConnectionOptions AsAdmin(const TestServer& server) {
+  return {.addresses = {Address::Parse(server.address()).value()},
+          .token = std::string(absl::StripAsciiWhitespace(
+              ReadFile(server.admin_token_file()).value()))};
+}
+
+v1::HostReport MadeUpReport(const std::vector<std::string>& gpus) {
+  v1::DeviceList list;
+  for (const std::string& gpu : gpus) {
+    list.MergeFrom(gpu::IdentifyName(gpu, gpu::Tables::Builtin()));
+    list.mutable_devices()->rbegin()->set_pci_address(
+        absl::StrFormat("0000:%02x:00.0", 3 * list.devices_size()));
+  }
+  v1::HostReport report;
+  *report.mutable_devices() = list.devices();
+  v1::Profile& profile = *report.mutable_profile() = policy::ProfileOf(list);
+  profile.set_os("linux");
+  profile.set_cpu("x86_64");
+  profile.add_hip_versions("6.4.43484");
+  report.set_channel("stable");
+  report.set_agent_version(ReleaseVersion());
+  return report;
+}
+
+void AddTrial(const v1::Choice& choice, const std::string& failure,
+              v1::HostReport& report) {
+  AddResults(choice, failure, report);
+  if (failure.empty()) Install(choice, report);
+}
 
 MadeUpFleet::MadeUpFleet(const TestServer& server)
     : server_(server), admin_(AsAdmin(server)) {}
@@ -128,21 +152,7 @@ MadeUpFleet::Host MadeUpFleet::Enrol(const std::string& name,
   request.set_secret_digest(Digest::Of(name).bytes());
   Call<v1::EnrollResponse>(request);
 
-  v1::DeviceList list;
-  for (const std::string& gpu : gpus) {
-    list.MergeFrom(gpu::IdentifyName(gpu, gpu::Tables::Builtin()));
-    list.mutable_devices()->rbegin()->set_pci_address(
-        absl::StrFormat("0000:%02x:00.0", 3 * list.devices_size()));
-  }
-  v1::HostReport report;
-  *report.mutable_devices() = list.devices();
-  v1::Profile& profile = *report.mutable_profile() = policy::ProfileOf(list);
-  profile.set_os("linux");
-  profile.set_cpu("x86_64");
-  profile.add_hip_versions("6.4.43484");
-  report.set_channel("stable");
-  report.set_agent_version(ReleaseVersion());
-  return {name, report};
+  return {name, MadeUpReport(gpus)};
 }
 
 v1::Offer MadeUpFleet::CheckIn(const Host& host) {
@@ -161,8 +171,7 @@ void MadeUpFleet::Sync(Host& host, const std::string& failure) {
                            &v1::Installation::artifact_id) > 0) {
       continue;
     }
-    AddResults(choice, failure, report);
-    if (failure.empty()) Install(choice, report);
+    AddTrial(choice, failure, report);
   }
   CheckIn(host);
 }

@@ -1,13 +1,13 @@
-// Hosts that exist only as calls to the real API.
+// Made-up hosts in bulk: many of their calls to the real API are in flight at
+// once.
 
-#ifndef GFXDEPOT_BENCH_MADE_UP_FLEET_H_
-#define GFXDEPOT_BENCH_MADE_UP_FLEET_H_
+#ifndef GFXDEPOT_BENCH_CROWD_H_
+#define GFXDEPOT_BENCH_CROWD_H_
 
 #include <string>
 #include <vector>
 
 #include "bench/load.h"
-#include "client/connection.h"
 #include "proto/hosts.pb.h"
 #include "tests/harness/test_server.h"
 
@@ -16,13 +16,12 @@ namespace gfxdepot::bench {
 // Its hosts are spread evenly over this many profiles.
 inline constexpr int kProfiles = 240;
 
-class MadeUpFleet {
+class Crowd {
  public:
-  explicit MadeUpFleet(const tests::TestServer& server);
+  explicit Crowd(const tests::TestServer& server);
 
   int port() const { return port_; }
   const Load& load() const { return load_; }
-  client::ConnectionOptions AsAdmin() const;
 
   // Enrols hosts until there are that many. Each reports the artifact as
   // proven. Returns the seconds that it took.
@@ -43,4 +42,4 @@ class MadeUpFleet {
 
 }  // namespace gfxdepot::bench
 
-#endif  // GFXDEPOT_BENCH_MADE_UP_FLEET_H_
+#endif  // GFXDEPOT_BENCH_CROWD_H_

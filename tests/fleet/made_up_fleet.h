@@ -1,8 +1,8 @@
 // Hosts that exist only as reports. They enrol and check in through the real
 // API and choose as agents do, but download and run nothing.
 
-#ifndef GFXDEPOT_TESTS_DASHBOARD_MADE_UP_FLEET_H_
-#define GFXDEPOT_TESTS_DASHBOARD_MADE_UP_FLEET_H_
+#ifndef GFXDEPOT_TESTS_FLEET_MADE_UP_FLEET_H_
+#define GFXDEPOT_TESTS_FLEET_MADE_UP_FLEET_H_
 
 #include <string>
 #include <vector>
@@ -13,6 +13,16 @@
 #include "tests/harness/test_server.h"
 
 namespace gfxdepot::tests {
+
+client::ConnectionOptions AsAdmin(const TestServer& server);
+
+// Of a new Linux host with HIP 6.4 and GPUs of these products or processors.
+v1::HostReport MadeUpReport(const std::vector<std::string>& gpus);
+
+// Reports the choice as proven and installed. With `failure` it has given wrong
+// results instead, and that is the evidence.
+void AddTrial(const v1::Choice& choice, const std::string& failure,
+              v1::HostReport& report);
 
 // Failures fail the test.
 class MadeUpFleet {
@@ -32,11 +42,10 @@ class MadeUpFleet {
              const std::string& reason);
   void OpenToPublic(const std::string& channel);
 
-  // A Linux host with HIP 6.4 and GPUs of these product names. Its name is also
-  // its credential.
+  // Its name is also its credential.
   Host Enrol(const std::string& name, const std::vector<std::string>& gpus);
-  // Reports, takes what it is offered, and reports again. With `failure`, what
-  // is new gives wrong results, and that is the evidence.
+  // Reports, takes what it is offered, and reports again. `failure` is
+  // AddTrial's, for what is new.
   void Sync(Host& host, const std::string& failure = "");
 
   // 300 hosts and three libraries, in the middle of a rollout that has halted
@@ -55,4 +64,4 @@ class MadeUpFleet {
 
 }  // namespace gfxdepot::tests
 
-#endif  // GFXDEPOT_TESTS_DASHBOARD_MADE_UP_FLEET_H_
+#endif  // GFXDEPOT_TESTS_FLEET_MADE_UP_FLEET_H_
