@@ -17,7 +17,7 @@ install_into() {
   install -Ds -t "$prefix/libexec/gfxdepot" bazel-bin/cli/gfxdepot-gpucheck
   bazel-bin/tools/reference/write_reference "$prefix"
   install -Dm644 -t "$prefix/share/gfxdepot/proto" proto/*.proto
-  install -Dm644 -t "$prefix/share/doc/gfxdepot" README.md
+  install -Dm644 -t "$prefix/share/doc/gfxdepot" README.md CHANGELOG.md
   cp -rT --no-preserve=mode docs "$prefix/share/doc/gfxdepot/docs"
   cp -rT --no-preserve=mode packaging/examples "$prefix/share/doc/gfxdepot/examples"
 }

@@ -23,7 +23,7 @@ spec:
         - name: agent
           # Built from the Dockerfile beside this file, with --target agent, and with
           # RENDER_GID set to the group that owns the nodes' /dev/kfd.
-          image: registry.example.org/gfxdepot-agent:0.1.0
+          image: registry.example.org/gfxdepot-agent:0.2.0
           command: [gfxdepot, agent]
           args:
             - --server=depot.example.org:7420
