@@ -12,9 +12,9 @@
 #include "absl/strings/str_cat.h"
 #include "base/digest.h"
 #include "base/status.h"
-#include "os/environment.h"
 #include "os/error_posix.h"
 #include "os/file.h"
+#include "os/variables.h"
 
 namespace gfxdepot {
 namespace {

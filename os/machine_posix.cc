@@ -4,8 +4,8 @@
 #include <array>
 #include <climits>
 
-#include "os/environment.h"
 #include "os/machine.h"
+#include "os/variables.h"
 
 namespace gfxdepot {
 namespace {

@@ -16,8 +16,8 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
-#include "os/environment.h"
 #include "os/file.h"
+#include "os/variables.h"
 
 namespace gfxdepot {
 

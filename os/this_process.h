@@ -9,7 +9,7 @@
 
 #include "absl/status/status.h"
 #include "base/path.h"
-#include "os/environment.h"
+#include "os/variables.h"
 
 namespace gfxdepot {
 

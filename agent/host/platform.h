@@ -12,7 +12,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "base/path.h"
-#include "os/environment.h"
+#include "os/variables.h"
 #include "proto/device.pb.h"
 #include "proto/resolution.pb.h"
 

@@ -13,7 +13,7 @@
 #include "agent/host/platform.h"
 #include "agent/root/root.h"
 #include "agent/root/state.h"
-#include "os/environment.h"
+#include "os/variables.h"
 
 namespace gfxdepot::agent {
 

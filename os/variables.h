@@ -1,7 +1,7 @@
 // This process's environment variables.
 
-#ifndef GFXDEPOT_OS_ENVIRONMENT_H_
-#define GFXDEPOT_OS_ENVIRONMENT_H_
+#ifndef GFXDEPOT_OS_VARIABLES_H_
+#define GFXDEPOT_OS_VARIABLES_H_
 
 #include <map>
 #include <optional>
@@ -20,4 +20,4 @@ std::map<std::string, std::string> ChangedEnvironment(
 
 }  // namespace gfxdepot
 
-#endif  // GFXDEPOT_OS_ENVIRONMENT_H_
+#endif  // GFXDEPOT_OS_VARIABLES_H_

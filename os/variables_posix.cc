@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_split.h"
-#include "os/environment.h"
+#include "os/variables.h"
 
 namespace gfxdepot {
 
