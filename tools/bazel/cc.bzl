@@ -8,6 +8,9 @@ load(":precompiled.bzl", "precompiled_header")
 
 _LEVELS = {"full": "-O2", "some": "-O1", "none": "-O0"}
 
+# The second is pkg-config's for GoogleTest, and the header must agree with its users.
+_FOR_TESTS = ["-DGFXDEPOT_PRECOMPILE_FOR_TESTS", "-DGTEST_HAS_PTHREAD=1"]
+
 def _options(speed):
     if speed != "some":
         return [_LEVELS[speed]]
@@ -23,7 +26,7 @@ def precompiled_headers():
             name = name + "_compile",
             src = "precompiled.h",
             out = name + ".pch",
-            copts = _options(speed) + (["-DGFXDEPOT_PRECOMPILE_FOR_TESTS"] if speed == "none" else []),
+            copts = _options(speed) + (_FOR_TESTS if speed == "none" else []),
         )
         native.cc_library(
             name = name,
