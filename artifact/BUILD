@@ -27,6 +27,7 @@ library(
         ":limits",
         "//artifact/formats",
         "//base",
+        "//os",
         "//proto:manifest",
     ],
 )

@@ -2,7 +2,6 @@
 // processor time are capped.
 
 #include <elf.h>
-#include <fcntl.h>
 #include <sys/resource.h>
 
 #include <cstdlib>
@@ -114,8 +113,8 @@ class LimitsTest : public ArtifactTest {
 
 TEST_F(LimitsTest, UnpackedSize) {
   Put("sparse", "");
-  ASSERT_OK(
-      File::Open(upload_ / "sparse", O_WRONLY)->Resize(kMaxUnpackedSize + 1));
+  ASSERT_OK(File::Open(upload_ / "sparse", OpenMode::kWrite)
+                ->Resize(kMaxUnpackedSize + 1));
   ExpectOver("256 GiB", upload_);
 }
 

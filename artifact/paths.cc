@@ -1,9 +1,6 @@
 #include "artifact/paths.h"
 
 #include <algorithm>
-#include <clocale>
-#include <cwctype>
-#include <filesystem>
 #include <utility>
 #include <vector>
 
@@ -16,6 +13,7 @@
 #include "artifact/limits.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "os/unicode.h"
 
 namespace gfxdepot::artifact {
 namespace {
@@ -107,13 +105,7 @@ absl::Status CheckEntry(const v1::FileEntry& entry, const FileIndex& index) {
 
 // Windows ignores letter case, and dots and spaces at the end of a name.
 std::u32string WindowsName(absl::string_view path) {
-  static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  path = path.substr(0, path.find_last_not_of(". ") + 1);
-  std::u32string name = std::filesystem::path(std::string(path)).u32string();
-  for (char32_t& letter : name) {
-    letter = utf8 != nullptr ? towupper_l(letter, utf8) : std::towupper(letter);
-  }
-  return name;
+  return UpperCase(path.substr(0, path.find_last_not_of(". ") + 1));
 }
 
 }  // namespace

@@ -1,13 +1,11 @@
 #include "artifact/scratch.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <memory>
 
 #include "base/compression.h"
 #include "base/status.h"
-#include "base/worker_pool.h"
+#include "os/machine.h"
 
 namespace gfxdepot::artifact {
 
@@ -20,11 +18,9 @@ char* PieceBuffer() {
 }
 
 absl::StatusOr<File> OpenScratchFile() {
-  // O_TMPFILE would do, but not every file system has it.
-  const absl::StatusOr<TempFolder> folder = TempFolder::Create();
-  RETURN_IF_ERROR(ScratchError(folder.status()));
-  return File::Open(folder->path() / "scratch", O_RDWR | O_CREAT | O_EXCL,
-                    0600);
+  absl::StatusOr<File> file = File::CreateScratch();
+  RETURN_IF_ERROR(ScratchError(file.status()));
+  return file;
 }
 
 absl::StatusOr<TempFolder> DraftFolderFor(const Path& file) {

@@ -1,4 +1,3 @@
-#include <fcntl.h>
 
 #include "absl/strings/str_cat.h"
 #include "artifact/test_base.h"
@@ -50,7 +49,8 @@ class TreeTest : public ArtifactTest {
   }
 
   void Scribble(const std::string& path, uint64_t offset) {
-    ASSERT_OK(File::Open(tree_ / path, O_WRONLY)->WriteAt(offset, "scribble"));
+    ASSERT_OK(File::Open(tree_ / path, OpenMode::kWrite)
+                  ->WriteAt(offset, "scribble"));
   }
 
   const Path tree_ = At("tree");
@@ -139,10 +139,10 @@ TEST_F(TreeTest, RemovesOtherFilesOnlyFromAnExclusiveFolder) {
 
 TEST_F(TreeTest, AFileMayBeLargerThan4GiB) {
   constexpr uint64_t kOffset = (uint64_t{1} << 32) + 12'345;
-  ASSERT_OK(File::Open(upload_ / "large", O_WRONLY | O_CREAT)
+  ASSERT_OK(File::Open(upload_ / "large", OpenMode::kOverwrite)
                 ->WriteAt(kOffset, "end"));
   std::string end(3, ' ');
-  ASSERT_OK(File::Open(Install({"gfx1030"}) / "large", O_RDONLY)
+  ASSERT_OK(File::Open(Install({"gfx1030"}) / "large", OpenMode::kRead)
                 ->ReadAt(kOffset, end.data(), 3));
   EXPECT_EQ(end, "end");
 }

@@ -1,9 +1,13 @@
 #include <atomic>
 #include <string>
+#include <thread>
 #include <vector>
 
+#include "base/address.h"
 #include "base/compression.h"
 #include "base/digest.h"
+#include "base/log.h"
+#include "base/pause.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "base/version.h"
@@ -62,6 +66,45 @@ TEST(TextTest, PrintableKeepsLettersAndDefusesTheRest) {
   EXPECT_EQ(Printable("grün\x1b[2J\n\xff\xc2\x9b"), "grün?[2J???");
   EXPECT_EQ(FormatBytes(34'500'000), "34.5 MB");
   EXPECT_EQ(FormatBytes(999'990), "1.0 MB");
+}
+
+TEST(TextTest, ReadsUtf16OfBothOrdersUpToItsFirstFault) {
+  EXPECT_EQ(FromUtf16({"\xff\xfez\0\xfc\0\x3e\x66\x3d\xd8\0\xdez", 13}),
+            "zü显😀");
+  EXPECT_EQ(FromUtf16({"\xfe\xff\0z\xd8\x3d\0z\0z", 10}), "z");
+}
+
+TEST(AddressTest, KnowsLoopbackByItsSpelling) {
+  for (const char* host : {"localhost", "::1", "127.0.0.1", "127.255.10.0"}) {
+    EXPECT_TRUE(Address(host, 1).loopback()) << host;
+  }
+  for (const char* host : {"127.1", "127.0.0.256", "127.0.0.01", "128.0.0.1",
+                           "127.0.0.1.example", "::"}) {
+    EXPECT_FALSE(Address(host, 1).loopback()) << host;
+  }
+}
+
+TEST(LogTest, WritesOneLineWithTheTimeAndTheLevel) {
+  ::testing::internal::CaptureStderr();
+  LogWarning("a\nb");
+  EXPECT_THAT(::testing::internal::GetCapturedStderr(),
+              ::testing::MatchesRegex(
+                  "[-0-9]{10}T[:0-9]{8}[.][0-9]{3}Z warning a[?]b\n"));
+}
+
+TEST(PauseTest, EndsInTimeOrWhenStopped) {
+  std::stop_source source;
+  EXPECT_TRUE(Pause(-absl::Hours(1), source.get_token()));
+  const std::jthread stopper([&] { source.request_stop(); });
+  EXPECT_FALSE(Pause(absl::InfiniteDuration(), source.get_token()));
+}
+
+TEST(BackoffTest, DoublesWithJitterUpToItsCeiling) {
+  constexpr Backoff kBackoff = {absl::Seconds(2), absl::Minutes(5)};
+  EXPECT_EQ(kBackoff.Delay(1, 0), absl::Seconds(1));
+  EXPECT_EQ(kBackoff.Delay(1, 1), absl::Seconds(2));
+  EXPECT_EQ(kBackoff.Delay(4, 0.5), absl::Seconds(12));
+  EXPECT_EQ(kBackoff.Delay(100000, 1), absl::Minutes(5));
 }
 
 TEST(WorkerPoolTest, StopsAtTheFirstFailure) {

@@ -15,6 +15,30 @@ std::string ValidUtf8(absl::string_view bytes) {
           bytes.size()};
 }
 
+std::string FromUtf16(absl::string_view bytes) {
+  const size_t high = bytes.substr(0, 1) == "\xff" ? 1 : 0;
+  const auto unit = [&](size_t at) -> uint32_t {
+    if (at + 2 > bytes.size()) return 0;
+    return static_cast<uint8_t>(bytes[at + high]) << 8 |
+           static_cast<uint8_t>(bytes[at + 1 - high]);
+  };
+  std::string text;
+  for (size_t at = 2; at + 2 <= bytes.size(); at += 2) {
+    uint32_t code = unit(at);
+    if (code >= 0xd800 && code < 0xe000) {
+      at += 2;
+      if (code >= 0xdc00 || (unit(at) & 0xfc00) != 0xdc00) break;
+      code = 0x10000 + ((code & 0x3ff) << 10 | (unit(at) & 0x3ff));
+    }
+    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    const uint32_t lead = more == 0 ? 0 : 0xff80 >> more;
+    text += static_cast<char>(lead | code >> 6 * more);
+    while (more-- > 0)
+      text += static_cast<char>(0x80 | (code >> 6 * more & 0x3f));
+  }
+  return text;
+}
+
 std::string Printable(absl::string_view text) {
   static const RE2& unsafe =
       *new RE2(R"([\p{Cc}\x{2028}-\x{202e}\x{2066}-\x{2069}])");

@@ -13,6 +13,10 @@ namespace gfxdepot {
 // Valid UTF-8, as a protobuf string must be: each bad byte becomes "?".
 std::string ValidUtf8(absl::string_view bytes);
 
+// As UTF-8, as much as can be read of UTF-16 that starts with a byte order
+// mark.
+std::string FromUtf16(absl::string_view bytes);
+
 // Someone else's text, made safe for one line of a terminal or a log: control
 // and direction-changing characters, line breaks included, become "?".
 std::string Printable(absl::string_view text);

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "os/process.h"
+#include "testing/background_process.h"
 
 namespace gfxdepot::bench {
 

@@ -23,6 +23,7 @@ embed(
     files = {
         "data/chips.tsv": "ChipsTsv",
         "data/cpus.tsv": "CpusTsv",
+        "data/libraries.tsv": "LibrariesTsv",
         "data/names.tsv": "NamesTsv",
         "data/processors.tsv": "ProcessorsTsv",
         "data/substitutions.tsv": "SubstitutionsTsv",

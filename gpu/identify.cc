@@ -1,6 +1,5 @@
 #include "gpu/identify.h"
 
-#include <iconv.h>
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -24,20 +23,6 @@ constexpr size_t kMaxDevices = 1024;
 // No description of one device is longer.
 constexpr size_t kMaxLineSize = 1000;
 
-// As much as can be read of it. PowerShell saves output in this encoding.
-std::string FromUtf16(absl::string_view bytes) {
-  std::string text(bytes.size() * 2, '\0');
-  char* in = const_cast<char*>(bytes.data());
-  char* out = text.data();
-  size_t in_left = bytes.size();
-  size_t out_left = text.size();
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
-  text.resize(text.size() - out_left);
-  return text;
-}
-
 // Some releases of rocm-smi and amd-smi print the stepping as two decimal
 // digits: gfx9010 is gfx90a, and gfx11001 is gfx1101.
 void MendSteppings(std::string& text) {
@@ -55,6 +40,7 @@ std::string PlainText(absl::string_view bytes) {
   static const RE2 kBreak(R"(\r\n?|\\r|\\n|<br ?/?>)");
   static const RE2 kSpace(R"(\\t|\p{Zs}|&nbsp;|`)");
   static const RE2 kRunOn(R"((\d[a-f]?|:xnack[+-])(gfx\d))");
+  // PowerShell saves output in this encoding.
   const bool wide = absl::StartsWith(bytes, "\xff\xfe") ||
                     absl::StartsWith(bytes, "\xfe\xff");
   std::string text = ValidUtf8(wide ? FromUtf16(bytes) : bytes);

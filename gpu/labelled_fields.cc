@@ -41,9 +41,9 @@ enum class Field {
 };
 
 using Record = std::map<Field, std::string>;
-using Reader = std::optional<Sighting> (*)(Record&, const Tables&);
+using ReadRecord = std::optional<Sighting> (*)(Record&, const Tables&);
 
-struct Label {
+struct FieldLabel {
   Field field;
   // A pattern with no group that captures.
   std::string pattern;
@@ -171,7 +171,8 @@ std::optional<Sighting> ReadKfd(Record& record, const Tables& tables) {
 class Tool {
  public:
   // `signature` matches only this tool's output. `labels` are in its order.
-  Tool(const std::string& signature, std::vector<Label> labels, Reader reader)
+  Tool(const std::string& signature, std::vector<FieldLabel> labels,
+       ReadRecord reader)
       : signature_("(?i)" + signature, RE2::Latin1),
         any_label_(AnyOf(labels), RE2::Latin1),
         labels_(std::move(labels)),
@@ -218,11 +219,12 @@ class Tool {
     size_t end;
   };
 
-  static std::string AnyOf(const std::vector<Label>& labels) {
+  static std::string AnyOf(const std::vector<FieldLabel>& labels) {
     return "(?i)" +
-           absl::StrJoin(labels, "|", [](std::string* out, const Label& label) {
-             absl::StrAppend(out, "(", label.pattern, ")");
-           });
+           absl::StrJoin(labels, "|",
+                         [](std::string* out, const FieldLabel& label) {
+                           absl::StrAppend(out, "(", label.pattern, ")");
+                         });
   }
 
   static std::string Value(re2::StringPiece text) {
@@ -250,8 +252,8 @@ class Tool {
 
   RE2 signature_;
   RE2 any_label_;
-  std::vector<Label> labels_;
-  Reader reader_;
+  std::vector<FieldLabel> labels_;
+  ReadRecord reader_;
 };
 
 // rocminfo, hipInfo, amd-smi, two parts of rocm-smi, two clinfos and KFD.

@@ -133,9 +133,8 @@ void AddOtherCards(const Path& root, bool nodes_denied, const Tables& tables,
   for (const std::string& address : Entries(folder)) {
     const Path card = folder / address;
     if (computing.contains(slot(address)) || !IsAmdGpu(card)) continue;
-    std::error_code unbound;
     const std::string driver =
-        std::filesystem::read_symlink(card / "driver", unbound).filename();
+        Path(ReadLink(card / "driver").value_or("")).filename().string();
     if (driver == "amdgpu" && nodes_denied) continue;
     Sighting sighting;
     sighting.device_id = ReadHex(card / "device");

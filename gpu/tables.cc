@@ -3,12 +3,14 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "base/status.h"
 #include "gpu/data.h"
+#include "gpu/known_libraries.h"
 
 namespace gfxdepot::gpu {
 namespace {
@@ -62,6 +64,28 @@ Feature FeatureOfBit(bool supported, uint32_t bit) {
 }
 
 }  // namespace
+
+const std::vector<KnownLibrary>& KnownLibraries() {
+  static const auto* const libraries = [] {
+    auto* loaded = new std::vector<KnownLibrary>;
+    for (Cells& row : Rows(LibrariesTsv())) {
+      std::ranges::replace(row, std::string("-"), std::string());
+      const std::pair<std::string, std::string> file =
+          absl::StrSplit(row.at(3), '=');
+      loaded->push_back({row.at(0), row.at(1), row.at(2), file.first,
+                         file.second, row.at(4), row.at(5) == "yes"});
+    }
+    return loaded;
+  }();
+  return *libraries;
+}
+
+const KnownLibrary* FindKnownLibrary(absl::string_view name) {
+  for (const KnownLibrary& library : KnownLibraries()) {
+    if (library.name == name) return &library;
+  }
+  return nullptr;
+}
 
 const Tables& Tables::Builtin() {
   static const Tables* const tables = [] {

@@ -16,9 +16,9 @@
 namespace gfxdepot::kernels {
 namespace {
 
-class Request {
+class CheckRequest {
  public:
-  explicit Request(std::span<char*> words) {
+  explicit CheckRequest(std::span<char*> words) {
     for (const std::string word : words) {
       const size_t equals = word.find('=');
       values_[word.substr(0, equals)].push_back(word.substr(equals + 1));
@@ -42,7 +42,7 @@ std::string Slot(const std::string& pci_address) {
 }
 
 // Makes the requested device current, and returns its processor.
-std::string SelectDevice(const Hip& hip, const Request& request) {
+std::string SelectDevice(const Hip& hip, const CheckRequest& request) {
   const std::string address = request.One(protocol::kAddressKey);
   const std::string wanted = request.One(protocol::kProcessorKey);
   const std::vector<HipDevice> devices = hip.Start(address);
@@ -108,8 +108,8 @@ void RunOwnKernels(const Hip& hip, abi::Handle module, bool essential,
 }
 
 // Nothing if the request names no library that is there.
-std::optional<SharedLibrary> LoadLibrary(const Request& request) {
-  using Kind = SharedLibrary::Error::Kind;
+std::optional<SharedLibrary> LoadLibrary(const CheckRequest& request) {
+  using Cause = SharedLibrary::Error::Cause;
   const std::string own = request.One(protocol::kLibraryKey);
   const std::string name =
       own.empty() ? request.One(protocol::kHostLibraryKey) : own;
@@ -117,14 +117,14 @@ std::optional<SharedLibrary> LoadLibrary(const Request& request) {
   BeginStep("load the library");
   SharedLibrary::Error error;
   std::optional<SharedLibrary> library = SharedLibrary::Load(name, error);
-  if (library || (own.empty() && error.kind == Kind::kAbsent)) return library;
-  Fail(error.kind == Kind::kDenied ? Outcome::kNoPermission
-                                   : Outcome::kMissingDependency,
+  if (library || (own.empty() && error.cause == Cause::kAbsent)) return library;
+  Fail(error.cause == Cause::kDenied ? Outcome::kNoPermission
+                                     : Outcome::kMissingDependency,
        error.message);
 }
 
 // Whether the request had anything to check.
-bool CheckLibrary(const Hip& hip, const Request& request, Random& random) {
+bool CheckLibrary(const Hip& hip, const CheckRequest& request, Random& random) {
   const std::optional<SharedLibrary> library = LoadLibrary(request);
   const std::vector<std::string> files = request.All(protocol::kCodeKey);
   if (!library && files.empty()) return false;
@@ -145,7 +145,7 @@ bool CheckLibrary(const Hip& hip, const Request& request, Random& random) {
   return true;
 }
 
-void Validate(const Hip& hip, const Request& request) {
+void Validate(const Hip& hip, const CheckRequest& request) {
   std::random_device entropy;
   Random random(U64{entropy()} << 32 | entropy());
   const std::string processor = SelectDevice(hip, request);
@@ -164,22 +164,6 @@ void Validate(const Hip& hip, const Request& request) {
   }
 }
 
-void DescribeCxxLibrary() {
-  SharedLibrary::Error error;
-  const auto library = SharedLibrary::Load("libstdc++.so.6", error);
-  if (!library) return;
-  const std::span<const char> section = library->Section(".dynstr");
-  const std::string_view names(section.data(), section.size());
-  // Its symbol versions are numbered without a gap.
-  int newest = 0;
-  while (names.find("GLIBCXX_3.4." + std::to_string(newest + 1) + '\0') !=
-         std::string_view::npos) {
-    ++newest;
-  }
-  Record({protocol::kRuntimeRecord, "3.4." + std::to_string(newest),
-          library->Path()});
-}
-
 int Main(std::span<char*> words) {
   const std::string mode = words.size() > 1 ? words[1] : "";
   if (mode != protocol::kCxxLibrary && mode != protocol::kProbe &&
@@ -188,11 +172,13 @@ int Main(std::span<char*> words) {
                stderr);
     return 2;
   }
-  const Request request(words.subspan(2));
+  const CheckRequest request(words.subspan(2));
   DisableCoreFiles();
   OpenReport();
   if (mode == protocol::kCxxLibrary) {
-    DescribeCxxLibrary();
+    if (const std::optional<CxxLibrary> library = FindCxxLibrary()) {
+      Record({protocol::kRuntimeRecord, library->version, library->path});
+    }
     Exit();
   }
   BeginStep(protocol::kStartStep);

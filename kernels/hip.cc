@@ -16,7 +16,7 @@ std::string VersionText(int number) {
 }  // namespace
 
 Hip Hip::Load(const std::vector<std::string>& names) {
-  using Kind = SharedLibrary::Error::Kind;
+  using Cause = SharedLibrary::Error::Cause;
   for (const std::string& name : names) {
     SharedLibrary::Error error;
     if (const auto library = SharedLibrary::Load(name, error)) {
@@ -27,9 +27,9 @@ Hip Hip::Load(const std::vector<std::string>& names) {
               library->Path()});
       return hip;
     }
-    if (error.kind == Kind::kAbsent) continue;
-    Fail(error.kind == Kind::kDenied ? Outcome::kNoPermission
-                                     : Outcome::kMissingDependency,
+    if (error.cause == Cause::kAbsent) continue;
+    Fail(error.cause == Cause::kDenied ? Outcome::kNoPermission
+                                       : Outcome::kMissingDependency,
          error.message);
   }
   std::string tried;

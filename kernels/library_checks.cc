@@ -22,7 +22,7 @@ struct Statuses {
 // Calls a library, and fails unless it reports success.
 class Caller {
  public:
-  Caller(const Subject& subject, Statuses statuses)
+  Caller(const LoadedLibrary& subject, Statuses statuses)
       : subject_(subject), statuses_(statuses) {}
 
   template <typename Function, typename... Arguments>
@@ -45,7 +45,7 @@ class Caller {
          detail);
   }
 
-  const Subject& subject_;
+  const LoadedLibrary& subject_;
   Statuses statuses_;
 };
 
@@ -119,7 +119,7 @@ struct Product {
 
 // `multiply` gets the three matrices on the GPU, and overwrites the last.
 template <typename T, typename Multiply>
-void CheckProduct(const Subject& subject, const std::string& name,
+void CheckProduct(const LoadedLibrary& subject, const std::string& name,
                   const Shape& shape, Multiply multiply) {
   BeginStep(name + " " + shape.Name());
   const Product product(shape, subject.random);
@@ -131,7 +131,7 @@ void CheckProduct(const Subject& subject, const std::string& name,
 }
 
 template <typename T>
-void CheckGemms(const Subject& subject, const Caller& call, Handle handle,
+void CheckGemms(const LoadedLibrary& subject, const Caller& call, Handle handle,
                 const std::string& name, abi::Gemm gemm) {
   const T alpha = kAlpha;
   const T beta = kBeta;
@@ -144,7 +144,8 @@ void CheckGemms(const Subject& subject, const Caller& call, Handle handle,
   }
 }
 
-void CheckSaxpy(const Subject& subject, const Caller& call, Handle handle) {
+void CheckSaxpy(const LoadedLibrary& subject, const Caller& call,
+                Handle handle) {
   BeginStep("saxpy");
   constexpr int kCount = 1000;
   const float alpha = kAlpha;
@@ -158,7 +159,7 @@ void CheckSaxpy(const Subject& subject, const Caller& call, Handle handle) {
   EndEssentialCheck(Mismatch(y, Converted<double>(gpu_y.Read())));
 }
 
-void CheckRocblas(const Subject& subject) {
+void CheckRocblas(const LoadedLibrary& subject) {
   const Caller call(subject,
                     {abi::kRocblasMemoryError, abi::kRocblasNotImplemented});
   BeginStep("start rocBLAS");
@@ -170,7 +171,7 @@ void CheckRocblas(const Subject& subject) {
   CheckSaxpy(subject, call, handle);
 }
 
-void CheckHipblaslt(const Subject& subject) {
+void CheckHipblaslt(const LoadedLibrary& subject) {
   const Caller call(subject, {abi::kLtAllocationFailed, abi::kLtNotSupported});
   // fp16, summed in fp32, is what hipBLASLt has on all of its processors.
   constexpr Shape kShape = {"TN", 128, 64, 128};
@@ -214,7 +215,7 @@ void CheckHipblaslt(const Subject& subject) {
       });
 }
 
-void CheckRocrand(const Subject& subject) {
+void CheckRocrand(const LoadedLibrary& subject) {
   const Caller call(
       subject, {abi::kRocrandAllocationFailed, abi::kRocrandLaunchFailure});
   BeginStep("philox");
@@ -260,7 +261,7 @@ Computation FindComputation(const std::string& interface) {
 
 void LoadEmbeddedCode(const Hip& hip, const SharedLibrary& library) {
   BeginStep("embedded code");
-  const std::span<const char> section = library.Section(".hipFatBinSegment");
+  const std::span<const char> section = library.BundleWrappers();
   const size_t count = section.size() / sizeof(BundleWrapper);
   size_t loaded = 0;
   for (size_t i = 0; i < count; ++i) {

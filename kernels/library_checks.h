@@ -13,14 +13,14 @@
 
 namespace gfxdepot::kernels {
 
-struct Subject {
+struct LoadedLibrary {
   const Hip& hip;
   const SharedLibrary& library;
   Random& random;
 };
 
 // Computes through the library and compares with the CPU.
-using Computation = void (*)(const Subject& subject);
+using Computation = void (*)(const LoadedLibrary& subject);
 
 // For "rocblas", "hipblaslt" and "rocrand"; null for any other interface.
 Computation FindComputation(const std::string& interface);

@@ -15,9 +15,9 @@ namespace gfxdepot::kernels {
 class SharedLibrary {
  public:
   struct Error {
-    enum class Kind { kAbsent, kDenied, kOther };
+    enum class Cause { kAbsent, kDenied, kOther };
 
-    Kind kind = Kind::kAbsent;
+    Cause cause = Cause::kAbsent;
     std::string message;
   };
 
@@ -31,14 +31,23 @@ class SharedLibrary {
   // With links resolved.
   std::string Path() const;
 
-  // Where the loader put a section. Empty if there is none.
-  std::span<const char> Section(const std::string& name) const;
+  // Where the loader put the table that points at its GPU code. Empty if it has
+  // none.
+  std::span<const char> BundleWrappers() const;
 
  private:
   explicit SharedLibrary(void* handle) : handle_(handle) {}
 
   void* handle_;
 };
+
+struct CxxLibrary {
+  std::string version;
+  std::string path;
+};
+
+// The system's C++ library, which the libraries under test would load.
+std::optional<CxxLibrary> FindCxxLibrary();
 
 // Returns standard output, and points the old descriptor at standard error.
 std::FILE* TakeStandardOutput();

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <string_view>
 
 #include "kernels/system.h"
 
@@ -28,6 +29,34 @@ T ReadAt(std::ifstream& file, size_t offset) {
   T value{};
   file.seekg(offset).read(reinterpret_cast<char*>(&value), sizeof value);
   return value;
+}
+
+std::string FileOf(void* handle) {
+  std::error_code ignored;
+  return std::filesystem::canonical(LinkMap(handle).l_name, ignored);
+}
+
+// Empty if there is none.
+std::span<const char> LoadedSection(void* handle, const std::string& name) {
+  std::ifstream file(FileOf(handle), std::ios::binary);
+  const auto header = ReadAt<Elf64_Ehdr>(file, 0);
+  const auto section_at = [&](size_t index) {
+    return ReadAt<Elf64_Shdr>(file,
+                              header.e_shoff + index * sizeof(Elf64_Shdr));
+  };
+  const size_t names = section_at(header.e_shstrndx).sh_offset;
+  for (size_t index = 0; index < header.e_shnum && file; ++index) {
+    const Elf64_Shdr section = section_at(index);
+    std::string its_name;
+    std::getline(file.seekg(names + section.sh_name), its_name, '\0');
+    if (its_name == name && (section.sh_flags & SHF_ALLOC) != 0) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives a number.
+      return {reinterpret_cast<const char*>(LinkMap(handle).l_addr +
+                                            section.sh_addr),
+              section.sh_size};
+    }
+  }
+  return {};
 }
 
 // The error number, or 0.
@@ -55,11 +84,11 @@ std::optional<SharedLibrary> SharedLibrary::Load(const std::string& name,
   // The loader's words are all that it gives; no locale is ever set here.
   error.message = dlerror();
   if (error.message.ends_with(std::strerror(EACCES))) {
-    error.kind = Error::Kind::kDenied;
+    error.cause = Error::Cause::kDenied;
   } else if (error.message.starts_with(name + ": cannot open shared object")) {
-    error.kind = Error::Kind::kAbsent;
+    error.cause = Error::Cause::kAbsent;
   } else {
-    error.kind = Error::Kind::kOther;
+    error.cause = Error::Cause::kOther;
   }
   return std::nullopt;
 }
@@ -68,31 +97,24 @@ void* SharedLibrary::Find(const char* symbol) const {
   return dlsym(handle_, symbol);
 }
 
-std::string SharedLibrary::Path() const {
-  std::error_code ignored;
-  return std::filesystem::canonical(LinkMap(handle_).l_name, ignored);
+std::string SharedLibrary::Path() const { return FileOf(handle_); }
+
+std::span<const char> SharedLibrary::BundleWrappers() const {
+  return LoadedSection(handle_, ".hipFatBinSegment");
 }
 
-std::span<const char> SharedLibrary::Section(const std::string& name) const {
-  std::ifstream file(Path(), std::ios::binary);
-  const auto header = ReadAt<Elf64_Ehdr>(file, 0);
-  const auto section_at = [&](size_t index) {
-    return ReadAt<Elf64_Shdr>(file,
-                              header.e_shoff + index * sizeof(Elf64_Shdr));
-  };
-  const size_t names = section_at(header.e_shstrndx).sh_offset;
-  for (size_t index = 0; index < header.e_shnum && file; ++index) {
-    const Elf64_Shdr section = section_at(index);
-    std::string its_name;
-    std::getline(file.seekg(names + section.sh_name), its_name, '\0');
-    if (its_name == name && (section.sh_flags & SHF_ALLOC) != 0) {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives a number.
-      return {reinterpret_cast<const char*>(LinkMap(handle_).l_addr +
-                                            section.sh_addr),
-              section.sh_size};
-    }
+std::optional<CxxLibrary> FindCxxLibrary() {
+  void* handle = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_GLOBAL);
+  if (handle == nullptr) return std::nullopt;
+  const std::span<const char> section = LoadedSection(handle, ".dynstr");
+  const std::string_view names(section.data(), section.size());
+  // Its symbol versions are numbered without a gap.
+  int newest = 0;
+  while (names.find("GLIBCXX_3.4." + std::to_string(newest + 1) + '\0') !=
+         std::string_view::npos) {
+    ++newest;
   }
-  return {};
+  return CxxLibrary{"3.4." + std::to_string(newest), FileOf(handle)};
 }
 
 std::FILE* TakeStandardOutput() {

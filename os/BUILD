@@ -13,5 +13,9 @@ package_library(
 unit_test(
     name = "os_test",
     srcs = glob(["*_test.cc"]),
-    deps = [":os"],
+    data = ["//testing:scripted_child"],
+    deps = [
+        ":os",
+        "//testing:background_process",
+    ],
 )

@@ -1,13 +1,11 @@
-// Child processes: run one to its end, or keep one in the background.
+// Running a child process to its end.
 
 #ifndef GFXDEPOT_OS_PROCESS_H_
 #define GFXDEPOT_OS_PROCESS_H_
 
-#include <sys/types.h>
-
 #include <cstddef>
-#include <map>
-#include <memory>
+#include <cstdint>
+#include <functional>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -21,15 +19,16 @@
 
 namespace gfxdepot {
 
-// Whom a child runs as. Only root can start one as somebody else.
+// Whom a child runs as. Only an administrator can start one as somebody else.
 struct Account {
-  uid_t user;
-  gid_t group;
-  std::vector<gid_t> other_groups;
+  std::string user;
+  // Besides the user's own. Those that do not exist are left out.
+  std::vector<std::string> more_groups;
   Path home;
+  // This process runs as that user.
+  bool is_current;
 };
 
-// The user with their own groups, and those of `more_groups` that exist.
 // kNotFound if there is no such user.
 absl::StatusOr<Account> FindAccount(
     const std::string& user, const std::vector<std::string>& more_groups = {});
@@ -46,16 +45,26 @@ struct ProcessOptions {
   std::string input = {};
   // Of each stream, only the last so many bytes are kept.
   size_t output_limit = size_t{16} << 20;
+  // Told of the child's id, and then of what it writes, as it happens.
+  std::function<void(int64_t id)> on_start = {};
+  std::function<void(bool is_error, absl::string_view text)> on_output = {};
 };
 
 struct ProcessResult {
-  enum class Ending { kExited, kSignalled, kTimedOut, kCancelled };
+  enum class Ending {
+    kExited,
+    kCrashed,
+    // From outside, as by a shutdown or a system that is short of memory.
+    kKilled,
+    kTimedOut,
+    kCancelled,
+  };
 
   Ending ending = Ending::kExited;
   // -1 unless it exited.
   int exit_code = -1;
-  // 0 unless a signal ended it.
-  int signal = 0;
+  // The system's name for what crashed or killed it, such as "SIGSEGV".
+  std::string cause = {};
   // Standard output and standard error.
   std::string output;
   std::string errors;
@@ -64,49 +73,9 @@ struct ProcessResult {
 // "exited with status 3", "was killed by SIGSEGV".
 std::string DescribeEnding(const ProcessResult& result);
 
-// A running child, in a process group of its own. The group is killed when the
-// child ends or the handle is destroyed, and the child when this process dies.
-// Thread-safe.
-class Process {
- public:
-  // Fails, with the system's reason, if the program cannot be started.
-  static absl::StatusOr<Process> Start(const ProcessOptions& options);
-
-  Process(Process&& other) noexcept = default;
-  Process& operator=(Process&& other) noexcept {
-    state_.swap(other.state_);
-    return *this;
-  }
-  ~Process();
-
-  pid_t id() const;
-
-  // The next whole line, of either stream, that contains `text`. Each call
-  // goes on after the line that the last one returned from that stream.
-  // kDeadlineExceeded, or kAborted if the child ends first; both quote it.
-  absl::StatusOr<std::string> AwaitLine(
-      absl::string_view text, absl::Duration timeout = absl::Minutes(1));
-
-  // What it has written so far: standard output, then standard error.
-  std::string Transcript() const;
-
-  // Sends a signal to the child alone, unless it has ended.
-  void Signal(int number);
-
-  // Waits for the end. At the timeout, or on cancellation, kills the group.
-  // It returns even if the child is stuck in a driver and cannot die.
-  ProcessResult Wait(absl::Duration timeout = absl::InfiniteDuration(),
-                     const std::stop_token& cancel = {});
-
- private:
-  struct State;
-
-  explicit Process(std::shared_ptr<State> state) : state_(std::move(state)) {}
-
-  std::shared_ptr<State> state_;
-};
-
-// Start, then Wait.
+// Kills the child at the timeout, on cancellation, or if this process dies, and
+// at its end whatever it left running. Returns even if the child is stuck in a
+// driver. Fails, with the system's reason, if the program cannot be started.
 absl::StatusOr<ProcessResult> RunProcess(
     const ProcessOptions& options,
     absl::Duration timeout = absl::InfiniteDuration(),

@@ -1,10 +1,13 @@
+// What every system must do with processes.
+
 #include "os/process.h"
 
-#include <unistd.h>
-
-#include <csignal>
 #include <string>
+#include <vector>
 
+#include "os/machine.h"
+#include "os/this_process.h"
+#include "os/unicode.h"
 #include "testing/matchers.h"
 
 namespace gfxdepot {
@@ -15,82 +18,81 @@ using ::testing::EndsWith;
 using ::testing::HasSubstr;
 using Ending = ProcessResult::Ending;
 
-ProcessOptions Shell(const std::string& script) {
-  return {.arguments = {"sh", "-c", script}};
+ProcessOptions Script(std::vector<std::string> words) {
+  words.insert(words.begin(), AbsolutePath("testing/scripted_child")->string());
+  return {.arguments = words};
 }
 
 TEST(ProcessTest, PassesInputAndEnvironmentAndKeepsTheStreamsApart) {
+  ASSERT_OK_AND_ASSIGN(const TempFolder folder, TempFolder::Create());
+  ASSERT_TRUE(GetVariable("TEST_TMPDIR").has_value());
   ProcessOptions options =
-      Shell("cat; echo $NEW ${HOME-gone} $PWD >&2; exit 3");
+      Script({"copy", R"(a "b" \ $c ü\)", "", "variable", "NEW", "variable",
+              "TEST_TMPDIR", "folder", "fail"});
   options.input = "in";
-  options.folder = "/usr";
-  options.environment = {{"NEW", "a=b"}, {"HOME", std::nullopt}};
+  options.folder = folder.path();
+  options.environment = {{"NEW", "a=b"}, {"TEST_TMPDIR", std::nullopt}};
   ASSERT_OK_AND_ASSIGN(const ProcessResult result, RunProcess(options));
-  EXPECT_EQ(result.output, "in");
-  EXPECT_EQ(result.errors, "a=b gone /usr\n");
+  EXPECT_EQ(result.output, R"(ina "b" \ $c ü\;;)");
+  EXPECT_EQ(result.errors,
+            "a=b;unset;" + folder.path().filename().string() + ";");
   EXPECT_EQ(DescribeEnding(result), "exited with status 3");
 }
 
 TEST(ProcessTest, NamesAProgramThatCannotStart) {
-  EXPECT_THAT(RunProcess({.arguments = {"/no/such"}}),
-              StatusIs(StatusCode::kNotFound, HasSubstr("/no/such")));
+  const auto absent = StatusIs(StatusCode::kNotFound, HasSubstr("/no/such"));
+  EXPECT_THAT(RunProcess({.arguments = {"/no/such"}}).status(), absent);
+  EXPECT_THAT(ReplaceProcess({"/no/such"}, {}), absent);
 }
 
 TEST(ProcessTest, KeepsTheEndOfLongOutput) {
-  ProcessOptions options = Shell("seq 200000");
+  ProcessOptions options = Script({"flood", "end"});
   options.output_limit = 100;
   ASSERT_OK_AND_ASSIGN(const ProcessResult result, RunProcess(options));
   EXPECT_EQ(result.output.size(), 100);
-  EXPECT_THAT(result.output, EndsWith("\n200000\n"));
+  EXPECT_THAT(result.output, EndsWith("...end;"));
+}
+
+TEST(ProcessTest, TellsACrashFromAnExit) {
+  ASSERT_OK_AND_ASSIGN(const ProcessResult result,
+                       RunProcess(Script({"last", "crash"})));
+  EXPECT_EQ(result.ending, Ending::kCrashed);
+  EXPECT_EQ(result.exit_code, -1);
+  EXPECT_EQ(result.output, "last;");
 }
 
 TEST(ProcessTest, EndsAtTheTimeoutOrOnCancellation) {
+  ProcessOptions options = Script({"up", "hang"});
   ASSERT_OK_AND_ASSIGN(ProcessResult result,
-                       RunProcess(Shell("sleep 600"), absl::ZeroDuration()));
+                       RunProcess(options, absl::ZeroDuration()));
   EXPECT_EQ(result.ending, Ending::kTimedOut);
   std::stop_source source;
-  source.request_stop();
-  ASSERT_OK_AND_ASSIGN(result,
-                       RunProcess(Shell("sleep 600"), absl::InfiniteDuration(),
-                                  source.get_token()));
-  EXPECT_EQ(result.ending, Ending::kCancelled);
-}
-
-TEST(ProcessTest, DoesNotWaitForWhatTheChildLeftRunning) {
-  ASSERT_OK_AND_ASSIGN(const ProcessResult result,
-                       RunProcess(Shell("sleep 6000 & echo done")));
-  EXPECT_EQ(result.output, "done\n");
-}
-
-TEST(ProcessTest, AwaitsEachLineOnce) {
-  ASSERT_OK_AND_ASSIGN(
-      Process child,
-      Process::Start(Shell("echo step 1; echo step 2; exec sleep 600")));
-  EXPECT_THAT(child.AwaitLine("step"), IsOkAndHolds("step 1"));
-  EXPECT_THAT(child.AwaitLine("step"), IsOkAndHolds("step 2"));
-  EXPECT_THAT(child.AwaitLine("step", absl::ZeroDuration()),
-              StatusIs(StatusCode::kDeadlineExceeded));
-  child.Signal(SIGTERM);
-  EXPECT_THAT(child.AwaitLine("step"),
-              StatusIs(StatusCode::kAborted, HasSubstr("step 2")));
-  EXPECT_EQ(DescribeEnding(child.Wait()), "was killed by SIGTERM");
-}
-
-TEST(ProcessTest, RunsAsAnotherUserOnlyForRoot) {
-  EXPECT_THAT(FindAccount("no-such-user"), StatusIs(StatusCode::kNotFound));
-  ProcessOptions options = Shell("id -un; id -Gn");
-  options.folder = "/";
-  ASSERT_OK_AND_ASSIGN(options.account,
-                       FindAccount("nobody", {"video", "no-such-group"}));
-  const absl::StatusOr<ProcessResult> result = RunProcess(options);
-  // A sandbox's root may have no other user to become.
-  if (!result.ok()) {
-    EXPECT_THAT(result.status().message(), HasSubstr("cannot start sh"));
-    return;
+  options.on_output = [&](bool, absl::string_view) { source.request_stop(); };
+  // The second is cancelled before it starts.
+  for (int run = 0; run < 2; ++run) {
+    ASSERT_OK_AND_ASSIGN(result, RunProcess(options, absl::InfiniteDuration(),
+                                            source.get_token()));
+    EXPECT_EQ(result.ending, Ending::kCancelled);
   }
-  EXPECT_EQ(geteuid(), 0);
-  EXPECT_EQ(result->output, "nobody\nnogroup video\n");
+}
+
+TEST(ProcessTest, AReplacementEndsInItsPlace) {
+  EXPECT_EXIT(ReplaceProcess(Script({"variable", "NEW", "fail"}).arguments,
+                             {{"NEW", "given"}})
+                  .IgnoreError(),
+              ::testing::ExitedWithCode(3), "given;");
+}
+
+TEST(MachineTest, KnowsItselfAndThisProgram) {
+  EXPECT_GE(CoreCount(), 1);
+  EXPECT_NE(HostName(), "");
+  EXPECT_TRUE(UserDataFolder().is_absolute());
+  EXPECT_TRUE(SettingsFolders().at(0).is_absolute());
+  EXPECT_THAT(ProgramFile().filename().string(), HasSubstr("os_test"));
+  EXPECT_THAT(FindAccount("no-such-user"), StatusIs(StatusCode::kNotFound));
+  EXPECT_TRUE(UpperCase("grün ж") == U"GRÜN Ж");
 }
 
 }  // namespace
+
 }  // namespace gfxdepot

@@ -1,21 +1,19 @@
 #include "store/cached_store.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <future>
 #include <list>
-#include <mutex>
 #include <optional>
 #include <tuple>
 #include <utility>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/synchronization/mutex.h"
 #include "base/compression.h"
 #include "base/status.h"
 #include "re2/re2.h"
@@ -34,7 +32,7 @@ std::string Checksum(absl::string_view frame) {
       crc32_z(0, reinterpret_cast<const Bytef*>(frame.data()), frame.size()));
 }
 
-std::string CopyName(Kind kind, const Digest& digest) {
+std::string CopyName(BlobKind kind, const Digest& digest) {
   return absl::StrCat(KindName(kind), "-", digest.hex());
 }
 
@@ -50,13 +48,11 @@ class Copies {
     RETURN_IF_ERROR(MakeFolders(folder_));
     ASSIGN_OR_RETURN(const auto names, ListFolder(folder_));
     const RE2 ours("(pieces|manifests)-[0-9a-f]{64}");
-    std::vector<std::tuple<time_t, std::string, uint64_t>> found;
+    std::vector<std::tuple<absl::Time, std::string, uint64_t>> found;
     for (const std::string& name : names) {
-      struct stat info{};
-      if (RE2::FullMatch(name, ours) &&
-          stat((folder_ / name).c_str(), &info) == 0) {
-        found.emplace_back(info.st_mtime, name, info.st_size);
-      }
+      if (!RE2::FullMatch(name, ours)) continue;
+      const absl::StatusOr<FileInfo> info = ExamineTarget(folder_ / name);
+      if (info.ok()) found.emplace_back(info->modified, name, info->size);
     }
     std::ranges::sort(found);
     for (const auto& [time, name, size] : found) Admit(name, size);
@@ -80,7 +76,7 @@ class Copies {
     const uint64_t size = frame.size() + kChecksumSize;
     if (size > limit_) return;
     // Opened first: if it is evicted while being written, it is really gone.
-    const auto file = File::Open(folder_ / name, O_WRONLY | O_CREAT | O_TRUNC);
+    const auto file = File::Open(folder_ / name, OpenMode::kOverwrite);
     if (!file.ok()) return;
     Admit(name, size);
     if (!file->WriteAt(0, frame).ok() ||
@@ -90,7 +86,7 @@ class Copies {
   }
 
   void Remove(const std::string& name) {
-    const std::scoped_lock lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     const auto known = by_name_.find(name);
     if (known != by_name_.end()) Evict(known->second);
   }
@@ -102,7 +98,7 @@ class Copies {
   };
 
   bool Touch(const std::string& name) {
-    const std::scoped_lock lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     const auto known = by_name_.find(name);
     if (known == by_name_.end()) return false;
     by_use_.splice(by_use_.end(), by_use_, known->second);
@@ -110,14 +106,15 @@ class Copies {
   }
 
   void Admit(const std::string& name, uint64_t size) {
-    const std::scoped_lock lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     by_name_[name] = by_use_.insert(by_use_.end(), {name, size});
     size_ += size;
     while (size_ > limit_) Evict(by_use_.begin());
   }
 
-  void Evict(std::list<Copy>::iterator copy) {
-    unlink((folder_ / copy->name).c_str());
+  void Evict(std::list<Copy>::iterator copy)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    RemoveFile(folder_ / copy->name).IgnoreError();
     size_ -= copy->size;
     by_name_.erase(copy->name);
     by_use_.erase(copy);
@@ -125,10 +122,11 @@ class Copies {
 
   const Path folder_;
   const uint64_t limit_;
-  std::mutex mutex_;
-  uint64_t size_ = 0;
-  std::list<Copy> by_use_;
-  absl::flat_hash_map<std::string, std::list<Copy>::iterator> by_name_;
+  absl::Mutex mutex_;
+  uint64_t size_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::list<Copy> by_use_ ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_map<std::string, std::list<Copy>::iterator> by_name_
+      ABSL_GUARDED_BY(mutex_);
 };
 
 class CachedStore : public Store {
@@ -138,37 +136,39 @@ class CachedStore : public Store {
 
   absl::Status Prepare() { return copies_.Load(); }
 
-  absl::StatusOr<std::string> Get(Kind kind, const Digest& digest) override {
+  absl::StatusOr<std::string> Get(BlobKind kind,
+                                  const Digest& digest) override {
     const std::string name = CopyName(kind, digest);
     std::promise<Frame> promise;
-    std::unique_lock lock(mutex_);
+    mutex_.Lock();
     const auto [read, first] = reads_.try_emplace(name, promise.get_future());
     const std::shared_future<Frame> result = read->second;
-    lock.unlock();
+    mutex_.Unlock();
     if (first) {
       Frame frame = Read(kind, digest, name);
-      lock.lock();
+      mutex_.Lock();
       reads_.erase(name);
-      lock.unlock();
+      mutex_.Unlock();
       promise.set_value(std::move(frame));
     }
     return result.get();
   }
 
-  absl::Status Delete(Kind kind, absl::Span<const Digest> digests) override {
+  absl::Status Delete(BlobKind kind,
+                      absl::Span<const Digest> digests) override {
     absl::Status status = origin_->Delete(kind, digests);
     for (const Digest& digest : digests) copies_.Remove(CopyName(kind, digest));
     return status;
   }
 
-  absl::Status Put(Kind kind, absl::Span<const Blob> blobs) override {
+  absl::Status Put(BlobKind kind, absl::Span<const Blob> blobs) override {
     return origin_->Put(kind, blobs);
   }
   absl::StatusOr<std::vector<Digest>> Missing(
-      Kind kind, absl::Span<const Digest> digests) override {
+      BlobKind kind, absl::Span<const Digest> digests) override {
     return origin_->Missing(kind, digests);
   }
-  absl::Status List(Kind kind, const Visitor& visit) override {
+  absl::Status List(BlobKind kind, const Visitor& visit) override {
     return origin_->List(kind, visit);
   }
   absl::StatusOr<std::string> Owner() override { return origin_->Owner(); }
@@ -184,7 +184,7 @@ class CachedStore : public Store {
  private:
   using Frame = absl::StatusOr<std::string>;
 
-  Frame Read(Kind kind, const Digest& digest, const std::string& name) {
+  Frame Read(BlobKind kind, const Digest& digest, const std::string& name) {
     if (auto copy = copies_.Read(name)) return *std::move(copy);
     ASSIGN_OR_RETURN(std::string frame, origin_->Get(kind, digest));
     std::string buffer;
@@ -196,8 +196,9 @@ class CachedStore : public Store {
 
   const std::unique_ptr<Store> origin_;
   Copies copies_;
-  std::mutex mutex_;
-  absl::flat_hash_map<std::string, std::shared_future<Frame>> reads_;
+  absl::Mutex mutex_;
+  absl::flat_hash_map<std::string, std::shared_future<Frame>> reads_
+      ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace

@@ -19,13 +19,13 @@ using ::testing::AnyOf;
 using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 using ::testing::Pair;
-using enum Kind;
+using enum BlobKind;
 
 const Digest kA = Digest::Of("a");
 const Digest kB = Digest::Of("b");
 const Digest kC = Digest::Of("c");
 
-std::map<Digest, uint64_t> Sizes(Store& store, Kind kind) {
+std::map<Digest, uint64_t> Sizes(Store& store, BlobKind kind) {
   std::map<Digest, uint64_t> sizes;
   EXPECT_OK(store.List(kind, [&](const Digest& digest, uint64_t size) {
     EXPECT_TRUE(sizes.emplace(digest, size).second);

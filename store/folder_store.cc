@@ -8,11 +8,6 @@
 
 #include "store/folder_store.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <cerrno>
 #include <optional>
 #include <set>
 #include <utility>
@@ -30,11 +25,11 @@ namespace {
 constexpr size_t kDraftsAtOnce = 64;
 
 // Nothing if there is no such file.
-absl::StatusOr<std::optional<struct stat>> Examine(const Path& path) {
-  struct stat info{};
-  if (stat(path.c_str(), &info) == 0) return info;
-  if (errno == ENOENT) return std::nullopt;
-  return FileError({errno, std::generic_category()}, "examine", path);
+absl::StatusOr<std::optional<FileInfo>> Examine(const Path& path) {
+  const absl::StatusOr<FileInfo> info = ExamineTarget(path);
+  if (absl::IsNotFound(info.status())) return std::nullopt;
+  RETURN_IF_ERROR(info.status());
+  return *info;
 }
 
 class FolderStore : public Store {
@@ -50,13 +45,13 @@ class FolderStore : public Store {
     }
     RETURN_IF_ERROR(Check());
     RETURN_IF_ERROR(MakeFolders(drafts_));
-    RETURN_IF_ERROR(MakeFolders(folder_ / KindName(Kind::kPiece)));
-    RETURN_IF_ERROR(MakeFolders(folder_ / KindName(Kind::kManifest)));
+    RETURN_IF_ERROR(MakeFolders(folder_ / KindName(BlobKind::kPiece)));
+    RETURN_IF_ERROR(MakeFolders(folder_ / KindName(BlobKind::kManifest)));
     // An earlier start may have died before it synced these.
     return SyncFolder(folder_);
   }
 
-  absl::Status Put(Kind kind, absl::Span<const Blob> blobs) override {
+  absl::Status Put(BlobKind kind, absl::Span<const Blob> blobs) override {
     std::set<Path> folders;
     for (size_t at = 0; at < blobs.size(); at += kDraftsAtOnce) {
       RETURN_IF_ERROR(Place(kind, blobs.subspan(at, kDraftsAtOnce), folders));
@@ -64,8 +59,9 @@ class FolderStore : public Store {
     return SyncNames(kind, folders);
   }
 
-  absl::StatusOr<std::string> Get(Kind kind, const Digest& digest) override {
-    const auto file = File::Open(PathOf(kind, digest), O_RDONLY);
+  absl::StatusOr<std::string> Get(BlobKind kind,
+                                  const Digest& digest) override {
+    const auto file = File::Open(PathOf(kind, digest), OpenMode::kRead);
     if (absl::IsNotFound(file.status())) return NoSuchBlob(kind, digest);
     RETURN_IF_ERROR(file.status());
     ASSIGN_OR_RETURN(const uint64_t size, file->Size());
@@ -75,7 +71,7 @@ class FolderStore : public Store {
   }
 
   absl::StatusOr<std::vector<Digest>> Missing(
-      Kind kind, absl::Span<const Digest> digests) override {
+      BlobKind kind, absl::Span<const Digest> digests) override {
     std::vector<Digest> missing;
     std::set<Path> folders;
     for (const Digest& digest : digests) {
@@ -91,30 +87,33 @@ class FolderStore : public Store {
     return missing;
   }
 
-  absl::Status List(Kind kind, const Visitor& visit) override {
-    std::error_code error;
-    for (std::filesystem::recursive_directory_iterator
-             entry(folder_ / KindName(kind), error),
-         end;
-         !error && entry != end; entry.increment(error)) {
-      const auto digest = ParseBlobName(
-          kind, entry->path().lexically_relative(folder_).string());
-      if (!digest) continue;
-      ASSIGN_OR_RETURN(const auto info, Examine(entry->path()));
-      if (info) RETURN_IF_ERROR(visit(*digest, info->st_size));
+  absl::Status List(BlobKind kind, const Visitor& visit) override {
+    ASSIGN_OR_RETURN(const auto shelves, ListFolder(folder_ / KindName(kind)));
+    for (const std::string& shelf : shelves) {
+      const std::string prefix = absl::StrCat(KindName(kind), "/", shelf);
+      ASSIGN_OR_RETURN(const FileInfo entry, ExamineEntry(folder_ / prefix));
+      if (entry.type != FileType::kFolder) continue;
+      ASSIGN_OR_RETURN(const auto names, ListFolder(folder_ / prefix));
+      for (const std::string& name : names) {
+        const auto digest =
+            ParseBlobName(kind, absl::StrCat(prefix, "/", name));
+        if (!digest) continue;
+        ASSIGN_OR_RETURN(const auto info, Examine(PathOf(kind, *digest)));
+        if (info) RETURN_IF_ERROR(visit(*digest, info->size));
+      }
     }
-    return FileError(error, "list", folder_ / KindName(kind));
+    return absl::OkStatus();
   }
 
-  absl::Status Delete(Kind kind, absl::Span<const Digest> digests) override {
+  absl::Status Delete(BlobKind kind,
+                      absl::Span<const Digest> digests) override {
     std::set<Path> folders;
     for (const Digest& digest : digests) {
       const Path path = PathOf(kind, digest);
-      std::error_code error;
-      if (std::filesystem::remove(path, error)) {
-        folders.insert(path.parent_path());
-      }
-      RETURN_IF_ERROR(FileError(error, "remove", path));
+      const absl::Status removed = RemoveFile(path);
+      if (absl::IsNotFound(removed)) continue;
+      RETURN_IF_ERROR(removed);
+      folders.insert(path.parent_path());
     }
     return SyncNames(kind, folders);
   }
@@ -142,7 +141,7 @@ class FolderStore : public Store {
     ASSIGN_OR_RETURN(const auto names, ListFolder(drafts_));
     for (const std::string& name : names) {
       ASSIGN_OR_RETURN(const auto info, Examine(drafts_ / name));
-      if (info && absl::TimeFromTimespec(info->st_mtim) < cutoff) {
+      if (info && info->modified < cutoff) {
         RETURN_IF_ERROR(RemoveTree(drafts_ / name));
       }
     }
@@ -150,42 +149,40 @@ class FolderStore : public Store {
   }
 
  private:
-  Path PathOf(Kind kind, const Digest& digest) const {
+  Path PathOf(BlobKind kind, const Digest& digest) const {
     return folder_ / BlobName(kind, digest);
   }
 
   // Steps 1 to 3. Adds to `folders` those that gained a name.
-  absl::Status Place(Kind kind, absl::Span<const Blob> blobs,
+  absl::Status Place(BlobKind kind, absl::Span<const Blob> blobs,
                      std::set<Path>& folders) const {
     std::vector<File> drafts;
     size_t placed = 0;
     const absl::Cleanup discard = [&] {
       for (size_t i = placed; i < drafts.size(); ++i) {
-        unlink(drafts[i].path().c_str());
+        RemoveFile(drafts[i].path()).IgnoreError();
       }
     };
     for (const Blob& blob : blobs) {
-      ASSIGN_OR_RETURN(File draft, File::Open(drafts_ / RandomHex(12),
-                                              O_WRONLY | O_CREAT | O_EXCL));
+      ASSIGN_OR_RETURN(File draft,
+                       File::Open(drafts_ / RandomHex(12), OpenMode::kCreate));
       drafts.push_back(std::move(draft));
-      RETURN_IF_ERROR(drafts.back().WriteAt(0, blob.frame));
-      sync_file_range(drafts.back().descriptor(), 0, 0, SYNC_FILE_RANGE_WRITE);
+      RETURN_IF_ERROR(drafts.back().WriteThrough(0, blob.frame));
     }
     for (const File& draft : drafts) RETURN_IF_ERROR(draft.Sync());
     for (; placed < drafts.size(); ++placed) {
       const Path path = PathOf(kind, blobs[placed].digest);
-      std::error_code error;
       if (folders.insert(path.parent_path()).second) {
-        std::filesystem::create_directory(path.parent_path(), error);
+        const absl::Status made = MakeFolder(path.parent_path());
+        if (!absl::IsAlreadyExists(made)) RETURN_IF_ERROR(made);
       }
-      if (!error) std::filesystem::rename(drafts[placed].path(), path, error);
-      RETURN_IF_ERROR(FileError(error, "create", path));
+      RETURN_IF_ERROR(Rename(drafts[placed].path(), path, "create"));
     }
     return absl::OkStatus();
   }
 
   // Step 4. The folders may be new themselves.
-  absl::Status SyncNames(Kind kind, const std::set<Path>& folders) const {
+  absl::Status SyncNames(BlobKind kind, const std::set<Path>& folders) const {
     if (folders.empty()) return absl::OkStatus();
     for (const Path& folder : folders) RETURN_IF_ERROR(SyncFolder(folder));
     return SyncFolder(folder_ / KindName(kind));

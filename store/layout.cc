@@ -25,23 +25,23 @@ absl::Status CheckFormat(absl::string_view text, absl::string_view location) {
       "NEWER_FORMAT");
 }
 
-std::string KindName(Kind kind) {
-  return kind == Kind::kPiece ? "pieces" : "manifests";
+std::string KindName(BlobKind kind) {
+  return kind == BlobKind::kPiece ? "pieces" : "manifests";
 }
 
 // Sixteen folders hold any real store, and a batch has few of them to sync.
-std::string BlobName(Kind kind, const Digest& digest) {
+std::string BlobName(BlobKind kind, const Digest& digest) {
   const std::string hex = digest.hex();
   return absl::StrCat(KindName(kind), "/", hex.substr(0, 1), "/", hex);
 }
 
-std::optional<Digest> ParseBlobName(Kind kind, absl::string_view name) {
+std::optional<Digest> ParseBlobName(BlobKind kind, absl::string_view name) {
   const auto digest = Digest::FromHex(name.substr(name.rfind('/') + 1));
   if (!digest.ok() || BlobName(kind, *digest) != name) return std::nullopt;
   return *digest;
 }
 
-absl::Status NoSuchBlob(Kind kind, const Digest& digest) {
+absl::Status NoSuchBlob(BlobKind kind, const Digest& digest) {
   return absl::NotFoundError(
       absl::StrCat("the store lacks ", BlobName(kind, digest)));
 }

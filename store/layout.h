@@ -22,15 +22,15 @@ inline constexpr char kFormatText[] = "gfxdepot-store 1\n";
 absl::Status CheckFormat(absl::string_view text, absl::string_view location);
 
 // "pieces" or "manifests".
-std::string KindName(Kind kind);
+std::string KindName(BlobKind kind);
 
 // "pieces/3/3fa9...".
-std::string BlobName(Kind kind, const Digest& digest);
+std::string BlobName(BlobKind kind, const Digest& digest);
 
 // The inverse of BlobName; nothing for any other name.
-std::optional<Digest> ParseBlobName(Kind kind, absl::string_view name);
+std::optional<Digest> ParseBlobName(BlobKind kind, absl::string_view name);
 
-absl::Status NoSuchBlob(Kind kind, const Digest& digest);
+absl::Status NoSuchBlob(BlobKind kind, const Digest& digest);
 
 }  // namespace gfxdepot::store
 

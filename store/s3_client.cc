@@ -3,25 +3,26 @@
 #include <curl/curl.h>
 
 #include <array>
-#include <cstdlib>
 #include <pugixml.hpp>
 #include <utility>
 
-#include "absl/random/random.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
 #include "base/digest.h"
+#include "base/pause.h"
 #include "base/status.h"
+#include "os/variables.h"
 #include "re2/re2.h"
 
 namespace gfxdepot::store {
 namespace {
 
 constexpr int kAttempts = 5;
-constexpr absl::Duration kFirstPause = absl::Milliseconds(50);
+constexpr Backoff kBackoff = {.first = absl::Milliseconds(75),
+                              .least_share = 1.0 / 3};
 // Only the first retry may start later than this after the first attempt.
 constexpr absl::Duration kRetryWindow = absl::Seconds(5);
 constexpr absl::Duration kConnectTimeout = absl::Seconds(3);
@@ -31,8 +32,8 @@ constexpr size_t kMaxReplySize = size_t{1} << 30;
 // The first of the variables that is set and not empty.
 std::string Variable(std::initializer_list<const char*> names) {
   for (const char* name : names) {
-    const char* value = std::getenv(name);
-    if (value != nullptr && *value != '\0') return value;
+    std::string value = GetVariable(name).value_or("");
+    if (!value.empty()) return value;
   }
   return "";
 }
@@ -210,8 +211,7 @@ S3Client::S3Client(S3Settings settings) : settings_(std::move(settings)) {
 
 absl::StatusOr<std::string> S3Client::Send(const S3Request& request) {
   const absl::Time last_start = absl::Now() + kRetryWindow;
-  absl::Duration pause = kFirstPause;
-  for (int attempt = 1;; ++attempt, pause *= 2) {
+  for (int attempt = 1;; ++attempt) {
     absl::StatusOr<std::string> reply = SendOnce(request);
     const bool failed = absl::IsUnavailable(reply.status());
     const bool late = attempt > 1 && absl::Now() > last_start;
@@ -219,12 +219,12 @@ absl::StatusOr<std::string> S3Client::Send(const S3Request& request) {
       down_ = failed;
       return reply;
     }
-    absl::SleepFor(pause * absl::Uniform(absl::BitGen(), 0.5, 1.5));
+    Pause(kBackoff.Delay(attempt));
   }
 }
 
 S3Client::Handle S3Client::TakeHandle() {
-  const std::scoped_lock lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   if (idle_.empty()) return {curl_easy_init(), curl_easy_cleanup};
   Handle handle = std::move(idle_.back());
   idle_.pop_back();
@@ -250,7 +250,7 @@ absl::StatusOr<std::string> S3Client::SendOnce(const S3Request& request) {
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &http_status);
   curl_easy_reset(curl);  // It keeps its connection.
   {
-    const std::scoped_lock lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     idle_.push_back(std::move(handle));
   }
   if (code != CURLE_OK) {

@@ -6,12 +6,13 @@
 #include <atomic>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "absl/synchronization/mutex.h"
 
 namespace gfxdepot::store {
 
@@ -64,8 +65,8 @@ class S3Client {
   const S3Settings settings_;
   // The last request ran out of retries, so the next ones get a single try.
   std::atomic<bool> down_ = false;
-  std::mutex mutex_;
-  std::vector<Handle> idle_;
+  absl::Mutex mutex_;
+  std::vector<Handle> idle_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace gfxdepot::store

@@ -40,18 +40,19 @@ class S3Store : public Store {
         .status();
   }
 
-  absl::Status Put(Kind kind, absl::Span<const Blob> blobs) override {
+  absl::Status Put(BlobKind kind, absl::Span<const Blob> blobs) override {
     return InParallel(blobs.size(), [&](size_t i) {
       return Send(Method::kPut, kind, blobs[i].digest, blobs[i].frame).status();
     });
   }
 
-  absl::StatusOr<std::string> Get(Kind kind, const Digest& digest) override {
+  absl::StatusOr<std::string> Get(BlobKind kind,
+                                  const Digest& digest) override {
     return Send(Method::kGet, kind, digest);
   }
 
   absl::StatusOr<std::vector<Digest>> Missing(
-      Kind kind, absl::Span<const Digest> digests) override {
+      BlobKind kind, absl::Span<const Digest> digests) override {
     std::vector<char> absent(digests.size());
     RETURN_IF_ERROR(InParallel(digests.size(), [&](size_t i) {
       const absl::Status found = Send(Method::kHead, kind, digests[i]).status();
@@ -65,7 +66,7 @@ class S3Store : public Store {
     return missing;
   }
 
-  absl::Status List(Kind kind, const Visitor& visit) override {
+  absl::Status List(BlobKind kind, const Visitor& visit) override {
     S3Request request = {
         .query = {{"list-type", "2"},
                   {"prefix", absl::StrCat(prefix(), KindName(kind), "/")}}};
@@ -79,7 +80,8 @@ class S3Store : public Store {
     }
   }
 
-  absl::Status Delete(Kind kind, absl::Span<const Digest> digests) override {
+  absl::Status Delete(BlobKind kind,
+                      absl::Span<const Digest> digests) override {
     return InParallel(digests.size(), [&](size_t i) {
       const absl::Status gone =
           Send(Method::kDelete, kind, digests[i]).status();
@@ -119,7 +121,7 @@ class S3Store : public Store {
     return CheckFormat(text, client_.settings().location);
   }
 
-  absl::StatusOr<std::string> Send(Method method, Kind kind,
+  absl::StatusOr<std::string> Send(Method method, BlobKind kind,
                                    const Digest& digest,
                                    absl::string_view body = {}) {
     auto reply = client_.Send({.method = method,
@@ -131,7 +133,7 @@ class S3Store : public Store {
 
   // Returns the token of the next page, or nothing after the last. A page may
   // be empty and still have a next one.
-  absl::StatusOr<std::string> VisitPage(Kind kind, const std::string& page,
+  absl::StatusOr<std::string> VisitPage(BlobKind kind, const std::string& page,
                                         const Visitor& visit) const {
     pugi::xml_document document;
     if (!document.load_buffer(page.data(), page.size())) return BadListing();

@@ -50,14 +50,14 @@ TEST(S3StoreTest, RefusesANewerFormatUntouched) {
 TEST(S3StoreTest, IsUnavailableWhileTheServerIsDownAndThenRecovers) {
   ASSERT_OK_AND_ASSIGN(const auto store, OpenStore(NewLocation()));
   const Digest digest = Digest::Of("a");
-  ASSERT_OK(store->Put(Kind::kPiece, {{digest, "frame"}}));
+  ASSERT_OK(store->Put(BlobKind::kPiece, {{digest, "frame"}}));
   Server().Stop();
   const auto unavailable = StatusIs(absl::StatusCode::kUnavailable);
   EXPECT_THAT(store->Check(), unavailable);
-  EXPECT_THAT(store->Missing(Kind::kPiece, {digest}), unavailable);
+  EXPECT_THAT(store->Missing(BlobKind::kPiece, {digest}), unavailable);
   ASSERT_OK(Server().Restart());
   EXPECT_OK(store->Check());
-  EXPECT_THAT(store->Get(Kind::kPiece, digest), IsOkAndHolds("frame"));
+  EXPECT_THAT(store->Get(BlobKind::kPiece, digest), IsOkAndHolds("frame"));
 }
 
 }  // namespace

@@ -17,7 +17,9 @@
 
 namespace gfxdepot::store {
 
-enum class Kind { kPiece, kManifest };
+enum class BlobKind { kPiece, kManifest };
+// An old form, which is going.
+using Kind = BlobKind;
 
 struct Blob {
   // Of the frame's content. The caller has verified it.
@@ -35,21 +37,23 @@ class Store {
 
   // On success all the blobs are durable. On failure any of them may be there,
   // each one whole. An existing blob is replaced, which heals a damaged one.
-  virtual absl::Status Put(Kind kind, absl::Span<const Blob> blobs) = 0;
+  virtual absl::Status Put(BlobKind kind, absl::Span<const Blob> blobs) = 0;
 
   // The frame, unverified. kNotFound if there is none.
-  virtual absl::StatusOr<std::string> Get(Kind kind, const Digest& digest) = 0;
+  virtual absl::StatusOr<std::string> Get(BlobKind kind,
+                                          const Digest& digest) = 0;
 
   // Those that are not stored, in the order given. The others are durable.
   virtual absl::StatusOr<std::vector<Digest>> Missing(
-      Kind kind, absl::Span<const Digest> digests) = 0;
+      BlobKind kind, absl::Span<const Digest> digests) = 0;
 
   // Visits each blob with its stored size, in no fixed order, until `visit`
   // fails. `visit` may call the store.
-  virtual absl::Status List(Kind kind, const Visitor& visit) = 0;
+  virtual absl::Status List(BlobKind kind, const Visitor& visit) = 0;
 
   // Durable on return. A blob that is not there is no error.
-  virtual absl::Status Delete(Kind kind, absl::Span<const Digest> digests) = 0;
+  virtual absl::Status Delete(BlobKind kind,
+                              absl::Span<const Digest> digests) = 0;
 
   // The id of the catalog whose blobs these are; empty until one is set.
   virtual absl::StatusOr<std::string> Owner() = 0;

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
 #include "base/compression.h"
 #include "base/worker_pool.h"
 #include "store/contract.h"
@@ -23,7 +24,7 @@ using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::SizeIs;
 using enum absl::StatusCode;
-using enum Kind;
+using enum BlobKind;
 
 std::string NewFolder() { return ::testing::TempDir() + RandomHex(6); }
 
@@ -65,7 +66,7 @@ class ScriptedS3Test : public ::testing::Test {
   ScriptedS3Test() {
     const auto answer = [this](const httplib::Request& request,
                                httplib::Response& response) {
-      const std::scoped_lock lock(mutex_);
+      const absl::MutexLock lock(&mutex_);
       requests_.push_back(request.target);
       const Reply reply = script_.empty() ? usual_ : script_.front();
       if (!script_.empty()) script_.pop_front();
@@ -101,7 +102,7 @@ class ScriptedS3Test : public ::testing::Test {
 
   const Digest digest_ = Digest::Of("a");
   const Path cache_ = NewFolder();
-  std::mutex mutex_;
+  absl::Mutex mutex_;
   std::deque<Reply> script_;
   Reply usual_ = {200, Compress("a")};
   std::vector<std::string> requests_;

@@ -15,11 +15,26 @@ library(
 )
 
 library(
+    name = "background_process",
+    srcs = ["background_process.cc"],
+    hdrs = ["background_process.h"],
+    speed = "none",
+    deps = ["//os"],
+)
+
+cc_binary(
+    name = "scripted_child",
+    srcs = ["scripted_child.cc"],
+    copts = ["-O0"],
+)
+
+library(
     name = "s3_server",
     srcs = ["s3_server.cc"],
     hdrs = ["s3_server.h"],
     speed = "none",
     deps = [
+        ":background_process",
         ":ports",
         "//os",
         "@system//:curl",
@@ -31,7 +46,7 @@ library(
     srcs = ["ports.cc"],
     hdrs = ["ports.h"],
     speed = "none",
-    deps = ["//base"],
+    deps = ["//os"],
 )
 
 library(
@@ -40,6 +55,7 @@ library(
     hdrs = ["postgres_server.h"],
     speed = "none",
     deps = [
+        ":background_process",
         ":ports",
         "//os",
     ],

@@ -6,6 +6,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "base/status.h"
+#include "os/error_posix.h"
 
 namespace gfxdepot {
 
@@ -25,7 +26,7 @@ absl::StatusOr<std::vector<int>> FreePorts(size_t count) {
     auto* generic = reinterpret_cast<sockaddr*>(&address);
     if (bind(sockets.back(), generic, size) != 0 ||
         getsockname(sockets.back(), generic, &size) != 0) {
-      return ErrnoError("cannot find a free port");
+      return SystemError("cannot find a free port");
     }
     // SeaweedFS refuses a port that has no room for another 10000 above it.
     if (ntohs(address.sin_port) < 55535) {

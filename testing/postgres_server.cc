@@ -1,11 +1,13 @@
 #include "testing/postgres_server.h"
 
+#include <pwd.h>
 #include <unistd.h>
 
 #include <csignal>
 
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
+#include "os/error_posix.h"
 #include "testing/ports.h"
 
 namespace gfxdepot {
@@ -22,8 +24,9 @@ absl::StatusOr<PostgresServer> PostgresServer::Start() {
   std::optional<Account> account;
   if (geteuid() == 0) {
     ASSIGN_OR_RETURN(account, FindAccount("nobody"));
-    if (chown(folder.path().c_str(), account->user, account->group) != 0) {
-      return ErrnoError("cannot hand over the database's folder");
+    const passwd* owner = getpwnam("nobody");
+    if (chown(folder.path().c_str(), owner->pw_uid, owner->pw_gid) != 0) {
+      return SystemError("cannot hand over the database's folder");
     }
   }
   ASSIGN_OR_RETURN(const std::vector<int> ports, FreePorts(1));

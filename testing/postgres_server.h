@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "os/process.h"
+#include "testing/background_process.h"
 
 namespace gfxdepot {
 

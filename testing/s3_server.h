@@ -12,7 +12,7 @@
 
 #include "absl/status/statusor.h"
 #include "os/file.h"
-#include "os/process.h"
+#include "testing/background_process.h"
 
 namespace gfxdepot {
 

@@ -4,11 +4,12 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "agent/fix/per_system.h"
 #include "agent/host/steering.h"
 #include "base/shell.h"
 #include "base/text.h"
@@ -21,16 +22,6 @@ namespace gfxdepot::agent {
 namespace {
 
 using artifact::InstalledLibrary;
-
-constexpr char kInstallHip[] =
-    "sudo amdgpu-install --usecase=hip  # or your distribution's HIP package";
-
-// "gfx1031 (0000:03:00.0)".
-std::string NameOf(const v1::Device& device) {
-  return absl::StrCat(
-      device.processor().empty() ? "the GPU" : device.processor(), " (",
-      device.pci_address(), ")");
-}
 
 // rocBLAS passes its work to hipBLASLt from gfx12 on. Before that, programs do
 // without hipBLASLt where it has no code.
@@ -73,7 +64,7 @@ v1::Offer OfferOf(const RocmCopy& copy, const gpu::Target& target) {
 }
 
 std::string SwapCommand(const RocmCopy& copy) {
-  return "gfxdepot sync --from PACK --into " + ShellWord(copy.folder.native());
+  return "gfxdepot sync --from PACK --into " + ShellWord(copy.folder.string());
 }
 
 class Doctor {
@@ -85,15 +76,15 @@ class Doctor {
         visible_(VisibleDevices(usable_, variables_)) {}
 
   v1::Diagnosis Run() && {
-    CheckDriver();
-    if (!usable_.empty() && CheckAccess()) CheckRuntime();
+    AddAll(DriverFindings(symptoms_));
+    if (!usable_.empty() && !AddAll(AccessFindings(symptoms_))) CheckRuntime();
     for (const auto& [name, value] : variables_) {
       static const RE2 pattern(absl::StrCat(kOverride, R"((_\d+)?)"));
       if (RE2::FullMatch(name, pattern)) CheckOverride(name, value);
     }
     CheckOrder();
     for (const RocmCopy& copy : symptoms_.copies) {
-      diagnosis_.add_folders(ValidUtf8(copy.folder.native()));
+      diagnosis_.add_folders(ValidUtf8(copy.folder.string()));
       CheckCopy(copy);
     }
     const std::vector<v1::Device>& devices = symptoms_.host.devices;
@@ -104,73 +95,24 @@ class Doctor {
  private:
   void Add(const char* reason, const std::string& message,
            const std::string& fix) {
-    v1::Finding& finding = *diagnosis_.add_findings();
-    finding.set_reason(reason);
-    finding.set_message(ValidUtf8(message));
-    finding.set_fix(ValidUtf8(fix));
+    *diagnosis_.add_findings() = MakeFinding(reason, message, fix);
+  }
+
+  // Whether there was any.
+  bool AddAll(const std::vector<v1::Finding>& findings) {
+    diagnosis_.mutable_findings()->Add(findings.begin(), findings.end());
+    return !findings.empty();
   }
 
   // "NAME='value', set in FILE,".
   std::string Setting(const std::string& name) const {
     std::string text = name + "=" + ShellWord(variables_.at(name));
     if (!symptoms_.settings.contains(name)) return text;
-    const std::vector<Path>& files = symptoms_.settings.at(name);
-    return absl::StrCat(
-        text, ", set in ",
-        absl::StrJoin(std::vector<std::string>(files.begin(), files.end()),
-                      " and "),
-        ",");
-  }
-
-  void CheckDriver() {
-    if (symptoms_.host.devices.empty()) {
-      Add("NO_GPU",
-          "Neither the kernel nor HIP lists an AMD GPU. A container needs "
-          "--device /dev/kfd --device /dev/dri, and WSL needs AMD's runtime "
-          "for WSL.",
-          "sudo modprobe amdgpu");
+    const char* joint = ", set in ";
+    for (const Path& file : symptoms_.settings.at(name)) {
+      absl::StrAppend(&text, std::exchange(joint, " and "), file.string());
     }
-    for (const v1::Device& device : symptoms_.host.devices) {
-      if (device.unusable_reason().empty()) continue;
-      const std::string message =
-          NameOf(device) + " cannot compute: " + device.unusable_reason() + ".";
-      Add("UNUSABLE_GPU", message,
-          device.render_minor() != 0
-              ? "docker run --device /dev/kfd --device /dev/dri IMAGE"
-              : "sudo modprobe amdgpu && sudo dmesg | grep -E 'amdgpu|kfd'");
-    }
-  }
-
-  // Whether nothing stands between this user and the driver.
-  bool CheckAccess() {
-    if (symptoms_.kfd_missing) {
-      Add("NO_KFD",
-          "The kernel lists a GPU, but /dev/kfd is missing, as in a container "
-          "that was not given it.",
-          "docker run --device /dev/kfd --device /dev/dri IMAGE");
-    }
-    std::set<std::string> groups;
-    for (const DeniedDevice& denied : symptoms_.denied) {
-      if (!groups.insert(denied.group).second) continue;
-      const std::string start = "You cannot open " + denied.path.native();
-      if (denied.group.empty()) {
-        Add("NO_PERMISSION",
-            start + ", and no group helps. In a container, pass the device in.",
-            "sudo chgrp render /dev/kfd /dev/dri/renderD* && "
-            "sudo chmod g+rw /dev/kfd /dev/dri/renderD*");
-      } else if (denied.joined) {
-        Add("NOT_IN_GROUP",
-            start + ": you joined the group " + denied.group +
-                " after this login.",
-            "newgrp " + ShellWord(denied.group) + "  # or log in again");
-      } else {
-        Add("NOT_IN_GROUP",
-            start + ", which is for the group " + denied.group + ".",
-            "sudo usermod -aG " + ShellWord(denied.group) +
-                " \"$USER\"  # then log in again");
-      }
-    }
-    return !symptoms_.kfd_missing && symptoms_.denied.empty();
+    return text + ",";
   }
 
   void CheckRuntime() {
@@ -182,13 +124,8 @@ class Doctor {
       return;
     }
     const v1::HipRuntime& newest = runtimes.front();
-    if (absl::StrContains(newest.failure(), "cannot open /dev/")) {
-      const bool absent = absl::StrContains(newest.failure(), "No such");
-      Add(absent ? "NO_KFD" : "NO_PERMISSION",
-          "Failed to " + newest.failure() + ".",
-          absent ? "sudo modprobe amdgpu"
-                 : "sudo usermod -aG render,video \"$USER\"  # then log in "
-                   "again");
+    if (const std::optional<v1::Finding> finding = AccessFindingOf(newest)) {
+      *diagnosis_.add_findings() = *finding;
       return;
     }
     for (const v1::Device& device : visible_) CheckRuntimeKnows(device, newest);
@@ -212,7 +149,7 @@ class Doctor {
           "vulkaninfo --summary  # use the program's Vulkan back end");
     } else if (generation == 8 && Version(newest.version()) >= Version("7")) {
       Add("RUNTIME_TOO_NEW", start + ": ROCm 7 refuses GPUs before Vega.",
-          "sudo apt install libamdhip64-5  # or another HIP before 7");
+          kInstallOlderHip);
     } else {
       Add("RUNTIME_TOO_OLD", start + ": it is older than the GPU.",
           kInstallHip);
@@ -314,7 +251,7 @@ class Doctor {
   void CheckCopy(const RocmCopy& copy) {
     for (const std::string& name : copy.without_kernels) {
       Add("MISSING_KERNELS",
-          absl::StrCat("The ", name, " in ", copy.folder.native(),
+          absl::StrCat("The ", name, " in ", copy.folder.string(),
                        " has no folder of kernels: neither ", name,
                        "/library, nor one that a TENSILE_LIBPATH variable "
                        "names. PACK is an archive of the library."),
@@ -331,7 +268,7 @@ class Doctor {
       const std::vector<std::string> lacking = Lacking(copy, shown);
       if (lacking.empty()) continue;
       std::string message =
-          absl::StrCat(copy.folder.native(), " has no code for ",
+          absl::StrCat(copy.folder.string(), " has no code for ",
                        shown.processor() == own->processor()
                            ? NameOf(device)
                            : absl::StrCat(shown.id(), ", which ", name,
@@ -395,6 +332,21 @@ class Doctor {
 };
 
 }  // namespace
+
+v1::Finding MakeFinding(const char* reason, const std::string& message,
+                        const std::string& fix) {
+  v1::Finding finding;
+  finding.set_reason(reason);
+  finding.set_message(ValidUtf8(message));
+  finding.set_fix(ValidUtf8(fix));
+  return finding;
+}
+
+std::string NameOf(const v1::Device& device) {
+  return absl::StrCat(
+      device.processor().empty() ? "the GPU" : device.processor(), " (",
+      device.pci_address(), ")");
+}
 
 v1::Diagnosis Diagnose(const Symptoms& symptoms) {
   return Doctor(symptoms).Run();

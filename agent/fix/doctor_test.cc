@@ -112,7 +112,7 @@ TEST_F(DoctorTest, AMalformedOverrideIsTracedToItsFile) {
     EXPECT_THAT(findings,
                 ElementsAre(Finds(
                     "MALFORMED_OVERRIDE",
-                    "set in " + home_.path().native() + "/.bashrc,", "HSA")));
+                    "set in " + home_.path().string() + "/.bashrc,", "HSA")));
     ExpectCuredByFirstFix(findings);
   }
 }
@@ -207,7 +207,7 @@ TEST_F(DoctorTest, CopiesAreFoundWhereProgramsKeepThem) {
   ASSERT_OK(simulation::WriteTestLibrary(torch));
   Set("VIRTUAL_ENV", program_);
   Set("LD_LIBRARY_PATH",
-      program_.native() + "/lib::" + (torch / "lib").native());
+      program_.string() + "/lib::" + (torch / "lib").string());
   const v1::Diagnosis found = Diagnose(GatherSymptoms(options_, {}).value());
   EXPECT_THAT(found.folders(), Contains(torch / "lib").Times(1));
   EXPECT_THAT(found.folders(), Contains(program_ / "lib"));

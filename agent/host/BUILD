@@ -11,6 +11,7 @@ package_library(
     name = "host",
     speed = "some",
     deps = [
+        "//artifact/formats",
         "//base",
         "//gpu",
         "//kernels:headers",

@@ -1,7 +1,5 @@
 #include "agent/host/checker_run.h"
 
-#include <unistd.h>
-
 #include <utility>
 
 #include "absl/strings/match.h"
@@ -11,6 +9,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "kernels/protocol.h"
+#include "os/machine.h"
 
 namespace gfxdepot::agent {
 namespace {
@@ -56,15 +55,15 @@ absl::Status UseAccount(const std::string& user, ProcessOptions& process) {
                           "--check-user: ", account.status().message())),
                       "BAD_CHECK_USER");
   }
-  if (account->user == geteuid()) return absl::OkStatus();
-  if (geteuid() != 0) {
+  if (account->is_current) return absl::OkStatus();
+  if (!IsAdministrator()) {
     return WithReason(absl::InvalidArgumentError(
                           "--check-user: only root can run checks as " + user +
                           "; leave the option out"),
                       "BAD_CHECK_USER");
   }
   process.account = *account;
-  process.environment["HOME"] = account->home;
+  process.environment["HOME"] = account->home.string();
   process.environment["USER"] = user;
   return absl::OkStatus();
 }

@@ -20,7 +20,8 @@ namespace gfxdepot::agent {
 // The major versions that the checker can load, newest first.
 inline constexpr std::array<int, 3> kHipMajors = {7, 6, 5};
 
-struct HipDevice {
+// A GPU as HIP lists it.
+struct ListedGpu {
   std::string pci_address;
   std::string target;
   std::string name;
@@ -31,7 +32,7 @@ struct HipDevice {
 struct CheckerRun {
   std::string runtime_version;
   std::string runtime_path;
-  std::vector<HipDevice> devices;
+  std::vector<ListedGpu> devices;
   // The last that began.
   std::string step;
   std::vector<v1::Check> checks;

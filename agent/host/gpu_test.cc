@@ -1,7 +1,6 @@
 // Probing and validation through the real HIP runtime, on the simulated driver.
 // With GFXDEPOT_TEST_HIP6 naming a prefix that holds HIP 6, it uses that too.
 
-#include <csignal>
 #include <cstdlib>
 #include <optional>
 #include <string>
@@ -410,8 +409,8 @@ TEST_F(GpuTest, CancellationAndAnUnknownUserAreErrorsAndNotResults) {
 
 TEST(VerdictTest, ACrashAfterTheVerdictCostsOnlyThatCapability) {
   const v1::ValidationResult result = Judge(ParseCheckerRun(
-      {.ending = ProcessResult::Ending::kSignalled,
-       .signal = SIGABRT,
+      {.ending = ProcessResult::Ending::kCrashed,
+       .cause = "SIGABRT",
        .output = "check\tfp32\tPASSED\t\nverdict\tPASSED\t\nstep\twmma\n",
        .errors = ""}));
   EXPECT_THAT(result, Ended(v1::OUTCOME_PASSED, "1 check passed; not wmma"));
@@ -419,19 +418,22 @@ TEST(VerdictTest, ACrashAfterTheVerdictCostsOnlyThatCapability) {
 }
 
 TEST(VerdictTest, OnlyWhatTheArtifactDidJudgesIt) {
-  const auto ending = [](int signal, const std::string& step, bool bundled) {
-    return Judge(ParseCheckerRun({.ending = ProcessResult::Ending::kSignalled,
-                                  .signal = signal,
-                                  .output = "step\t" + step + "\n",
-                                  .errors = "bad \xff byte\n"}),
-                 {.bundles_hip = bundled});
+  using enum ProcessResult::Ending;
+  const auto ending = [](ProcessResult::Ending how, const std::string& step,
+                         bool bundled) {
+    return Judge(
+        ParseCheckerRun({.ending = how,
+                         .cause = how == kCrashed ? "SIGSEGV" : "SIGKILL",
+                         .output = "step\t" + step + "\n",
+                         .errors = "bad \xff byte\n"}),
+        {.bundles_hip = bundled});
   };
-  EXPECT_THAT(ending(SIGSEGV, "saxpy", false),
+  EXPECT_THAT(ending(kCrashed, "saxpy", false),
               Ended(v1::OUTCOME_CRASH, "SIGSEGV; it said: bad ? byte"));
-  EXPECT_EQ(ending(SIGKILL, "saxpy", false).outcome(), v1::OUTCOME_BUSY);
-  EXPECT_EQ(ending(SIGSEGV, "start HIP", false).outcome(),
+  EXPECT_EQ(ending(kKilled, "saxpy", false).outcome(), v1::OUTCOME_BUSY);
+  EXPECT_EQ(ending(kCrashed, "start HIP", false).outcome(),
             v1::OUTCOME_NO_RUNTIME);
-  EXPECT_EQ(ending(SIGSEGV, "start HIP", true).outcome(), v1::OUTCOME_CRASH);
+  EXPECT_EQ(ending(kCrashed, "start HIP", true).outcome(), v1::OUTCOME_CRASH);
 }
 
 }  // namespace

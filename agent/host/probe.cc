@@ -62,7 +62,7 @@ absl::StatusOr<std::vector<CheckerRun>> AskHip(const CheckerOptions& options,
 // What the run says of the device, if it lists it. `visible` are the devices
 // that the run's environment shows: HIP gives all partitions of a GPU one
 // address, so only their order tells them apart.
-const HipDevice* Counterpart(const v1::Device& device,
+const ListedGpu* Counterpart(const v1::Device& device,
                              const std::vector<v1::Device>& visible,
                              const CheckerRun& run) {
   const absl::string_view slot = SlotOf(device.pci_address());
@@ -73,17 +73,17 @@ const HipDevice* Counterpart(const v1::Device& device,
       std::count_if(visible.begin(), place, [&](const v1::Device& other) {
         return SlotOf(other.pci_address()) == slot;
       });
-  for (const HipDevice& seen : run.devices) {
+  for (const ListedGpu& seen : run.devices) {
     if (SlotOf(seen.pci_address) == slot && partition-- == 0) return &seen;
   }
   return nullptr;
 }
 
-const HipDevice* Counterpart(const v1::Device& device,
+const ListedGpu* Counterpart(const v1::Device& device,
                              const std::vector<v1::Device>& visible,
                              const std::vector<CheckerRun>& runs) {
   for (const CheckerRun& run : runs) {
-    if (const HipDevice* seen = Counterpart(device, visible, run)) return seen;
+    if (const ListedGpu* seen = Counterpart(device, visible, run)) return seen;
   }
   return nullptr;
 }
@@ -102,7 +102,7 @@ void AdoptDevicesOfHip(const std::vector<CheckerRun>& runs,
     if (run.devices.empty()) continue;
     list.Clear();
     list.add_notes("sysfs shows no GPU but HIP does, as under WSL");
-    for (const HipDevice& seen : run.devices) {
+    for (const ListedGpu& seen : run.devices) {
       v1::Device& device = *list.add_devices();
       device.set_pci_address(seen.pci_address);
       device.set_node(list.devices_size());
@@ -113,7 +113,7 @@ void AdoptDevicesOfHip(const std::vector<CheckerRun>& runs,
 }
 
 // Adds what only HIP knows: xnack, and the name that programs will print.
-void Complete(const HipDevice& seen, const gpu::Tables& tables,
+void Complete(const ListedGpu& seen, const gpu::Tables& tables,
               v1::Device& device) {
   const absl::StatusOr<gpu::Target> target = gpu::Target::Parse(seen.target);
   if (target.ok() && (device.processor().empty() ||
@@ -137,8 +137,8 @@ void Join(const std::vector<CheckerRun>& plain,
       plain, [](const CheckerRun& run) { return !run.devices.empty(); });
   for (v1::Device& device : *list.mutable_devices()) {
     if (!IsUsable(device)) continue;
-    const HipDevice* truly = Counterpart(device, usable, plain);
-    const HipDevice* shown = Counterpart(device, visible, steered);
+    const ListedGpu* truly = Counterpart(device, usable, plain);
+    const ListedGpu* shown = Counterpart(device, visible, steered);
     if (truly != nullptr) Complete(*truly, TablesOf(options), device);
     if (shown != nullptr) device.set_reported_target(shown->target);
     if (shown == nullptr && truly != nullptr) {

@@ -1,10 +1,6 @@
 #include "agent/host/validate.h"
 
-#include <elf.h>
-#include <fcntl.h>
-
 #include <algorithm>
-#include <cstring>
 #include <optional>
 #include <utility>
 
@@ -17,7 +13,9 @@
 #include "agent/host/checker_run.h"
 #include "agent/host/platform.h"
 #include "agent/host/verdict.h"
+#include "artifact/formats/code_object.h"
 #include "base/status.h"
+#include "gpu/known_libraries.h"
 #include "gpu/tables.h"
 #include "kernels/protocol.h"
 
@@ -71,7 +69,7 @@ Runtimes InstalledRuntimes(int major, const CheckerOptions& options) {
 // Under the first runtime that can use the device.
 absl::StatusOr<v1::ValidationResult> Check(const Arguments& request,
                                            const Runtimes& runtimes,
-                                           const Subject& subject,
+                                           const CheckedLibrary& subject,
                                            const CheckerOptions& options) {
   v1::ValidationResult best;
   for (const std::vector<std::string>& locations : runtimes) {
@@ -117,16 +115,12 @@ int HipMajorOf(const v1::RuntimeNeeds& needs) {
 // By its header, or by its name if it is a bundle.
 std::optional<gpu::Target> TargetOfCodeFile(const Path& path) {
   if (path.extension() != ".hsaco" && path.extension() != ".co") return {};
-  const absl::StatusOr<File> file = File::Open(path, O_RDONLY);
-  Elf64_Ehdr header{};
-  if (file.ok() &&
-      file->ReadAt(0, reinterpret_cast<char*>(&header), sizeof header).ok() &&
-      std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0) {
-    const auto target = gpu::Tables::Builtin().TargetOfElf(
-        header.e_ident[EI_ABIVERSION], header.e_flags);
+  if (const auto file = File::Open(path, OpenMode::kRead); file.ok()) {
+    artifact::FileBytes bytes(*file, file->Size().value_or(0));
+    const auto target = artifact::ReadFlaggedTarget(bytes);
     if (target.ok()) return *target;
   }
-  return gpu::FindTarget(path.filename().native());
+  return gpu::FindTarget(path.filename().string());
 }
 
 void AddCodeFiles(const Path& folder, const v1::DeviceFit& fit,
@@ -134,32 +128,32 @@ void AddCodeFiles(const Path& folder, const v1::DeviceFit& fit,
   const absl::StatusOr<gpu::Target> chosen =
       gpu::Target::Parse(fit.code_target());
   if (!chosen.ok()) return;
-  std::error_code ignored;
-  for (const auto& entry :
-       std::filesystem::recursive_directory_iterator(folder, ignored)) {
-    const std::optional<gpu::Target> target = TargetOfCodeFile(entry.path());
+  WalkFolder(folder, [&](const std::string& inner, const FileInfo&) {
+    const Path path = folder / inner;
+    const std::optional<gpu::Target> target = TargetOfCodeFile(path);
     if (target == *chosen || target == gpu::Target(chosen->processor())) {
-      arguments.push_back(
-          CheckerArgument(protocol::kCodeKey, entry.path().native()));
+      arguments.push_back(CheckerArgument(protocol::kCodeKey, path.string()));
     }
-  }
+    return true;
+  });
 }
 
-void AddLibrary(const Subject& subject, const v1::RuntimeNeeds& needs,
+void AddLibrary(const CheckedLibrary& subject, const v1::RuntimeNeeds& needs,
                 const v1::DeviceFit& fit, Arguments& arguments) {
   const v1::Library& library = subject.library;
   const bool has_binary = !library.binary_path().empty();
   arguments.push_back(
       has_binary
           ? CheckerArgument(protocol::kLibraryKey,
-                            (subject.folder / library.binary_path()).native())
+                            (subject.folder / library.binary_path()).string())
           : CheckerArgument(
                 protocol::kHostLibraryKey,
                 HostLibraryName(library.name(), needs.rocm_version())));
+  const gpu::KnownLibrary* known = gpu::FindKnownLibrary(library.name());
   // Before ROCm 6, hipBLASLt numbered its types in another way.
-  if (library.name() != "hipblaslt" || HipMajorOf(needs) != 5) {
-    arguments.push_back(
-        CheckerArgument(protocol::kInterfaceKey, library.name()));
+  if (known != nullptr &&
+      (known->name != "hipblaslt" || HipMajorOf(needs) != 5)) {
+    arguments.push_back(CheckerArgument(protocol::kInterfaceKey, known->check));
   }
   if (!has_binary || !library.kernels_path().empty()) {
     AddCodeFiles(subject.folder / library.kernels_path(), fit, arguments);
@@ -175,20 +169,22 @@ absl::StatusOr<v1::ValidationResult> CheckLibrary(
                   "Install it with --no-validate.");
   }
   const v1::RuntimeNeeds& needs = tree.artifact.needs();
-  std::error_code error;
-  const Subject subject = {std::filesystem::canonical(tree.folder, error),
-                           library, !needs.bundled_hip_path().empty()};
-  if (error) {
-    return NotRun(v1::OUTCOME_MISSING_DEPENDENCY,
-                  "the staged files are gone: " + error.message(),
-                  "Sync again.");
+  const absl::StatusOr<Path> folder = RealPath(tree.folder);
+  if (!folder.ok()) {
+    const absl::string_view why = folder.status().message();
+    return NotRun(
+        v1::OUTCOME_MISSING_DEPENDENCY,
+        absl::StrCat("the staged files are gone", why.substr(why.rfind(": "))),
+        "Sync again.");
   }
+  const CheckedLibrary subject = {*folder, library,
+                                  !needs.bundled_hip_path().empty()};
   arguments.push_back(
       CheckerArgument(protocol::kProcessorKey, fit.effective_processor()));
   AddLibrary(subject, needs, fit, arguments);
   const Runtimes runtimes =
       subject.bundles_hip
-          ? Runtimes{{(subject.folder / needs.bundled_hip_path()).native()}}
+          ? Runtimes{{(subject.folder / needs.bundled_hip_path()).string()}}
           : InstalledRuntimes(HipMajorOf(needs), options);
   return Check(arguments, runtimes, subject, options);
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <csignal>
 #include <optional>
 #include <vector>
 
@@ -57,7 +56,7 @@ std::string Quote(absl::string_view errors, absl::string_view from) {
 }
 
 // The step in which the process ended without a word of its own.
-v1::Check Interruption(const CheckerRun& run, const Subject& subject) {
+v1::Check Interruption(const CheckerRun& run, const CheckedLibrary& subject) {
   const ProcessResult& process = run.process;
   const bool timed_out = process.ending == ProcessResult::Ending::kTimedOut;
   const auto said = std::ranges::find_if(kLastWords, [&](LastWords words) {
@@ -67,8 +66,7 @@ v1::Check Interruption(const CheckerRun& run, const Subject& subject) {
   const bool hosts_fault =
       run.step.empty() ||
       (run.step == kernels::protocol::kStartStep && !subject.bundles_hip);
-  // These come from outside: the kernel short of memory, or a shutdown.
-  const bool stopped = process.signal == SIGKILL || process.signal == SIGTERM;
+  const bool stopped = process.ending == ProcessResult::Ending::kKilled;
 
   v1::Check check;
   check.set_name(run.step.empty() ? "start the checker" : run.step);
@@ -88,28 +86,28 @@ v1::Check Interruption(const CheckerRun& run, const Subject& subject) {
 }
 
 bool IsWithin(const Path& file, const Path& folder) {
-  return !folder.empty() && file.native().starts_with((folder / "").native());
+  return !folder.empty() && file.string().starts_with((folder / "").string());
 }
 
 // "librocblas" for /usr/lib/librocblas.so.4.4.
 std::string Stem(const Path& file) {
-  const std::string name = file.filename();
+  const std::string name = file.filename().string();
   return name.substr(0, name.find(".so"));
 }
 
 bool IsTensileFileOf(const Path& file, const v1::Library& library) {
-  const std::string name = file.filename();
+  const std::string name = file.filename().string();
   // rocBLAS may load hipBLASLt's files, which have the same names.
   return !library.kernels_path().empty() &&
          (name.starts_with("TensileLibrary") ||
           name.starts_with("Kernels.so-")) &&
          (library.name() == "hipblaslt" ||
-          !absl::StrContains(file.native(), "hipblaslt"));
+          !absl::StrContains(file.string(), "hipblaslt"));
 }
 
 // A file from elsewhere that took the place of a staged one.
 std::optional<Path> FindImpostor(const CheckerRun& run,
-                                 const Subject& subject) {
+                                 const CheckedLibrary& subject) {
   const std::string& binary = subject.library.binary_path();
   for (Path file : run.files) {
     if (IsWithin(file, subject.folder)) continue;
@@ -125,12 +123,12 @@ std::optional<Path> FindImpostor(const CheckerRun& run,
 // HIP 6 opens a library again by its name in /proc/self/maps, which it reads
 // only up to the first space. No build would do better there.
 bool FailedOnASpace(const v1::ValidationResult& result,
-                    const Subject& subject) {
+                    const CheckedLibrary& subject) {
   return result.outcome() == v1::OUTCOME_NO_CODE &&
          absl::StrContains(result.evidence(),
                            "hipErrorInvalidDeviceFunction") &&
          result.hip_version().starts_with("6.") &&
-         absl::StrContains(subject.folder.native(), ' ');
+         absl::StrContains(subject.folder.string(), ' ');
 }
 
 std::string Summary(const v1::ValidationResult& result) {
@@ -176,7 +174,8 @@ const char* NextStep(const v1::ValidationResult& result) {
 
 }  // namespace
 
-v1::ValidationResult Judge(const CheckerRun& run, const Subject& subject) {
+v1::ValidationResult Judge(const CheckerRun& run,
+                           const CheckedLibrary& subject) {
   v1::ValidationResult result;
   result.set_outcome(run.verdict);
   result.set_evidence(run.evidence);
@@ -186,7 +185,7 @@ v1::ValidationResult Judge(const CheckerRun& run, const Subject& subject) {
   for (const Path file : run.files) {
     if ((IsWithin(file, subject.folder) || IsRuntimeFile(file)) &&
         result.loaded_files_size() < kListedFiles) {
-      result.add_loaded_files(ValidUtf8(file.native()));
+      result.add_loaded_files(ValidUtf8(file.string()));
     }
   }
 
@@ -207,13 +206,13 @@ v1::ValidationResult Judge(const CheckerRun& run, const Subject& subject) {
     result.set_outcome(v1::OUTCOME_MISSING_DEPENDENCY);
     result.set_evidence(
         "HIP 6 cannot load a library's GPU code from a path with a space: " +
-        ValidUtf8(subject.folder.native()));
+        ValidUtf8(subject.folder.string()));
     result.set_next_step("Move the root, or the program, to a path with none.");
   }
 
   // Whatever happened then, it did not happen to the staged library.
   if (const std::optional<Path> impostor = FindImpostor(run, subject)) {
-    const std::string path = ValidUtf8(impostor->native());
+    const std::string path = ValidUtf8(impostor->string());
     result.add_loaded_files(path);
     result.set_outcome(v1::OUTCOME_MISSING_DEPENDENCY);
     result.set_evidence(path + " was loaded in place of the staged file");

@@ -14,7 +14,7 @@
 namespace gfxdepot::agent {
 
 // The staged library that a run was about. Empty for a device alone.
-struct Subject {
+struct CheckedLibrary {
   // With links resolved, as the loaded files are.
   Path folder = {};
   v1::Library library = {};
@@ -22,7 +22,8 @@ struct Subject {
 };
 
 // Sets the outcome, depth, checks, evidence, next step, HIP version and files.
-v1::ValidationResult Judge(const CheckerRun& run, const Subject& subject = {});
+v1::ValidationResult Judge(const CheckerRun& run,
+                           const CheckedLibrary& subject = {});
 
 }  // namespace gfxdepot::agent
 

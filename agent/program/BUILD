@@ -13,9 +13,11 @@ package_library(
     deps = [
         "//agent/host",
         "//agent/root",
+        "//artifact/formats",
         "//artifact/ingest",
         "//artifact/output",
         "//base",
+        "//gpu",
         "//os",
         "//proto:resolution",
     ],

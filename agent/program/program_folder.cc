@@ -4,13 +4,14 @@
 #include <set>
 #include <vector>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "agent/host/platform.h"
 #include "agent/root/root.h"
+#include "artifact/formats/names.h"
 #include "base/status.h"
+#include "gpu/known_libraries.h"
 #include "re2/re2.h"
 
 namespace gfxdepot::agent {
@@ -19,11 +20,9 @@ namespace {
 // From the top of a Python environment to its torch/lib, and one more.
 constexpr int kSearchDepth = 6;
 
-// The maths libraries. The runtime and its helpers are never swapped.
-bool IsRocmLibrary(const std::optional<std::string>& name) {
-  static const RE2 pattern(
-      "(roc|hip)(blas|rand|fft|solver|sparse|alution|tensor)(lt)?|miopen|rccl");
-  return name && RE2::FullMatch(*name, pattern);
+bool IsRocmLibrary(const std::string& file) {
+  return artifact::IsSharedLibraryName(file) &&
+         gpu::FindKnownLibrary(artifact::LibraryNameOf(file)) != nullptr;
 }
 
 // Whether `folder` is one; adds its sub-folders to `deeper`.
@@ -31,9 +30,9 @@ bool HoldsRocm(const Path& folder, std::vector<Path>& deeper) {
   const auto names = ListFolder(folder);
   if (!names.ok()) return false;
   for (const std::string& name : *names) {
-    if (name == kSwapFolder || IsRocmLibrary(LibraryNameOf(name))) return true;
-    std::error_code ignored;
-    if (is_directory(std::filesystem::symlink_status(folder / name, ignored))) {
+    if (name == kSwapFolder || IsRocmLibrary(name)) return true;
+    const absl::StatusOr<FileInfo> info = ExamineEntry(folder / name);
+    if (info.ok() && info->type == FileType::kFolder) {
       deeper.push_back(folder / name);
     }
   }
@@ -75,17 +74,6 @@ absl::Status CheckSoname(const std::string& file, const std::string& soname) {
 
 }  // namespace
 
-std::optional<std::string> LibraryNameOf(const std::string& file_name) {
-  static const RE2 elf(R"(lib(\w+)\.so(?:\.\d+)*)");
-  static const RE2 dll(R"((?:lib)?(\w+)\.dll)");
-  const std::string lower = absl::AsciiStrToLower(file_name);
-  std::string name;
-  if (RE2::FullMatch(lower, elf, &name) || RE2::FullMatch(lower, dll, &name)) {
-    return name;
-  }
-  return std::nullopt;
-}
-
 absl::StatusOr<Path> FindProgramFolder(const Path& top) {
   RETURN_IF_ERROR(ListFolder(top).status());
   std::vector<Path> level = {top};
@@ -93,9 +81,9 @@ absl::StatusOr<Path> FindProgramFolder(const Path& top) {
     std::vector<Path> deeper;
     std::vector<std::string> found;
     for (const Path& folder : level) {
-      if (HoldsRocm(folder, deeper)) found.push_back(folder);
+      if (HoldsRocm(folder, deeper)) found.push_back(folder.string());
     }
-    if (found.size() == 1) return found[0];
+    if (found.size() == 1) return Path(found[0]);
     if (!found.empty()) {
       return absl::InvalidArgumentError(absl::StrCat(
           top.string(), " has several copies of ROCm. Give one of ",
@@ -114,12 +102,12 @@ absl::StatusOr<ProgramFolder> ProgramFolder::Examine(const Path& folder) {
   ProgramFolder program;
   program.path = folder;
   for (const std::string& file : names) {
-    const std::optional<std::string> name = LibraryNameOf(file);
+    const std::string name = artifact::LibraryNameOf(file);
     if (IsRuntimeFile(file)) program.runtime_files.push_back(file);
-    if (!IsRocmLibrary(name) || program.libraries.contains(*name)) continue;
+    if (!IsRocmLibrary(file) || program.libraries.contains(name)) continue;
     const auto library = artifact::ReadInstalledLibrary(folder / file);
     if (!library.ok()) continue;
-    program.libraries[*name] = *library;
+    program.libraries[name] = *library;
     program.os = library->os;
     program.cpu = library->cpu;
     program.hip_major = std::max(program.hip_major, library->hip_major);
@@ -165,7 +153,7 @@ absl::StatusOr<v1::ArtifactSummary> ProgramFolder::Adapt(
     if (own == libraries.end() || !taken.insert(library.name()).second) {
       continue;
     }
-    library.set_binary_path(Path(library.binary_path()).filename());
+    library.set_binary_path(Path(library.binary_path()).filename().string());
     RETURN_IF_ERROR(CheckSoname(library.binary_path(), own->second.soname));
     if (!library.kernels_path().empty()) {
       library.set_kernels_path(library.name() + "/library");

@@ -4,7 +4,6 @@
 #define GFXDEPOT_AGENT_PROGRAM_PROGRAM_FOLDER_H_
 
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,10 +13,6 @@
 #include "proto/resolution.pb.h"
 
 namespace gfxdepot::agent {
-
-// "rocblas" for librocblas.so.4 and for rocblas.dll; nothing for a file that is
-// no shared library.
-std::optional<std::string> LibraryNameOf(const std::string& file_name);
 
 // The nearest folder, at or beneath `top`, that holds ROCm libraries.
 // kInvalidArgument if there is none, or more than one.

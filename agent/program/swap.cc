@@ -15,9 +15,9 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "agent/program/program_folder.h"
 #include "agent/root/state.h"
 #include "agent/root/trees.h"
+#include "artifact/formats/names.h"
 #include "artifact/output/tree.h"
 #include "base/status.h"
 #include "re2/re2.h"
@@ -40,7 +40,7 @@ const std::string& NameOf(const v1::PlacedLibrary& placed) {
 }
 
 bool IsBinary(const std::string& entry) {
-  return LibraryNameOf(entry).has_value();
+  return artifact::IsSharedLibraryName(entry);
 }
 
 // A library's binary and links, then its folder of kernels.
@@ -48,7 +48,7 @@ absl::StatusOr<Entries> EntriesOf(const Path& folder,
                                   const std::string& library) {
   ASSIGN_OR_RETURN(Entries entries, ListFolder(folder));
   std::erase_if(entries, [&](const std::string& entry) {
-    return LibraryNameOf(entry) != library &&
+    return !(IsBinary(entry) && artifact::LibraryNameOf(entry) == library) &&
            !absl::EqualsIgnoreCase(entry, library);
   });
   std::ranges::partition(entries, IsBinary);
@@ -167,9 +167,7 @@ class Swapper {
           Exists(incoming_ / name)) {
         continue;
       }
-      std::error_code error;
-      std::filesystem::create_symlink(binary, incoming_ / name, error);
-      RETURN_IF_ERROR(FileError(error, "create", incoming_ / name));
+      RETURN_IF_ERROR(MakeLink(binary, incoming_ / name));
     }
     return SyncFolder(incoming_);
   }
@@ -233,9 +231,9 @@ class Swapper {
     ASSIGN_OR_RETURN(const Entries entries,
                      EntriesOf(program_, NameOf(placed)));
     return absl::c_any_of(entries, [&](const std::string& entry) {
-      std::error_code ignored;
-      if (!IsBinary(entry) || !exists(program_ / entry, ignored)) return false;
-      const std::string file = canonical(program_ / entry, ignored).filename();
+      const absl::StatusOr<Path> real = RealPath(program_ / entry);
+      if (!IsBinary(entry) || !real.ok()) return false;
+      const std::string file = real->filename().string();
       return std::ranges::count(cut.entries, file, &artifact::CutEntry::path) ==
                  0 ||
              std::ranges::count(damage, file, &artifact::Damage::path) > 0;

@@ -13,8 +13,10 @@ package_library(
     deps = [
         "//agent/host",
         "//artifact",
+        "//artifact/formats",
         "//artifact/output",
         "//base",
+        "//gpu",
         "//os",
         "//proto:agent_state",
         "//proto:sync",

@@ -10,7 +10,7 @@
 #include "absl/strings/str_split.h"
 #include "base/shell.h"
 #include "base/status.h"
-#include "base/text.h"
+#include "gpu/known_libraries.h"
 
 namespace gfxdepot::agent {
 namespace {
@@ -18,26 +18,24 @@ namespace {
 constexpr char kVisibleDevices[] = "ROCR_VISIBLE_DEVICES";
 
 absl::StatusOr<std::string> PathIn(const Path& tree, const Path& inner) {
-  const std::string& text = inner.native();
-  if (text.find_first_of(":;$") != std::string::npos ||
-      Printable(text) != text) {
-    return absl::DataLossError(absl::StrCat(
-        "a library path cannot hold its folder \"", text, "\". Rename it"));
+  if (!FitsLibraryPath(inner.string())) {
+    return absl::DataLossError(
+        absl::StrCat("a library path cannot hold its folder \"", inner.string(),
+                     "\". Rename it"));
   }
-  return inner.empty() || inner == "." ? tree : tree / inner;
+  return (inner.empty() || inner == "." ? tree : tree / inner).string();
 }
 
 // With no `kernels`, the library must find them by itself.
 void AddTensilePaths(const std::string& library, const Path& kernels,
                      Variables& variables) {
-  if (library == "rocblas") {
-    variables.emplace("ROCBLAS_TENSILE_LIBPATH", kernels);
-  } else if (library == "hipblaslt") {
-    variables.emplace("HIPBLASLT_TENSILE_LIBPATH", kernels);
-    const Path operations = kernels / "hipblasltExtOpLibrary.dat";
-    variables.emplace("HIPBLASLT_EXT_OP_LIBRARY_PATH",
-                      !kernels.empty() && Exists(operations) ? operations : "");
-  }
+  const gpu::KnownLibrary* known = gpu::FindKnownLibrary(library);
+  if (known == nullptr || known->kernels_variable.empty()) return;
+  variables.emplace(known->kernels_variable, kernels.string());
+  if (known->file.empty()) return;
+  const Path file = kernels / known->file;
+  variables.emplace(known->file_variable,
+                    !kernels.empty() && Exists(file) ? file.string() : "");
 }
 
 std::string SystemdWord(absl::string_view text) {
@@ -52,15 +50,16 @@ std::string Assignment(const std::string& name, const std::string& value,
                        absl::string_view format) {
   const bool extends = name == kLibraryPath;
   if (format == "sh") {
-    return absl::StrCat(
-        "export ", name, "=", ShellWord(value),
-        extends ? R"("${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}")" : "");
+    return absl::StrCat("export ", name, "=", ShellWord(value),
+                        extends ? absl::StrCat("\"${", name, ":+",
+                                               kPathSeparator, "$", name, "}\"")
+                                : "");
   }
   if (format == "fish") {
     // An empty element would put the working folder on the path.
     return absl::StrCat(
         "set -gx ", name, " ", FishWord(value),
-        extends ? " (string match -v '' -- $LD_LIBRARY_PATH)" : "");
+        extends ? " (string match -v '' -- $" + name + ")" : "");
   }
   // Docker takes the rest of the line as it is.
   return absl::StrCat(name, "=",
@@ -95,8 +94,9 @@ absl::StatusOr<Variables> VariablesFor(const Root& root,
       if (!absl::c_linear_search(folders, folder)) folders.push_back(folder);
     }
   }
-  if (root.program_folder()) folders.push_back(*root.program_folder());
-  if (!folders.empty()) variables[kLibraryPath] = absl::StrJoin(folders, ":");
+  if (root.program_folder()) folders.push_back(root.program_folder()->string());
+  if (!folders.empty())
+    variables[kLibraryPath] = absl::StrJoin(folders, kPathSeparator);
   return variables;
 }
 
@@ -138,7 +138,7 @@ EnvironmentChanges ChangesFor(const Variables& ours,
   const auto theirs = inherited.find(kLibraryPath);
   if (ours.contains(kLibraryPath) && theirs != inherited.end() &&
       !theirs->second.empty()) {
-    absl::StrAppend(&*changes[kLibraryPath], ":", theirs->second);
+    absl::StrAppend(&*changes[kLibraryPath], kPathSeparator, theirs->second);
   }
   return changes;
 }

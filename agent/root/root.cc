@@ -1,39 +1,29 @@
 #include "agent/root/root.h"
 
-#include <fcntl.h>
-
 #include "absl/strings/str_cat.h"
-#include "absl/time/clock.h"
+#include "agent/host/platform.h"
 #include "agent/root/state.h"
+#include "base/pause.h"
 #include "base/status.h"
-#include "base/text.h"
 
 namespace gfxdepot::agent {
 namespace {
 
 absl::StatusOr<Path> Absolute(const Path& folder) {
-  std::error_code error;
-  Path path = std::filesystem::absolute(folder, error);
-  if (!error) path = std::filesystem::weakly_canonical(path, error);
-  RETURN_IF_ERROR(FileError(error, "find", folder));
-  const std::string& text = path.native();
-  if (text.find_first_of(":;$") != std::string::npos ||
-      Printable(text) != text) {
+  ASSIGN_OR_RETURN(Path path, AbsolutePath(folder));
+  if (!FitsLibraryPath(path.string())) {
     return absl::InvalidArgumentError(absl::StrCat(
-        "a library path cannot hold ", text,
+        "a library path cannot hold ", path.string(),
         ". Choose a folder without ':', ';', '$' or unprintable characters"));
   }
-  return path.has_filename() ? path : path.parent_path();
+  return path;
 }
 
 // Reads the state first, so that a root of a newer format stays untouched.
-// Whoever can open a lock can hold it, so only the owner can.
 absl::StatusOr<File> OpenLock(const Root& root, const char* name) {
   RETURN_IF_ERROR(root.ReadState().status());
   RETURN_IF_ERROR(MakeFolders(root.own_folder()));
-  const Path path = root.own_folder() / name;
-  return File::Open(path, O_RDWR | O_NOFOLLOW | (Exists(path) ? 0 : O_CREAT),
-                    0600);
+  return File::Open(root.own_folder() / name, OpenMode::kLock);
 }
 
 }  // namespace
@@ -92,8 +82,8 @@ absl::StatusOr<LockedRoot> LockedRoot::Open(const Root& root,
   ASSIGN_OR_RETURN(File lock, OpenLock(root, "change.lock"));
   for (absl::Status status; !(status = lock.TryLock()).ok();) {
     if (!absl::IsAborted(status)) return status;
-    if (cancel.stop_requested()) return absl::CancelledError("stopped");
-    absl::SleepFor(absl::Milliseconds(100));
+    if (!Pause(absl::Milliseconds(100), cancel))
+      return absl::CancelledError("stopped");
   }
   ASSIGN_OR_RETURN(const v1::AgentState state, root.ReadState());
   // The last writer may have died before it synced the state that was read.

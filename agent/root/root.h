@@ -32,7 +32,9 @@ class Root {
   const Path& own_folder() const { return own_folder_; }
   const std::optional<Path>& program_folder() const { return program_folder_; }
   // The folder that the user knows it by.
-  std::string name() const { return program_folder_.value_or(folder_); }
+  std::string name() const {
+    return program_folder_.value_or(folder_).string();
+  }
 
   Path TreeFolder(const v1::StoredTree& tree) const {
     return folder_ / tree.folder();

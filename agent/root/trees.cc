@@ -1,13 +1,12 @@
 #include "agent/root/trees.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <utility>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "agent/host/platform.h"
+#include "artifact/formats/unix_mode.h"
 #include "artifact/output/tree.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -15,31 +14,18 @@
 namespace gfxdepot::agent {
 namespace {
 
-// Visits `path` and all beneath it, in a fixed order, following no link.
-void Walk(const Path& path,
-          absl::FunctionRef<void(const Path&, const struct stat&)> visit) {
-  struct stat info{};
-  if (lstat(path.c_str(), &info) != 0) return;
-  visit(path, info);
-  if (!S_ISDIR(info.st_mode)) return;
-  const auto names = ListFolder(path);
-  if (!names.ok()) return;
-  for (const std::string& name : *names) Walk(path / name, visit);
-}
-
 absl::Status CheckSpace(const Root& root, const v1::StoredTree& tree,
                         const artifact::Cut& cut, uint64_t min_free_bytes) {
   uint64_t present = 0;
-  Walk(root.TreeFolder(tree), [&](const Path&, const struct stat& info) {
-    present += info.st_blocks * 512;
-  });
+  WalkFolder(root.TreeFolder(tree),
+             [&](const std::string&, const FileInfo& info) {
+               present += info.disk_size;
+               return true;
+             });
   // A program's folder gets a copy of the tree.
   const uint64_t size = cut.DiskSize() * (root.program_folder() ? 2 : 1);
   if (present >= size) return absl::OkStatus();
-  std::error_code error;
-  const uint64_t free =
-      std::filesystem::space(root.own_folder(), error).available;
-  RETURN_IF_ERROR(FileError(error, "measure the disk of", root.own_folder()));
+  ASSIGN_OR_RETURN(const uint64_t free, FreeSpace(root.own_folder()));
   if (free >= size - present + min_free_bytes) return absl::OkStatus();
   return WithReason(
       absl::ResourceExhaustedError(absl::StrCat(
@@ -74,25 +60,6 @@ std::vector<artifact::LocalTree> Relatives(LockedRoot& locked,
     }
   }
   return relatives;
-}
-
-// Takes out of `folders` those that a process has mapped, or has in its
-// environment and so may yet load. Only the end of the path is compared, since
-// a container may mount the root elsewhere.
-void SpareUsedFolders(std::set<std::string>& folders) {
-  const auto processes = ListFolder("/proc");
-  if (!processes.ok()) folders.clear();
-  if (folders.empty()) return;
-  for (const std::string& process : *processes) {
-    if (!absl::ascii_isdigit(process[0])) continue;
-    for (const char* file : {"maps", "environ"}) {
-      const std::string text =
-          ReadFile(Path("/proc") / process / file).value_or("");
-      std::erase_if(folders, [&](const std::string& folder) {
-        return absl::StrContains(text, "/" + folder);
-      });
-    }
-  }
 }
 
 absl::Status RemoveEntries(const Path& folder,
@@ -146,15 +113,24 @@ absl::StatusOr<artifact::Cut> CutOf(const Root& root,
 
 std::string FilesStamp(const Path& folder,
                        absl::Span<const std::string> entries) {
+  // States hold these stamps, so the text must stay as it is.
   std::string facts;
+  const auto add = [&](const std::string& inner, const FileInfo& info) {
+    absl::StrAppend(&facts, "/", inner, " ",
+                    artifact::UnixTypeBits(info.type) | info.mode, "\n");
+    if (info.type != FileType::kFolder)
+      absl::StrAppend(&facts, ChangeStamp(info), "\n");
+  };
   for (const std::string& entry : entries) {
-    Walk(folder / entry, [&](const Path& path, const struct stat& info) {
-      absl::StrAppend(&facts, path.native().substr(folder.native().size()), " ",
-                      info.st_mode, "\n");
-      if (S_ISDIR(info.st_mode)) return;
-      absl::StrAppend(&facts, info.st_size, " ", info.st_mtim.tv_sec, ".",
-                      info.st_mtim.tv_nsec, "\n");
-    });
+    const absl::StatusOr<FileInfo> top = ExamineEntry(folder / entry);
+    if (!top.ok()) continue;
+    add(entry, *top);
+    if (top->type != FileType::kFolder) continue;
+    WalkFolder(folder / entry,
+               [&](const std::string& inner, const FileInfo& info) {
+                 add(absl::StrCat(entry, "/", inner), info);
+                 return true;
+               });
   }
   return ShortId(Digest::Of(facts).hex());
 }
@@ -178,13 +154,12 @@ absl::StatusOr<std::vector<std::string>> FindDamage(const artifact::Cut& cut,
   for (const artifact::Damage& damage : found) {
     lines.push_back(absl::StrCat(damage.path, " ", damage.what));
   }
-  Walk(folder, [&](const Path& path, const struct stat&) {
-    const std::string inner = path.lexically_relative(folder);
-    if (inner != "." &&
-        !std::ranges::binary_search(cut.entries, inner, {},
+  WalkFolder(folder, [&](const std::string& inner, const FileInfo&) {
+    if (!std::ranges::binary_search(cut.entries, inner, {},
                                     &artifact::CutEntry::path)) {
       lines.push_back(ValidUtf8(inner) + " is not part of it");
     }
+    return true;
   });
   return lines;
 }
@@ -235,9 +210,8 @@ absl::Status RemoveUnusedTrees(LockedRoot& locked,
   for (const v1::PlacedLibrary& placed : state.placed()) {
     unused.erase(placed.tree().folder());
   }
-  if (!unused.empty()) SpareUsedFolders(unused);
   auto& trees = *state.mutable_trees();
-  for (const std::string& folder : unused) {
+  for (const std::string& folder : FoldersNotInUse(unused)) {
     const Path path = root.folder() / folder;
     RETURN_IF_ERROR(RemoveTree(path));
     if (Exists(path.parent_path())) {

@@ -36,6 +36,7 @@ unit_test(
         "//agent/root",
         "//artifact/ingest",
         "//policy:test_offers",
+        "//testing:background_process",
         "//testing/simulation:simulated_host",
         "//testing/simulation:test_library",
     ],

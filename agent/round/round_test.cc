@@ -11,6 +11,7 @@
 #include "agent/round/session.h"
 #include "artifact/ingest/ingest.h"
 #include "artifact/ingest/piece_spool.h"
+#include "testing/background_process.h"
 #include "testing/matchers.h"
 #include "testing/simulation/simulated_host.h"
 #include "testing/simulation/test_library.h"

@@ -1,6 +1,9 @@
 load("//tools/bazel:cc.bzl", "package_library")
 
-package(default_visibility = ["//artifact:__subpackages__"])
+package(default_visibility = [
+    "//agent:__subpackages__",
+    "//artifact:__subpackages__",
+])
 
 package_library(
     name = "formats",

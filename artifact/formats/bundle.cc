@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <map>
-#include <mutex>
 #include <optional>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
 #include "artifact/formats/decompressor.h"
 #include "artifact/formats/names.h"
 #include "artifact/limits.h"
@@ -22,7 +22,7 @@ constexpr uint64_t kLongestId = 256;
 // memory, larger bundles are read one at a time and only as far as need be.
 constexpr uint64_t kLargeBundle = uint64_t{32} << 20;
 
-struct Row {
+struct BundleRow {
   uint64_t offset;
   uint64_t size;
   uint64_t id_size;
@@ -38,12 +38,12 @@ absl::StatusOr<uint64_t> ReadTable(Bytes& bytes, v1::CodeUnit& unit) {
   ASSIGN_OR_RETURN(const auto count, bytes.Get<uint64_t>(magic.size()));
   if (count > kMaxBundleEntries) {
     RETURN_IF_ERROR(
-        bytes.CheckRange(0, std::min(count, bytes.size()) * sizeof(Row)));
+        bytes.CheckRange(0, std::min(count, bytes.size()) * sizeof(BundleRow)));
     return OverLimit("a bundle's table", kMaxBundleEntries, "entries");
   }
   uint64_t position = magic.size() + sizeof count;
   for (uint64_t i = 0; i < count; ++i) {
-    ASSIGN_OR_RETURN(const auto row, bytes.Get<Row>(position));
+    ASSIGN_OR_RETURN(const auto row, bytes.Get<BundleRow>(position));
     position += sizeof row;
     ASSIGN_OR_RETURN(const std::string id,
                      bytes.Read(position, std::min(row.id_size, kLongestId)));
@@ -133,10 +133,9 @@ absl::StatusOr<uint64_t> ReadCompressed(Bytes& bytes, Depth depth,
                      kMaxExpandedBundleSize >> 30, "GiB");
   }
   expanded += header.expanded_size;
-  static std::mutex large_turn;
+  static absl::Mutex large_turn(absl::kConstInit);
   const bool is_large = header.expanded_size > kLargeBundle;
-  std::unique_lock turn(large_turn, std::defer_lock);
-  if (is_large) turn.lock();
+  const absl::MutexLockMaybe turn(is_large ? &large_turn : nullptr);
   Slice stream(bytes, header.size, header.total_size - header.size);
   Decompressor expander(header.method, stream.Stream());
   ForwardBytes plain(expander.Output(), header.expanded_size);

@@ -1,10 +1,7 @@
 #include "artifact/formats/bytes.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <cstring>
 
 #include "absl/strings/str_cat.h"
@@ -80,9 +77,7 @@ absl::Status MemoryBytes::Fill(uint64_t offset, char* out, size_t size) {
 }
 
 uint64_t FileBytes::SkipHole(uint64_t offset) {
-  const off_t data = lseek(file_.descriptor(), offset, SEEK_DATA);
-  if (data >= 0) return data;
-  return errno == ENXIO ? std::max(offset, size()) : offset;
+  return file_.SkipHole(offset).value_or(std::max(offset, size()));
 }
 
 absl::Status ForwardBytes::Fill(uint64_t offset, char* out, size_t size) {

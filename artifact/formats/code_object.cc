@@ -1,7 +1,5 @@
 #include "artifact/formats/code_object.h"
 
-#include <elf.h>
-
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -13,6 +11,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "artifact/formats/elf_layout.h"
 #include "artifact/formats/message_pack.h"
 #include "artifact/formats/names.h"
 #include "artifact/limits.h"
@@ -131,30 +130,42 @@ class Metadata final : public MessagePackVisitor {
 // An object that was linked from several has a note from each.
 absl::Status ReadNotes(Bytes& notes, Metadata& metadata) {
   uint64_t offset = 0;
-  while (notes.Holds(offset, sizeof(Elf64_Nhdr)) && !metadata.satisfied()) {
-    ASSIGN_OR_RETURN(const auto note, notes.Get<Elf64_Nhdr>(offset));
-    if (note.n_namesz == 0) break;
-    offset += sizeof note + DivideUp(note.n_namesz, 4) * 4;
-    RETURN_IF_ERROR(notes.CheckRange(offset, note.n_descsz));
-    if (note.n_type == kMetadataNote) {
-      Slice content(notes, offset, note.n_descsz);
+  while (notes.Holds(offset, sizeof(elf::Note)) && !metadata.satisfied()) {
+    ASSIGN_OR_RETURN(const auto note, notes.Get<elf::Note>(offset));
+    if (note.name_size == 0) break;
+    offset += sizeof note + DivideUp(note.name_size, 4) * 4;
+    RETURN_IF_ERROR(notes.CheckRange(offset, note.content_size));
+    if (note.type == kMetadataNote) {
+      Slice content(notes, offset, note.content_size);
       RETURN_IF_ERROR(WalkMessagePack(content.Stream(), metadata));
     }
-    offset += DivideUp(note.n_descsz, 4) * 4;
+    offset += DivideUp(note.content_size, 4) * 4;
   }
   return absl::OkStatus();
 }
 
+absl::StatusOr<elf::Header> ReadHeader(Bytes& bytes) {
+  ASSIGN_OR_RETURN(const auto header, bytes.Get<elf::Header>(0));
+  if (!StartsAsCodeObject(
+          {reinterpret_cast<const char*>(&header), sizeof header})) {
+    return absl::DataLossError("it is no AMD GPU code object");
+  }
+  return header;
+}
+
 // Checks that every segment is there, and returns the one with the notes.
-absl::StatusOr<Elf64_Phdr> FindNotes(Bytes& bytes, const Elf64_Ehdr& header) {
-  RETURN_IF_ERROR(bytes.CheckRange(
-      header.e_shoff, uint64_t{header.e_shnum} * header.e_shentsize));
+absl::StatusOr<elf::Segment> FindNotes(Bytes& bytes,
+                                       const elf::Header& header) {
+  RETURN_IF_ERROR(
+      bytes.CheckRange(header.sections_offset,
+                       uint64_t{header.section_count} * header.section_size));
   ASSIGN_OR_RETURN(const auto segments,
-                   bytes.GetArray<Elf64_Phdr>(header.e_phoff, header.e_phnum));
-  Elf64_Phdr notes{};
-  for (const Elf64_Phdr& segment : segments) {
-    RETURN_IF_ERROR(bytes.CheckRange(segment.p_offset, segment.p_filesz));
-    if (segment.p_type == PT_NOTE && notes.p_filesz == 0) notes = segment;
+                   bytes.GetArray<elf::Segment>(header.segments_offset,
+                                                header.segment_count));
+  elf::Segment notes{};
+  for (const elf::Segment& segment : segments) {
+    RETURN_IF_ERROR(bytes.CheckRange(segment.offset, segment.size));
+    if (segment.type == elf::kNoteSegment && notes.size == 0) notes = segment;
   }
   return notes;
 }
@@ -174,29 +185,30 @@ gpu::Feature Stricter(gpu::Feature a, gpu::Feature b) {
 }  // namespace
 
 bool StartsAsCodeObject(absl::string_view start) {
-  constexpr size_t kMachine = offsetof(Elf64_Ehdr, e_machine);
-  return absl::StartsWith(start, ELFMAG) && start.size() > kMachine + 1 &&
-         static_cast<uint8_t>(start[kMachine]) == EM_AMDGPU &&
+  constexpr size_t kMachine = offsetof(elf::Header, machine);
+  return absl::StartsWith(start, elf::kMagic) && start.size() > kMachine + 1 &&
+         static_cast<uint8_t>(start[kMachine]) == elf::kAmdGpu &&
          start[kMachine + 1] == 0;
 }
 
+absl::StatusOr<gpu::Target> ReadFlaggedTarget(Bytes& bytes) {
+  ASSIGN_OR_RETURN(const auto header, ReadHeader(bytes));
+  return gpu::Tables::Builtin().TargetOfElf(header.abi_version, header.flags);
+}
+
 absl::StatusOr<v1::CodeEntry> ReadCodeObject(Bytes& bytes, Depth depth) {
-  ASSIGN_OR_RETURN(const auto header, bytes.Get<Elf64_Ehdr>(0));
-  if (!StartsAsCodeObject(
-          {reinterpret_cast<const char*>(&header), sizeof header})) {
-    return absl::DataLossError("it is no AMD GPU code object");
-  }
-  const uint8_t abi = header.e_ident[EI_ABIVERSION];
+  ASSIGN_OR_RETURN(const auto header, ReadHeader(bytes));
+  const uint8_t abi = header.abi_version;
   const absl::StatusOr<gpu::Target> flagged =
-      gpu::Tables::Builtin().TargetOfElf(abi, header.e_flags);
+      gpu::Tables::Builtin().TargetOfElf(abi, header.flags);
   if (absl::IsUnimplemented(flagged.status())) {
     return absl::DataLossError(flagged.status().message());
   }
-  ASSIGN_OR_RETURN(const Elf64_Phdr segment, FindNotes(bytes, header));
+  ASSIGN_OR_RETURN(const elf::Segment segment, FindNotes(bytes, header));
 
   Metadata metadata(!flagged.ok(), depth == Depth::kFull && flagged.ok() &&
                                        MayBeOversized(flagged->processor()));
-  Slice notes(bytes, segment.p_offset, segment.p_filesz);
+  Slice notes(bytes, segment.offset, segment.size);
   // Metadata that cannot be read only leaves the counts unknown.
   absl::Status read = ReadNotes(notes, metadata);
   if (!read.ok() && !absl::IsDataLoss(read)) return read;

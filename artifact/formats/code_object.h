@@ -6,6 +6,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "artifact/formats/bytes.h"
+#include "gpu/target.h"
 #include "proto/manifest.pb.h"
 
 namespace gfxdepot::artifact {
@@ -20,6 +21,9 @@ enum class Depth {
 };
 
 bool StartsAsCodeObject(absl::string_view start);
+
+// By its header alone, whether or not the rest is whole.
+absl::StatusOr<gpu::Target> ReadFlaggedTarget(Bytes& bytes);
 
 // Reads only forwards. kDataLoss for anything but a whole code object.
 absl::StatusOr<v1::CodeEntry> ReadCodeObject(Bytes& bytes, Depth depth);

@@ -13,7 +13,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
 #include "artifact/limits.h"
-#include "base/worker_pool.h"
+#include "os/machine.h"
 
 namespace gfxdepot::artifact {
 

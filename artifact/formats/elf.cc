@@ -1,4 +1,3 @@
-#include <elf.h>
 
 #include <algorithm>
 #include <cstring>
@@ -7,6 +6,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
+#include "artifact/formats/elf_layout.h"
 #include "artifact/formats/host_binary.h"
 #include "artifact/limits.h"
 #include "base/version.h"
@@ -18,15 +18,15 @@ constexpr uint64_t kMostDynamicEntries = 16 * kMaxImports;
 
 std::string CpuName(uint16_t machine) {
   switch (machine) {
-    case EM_X86_64:
+    case elf::kX8664:
       return "x86_64";
-    case EM_AARCH64:
+    case elf::kAarch64:
       return "aarch64";
-    case EM_PPC64:
+    case elf::kPpc64:
       return "ppc64le";
-    case EM_RISCV:
+    case elf::kRiscv:
       return "riscv64";
-    case EM_LOONGARCH:
+    case elf::kLoongArch:
       return "loongarch64";
     default:
       return "";
@@ -44,19 +44,18 @@ void NoteVersion(absl::string_view name, absl::string_view prefix,
 
 absl::Status ReadDynamic(Bytes& section, Bytes& names, v1::HostBinary& binary) {
   ASSIGN_OR_RETURN(const auto entries,
-                   section.GetArray<Elf64_Dyn>(
-                       0, std::min(section.size() / sizeof(Elf64_Dyn),
+                   section.GetArray<elf::DynamicEntry>(
+                       0, std::min(section.size() / sizeof(elf::DynamicEntry),
                                    kMostDynamicEntries)));
-  for (const Elf64_Dyn& entry : entries) {
-    if (entry.d_tag == DT_NULL) break;
-    if (entry.d_tag == DT_FLAGS_1 && (entry.d_un.d_val & DF_1_PIE) != 0) {
+  for (const elf::DynamicEntry& entry : entries) {
+    if (entry.tag == elf::kEndTag) break;
+    if (entry.tag == elf::kFlags1Tag && (entry.value & elf::kPieFlag) != 0) {
       binary.set_shared(false);
-    } else if (entry.d_tag == DT_SONAME && binary.soname().empty()) {
-      ASSIGN_OR_RETURN(*binary.mutable_soname(),
-                       names.ReadName(entry.d_un.d_val));
-    } else if (entry.d_tag == DT_NEEDED) {
+    } else if (entry.tag == elf::kSonameTag && binary.soname().empty()) {
+      ASSIGN_OR_RETURN(*binary.mutable_soname(), names.ReadName(entry.value));
+    } else if (entry.tag == elf::kNeededTag) {
       if (binary.needed_size() == kMaxImports) return TooManyImports();
-      ASSIGN_OR_RETURN(*binary.add_needed(), names.ReadName(entry.d_un.d_val));
+      ASSIGN_OR_RETURN(*binary.add_needed(), names.ReadName(entry.value));
     }
   }
   return absl::OkStatus();
@@ -67,17 +66,18 @@ absl::Status ReadVersionNeeds(Bytes& section, Bytes& names,
   std::vector<uint32_t> wanted;
   uint64_t offset = 0;
   for (int files = 0; files < kMaxImports; ++files) {
-    ASSIGN_OR_RETURN(const auto file, section.Get<Elf64_Verneed>(offset));
-    uint64_t position = offset + file.vn_aux;
-    for (int i = 0; i < file.vn_cnt; ++i) {
+    ASSIGN_OR_RETURN(const auto file, section.Get<elf::NeededFile>(offset));
+    uint64_t position = offset + file.first;
+    for (int i = 0; i < file.count; ++i) {
       if (wanted.size() == kMaxImports) return TooManyImports();
-      ASSIGN_OR_RETURN(const auto need, section.Get<Elf64_Vernaux>(position));
-      if ((need.vna_flags & VER_FLG_WEAK) == 0) wanted.push_back(need.vna_name);
-      if (need.vna_next == 0) break;
-      position += need.vna_next;
+      ASSIGN_OR_RETURN(const auto need,
+                       section.Get<elf::NeededVersion>(position));
+      if ((need.flags & elf::kWeakFlag) == 0) wanted.push_back(need.name);
+      if (need.next == 0) break;
+      position += need.next;
     }
-    if (file.vn_next == 0) break;
-    offset += file.vn_next;
+    if (file.next == 0) break;
+    offset += file.next;
   }
   for (const uint32_t name_offset : wanted) {
     ASSIGN_OR_RETURN(const std::string name, names.ReadName(name_offset));
@@ -89,67 +89,69 @@ absl::Status ReadVersionNeeds(Bytes& section, Bytes& names,
 
 class Sections {
  public:
-  static absl::StatusOr<Sections> Read(Bytes& file, const Elf64_Ehdr& header) {
+  static absl::StatusOr<Sections> Read(Bytes& file, const elf::Header& header) {
     Sections sections;
     ASSIGN_OR_RETURN(sections.all_,
-                     file.GetArray<Elf64_Shdr>(header.e_shoff, header.e_shnum));
-    for (Elf64_Shdr& section : sections.all_) {
-      if (section.sh_type == SHT_NOBITS || section.sh_size == 0) section = {};
-      RETURN_IF_ERROR(file.CheckRange(section.sh_offset, section.sh_size));
+                     file.GetArray<elf::SectionHeader>(header.sections_offset,
+                                                       header.section_count));
+    for (elf::SectionHeader& section : sections.all_) {
+      if (section.type == elf::kNoBitsSection || section.size == 0)
+        section = {};
+      RETURN_IF_ERROR(file.CheckRange(section.offset, section.size));
     }
-    const Elf64_Shdr names = sections.At(header.e_shstrndx);
-    ASSIGN_OR_RETURN(sections.names_,
-                     file.Read(names.sh_offset, names.sh_size));
+    const elf::SectionHeader names = sections.At(header.names_section);
+    ASSIGN_OR_RETURN(sections.names_, file.Read(names.offset, names.size));
     return sections;
   }
 
   // These give an empty section if there is none.
-  Elf64_Shdr At(size_t index) const {
-    return index < all_.size() ? all_[index] : Elf64_Shdr{};
+  elf::SectionHeader At(size_t index) const {
+    return index < all_.size() ? all_[index] : elf::SectionHeader{};
   }
-  Elf64_Shdr OfType(uint32_t type) const {
-    return At(std::ranges::find(all_, type, &Elf64_Shdr::sh_type) -
+  elf::SectionHeader OfType(uint32_t type) const {
+    return At(std::ranges::find(all_, type, &elf::SectionHeader::type) -
               all_.begin());
   }
   Range Named(const char* name) const {
-    for (const Elf64_Shdr& section : all_) {
-      if (section.sh_name < names_.size() &&
-          std::strcmp(names_.c_str() + section.sh_name, name) == 0) {
-        return {section.sh_offset, section.sh_size};
+    for (const elf::SectionHeader& section : all_) {
+      if (section.name < names_.size() &&
+          std::strcmp(names_.c_str() + section.name, name) == 0) {
+        return {section.offset, section.size};
       }
     }
     return {};
   }
 
  private:
-  std::vector<Elf64_Shdr> all_;
+  std::vector<elf::SectionHeader> all_;
   std::string names_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::optional<HostLayout>> ReadElf(Bytes& bytes) {
-  ASSIGN_OR_RETURN(const auto header, bytes.Get<Elf64_Ehdr>(0));
-  if (header.e_ident[EI_CLASS] != ELFCLASS64 ||
-      header.e_ident[EI_DATA] != ELFDATA2LSB ||
-      (header.e_type != ET_DYN && header.e_type != ET_EXEC) ||
-      CpuName(header.e_machine).empty()) {
+  ASSIGN_OR_RETURN(const auto header, bytes.Get<elf::Header>(0));
+  if (header.word_size != elf::k64Bit ||
+      header.byte_order != elf::kLittleEndian ||
+      (header.type != elf::kSharedObject && header.type != elf::kExecutable) ||
+      CpuName(header.machine).empty()) {
     return std::nullopt;
   }
   HostLayout layout;
   layout.binary.set_os("linux");
-  layout.binary.set_cpu(CpuName(header.e_machine));
+  layout.binary.set_cpu(CpuName(header.machine));
   ASSIGN_OR_RETURN(const Sections sections, Sections::Read(bytes, header));
-  // A file of debug symbols is ET_DYN too, but has no dynamic section.
-  layout.binary.set_shared(header.e_type == ET_DYN &&
-                           sections.OfType(SHT_DYNAMIC).sh_size > 0);
-  for (const auto& [type, read] : {std::pair(SHT_DYNAMIC, &ReadDynamic),
-                                   {SHT_GNU_verneed, &ReadVersionNeeds}}) {
-    const Elf64_Shdr section = sections.OfType(type);
-    if (section.sh_size == 0) continue;
-    const Elf64_Shdr strings = sections.At(section.sh_link);
-    Slice content(bytes, section.sh_offset, section.sh_size);
-    Slice names(bytes, strings.sh_offset, strings.sh_size);
+  // A file of debug symbols is a shared object too, but has no dynamic section.
+  layout.binary.set_shared(header.type == elf::kSharedObject &&
+                           sections.OfType(elf::kDynamicSection).size > 0);
+  for (const auto& [type, read] :
+       {std::pair(elf::kDynamicSection, &ReadDynamic),
+        {elf::kVersionNeedsSection, &ReadVersionNeeds}}) {
+    const elf::SectionHeader section = sections.OfType(type);
+    if (section.size == 0) continue;
+    const elf::SectionHeader strings = sections.At(section.link);
+    Slice content(bytes, section.offset, section.size);
+    Slice names(bytes, strings.offset, strings.size);
     RETURN_IF_ERROR(read(content, names, layout.binary));
   }
   layout.bundles = sections.Named(".hip_fatbin");

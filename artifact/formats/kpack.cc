@@ -31,7 +31,7 @@ struct Item {
 };
 
 // The table of contents.
-struct Table final : MessagePackVisitor {
+struct KpackContents final : MessagePackVisitor {
   Next OnContainer(Keys keys, uint32_t /*size*/) override {
     if (keys.size() == 3 && keys[0] == "toc") {
       items.push_back({ValidUtf8(keys[1]), keys[2]});
@@ -121,7 +121,7 @@ absl::Status ReadKpack(Bytes& bytes, Depth depth, v1::FileFacts& facts) {
     return absl::DataLossError(absl::StrCat(
         "it is a kpack archive of the unknown version ", header.version));
   }
-  Table table;
+  KpackContents table;
   RETURN_IF_ERROR(WalkMessagePack(bytes.Stream(header.table_offset), table));
   if (table.too_large()) return TooManyEntries();
   const bool compressed = table.scheme == "zstd-per-kernel";

@@ -86,6 +86,11 @@ std::string StemOf(absl::string_view path) {
   return name;
 }
 
+bool IsSharedLibraryName(absl::string_view name) {
+  static const RE2& form = *new RE2(R"(lib\w+\.so(\.\d+)*|\w+\.dll)");
+  return RE2::FullMatch(absl::AsciiStrToLower(name), form);
+}
+
 std::string LibraryNameOf(absl::string_view path) {
   // Wheels add eight hex digits to the names of the libraries that they carry.
   static const RE2& parts =

@@ -41,6 +41,9 @@ bool IsYaml(absl::string_view path);
 // The last name in lower case, without .dat, .dat.zlib, .yaml, .co or .hsaco.
 std::string StemOf(absl::string_view path);
 
+// Whether a loader would ask for it by this name: librocblas.so.4, rocblas.dll.
+bool IsSharedLibraryName(absl::string_view name);
+
 // "rocblas", for lib/librocblas.so.4.4 and for rocblas.dll.
 std::string LibraryNameOf(absl::string_view path);
 

@@ -36,7 +36,7 @@ struct Directory {
   uint32_t size;
 };
 
-struct Section {
+struct PeSection {
   std::array<char, 8> name;
   uint32_t memory_size;
   uint32_t address;
@@ -52,8 +52,8 @@ struct ImportList {
   uint64_t name_field;
 };
 
-Range Named(const std::vector<Section>& sections, const char* name) {
-  for (const Section& section : sections) {
+Range Named(const std::vector<PeSection>& sections, const char* name) {
+  for (const PeSection& section : sections) {
     if (std::strncmp(section.name.data(), name, section.name.size()) == 0) {
       return {section.offset, std::min(section.file_size, section.memory_size)};
     }
@@ -61,9 +61,9 @@ Range Named(const std::vector<Section>& sections, const char* name) {
   return {};
 }
 
-absl::StatusOr<uint64_t> OffsetOf(const std::vector<Section>& sections,
+absl::StatusOr<uint64_t> OffsetOf(const std::vector<PeSection>& sections,
                                   uint32_t address) {
-  for (const Section& section : sections) {
+  for (const PeSection& section : sections) {
     if (address >= section.address &&
         address - section.address < section.file_size) {
       return uint64_t{section.offset} + (address - section.address);
@@ -72,7 +72,7 @@ absl::StatusOr<uint64_t> OffsetOf(const std::vector<Section>& sections,
   return absl::DataLossError("its imports lie outside its sections");
 }
 
-absl::Status ReadImports(Bytes& bytes, const std::vector<Section>& sections,
+absl::Status ReadImports(Bytes& bytes, const std::vector<PeSection>& sections,
                          const ImportList& list, uint32_t address,
                          v1::HostBinary& binary) {
   ASSIGN_OR_RETURN(uint64_t row, OffsetOf(sections, address));
@@ -121,9 +121,9 @@ absl::StatusOr<std::optional<HostLayout>> ReadPe(Bytes& bytes) {
       bytes.GetArray<Directory>(optional + kDirectories, std::min(count, 16U)));
   directories.resize(16);
   ASSIGN_OR_RETURN(const auto sections,
-                   bytes.GetArray<Section>(optional + header.optional_size,
-                                           header.section_count));
-  for (const Section& section : sections) {
+                   bytes.GetArray<PeSection>(optional + header.optional_size,
+                                             header.section_count));
+  for (const PeSection& section : sections) {
     if (section.file_size == 0) continue;
     RETURN_IF_ERROR(bytes.CheckRange(section.offset, section.file_size));
   }

@@ -1,13 +1,12 @@
 #include "artifact/formats/scan.h"
 
-#include <elf.h>
-
 #include <optional>
 #include <string>
 #include <utility>
 
 #include "absl/strings/match.h"
 #include "artifact/formats/bundle.h"
+#include "artifact/formats/elf_layout.h"
 #include "artifact/formats/host_binary.h"
 #include "artifact/formats/kpack.h"
 #include "artifact/formats/names.h"
@@ -64,7 +63,8 @@ absl::Status Scan(absl::string_view path, Bytes& bytes, Depth depth,
   }
   if (StartsAsKpack(start)) return ReadKpack(bytes, depth, facts);
   if (!StartsAsBinary(start)) return absl::OkStatus();
-  return ScanHostBinary(bytes, absl::StartsWith(start, ELFMAG), depth, facts);
+  return ScanHostBinary(bytes, absl::StartsWith(start, elf::kMagic), depth,
+                        facts);
 }
 
 // Without what only a full scan finds, and without the wording of faults.
@@ -83,8 +83,9 @@ std::string Comparable(v1::FileFacts facts) {
 }  // namespace
 
 bool StartsAsBinary(absl::string_view start) {
-  return absl::StartsWith(start, ELFMAG) || absl::StartsWith(start, kPeMagic) ||
-         StartsAsBundle(start) || StartsAsKpack(start);
+  return absl::StartsWith(start, elf::kMagic) ||
+         absl::StartsWith(start, kPeMagic) || StartsAsBundle(start) ||
+         StartsAsKpack(start);
 }
 
 bool IsScannedAlike(absl::string_view path, absl::string_view other) {

@@ -16,9 +16,9 @@ namespace {
 constexpr char kZlibStart = 0x78;
 
 // The "library" of an index is a tree of maps with a "type" and a "value".
-class Reader final : public MessagePackVisitor {
+class TensileVisitor final : public MessagePackVisitor {
  public:
-  Reader(Role role, Depth depth) : role_(role), depth_(depth) {}
+  TensileVisitor(Role role, Depth depth) : role_(role), depth_(depth) {}
 
   Next OnContainer(Keys keys, uint32_t size) override {
     if (too_large()) return Next::kStop;
@@ -89,7 +89,7 @@ absl::StatusOr<v1::TensileData> ReadTensileData(Bytes& bytes, Role role,
                                                 Depth depth) {
   if (bytes.size() == 0) return absl::DataLossError("it is empty");
   ASSIGN_OR_RETURN(const char first, bytes.Get<char>(0));
-  Reader reader(role, depth);
+  TensileVisitor reader(role, depth);
   if (first == kZlibStart) {
     Decompressor expander(Decompressor::Method::kZlib, bytes.Stream());
     RETURN_IF_ERROR(WalkMessagePack(expander.Output(), reader));

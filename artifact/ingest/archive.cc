@@ -1,8 +1,6 @@
 #include "artifact/ingest/archive.h"
 
-#include <fcntl.h>
 #include <re2/re2.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <utility>
@@ -23,22 +21,17 @@ namespace {
 constexpr uint64_t kSmallestArchive = 64;
 
 absl::StatusOr<Member> Examine(const Path& path, std::string name) {
-  struct stat info{};
-  if (lstat(path.c_str(), &info) != 0) {
-    return ErrnoError(absl::StrCat("cannot examine ", path.string()));
-  }
-  Member member{.name = std::move(name), .mode = info.st_mode & 07777};
-  if (S_ISREG(info.st_mode)) {
-    member.size = info.st_size;
-  } else if (S_ISDIR(info.st_mode)) {
-    member.kind = Member::Kind::kFolder;
-  } else if (S_ISLNK(info.st_mode)) {
-    member.kind = Member::Kind::kLink;
-    std::error_code error;
-    member.link_target = std::filesystem::read_symlink(path, error);
-    RETURN_IF_ERROR(FileError(error, "read the link", path));
+  ASSIGN_OR_RETURN(const FileInfo info, ExamineEntry(path));
+  Member member{.name = std::move(name), .mode = info.mode};
+  if (info.type == FileType::kRegular) {
+    member.size = info.size;
+  } else if (info.type == FileType::kFolder) {
+    member.kind = MemberKind::kFolder;
+  } else if (info.type == FileType::kLink) {
+    member.kind = MemberKind::kLink;
+    ASSIGN_OR_RETURN(member.link_target, ReadLink(path));
   } else {
-    member.kind = Member::Kind::kSpecial;
+    member.kind = MemberKind::kSpecial;
   }
   return member;
 }
@@ -55,7 +48,7 @@ absl::Status ReadFolder(const Path& root, const Progress& progress,
     for (const std::string& name : names) {
       ASSIGN_OR_RETURN(Member member,
                        Examine(root / prefix / name, prefix + name));
-      if (member.kind == Member::Kind::kFolder &&
+      if (member.kind == MemberKind::kFolder &&
           member.name.size() <= kMaxPathSize) {
         pending.push_back(member.name + "/");
       }
@@ -102,12 +95,11 @@ absl::Status CheckIsNoStandIn(absl::string_view start, uint64_t size) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<ArchiveInfo> ReadArchive(const Path& path,
-                                        const struct stat& info,
+absl::StatusOr<ArchiveInfo> ReadArchive(const Path& path, const FileInfo& info,
                                         const Progress& progress,
                                         VisitMember visit) {
-  const uint64_t size = info.st_size;
-  ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
+  const uint64_t size = info.size;
+  ASSIGN_OR_RETURN(const File file, File::Open(path, OpenMode::kRead));
   FileBytes bytes(file, size);
   ASSIGN_OR_RETURN(const std::string start, bytes.ReadUpTo(0, 4096));
   RETURN_IF_ERROR(CheckIsNoStandIn(start, size));
@@ -134,8 +126,8 @@ absl::StatusOr<ArchiveInfo> ReadArchive(const Path& path,
   if (is_tar) {
     RETURN_IF_ERROR(ReadTar(input, visit_within_limits));
   } else if (StartsAsBinary(start)) {
-    RETURN_IF_ERROR(visit_within_limits({.name = path.filename(),
-                                         .mode = info.st_mode & 07777,
+    RETURN_IF_ERROR(visit_within_limits({.name = path.filename().string(),
+                                         .mode = info.mode,
                                          .size = size,
                                          .on_disk = path}));
   } else if (absl::StartsWith(start, "PK")) {
@@ -199,12 +191,10 @@ absl::Status CheckTotals(uint64_t members, uint64_t unpacked, uint64_t packed) {
 absl::StatusOr<ArchiveInfo> ReadMembers(const Path& path,
                                         const Progress& progress,
                                         VisitMember visit) {
-  struct stat info{};
-  if (stat(path.c_str(), &info) != 0) {
-    return ErrnoError(absl::StrCat("cannot open ", path.string()));
-  }
-  if (S_ISREG(info.st_mode)) return ReadArchive(path, info, progress, visit);
-  if (!S_ISDIR(info.st_mode)) {
+  ASSIGN_OR_RETURN(const FileInfo info, ExamineTarget(path, "open"));
+  if (info.type == FileType::kRegular)
+    return ReadArchive(path, info, progress, visit);
+  if (info.type != FileType::kFolder) {
     return absl::InvalidArgumentError(absl::StrCat(
         path.string(), " is a pipe or a device; give a file or a folder"));
   }

@@ -16,12 +16,12 @@
 
 namespace gfxdepot::artifact {
 
+enum class MemberKind { kFile, kFolder, kLink, kHardLink, kSpecial };
+
 // As the archive has it: nothing here has been checked.
 struct Member {
-  enum class Kind { kFile, kFolder, kLink, kHardLink, kSpecial };
-
   std::string name;
-  Kind kind = Kind::kFile;
+  MemberKind kind = MemberKind::kFile;
   uint32_t mode = 0;
   // Of either kind of link. A file has one if it also gives its content to an
   // earlier member, which is how an rpm stores hard links.

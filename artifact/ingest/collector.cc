@@ -1,7 +1,5 @@
 #include "artifact/ingest/collector.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -126,17 +124,17 @@ absl::StatusOr<v1::FileEntry*> Collector::NewEntry(const std::string& path,
 
 absl::Status Collector::Add(const Member& member) {
   ASSIGN_OR_RETURN(const std::string path, CleanPath(member.name));
-  if (member.kind == Member::Kind::kSpecial) {
+  if (member.kind == MemberKind::kSpecial) {
     return UnsafePath(path, "is a device file, a pipe or a socket");
   }
-  if (member.kind == Member::Kind::kFolder) {
+  if (member.kind == MemberKind::kFolder) {
     if (path.empty()) return absl::OkStatus();
     ASSIGN_OR_RETURN(auto* folder, NewEntry(path, v1::FileEntry::FOLDER));
     folder->set_mode(UsableMode(member.mode, true));
     return absl::OkStatus();
   }
   if (path.empty()) return UnsafePath(member.name, "is a file with no name");
-  if (member.kind == Member::Kind::kLink) {
+  if (member.kind == MemberKind::kLink) {
     ASSIGN_OR_RETURN(auto* link, NewEntry(path, v1::FileEntry::LINK));
     link->set_link_target(member.link_target.substr(0, kMaxPathSize + 1));
     return absl::OkStatus();
@@ -147,7 +145,7 @@ absl::Status Collector::Add(const Member& member) {
   ASSIGN_OR_RETURN(auto* file, NewEntry(path, v1::FileEntry::FILE));
   file->set_mode(UsableMode(member.mode, false));
   ASSIGN_OR_RETURN(const std::string other, CleanPath(member.link_target));
-  if (member.kind == Member::Kind::kHardLink) {
+  if (member.kind == MemberKind::kHardLink) {
     hard_links_[path] = other;
     return absl::OkStatus();
   }
@@ -166,9 +164,10 @@ absl::Status Collector::AddFile(const Member& member, v1::FileEntry& entry) {
       return ProcessSmall({content.get(), entry.size()}, entry);
     });
   }
-  ASSIGN_OR_RETURN(File opened, member.on_disk.empty()
-                                    ? Spool(member)
-                                    : File::Open(member.on_disk, O_RDONLY));
+  ASSIGN_OR_RETURN(File opened,
+                   member.on_disk.empty()
+                       ? Spool(member)
+                       : File::Open(member.on_disk, OpenMode::kRead));
   const auto file = std::make_shared<const File>(std::move(opened));
   return file_workers_.Submit([this, file, small, &entry] {
     if (!small) return ProcessLarge(file, entry);
@@ -221,17 +220,17 @@ absl::Status Collector::ProcessLarge(const std::shared_ptr<const File>& file,
 absl::Status Collector::Store(absl::string_view content, v1::FilePiece& piece) {
   const Digest digest = Digest::Of(content);
   piece.set_digest(digest.bytes());
-  std::unique_lock lock(mutex_);
-  if (!stored_.insert(digest).second) return absl::OkStatus();
-  lock.unlock();
+  if (const absl::MutexLock lock(&mutex_); !stored_.insert(digest).second) {
+    return absl::OkStatus();
+  }
   absl::Status status = sink_.Put(digest, content);
-  lock.lock();
+  const absl::MutexLock lock(&mutex_);
   sink_status_.Update(status);
   return status;
 }
 
 absl::Status Collector::sink_status() {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   return sink_status_;
 }
 

@@ -3,13 +3,14 @@
 
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <string>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/container/btree_map.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
 #include "artifact/ingest/archive.h"
 #include "artifact/paths.h"
 #include "artifact/pieces.h"
@@ -49,9 +50,9 @@ class Collector {
   // From a hard link's path to that of the entry which has its content.
   absl::flat_hash_map<std::string, std::string> hard_links_;
 
-  std::mutex mutex_;
-  absl::flat_hash_set<Digest> stored_;
-  absl::Status sink_status_;
+  absl::Mutex mutex_;
+  absl::flat_hash_set<Digest> stored_ ABSL_GUARDED_BY(mutex_);
+  absl::Status sink_status_ ABSL_GUARDED_BY(mutex_);
 
   // File tasks submit piece tasks, so the files' pool must end first.
   WorkerPool piece_workers_;

@@ -1,7 +1,5 @@
 #include "artifact/ingest/installed.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -18,7 +16,7 @@ namespace {
 // Adds `file`, or what it leads to, under `path`.
 absl::Status AddFile(const Path& file, const std::string& path,
                      v1::ManifestData& data) {
-  ASSIGN_OR_RETURN(const File opened, File::Open(file, O_RDONLY | O_NONBLOCK));
+  ASSIGN_OR_RETURN(const File opened, File::Open(file, OpenMode::kReadAtOnce));
   ASSIGN_OR_RETURN(const uint64_t size, opened.Size());
   FileBytes bytes(opened, size);
   v1::FileEntry& entry = *data.add_files();
@@ -34,11 +32,11 @@ absl::Status AddKernels(const Path& folder, const std::string& path,
                         bool is_top, v1::ManifestData& data) {
   ASSIGN_OR_RETURN(const auto names, ListFolder(folder));
   for (const std::string& name : names) {
-    std::error_code ignored;
-    const auto status = std::filesystem::status(folder / name, ignored);
-    if (is_regular_file(status)) {
+    const absl::StatusOr<FileInfo> info = ExamineTarget(folder / name);
+    if (!info.ok()) continue;
+    if (info->type == FileType::kRegular) {
       RETURN_IF_ERROR(AddFile(folder / name, JoinPath(path, name), data));
-    } else if (is_top && is_directory(status) && ParseTarget(name)) {
+    } else if (is_top && info->type == FileType::kFolder && ParseTarget(name)) {
       v1::FileEntry& entry = *data.add_files();
       entry.set_path(JoinPath(path, name));
       entry.set_kind(v1::FileEntry::FOLDER);
@@ -53,7 +51,7 @@ absl::Status AddKernels(const Path& folder, const std::string& path,
 absl::StatusOr<InstalledLibrary> ReadInstalledLibrary(const Path& binary,
                                                       const Path& kernels) {
   v1::ManifestData data;
-  RETURN_IF_ERROR(AddFile(binary, binary.filename(), data));
+  RETURN_IF_ERROR(AddFile(binary, binary.filename().string(), data));
   const v1::FileFacts& facts = data.files(0).facts();
   if (!facts.has_binary()) {
     return absl::DataLossError(

@@ -3,7 +3,6 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <clocale>
 #include <cstring>
 #include <memory>
 #include <optional>
@@ -15,6 +14,7 @@
 #include "artifact/formats/decompressor.h"
 #include "artifact/ingest/readers.h"
 #include "base/status.h"
+#include "os/unicode.h"
 
 namespace gfxdepot::artifact {
 namespace {
@@ -24,24 +24,11 @@ constexpr int kTarBlock = 512;
 // What may follow the end of a tar inside its compressed stream.
 constexpr uint64_t kMaxTrailerSize = uint64_t{1} << 30;
 
-// libarchive drops names that the thread's character set cannot hold.
-class Utf8Locale {
- public:
-  Utf8Locale() {
-    static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-    before_ = uselocale(utf8);
-  }
-  ~Utf8Locale() { uselocale(before_); }
-
- private:
-  locale_t before_;
-};
-
 // One pass over one archive.
-class Reader {
+class ArchivePass {
  public:
-  Reader() : handle_(archive_read_new()) {}
-  ~Reader() { archive_read_free(handle_); }
+  ArchivePass() : handle_(archive_read_new()) {}
+  ~ArchivePass() { archive_read_free(handle_); }
 
   archive* handle() const { return handle_; }
 
@@ -82,7 +69,7 @@ class Reader {
  private:
   static la_ssize_t Supply(archive* /*handle*/, void* self,
                            const void** block) {
-    Reader& reader = *static_cast<Reader*>(self);
+    ArchivePass& reader = *static_cast<ArchivePass*>(self);
     *block = reader.block_.get();
     const absl::StatusOr<size_t> got =
         reader.input_(reader.block_.get(), kBlockSize);
@@ -97,15 +84,15 @@ class Reader {
     const mode_t type = archive_entry_filetype(entry);
     if (const char* first = archive_entry_hardlink(entry); first != nullptr) {
       member.link_target = first;
-      if (member.size == 0) member.kind = Member::Kind::kHardLink;
+      if (member.size == 0) member.kind = MemberKind::kHardLink;
     } else if (type == AE_IFDIR) {
-      member.kind = Member::Kind::kFolder;
+      member.kind = MemberKind::kFolder;
     } else if (type == AE_IFLNK) {
-      member.kind = Member::Kind::kLink;
+      member.kind = MemberKind::kLink;
       const char* target = archive_entry_symlink(entry);
       member.link_target = target != nullptr ? target : "";
     } else if (type != AE_IFREG) {
-      member.kind = Member::Kind::kSpecial;
+      member.kind = MemberKind::kSpecial;
     }
     member.read = [this](char* out, size_t size) -> absl::StatusOr<size_t> {
       const la_ssize_t got = archive_read_data(handle_, out, size);
@@ -141,7 +128,8 @@ class Reader {
                                                : DamagedArchive(cause);
   }
 
-  const Utf8Locale locale_;
+  // libarchive drops names that the thread's character set cannot hold.
+  const Utf8Scope utf8_;
   archive* const handle_;
   ReadSome input_;
   absl::Status input_status_;
@@ -170,7 +158,7 @@ absl::Status AsArchiveError(const absl::Status& status) {
 }
 
 absl::Status ReadExpandedTar(ReadSome input, bool is_known, VisitMember visit) {
-  Reader reader;
+  ArchivePass reader;
   for (const auto support :
        {archive_read_support_format_tar, archive_read_support_format_cpio,
         archive_read_support_filter_rpm, archive_read_support_filter_gzip,
@@ -198,7 +186,7 @@ absl::Status ReadPackageVersion(const Member& member, std::string& version) {
 
 absl::Status ReadSeekable(const File& file, const Advance& advance,
                           VisitMember visit) {
-  Reader reader;
+  ArchivePass reader;
   archive_read_support_format_7zip(reader.handle());
   archive_read_support_format_rar(reader.handle());
   archive_read_support_format_rar5(reader.handle());
@@ -237,7 +225,7 @@ absl::Status ReadTar(const ReadSome& input, VisitMember visit) {
 }
 
 absl::StatusOr<ArchiveInfo> ReadDeb(const ReadSome& input, VisitMember visit) {
-  Reader reader;
+  ArchivePass reader;
   archive_read_support_format_ar(reader.handle());
   RETURN_IF_ERROR(reader.Open(input, /*is_known=*/true));
   ArchiveInfo info;

@@ -16,7 +16,7 @@ absl::StatusOr<std::unique_ptr<PieceSpool>> PieceSpool::Create() {
 
 absl::Status PieceSpool::Put(const Digest& digest, absl::string_view content) {
   const std::string frame = Compress(content);
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   if (places_.contains(digest)) return absl::OkStatus();
   RETURN_IF_ERROR(ScratchError(file_.WriteAt(end_, frame)));
   places_.emplace(digest, Place{end_, frame.size()});
@@ -26,14 +26,14 @@ absl::Status PieceSpool::Put(const Digest& digest, absl::string_view content) {
 
 absl::Status PieceSpool::Fetch(absl::Span<const Digest> digests, Take take) {
   for (const Digest& digest : digests) {
-    std::unique_lock lock(mutex_);
+    absl::ReleasableMutexLock lock(&mutex_);
     const auto found = places_.find(digest);
     if (found == places_.end()) {
       return absl::NotFoundError(
           absl::StrCat("there is no piece ", digest.hex()));
     }
     const Place place = found->second;
-    lock.unlock();
+    lock.Release();
     std::string frame(place.size, '\0');
     RETURN_IF_ERROR(file_.ReadAt(place.offset, frame.data(), frame.size()));
     RETURN_IF_ERROR(take(digest, std::move(frame)));

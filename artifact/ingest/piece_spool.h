@@ -4,11 +4,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <utility>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
 #include "artifact/pieces.h"
 #include "os/file.h"
 
@@ -34,9 +35,9 @@ class PieceSpool final : public PieceSink, public PieceSource {
   };
 
   const File file_;
-  std::mutex mutex_;
-  uint64_t end_ = 0;
-  absl::flat_hash_map<Digest, Place> places_;
+  absl::Mutex mutex_;
+  uint64_t end_ ABSL_GUARDED_BY(mutex_) = 0;
+  absl::flat_hash_map<Digest, Place> places_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace gfxdepot::artifact

@@ -1,4 +1,3 @@
-#include <sys/stat.h>
 #include <zip.h>
 
 #include <algorithm>
@@ -7,6 +6,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "artifact/formats/unix_mode.h"
 #include "artifact/ingest/readers.h"
 #include "artifact/limits.h"
 #include "base/status.h"
@@ -38,13 +38,14 @@ Member Describe(zip_t* zip, const zip_stat_t& info) {
                             ? attributes >> 16
                             : 0;
   Member member{.name = info.name, .mode = mode & 07777, .size = info.size};
-  if (S_ISDIR(mode) || absl::EndsWith(member.name, "/") ||
-      absl::EndsWith(member.name, "\\")) {
-    member.kind = Member::Kind::kFolder;
-  } else if (S_ISLNK(mode)) {
-    member.kind = Member::Kind::kLink;
-  } else if ((mode & S_IFMT) != 0 && !S_ISREG(mode)) {
-    member.kind = Member::Kind::kSpecial;
+  const uint32_t type = mode & kUnixTypeMask;
+  if (type == UnixTypeBits(FileType::kFolder) ||
+      absl::EndsWith(member.name, "/") || absl::EndsWith(member.name, "\\")) {
+    member.kind = MemberKind::kFolder;
+  } else if (type == UnixTypeBits(FileType::kLink)) {
+    member.kind = MemberKind::kLink;
+  } else if (type != 0 && type != UnixTypeBits(FileType::kRegular)) {
+    member.kind = MemberKind::kSpecial;
   }
   return member;
 }
@@ -64,7 +65,7 @@ absl::Status ReadMember(zip_t* zip, const zip_stat_t& info,
                                   std::max({info.size, done, uint64_t{1}})));
     return got;
   };
-  if (member.kind == Member::Kind::kLink) {
+  if (member.kind == MemberKind::kLink) {
     std::string& target = member.link_target;
     target.resize(kMaxPathSize + 1);
     ASSIGN_OR_RETURN(const size_t size,
@@ -80,7 +81,7 @@ absl::Status ReadZip(const Path& path, uint64_t size, const Advance& advance,
                      VisitMember visit) {
   int code = 0;
   const std::unique_ptr<zip_t, decltype(&zip_discard)> zip(
-      zip_open(path.c_str(), ZIP_RDONLY, &code), zip_discard);
+      zip_open(path.string().c_str(), ZIP_RDONLY, &code), zip_discard);
   if (zip == nullptr) {
     zip_error_t error;
     zip_error_init_with_code(&error, code);

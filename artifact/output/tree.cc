@@ -12,17 +12,14 @@
 
 #include "artifact/output/tree.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <mutex>
 #include <optional>
 #include <utility>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
 #include "artifact/output/tree_check.h"
 #include "artifact/scratch.h"
 #include "base/compression.h"
@@ -40,29 +37,8 @@ constexpr int kSyncThreads = 16;
 
 using Kind = CutEntry::Kind;
 
-std::filesystem::file_type TypeAt(const Path& path) {
-  std::error_code ignored;
-  return std::filesystem::symlink_status(path, ignored).type();
-}
-
-absl::Status Cannot(absl::string_view action, const Path& path) {
-  return FileError({errno, std::generic_category()}, action, path);
-}
-
-absl::Status SetMode(const File& file, uint32_t mode) {
-  // Windows file systems have no modes to set.
-  return fchmod(file.descriptor(), mode) == 0 || errno == EPERM ||
-                 errno == EOPNOTSUPP
-             ? absl::OkStatus()
-             : Cannot("set the mode of", file.path());
-}
-
-absl::Status WriteAndStartWriteback(const File& file, uint64_t offset,
-                                    absl::string_view content) {
-  RETURN_IF_ERROR(file.WriteAt(offset, content));
-  sync_file_range(file.descriptor(), offset, content.size(),
-                  SYNC_FILE_RANGE_WRITE);
-  return absl::OkStatus();
+absl::Status RemoveOld(const Path& path) {
+  return Exists(path) ? RemoveFile(path, "replace") : absl::OkStatus();
 }
 
 class TreeWriter {
@@ -82,8 +58,9 @@ class TreeWriter {
       RETURN_IF_ERROR(CopyFrom(tree.cut, tree.folder, /*is_own=*/false));
     }
     RETURN_IF_ERROR(Download(source));
-    RETURN_IF_ERROR(ForEach(Kind::kLink, 1, &TreeWriter::MakeLink));
+    RETURN_IF_ERROR(ForEach(Kind::kLink, 1, &TreeWriter::PlaceLink));
     RETURN_IF_ERROR(Finish());
+    const absl::MutexLock lock(&mutex_);
     return stats_;
   }
 
@@ -114,8 +91,8 @@ class TreeWriter {
       for (const std::string& name : names) {
         const std::string path = prefix + name;
         const auto wanted = kinds.find(path);
-        const bool is_folder =
-            TypeAt(folder_ / path) == std::filesystem::file_type::directory;
+        const absl::StatusOr<FileInfo> info = ExamineEntry(folder_ / path);
+        const bool is_folder = info.ok() && info->type == FileType::kFolder;
         if (wanted == kinds.end() ||
             is_folder != (wanted->second == Kind::kFolder)) {
           RETURN_IF_ERROR(RemoveTree(folder_ / path));
@@ -129,19 +106,16 @@ class TreeWriter {
 
   absl::Status MakeWayFor(const CutEntry& entry) const {
     const Path path = folder_ / entry.path;
-    const std::filesystem::file_type type = TypeAt(path);
+    const absl::StatusOr<FileInfo> info = ExamineEntry(path);
     const bool wants_folder = entry.kind == Kind::kFolder;
-    if (type == std::filesystem::file_type::not_found) {
+    if (absl::IsNotFound(info.status())) {
       if (!wants_folder) return absl::OkStatus();
-      if (mkdir(path.c_str(), entry.mode) != 0) return Cannot("create", path);
-      ASSIGN_OR_RETURN(const File made,
-                       File::Open(path, O_RDONLY | O_NOFOLLOW));
-      return SetMode(made, entry.mode);
+      RETURN_IF_ERROR(MakeFolder(path, entry.mode));
+      ASSIGN_OR_RETURN(const File made, File::Open(path, OpenMode::kSeal));
+      return made.SetMode(entry.mode);
     }
-    if (type == std::filesystem::file_type::none) {
-      return Cannot("examine", path);
-    }
-    if (wants_folder == (type == std::filesystem::file_type::directory)) {
+    RETURN_IF_ERROR(info.status());
+    if (wants_folder == (info->type == FileType::kFolder)) {
       return absl::OkStatus();
     }
     return absl::FailedPreconditionError(
@@ -157,21 +131,17 @@ class TreeWriter {
       return absl::OkStatus();
     }
     // A process may have the old file mapped, or another name for it.
-    const std::optional<File> old = OpenRegular(path);
-    if (Exists(path) && unlink(path.c_str()) != 0) {
-      return Cannot("replace", path);
-    }
+    const std::optional<File> old = File::OpenRegular(path);
+    RETURN_IF_ERROR(RemoveOld(path));
     ASSIGN_OR_RETURN(const File file,
-                     File::Open(path, O_WRONLY | O_CREAT | O_EXCL,
-                                (entry.mode & 0755) | 0200));
-    RETURN_IF_ERROR(file.Resize(entry.size));
+                     File::CreateSparse(path, entry.size, entry.mode));
     for (const Patch& patch : entry.patches) {
       RETURN_IF_ERROR(file.WriteAt(patch.offset, patch.bytes));
     }
     for (const Extent& extent : entry.extents) {
       const auto content = old ? ReadIntact(*old, extent) : std::nullopt;
       if (content) {
-        RETURN_IF_ERROR(WriteAndStartWriteback(file, extent.offset, *content));
+        RETURN_IF_ERROR(file.WriteThrough(extent.offset, *content));
       }
       Note({&entry, &extent}, content.has_value());
     }
@@ -179,7 +149,7 @@ class TreeWriter {
   }
 
   void Note(const Place& place, bool present) {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     if (present) {
       stats_.reused_bytes += place.extent->piece.size;
       present_.insert(place.extent);
@@ -191,36 +161,39 @@ class TreeWriter {
   // Writes a verified piece wherever it is still missing.
   absl::Status Fill(const Digest& digest, absl::string_view content,
                     bool reused) {
-    std::unique_lock lock(mutex_);
+    absl::ReleasableMutexLock lock(&mutex_);
     const auto node = missing_.extract(digest);
     if (node.empty()) return absl::OkStatus();
     if (reused) stats_.reused_bytes += content.size() * node.mapped().size();
-    lock.unlock();
+    lock.Release();
     for (const auto& [entry, extent] : node.mapped()) {
       if (content.size() != extent->piece.size) {
         return absl::DataLossError(absl::StrCat("the manifest gives the piece ",
                                                 digest.hex(), " a wrong size"));
       }
-      ASSIGN_OR_RETURN(const File file, File::Open(folder_ / entry->path,
-                                                   O_WRONLY | O_NOFOLLOW));
-      RETURN_IF_ERROR(WriteAndStartWriteback(file, extent->offset, content));
+      ASSIGN_OR_RETURN(const File file,
+                       File::Open(folder_ / entry->path, OpenMode::kWrite));
+      RETURN_IF_ERROR(file.WriteThrough(extent->offset, content));
     }
     return absl::OkStatus();
   }
 
-  bool IsMissing(const Digest& digest) {
-    const std::lock_guard lock(mutex_);
-    return missing_.contains(digest);
+  // Whether it has a piece that is missing. In this tree, only one that is
+  // present has.
+  bool IsWorthReading(const Extent& extent, bool is_own) {
+    const absl::MutexLock lock(&mutex_);
+    return (!is_own || present_.contains(&extent)) &&
+           missing_.contains(extent.piece.digest);
   }
 
   absl::Status CopyFrom(const Cut& cut, const Path& folder, bool is_own) {
     WorkerPool workers(WorkerCount(), 256);
     for (const CutEntry& entry : cut.entries) {
       for (const Extent& extent : entry.extents) {
-        if (is_own && !present_.contains(&extent)) continue;
-        if (!IsMissing(extent.piece.digest)) continue;
+        if (!IsWorthReading(extent, is_own)) continue;
         RETURN_IF_ERROR(workers.Submit([&] {
-          const std::optional<File> file = OpenRegular(folder / entry.path);
+          const std::optional<File> file =
+              File::OpenRegular(folder / entry.path);
           const auto content = file ? ReadIntact(*file, extent) : std::nullopt;
           return content ? Fill(extent.piece.digest, *content, /*reused=*/true)
                          : absl::OkStatus();
@@ -230,25 +203,31 @@ class TreeWriter {
     return workers.Wait();
   }
 
-  absl::Status Download(PieceSource& source) {
+  std::vector<Digest> PlanDownload() {
+    const absl::MutexLock lock(&mutex_);
     std::vector<Digest> wanted;
     for (const Piece& piece : cut_.Pieces()) {
       if (!missing_.contains(piece.digest)) continue;
       wanted.push_back(piece.digest);
       total_bytes_ += piece.size;
     }
+    return wanted;
+  }
+
+  absl::Status Download(PieceSource& source) {
+    const std::vector<Digest> wanted = PlanDownload();
     if (wanted.empty()) return absl::OkStatus();
     // One more thread than cores, as each sometimes waits for the disk.
     WorkerPool workers(WorkerCount() + 1, 2 * WorkerCount());
     const absl::Status fetched =
         source.Fetch(wanted, [&](const Digest& digest, std::string frame) {
-          stats_.downloaded_bytes += frame.size();
           return workers.Submit([this, digest, frame = std::move(frame)] {
             return Receive(digest, frame);
           });
         });
     RETURN_IF_ERROR(workers.Wait());
     RETURN_IF_ERROR(fetched);
+    const absl::MutexLock lock(&mutex_);
     if (missing_.empty()) return absl::OkStatus();
     return absl::DataLossError(absl::StrCat(
         "the piece ", missing_.begin()->first.hex(), " was not delivered"));
@@ -259,21 +238,18 @@ class TreeWriter {
     ASSIGN_OR_RETURN(const absl::string_view content,
                      DecompressVerified(frame, digest, kMaxPieceSize, buffer));
     RETURN_IF_ERROR(Fill(digest, content, /*reused=*/false));
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
+    stats_.downloaded_bytes += frame.size();
     done_bytes_ += content.size();
     if (options_.progress) options_.progress(done_bytes_, total_bytes_);
     return absl::OkStatus();
   }
 
-  absl::Status MakeLink(const CutEntry& entry) {
+  absl::Status PlaceLink(const CutEntry& entry) {
     const Path path = folder_ / entry.path;
     if (FindDamage(entry, path).empty()) return absl::OkStatus();
-    if (Exists(path) && unlink(path.c_str()) != 0) {
-      return Cannot("replace", path);
-    }
-    return symlink(entry.link_target.c_str(), path.c_str()) == 0
-               ? absl::OkStatus()
-               : Cannot("create the link", path);
+    RETURN_IF_ERROR(RemoveOld(path));
+    return MakeLink(entry.link_target, path, "create the link");
   }
 
   bool SyncsSingly() const {
@@ -282,32 +258,29 @@ class TreeWriter {
 
   absl::Status Seal(const CutEntry& entry) {
     ASSIGN_OR_RETURN(const File file,
-                     File::Open(folder_ / entry.path, O_RDONLY | O_NOFOLLOW));
-    if (entry.kind == Kind::kFile) RETURN_IF_ERROR(SetMode(file, entry.mode));
+                     File::Open(folder_ / entry.path, OpenMode::kSeal));
+    if (entry.kind == Kind::kFile) RETURN_IF_ERROR(file.SetMode(entry.mode));
     return SyncsSingly() ? file.Sync() : absl::OkStatus();
   }
 
   absl::Status Finish() {
-    ASSIGN_OR_RETURN(const File top, File::Open(folder_, O_RDONLY));
     RETURN_IF_ERROR(ForEach(Kind::kFile, kSyncThreads, &TreeWriter::Seal));
-    if (!SyncsSingly()) {
-      return syncfs(top.descriptor()) == 0 ? absl::OkStatus()
-                                           : Cannot("sync", folder_);
-    }
+    if (!SyncsSingly()) return SyncTree(folder_);
     RETURN_IF_ERROR(ForEach(Kind::kFolder, 4, &TreeWriter::Seal));
-    return top.Sync();
+    return SyncFolder(folder_);
   }
 
   const Cut& cut_;
   const Path& folder_;
   const TreeOptions& options_;
 
-  std::mutex mutex_;
-  absl::flat_hash_set<const Extent*> present_;
-  absl::flat_hash_map<Digest, std::vector<Place>> missing_;
-  TreeStats stats_;
-  uint64_t done_bytes_ = 0;
-  uint64_t total_bytes_ = 0;
+  absl::Mutex mutex_;
+  absl::flat_hash_set<const Extent*> present_ ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_map<Digest, std::vector<Place>> missing_
+      ABSL_GUARDED_BY(mutex_);
+  TreeStats stats_ ABSL_GUARDED_BY(mutex_);
+  uint64_t done_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  uint64_t total_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace

@@ -1,8 +1,5 @@
 #include "artifact/output/tree_check.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <utility>
 #include <vector>
@@ -43,17 +40,6 @@ bool HasContent(const File& file, const CutEntry& entry) {
 
 }  // namespace
 
-std::optional<File> OpenRegular(const Path& path) {
-  absl::StatusOr<File> file =
-      File::Open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
-  struct stat info{};
-  if (!file.ok() || fstat(file->descriptor(), &info) != 0 ||
-      !S_ISREG(info.st_mode)) {
-    return std::nullopt;
-  }
-  return *std::move(file);
-}
-
 std::optional<absl::string_view> ReadIntact(const File& file,
                                             const Extent& extent) {
   const absl::string_view content(PieceBuffer(), extent.piece.size);
@@ -65,25 +51,23 @@ std::optional<absl::string_view> ReadIntact(const File& file,
 }
 
 std::string FindDamage(const CutEntry& entry, const Path& path) {
-  struct stat info{};
-  if (lstat(path.c_str(), &info) != 0) return "is missing";
+  const absl::StatusOr<FileInfo> info = ExamineEntry(path);
+  if (!info.ok()) return "is missing";
   if (entry.kind == CutEntry::Kind::kFolder) {
-    return S_ISDIR(info.st_mode) ? "" : "is not a folder";
+    return info->type == FileType::kFolder ? "" : "is not a folder";
   }
   if (entry.kind == CutEntry::Kind::kLink) {
-    if (!S_ISLNK(info.st_mode)) return "is not a link";
-    std::error_code ignored;
-    return std::filesystem::read_symlink(path, ignored).string() ==
-                   entry.link_target
+    if (info->type != FileType::kLink) return "is not a link";
+    return ReadLink(path).value_or("") == entry.link_target
                ? ""
                : "is a link to something else";
   }
-  if (!S_ISREG(info.st_mode)) return "is not a file";
-  if (std::cmp_not_equal(info.st_size, entry.size)) return "has another size";
-  const std::optional<File> file = OpenRegular(path);
+  if (info->type != FileType::kRegular) return "is not a file";
+  if (info->size != entry.size) return "has another size";
+  const std::optional<File> file = File::OpenRegular(path);
   if (!file) return "cannot be read";
   if (!HasContent(*file, entry)) return "has other content";
-  return (info.st_mode & 07777) == entry.mode ? "" : "has another mode";
+  return info->mode == entry.mode ? "" : "has another mode";
 }
 
 absl::StatusOr<std::vector<Damage>> VerifyTree(const Cut& cut,

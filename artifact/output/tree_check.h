@@ -13,9 +13,6 @@
 
 namespace gfxdepot::artifact {
 
-// The regular file at `path`, for reading; nothing for anything else.
-std::optional<File> OpenRegular(const Path& path);
-
 // The extent's bytes, in PieceBuffer(), if `file` holds them intact.
 std::optional<absl::string_view> ReadIntact(const File& file,
                                             const Extent& extent);

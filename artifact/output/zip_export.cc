@@ -1,7 +1,5 @@
 #include "artifact/output/zip_export.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <zip.h>
 
 #include <algorithm>
@@ -13,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "artifact/formats/names.h"
+#include "artifact/formats/unix_mode.h"
 #include "artifact/scratch.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -126,14 +125,16 @@ bool AddEntry(zip_t* zip, const CutEntry& entry, const Path& tree) {
   uint32_t mode = entry.mode;
   if (entry.kind == Kind::kFolder) {
     index = zip_dir_add(zip, name, ZIP_FL_ENC_UTF_8);
-    mode |= S_IFDIR;
+    mode |= UnixTypeBits(FileType::kFolder);
   } else {
     const bool is_link = entry.kind == Kind::kLink;
-    mode |= is_link ? S_IFLNK | 0777 : S_IFREG;
+    mode |= is_link ? UnixTypeBits(FileType::kLink) | 0777
+                    : UnixTypeBits(FileType::kRegular);
     zip_source_t* content =
-        is_link ? zip_source_buffer(zip, entry.link_target.data(),
-                                    entry.link_target.size(), 0)
-                : zip_source_file(zip, (tree / entry.path).c_str(), 0, -1);
+        is_link
+            ? zip_source_buffer(zip, entry.link_target.data(),
+                                entry.link_target.size(), 0)
+            : zip_source_file(zip, (tree / entry.path).string().c_str(), 0, -1);
     if (content == nullptr) return false;
     index = zip_file_add(zip, name, content, ZIP_FL_ENC_UTF_8);
     if (index < 0) zip_source_free(content);
@@ -147,8 +148,9 @@ bool AddEntry(zip_t* zip, const CutEntry& entry, const Path& tree) {
 
 absl::Status Pack(const Cut& cut, const Path& tree, const Path& file) {
   std::unique_ptr<zip_t, decltype(&zip_discard)> zip(
-      zip_open(file.c_str(), ZIP_CREATE | ZIP_EXCL, nullptr), zip_discard);
-  if (zip == nullptr) return ErrnoError("cannot create the zip");
+      zip_open(file.string().c_str(), ZIP_CREATE | ZIP_EXCL, nullptr),
+      zip_discard);
+  if (zip == nullptr) return absl::InternalError("cannot create the zip");
   const auto add = [&](const CutEntry& entry) {
     return AddEntry(zip.get(), entry, tree);
   };
@@ -157,7 +159,7 @@ absl::Status Pack(const Cut& cut, const Path& tree, const Path& file) {
         absl::StrCat("cannot write the zip: ", zip_strerror(zip.get())));
   }
   std::ignore = zip.release();  // Closing has freed it.
-  ASSIGN_OR_RETURN(const File written, File::Open(file, O_RDONLY));
+  ASSIGN_OR_RETURN(const File written, File::Open(file, OpenMode::kSeal));
   return written.Sync();
 }
 

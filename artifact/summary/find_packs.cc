@@ -6,6 +6,7 @@
 #include "absl/strings/match.h"
 #include "artifact/formats/names.h"
 #include "artifact/summary/pack.h"
+#include "gpu/known_libraries.h"
 
 namespace gfxdepot::artifact {
 namespace {
@@ -84,9 +85,9 @@ std::string LibraryOfPack(const Pack& pack,
   absl::string_view folder = pack.root;
   for (int i = 0; i < 3 && name.empty(); ++i, folder = FolderOf(folder)) {
     const std::string word = absl::AsciiStrToLower(NameOf(folder));
-    if (libraries.contains(word) || word == "rocblas" || word == "hipblaslt" ||
-        word == "hipsparselt") {
-      name = word;
+    if (libraries.contains(word)) name = word;
+    for (const gpu::KnownLibrary& known : gpu::KnownLibraries()) {
+      if (!word.empty() && known.kernels_folder == word) name = known.name;
     }
   }
   if (!name.empty() && name != "rocblas") return name;

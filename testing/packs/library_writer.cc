@@ -2,12 +2,13 @@
 
 #include <fstream>
 #include <map>
-#include <mutex>
 #include <random>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/synchronization/mutex.h"
 #include "base/status.h"
+#include "os/error_posix.h"
 #include "os/process.h"
 #include "testing/packs/archive_writer.h"
 #include "testing/packs/tensile_writer.h"
@@ -48,7 +49,7 @@ struct Recipe {
 };
 
 absl::StatusOr<std::string> Build(const Recipe& recipe) {
-  static auto& mutex = *new std::mutex;
+  static auto& mutex = *new absl::Mutex;
   static auto& built = *new std::map<std::string, std::string>;
   std::string key =
       absl::StrCat(recipe.compressed_version,
@@ -56,7 +57,7 @@ absl::StatusOr<std::string> Build(const Recipe& recipe) {
   for (const Words& command : recipe.commands) {
     key += absl::StrJoin(command, " ");
   }
-  const std::lock_guard lock(mutex);
+  const absl::MutexLock lock(&mutex);
   if (built.contains(key)) return built[key];
 
   ASSIGN_OR_RETURN(const TempFolder work, TempFolder::Create());
@@ -224,12 +225,11 @@ std::string RandomBytes(size_t size, const std::string& seed) {
 }
 
 absl::Status Put(const Path& file, const std::string& content) {
-  std::error_code error;
-  std::filesystem::create_directories(file.parent_path(), error);
-  RETURN_IF_ERROR(FileError(error, "create the folder of", file));
+  std::error_code ignored;
+  std::filesystem::create_directories(file.parent_path(), ignored);
   std::ofstream out(file, std::ios::binary);
   out << content << std::flush;
-  return out ? absl::OkStatus() : ErrnoError("cannot write " + file.string());
+  return out ? absl::OkStatus() : SystemError("cannot write " + file.string());
 }
 
 }  // namespace gfxdepot::fixtures

@@ -12,6 +12,7 @@
 #include "absl/strings/str_split.h"
 #include "base/status.h"
 #include "gpu/tables.h"
+#include "os/error_posix.h"
 #include "testing/simulation/driver_file.h"
 
 namespace gfxdepot::simulation {
@@ -32,7 +33,7 @@ class TreeWriter {
     std::filesystem::create_directories((root_ / name).parent_path(), ignored);
     std::ofstream file(root_ / name, std::ios::binary);
     if (!(file << content).flush()) {
-      status_.Update(ErrnoError("cannot write " + (root_ / name).native()));
+      status_.Update(SystemError("cannot write " + (root_ / name).string()));
     }
   }
 

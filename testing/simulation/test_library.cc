@@ -43,10 +43,7 @@ absl::Status WriteTestLibrary(const Path& folder, const TestLibrary& library) {
   RETURN_IF_ERROR(WriteFileDurably(
       folder / "lib" / binary,
       library.hip_major == 6 ? LibraryForHip6() : LibraryForHip5()));
-  const Path link = folder / "lib/librocblas.so.0";
-  std::error_code error;
-  std::filesystem::create_symlink(binary, link, error);
-  RETURN_IF_ERROR(FileError(error, "create", link));
+  RETURN_IF_ERROR(MakeLink(binary, folder / "lib/librocblas.so.0"));
 
   for (const std::string& processor : library.processors) {
     const bool flawed = library.flawed_processor.empty() ||

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "os/process.h"
+#include "testing/background_process.h"
 
 namespace gfxdepot::tests {
 

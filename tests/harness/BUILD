@@ -17,6 +17,7 @@ library(
     deps = [
         "//base",
         "//os",
+        "//testing:background_process",
         "//testing:matchers",
     ],
 )

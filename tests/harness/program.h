@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "os/process.h"
+#include "testing/background_process.h"
 #include "testing/matchers.h"
 
 namespace gfxdepot {

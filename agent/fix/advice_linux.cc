@@ -1,0 +1,83 @@
+#include <set>
+
+#include "absl/strings/match.h"
+#include "agent/fix/per_system.h"
+#include "base/shell.h"
+
+namespace gfxdepot::agent {
+
+const char* const kInstallHip =
+    "sudo amdgpu-install --usecase=hip  # or your distribution's HIP package";
+const char* const kInstallOlderHip =
+    "sudo apt install libamdhip64-5  # or another HIP before 7";
+
+std::vector<v1::Finding> DriverFindings(const Symptoms& symptoms) {
+  std::vector<v1::Finding> findings;
+  if (symptoms.host.devices.empty()) {
+    findings.push_back(MakeFinding(
+        "NO_GPU",
+        "Neither the kernel nor HIP lists an AMD GPU. A container needs "
+        "--device /dev/kfd --device /dev/dri, and WSL needs AMD's runtime "
+        "for WSL.",
+        "sudo modprobe amdgpu"));
+  }
+  for (const v1::Device& device : symptoms.host.devices) {
+    if (device.unusable_reason().empty()) continue;
+    const std::string message =
+        NameOf(device) + " cannot compute: " + device.unusable_reason() + ".";
+    findings.push_back(MakeFinding(
+        "UNUSABLE_GPU", message,
+        device.render_minor() != 0
+            ? "docker run --device /dev/kfd --device /dev/dri IMAGE"
+            : "sudo modprobe amdgpu && sudo dmesg | grep -E 'amdgpu|kfd'"));
+  }
+  return findings;
+}
+
+std::vector<v1::Finding> AccessFindings(const Symptoms& symptoms) {
+  std::vector<v1::Finding> findings;
+  if (symptoms.kfd_missing) {
+    findings.push_back(MakeFinding(
+        "NO_KFD",
+        "The kernel lists a GPU, but /dev/kfd is missing, as in a container "
+        "that was not given it.",
+        "docker run --device /dev/kfd --device /dev/dri IMAGE"));
+  }
+  std::set<std::string> groups;
+  for (const DeniedDevice& denied : symptoms.denied) {
+    if (!groups.insert(denied.group).second) continue;
+    const std::string start = "You cannot open " + denied.path.string();
+    if (denied.group.empty()) {
+      findings.push_back(MakeFinding(
+          "NO_PERMISSION",
+          start + ", and no group helps. In a container, pass the device in.",
+          "sudo chgrp render /dev/kfd /dev/dri/renderD* && "
+          "sudo chmod g+rw /dev/kfd /dev/dri/renderD*"));
+    } else if (denied.joined) {
+      findings.push_back(MakeFinding(
+          "NOT_IN_GROUP",
+          start + ": you joined the group " + denied.group +
+              " after this login.",
+          "newgrp " + ShellWord(denied.group) + "  # or log in again"));
+    } else {
+      findings.push_back(
+          MakeFinding("NOT_IN_GROUP",
+                      start + ", which is for the group " + denied.group + ".",
+                      "sudo usermod -aG " + ShellWord(denied.group) +
+                          " \"$USER\"  # then log in again"));
+    }
+  }
+  return findings;
+}
+
+std::optional<v1::Finding> AccessFindingOf(const v1::HipRuntime& runtime) {
+  if (!absl::StrContains(runtime.failure(), "cannot open /dev/")) return {};
+  const bool absent = absl::StrContains(runtime.failure(), "No such");
+  return MakeFinding(
+      absent ? "NO_KFD" : "NO_PERMISSION",
+      "Failed to " + runtime.failure() + ".",
+      absent ? "sudo modprobe amdgpu"
+             : "sudo usermod -aG render,video \"$USER\"  # then log in again");
+}
+
+}  // namespace gfxdepot::agent
