@@ -1,5 +1,7 @@
 #include "artifact/cut.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <iterator>
 #include <map>
@@ -8,14 +10,13 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
-#include "absl/strings/match.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "artifact/formats/bundle.h"
 #include "artifact/formats/names.h"
 #include "artifact/paths.h"
-#include "artifact/summary/libraries.h"
-#include "artifact/summary/summarize.h"
+#include "artifact/requirement.h"
 #include "proto/manifest.pb.h"
 
 namespace gfxdepot::artifact {
@@ -49,6 +50,14 @@ CutEntry WholeEntry(const v1::FileEntry& file) {
 
 std::string KernelsFolder(const v1::Library& library) {
   return library.kernels_path() == kTopFolder ? "" : library.kernels_path();
+}
+
+// Not RoleOf, which may learn new names.
+bool IsTensileFile(absl::string_view path) {
+  static const RE2& names = *new RE2(
+      R"((kernels\.so|tensilelibrary).*\.(co|hsaco))"
+      R"(|tensilelibrary(_.*)?\.(dat|dat\.zlib|yaml))");
+  return RE2::FullMatch(absl::AsciiStrToLower(NameOf(path)), names);
 }
 
 class Cutter {
@@ -151,7 +160,7 @@ class Cutter {
     };
     if (named.empty() || std::ranges::any_of(named, is_wanted)) return true;
     // Tensile finds its files by name; any other counts by its code.
-    return RoleOf(path) == Role::kNone &&
+    return !IsTensileFile(path) &&
            std::ranges::any_of(entry.facts().units(), [&](const auto& unit) {
              return !NeededOf(unit).empty();
            });

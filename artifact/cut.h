@@ -1,4 +1,7 @@
 // The part of an artifact that a set of processors needs. All of it is pure.
+//
+// A host verifies its trees by cutting their manifests again, so the rules are
+// part of manifest format 1: with other rules, sound trees would look damaged.
 
 #ifndef GFXDEPOT_ARTIFACT_CUT_H_
 #define GFXDEPOT_ARTIFACT_CUT_H_

@@ -38,6 +38,8 @@ inline constexpr uint64_t kMaxDecoderMemory = uint64_t{256} << 20;
 // Distinct targets in an artifact.
 inline constexpr size_t kMaxTargets = 256;
 inline constexpr size_t kMaxLibraries = 2000;
+// The libraries that name one binary, or one Tensile folder.
+inline constexpr int kMaxPathSharers = 16;
 
 // The libraries, and the symbol versions, that one binary asks for.
 inline constexpr int kMaxImports = 4096;

@@ -13,10 +13,8 @@
 #include "artifact/formats/bundle.h"
 #include "artifact/formats/names.h"
 #include "artifact/paths.h"
-#include "artifact/splitter.h"
-#include "artifact/summary/summarize.h"
+#include "artifact/summary_check.h"
 #include "base/compression.h"
-#include "base/message.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "proto/manifest.pb.h"
@@ -29,6 +27,7 @@ struct Manifest::State {
   v1::ManifestData data = {};
   v1::ArtifactSummary summary = {};
   std::vector<Piece> pieces = {};
+  bool has_newer_fields = false;
 };
 
 namespace {
@@ -42,21 +41,28 @@ absl::Status Invalid(absl::string_view why) {
                     "BAD_MANIFEST");
 }
 
-// Counts the fields that each cost an allocation, and is false for one that
-// this format does not have: two bytes can parse into a hundred.
-bool CountRecords(CodedInputStream& input,
-                  const google::protobuf::Descriptor& type, size_t& records) {
+struct FieldCounts {
+  // Those that each cost an allocation: two bytes can parse into a hundred.
+  size_t records = 0;
+  size_t unknown = 0;
+};
+
+// False for what no release writes.
+bool CountFields(CodedInputStream& input,
+                 const google::protobuf::Descriptor& type, FieldCounts& counts) {
   using Field = google::protobuf::FieldDescriptor;
-  while (input.BytesUntilLimit() > 0 && records <= kMaxManifestRecords) {
+  while (input.BytesUntilLimit() > 0 && counts.records <= kMaxManifestRecords) {
     const uint32_t tag = input.ReadTag();
+    const Wire::WireType wire = Wire::GetTagWireType(tag);
     const Field* field = type.FindFieldByNumber(Wire::GetTagFieldNumber(tag));
-    if (field == nullptr ||
-        Wire::GetTagWireType(tag) !=
-            Wire::WireTypeForFieldType(Wire::FieldType(field->type()))) {
+    if (field == nullptr
+            ? wire == Wire::WIRETYPE_START_GROUP
+            : wire != Wire::WireTypeForFieldType(Wire::FieldType(field->type()))) {
       return false;
     }
-    records += Wire::GetTagWireType(tag) == Wire::WIRETYPE_LENGTH_DELIMITED;
-    if (field->message_type() == nullptr) {
+    counts.unknown += field == nullptr;
+    counts.records += field == nullptr || wire == Wire::WIRETYPE_LENGTH_DELIMITED;
+    if (field == nullptr || field->message_type() == nullptr) {
       if (!Wire::SkipField(&input, tag)) return false;
       continue;
     }
@@ -65,13 +71,13 @@ bool CountRecords(CodedInputStream& input,
       return false;
     }
     const CodedInputStream::Limit outer = input.PushLimit(size);
-    if (!CountRecords(input, *field->message_type(), records)) return false;
+    if (!CountFields(input, *field->message_type(), counts)) return false;
     input.PopLimit(outer);
   }
   return true;
 }
 
-absl::Status Decode(const std::string& bytes, v1::ManifestData& data) {
+absl::StatusOr<FieldCounts> Decode(const std::string& bytes, v1::ManifestData& data) {
   if (bytes.size() > kMaxManifestSize) {
     return OverLimit("the manifest", kMaxManifestSize, "bytes");
   }
@@ -91,16 +97,16 @@ absl::Status Decode(const std::string& bytes, v1::ManifestData& data) {
                                        kManifestFormat, "; upgrade gfxdepot")),
                       "NEWER_FORMAT");
   }
-  size_t records = 0;
-  const bool known =
-      CountRecords(input, *v1::ManifestData::descriptor(), records);
-  if (records > kMaxManifestRecords) {
+  FieldCounts counts;
+  const bool sound = CountFields(input, *v1::ManifestData::descriptor(), counts);
+  if (counts.records > kMaxManifestRecords) {
     return OverLimit("the manifest", kMaxManifestRecords, "records");
   }
   const google::protobuf::LogSilencer about_bad_text;
-  return known && data.ParseFromString(bytes) && data.format_version() == format
-             ? absl::OkStatus()
-             : Invalid("it cannot be decoded");
+  if (!sound || !data.ParseFromString(bytes) || data.format_version() != format) {
+    return Invalid("it cannot be decoded");
+  }
+  return counts;
 }
 
 // Whether the table and the entries lie in order from `position`, which moves.
@@ -199,20 +205,10 @@ absl::Status CheckSummary(const v1::ManifestData& data) {
         CheckNoFatalProblem(stated)}) {
     if (!status.ok()) return Invalid(status.message());
   }
-  ASSIGN_OR_RETURN(v1::ArtifactSummary derived, Summarize(data));
-  // These are the publisher's word.
-  derived.set_name(stated.name());
-  derived.set_version(stated.version());
-  derived.mutable_needs()->set_rocm_version(rocm);
-  *derived.mutable_problems() = stated.problems();
-  if (derived.targets().empty() ||
-      StableBytes(derived) != StableBytes(stated)) {
-    return WithReason(Invalid("its summary does not follow from its files"),
-                      "FALSE_CLAIM");
-  }
   if (stated.ByteSizeLong() > kMaxSummarySize) {
     return OverLimit("the summary", kMaxSummarySize, "bytes");
   }
+  RETURN_IF_ERROR(CheckSummaryNamesOnlyItsFiles(data));
   return stated.os() == "linux" ? absl::OkStatus()
                                 : CheckDistinctOnWindows(data.files());
 }
@@ -231,7 +227,8 @@ absl::Status CheckWord(absl::string_view text, const RE2& rule,
 absl::StatusOr<Manifest> Manifest::Parse(std::string bytes) {
   const Digest id = Digest::Of(bytes);
   const auto state = std::make_shared<State>(id, std::move(bytes));
-  RETURN_IF_ERROR(Decode(state->bytes, state->data));
+  ASSIGN_OR_RETURN(const FieldCounts counts, Decode(state->bytes, state->data));
+  state->has_newer_fields = counts.unknown > 0;
   ASSIGN_OR_RETURN(state->pieces, CheckFiles(state->data.files()));
   RETURN_IF_ERROR(CheckSummary(state->data));
   state->summary = state->data.summary();
@@ -244,6 +241,26 @@ const std::string& Manifest::bytes() const { return state_->bytes; }
 const v1::ArtifactSummary& Manifest::summary() const { return state_->summary; }
 const std::vector<Piece>& Manifest::pieces() const { return state_->pieces; }
 const v1::ManifestData& Manifest::data() const { return state_->data; }
+bool Manifest::has_newer_fields() const { return state_->has_newer_fields; }
+
+std::vector<uint64_t> SpanEnds(const v1::FileEntry& file) {
+  std::vector<uint64_t> ends = {file.size()};
+  for (const v1::CodeUnit& unit : file.facts().units()) {
+    if (!unit.divisible()) continue;
+    ends.push_back(unit.offset());
+    ends.push_back(unit.offset() + BundleTable(unit).size());
+    for (const v1::CodeEntry& entry : unit.entries()) {
+      // NOLINTNEXTLINE(readability-container-size-empty): unrelated fields.
+      if (entry.size() == 0) continue;
+      ends.push_back(unit.offset() + entry.offset());
+      ends.push_back(unit.offset() + entry.offset() + entry.size());
+    }
+  }
+  std::ranges::sort(ends);
+  ends.erase(std::unique(ends.begin(), ends.end()), ends.end());
+  std::erase(ends, 0);
+  return ends;
+}
 
 absl::Status CheckNoFatalProblem(const v1::ArtifactSummary& summary) {
   for (const v1::Problem& problem : summary.problems()) {

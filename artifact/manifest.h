@@ -15,6 +15,7 @@
 #include "proto/summary.pb.h"
 
 namespace gfxdepot::v1 {
+class FileEntry;
 class ManifestData;
 }  // namespace gfxdepot::v1
 
@@ -22,12 +23,17 @@ namespace gfxdepot::artifact {
 
 inline constexpr uint32_t kManifestFormat = 1;
 
+// Library.kernels_path of a pack that lies in the artifact's top folder.
+inline constexpr absl::string_view kTopFolder = ".";
+
 // A manifest that keeps every rule of docs/formats.md. Immutable, thread-safe
 // and cheap to copy.
 class Manifest {
  public:
-  // Checks the format version, the limits, paths, links and modes, that sizes
-  // add up, and that the summary follows from the facts about the files.
+  // Checks structure and safety: the format version, the limits, paths, links
+  // and modes, that sizes add up, and that the summary names only what is
+  // there. What it has once taken it must always take, so it uses no heuristic
+  // and no table; ingest/claims.h has the checks of an upload.
   // kFailedPrecondition for a newer format, kOutOfRange past a limit such as
   // kMaxManifestSize, kDataLoss for anything else.
   static absl::StatusOr<Manifest> Parse(std::string bytes);
@@ -40,6 +46,8 @@ class Manifest {
   // Each distinct piece, in the order of first use.
   const std::vector<Piece>& pieces() const;
   const v1::ManifestData& data() const;
+  // A later release wrote fields that this one does not know, and ignores.
+  bool has_newer_fields() const;
 
  private:
   struct State;
@@ -55,6 +63,10 @@ struct SignedManifest {
   // Not verified, unless whoever gives them says so.
   std::vector<v1::Signature> signatures;
 };
+
+// The offsets at which a piece must end so that a cut can leave out entries of
+// bundles: rising, and the last is the file's size.
+std::vector<uint64_t> SpanEnds(const v1::FileEntry& file);
 
 // The first fatal problem as kDataLoss or kOutOfRange, with its reason.
 absl::Status CheckNoFatalProblem(const v1::ArtifactSummary& summary);

@@ -1,19 +1,20 @@
 // What a server and a host check of a manifest that somebody else made, and the
 // signatures and export files that carry one.
 
+#include <google/protobuf/unknown_field_set.h>
+
 #include <functional>
 
 #include "absl/strings/str_replace.h"
 #include "artifact/ingest/claims.h"
 #include "artifact/output/export_file.h"
 #include "artifact/signature.h"
-#include "artifact/summary/summarize.h"
+#include "artifact/ingest/summary/summarize.h"
 #include "artifact/test_base.h"
 
 namespace gfxdepot::artifact {
 namespace {
 
-using Code = absl::StatusCode;
 using Edit = std::function<void(v1::ManifestData&)>;
 using ::testing::HasSubstr;
 
@@ -30,6 +31,20 @@ class ManifestTest : public ArtifactTest {
   }
   static v1::CodeEntry& LastCode(v1::ManifestData& data) {
     return *Binary(data).mutable_facts()->mutable_units(0)->mutable_entries(2);
+  }
+
+  static v1::ArtifactSummary& Summary(v1::ManifestData& data) {
+    return *data.mutable_summary();
+  }
+  static v1::RuntimeNeeds& Needs(v1::ManifestData& data) {
+    return *Summary(data).mutable_needs();
+  }
+  static v1::Library& Library(v1::ManifestData& data) {
+    return *Summary(data).mutable_libraries(0);
+  }
+  static void Claim(v1::ManifestData& data, const std::string& target) {
+    Summary(data).add_targets()->set_id(target);
+    Library(data).add_targets()->set_id(target);
   }
 
   absl::StatusOr<Manifest> Edited(const Edit& edit) {
@@ -79,27 +94,118 @@ TEST_F(ManifestTest, RefusesSizesAndNamesThatCannotBe) {
        [](auto& data) { data.mutable_summary()->set_version(""); },
        [](auto& data) { data.clear_format_version(); }});
   EXPECT_THAT(Manifest::Parse(Publish().bytes().substr(0, 100)),
-              StatusIs(Code::kDataLoss));
+              StatusIs(absl::StatusCode::kDataLoss));
 }
 
 TEST_F(ManifestTest, RefusesANewerFormatAsSuch) {
   EXPECT_THAT(Manifest::Parse("\x08\x02 anything at all"),
-              StatusIs(Code::kFailedPrecondition, HasSubstr("upgrade")));
+              StatusIs(absl::StatusCode::kFailedPrecondition, HasSubstr("upgrade")));
 }
 
-TEST_F(ManifestTest, ItsSummaryMustFollowFromItsFiles) {
+TEST_F(ManifestTest, ItsSummaryMayNameOnlyWhatIsThere) {
   ExpectRefused(
       "FALSE_CLAIM",
-      {[](auto& data) {
-         data.mutable_summary()->add_targets()->set_id("gfx1201");
-       },
+      {[](auto& data) { Summary(data).add_targets()->set_id("gfx1201"); },
+       [](auto& data) { Claim(data, "gfx1201"); },
+       [](auto& data) { Claim(data, "GFX1030"); },
+       [](auto& data) { Claim(data, "gfx1030\nLD_PRELOAD=x"); },
        [](auto& data) {
-         data.mutable_summary()->mutable_needs()->clear_glibc();
+         Claim(data, "gfx900");
+         LastCode(data).set_target("gfx11-generic");
+         data.add_generic_members()->set_processor("gfx900");
+         data.mutable_generic_members(0)->set_generic("gfx11-generic");
+         Library(data).mutable_targets()->DeleteSubrange(1, 1);
+         Summary(data).mutable_targets()->DeleteSubrange(1, 1);
        },
-       [](auto& data) {
-         data.mutable_summary()->mutable_libraries(0)->set_binary_path(
-             "/bin/sh");
-       }});
+       [](auto& data) { LastCode(data).set_fault("it is torn"); },
+       [](auto& data) { Library(data).add_targets()->set_id("gfx1201"); },
+       [](auto& data) { Summary(data).clear_libraries(); },
+       [](auto& data) { Library(data).set_name("../demo"); },
+       [](auto& data) { Library(data).clear_name(); },
+       [](auto& data) { Library(data).set_binary_path("/bin/sh"); },
+       [](auto& data) { Library(data).set_binary_path("lib/../../x.so"); },
+       [](auto& data) { Library(data).set_binary_path(Link(data).path()); },
+       [](auto& data) { Library(data).set_binary_path("lib"); },
+       [](auto& data) { Library(data).set_kernels_path(".."); },
+       [](auto& data) { Library(data).set_kernels_path(Binary(data).path()); },
+       [](auto& data) { Needs(data).set_bundled_hip_path("/tmp/hip.so"); },
+       [](auto& data) { Needs(data).set_hip_major(~uint32_t{0}); },
+       [](auto& data) { Summary(data).set_size(1); },
+       [](auto& data) { Summary(data).set_file_count(9); }});
+  ExpectRefused("OVER_LIMIT", {[](auto& data) {
+    for (int i = 0; i < kMaxPathSharers; ++i) {
+      *Summary(data).add_libraries() = Library(data);
+    }
+  }});
+}
+
+TEST_F(ManifestTest, AnUploadMayNotClaimWhatItsLibrariesLack) {
+  Put("more/a.hsaco", fixtures::BuildCodeObject("gfx1201").value());
+  Put("more/libdemo.txt", "no binary");
+  for (const Edit& lie : std::vector<Edit>{
+           [](auto& data) { Claim(data, "gfx1201"); },
+           [](auto& data) { Needs(data).clear_glibc(); },
+           [](auto& data) { Needs(data).set_bundled_hip_path("more/a.hsaco"); },
+           [](auto& data) { Summary(data).set_cpu("aarch64"); },
+           [](auto& data) { Summary(data).clear_os(); },
+           [](auto& data) { Library(data).set_name("rocblas"); },
+           [](auto& data) { Library(data).set_kernels_path("more"); },
+           [](auto& data) {
+             Library(data).set_binary_path("more/libdemo.txt");
+           }}) {
+    ASSERT_OK_AND_ASSIGN(const Manifest forged, Edited(lie));
+    EXPECT_EQ(ReasonOf(CheckUploadedSummary(forged)), "FALSE_CLAIM")
+        << forged.summary().DebugString();
+  }
+}
+
+TEST_F(ManifestTest, AnotherReleasesSummaryIsReadAndImported) {
+  const Cut cut = Cut::For(Publish(), {"gfx1030"});
+  for (const Edit& heuristic : std::vector<Edit>{
+           [](auto& data) { Needs(data).set_hip_major(0); },
+           [](auto& data) { Needs(data).add_libraries("libextra.so.1"); },
+           [](auto& data) { Needs(data).set_glibc("2.99"); },
+           [](auto& data) { Library(data).set_name("libdemo"); },
+           [](auto& data) { Library(data).mutable_targets(0)->set_size(1); },
+           [](auto& data) { Claim(data, "gfx1030:xnack-"); },
+           [](auto& data) {
+             Library(data).mutable_targets()->RemoveLast();
+             Summary(data).mutable_targets()->RemoveLast();
+           }}) {
+    ASSERT_OK_AND_ASSIGN(const Manifest other, Edited(heuristic));
+    EXPECT_NE(other.id(), Publish().id());
+    EXPECT_OK(CheckUploadedSummary(other));
+    EXPECT_OK(CheckClaims(other, *spool_));
+    EXPECT_EQ(Cut::For(other, {"gfx1030"}), cut);
+  }
+}
+
+TEST_F(ManifestTest, AnotherReleasesFactsMayClaimLess) {
+  Put("more/Index.dat", fixtures::TensileData(true, {"gfx1030"}, {}));
+  ASSERT_OK_AND_ASSIGN(const Manifest other, Edited([](auto& data) {
+    LastCode(data).set_fault("its processor is not known");
+    LastCode(data).clear_code_object_version();
+    Library(data).mutable_targets()->RemoveLast();
+    Summary(data).mutable_targets()->RemoveLast();
+    auto& index = *data.mutable_files(4)->mutable_facts()->mutable_tensile();
+    index.set_has_solutions(true);
+    index.add_processors("gfx1030");
+  }));
+  EXPECT_OK(CheckUploadedSummary(other));
+  EXPECT_OK(CheckClaims(other, *spool_));
+}
+
+TEST_F(ManifestTest, ALaterReleasesFieldsAreReadButNotTakenOnTrust) {
+  ASSERT_OK_AND_ASSIGN(const Manifest later, Edited([](auto& data) {
+    for (google::protobuf::Message* part : std::vector<google::protobuf::Message*>{
+             &data, &Summary(data), &Library(data), &LastCode(data)}) {
+      part->GetReflection()->MutableUnknownFields(part)->AddLengthDelimited(99, "new");
+    }
+  }));
+  EXPECT_EQ(later.id(), Digest::Of(later.bytes()));
+  EXPECT_EQ(Cut::For(later, {"gfx1030"}), Cut::For(Publish(), {"gfx1030"}));
+  EXPECT_THAT(CheckUploadedSummary(later),
+              StatusIs(absl::StatusCode::kFailedPrecondition, HasSubstr("upgrade")));
 }
 
 TEST_F(ManifestTest, ItsFactsMustFollowFromTheStoredCode) {
@@ -127,7 +233,7 @@ TEST_F(ManifestTest, ItsFactsMustFollowFromTheStoredCode) {
     EXPECT_EQ(ReasonOf(CheckClaims(forged, *spool_)), "FALSE_CLAIM");
   }
   EXPECT_THAT(CheckClaims(Publish(), *PieceSpool::Create().value()),
-              StatusIs(Code::kNotFound));
+              StatusIs(absl::StatusCode::kNotFound));
 }
 
 TEST_F(ManifestTest, IsTrustedOnlyIfATrustedKeySignedIt) {
@@ -147,7 +253,7 @@ TEST_F(ManifestTest, IsTrustedOnlyIfATrustedKeySignedIt) {
               "UNTRUSTED_ARTIFACT");
   }
   EXPECT_THAT(CheckTrusted(id, {old_key.Sign(id)}, {}),
-              StatusIs(Code::kPermissionDenied));
+              StatusIs(absl::StatusCode::kPermissionDenied));
 }
 
 TEST(KeyTest, ReadsTheKeysOfRfc8410AsEditorsSaveThem) {
@@ -171,11 +277,11 @@ TEST(KeyTest, ReadsTheKeysOfRfc8410AsEditorsSaveThem) {
               keys[1].bytes());
   }
   EXPECT_THAT(PublicKey::FromPem(key.Pem()),
-              StatusIs(Code::kInvalidArgument, HasSubstr(".pub")));
+              StatusIs(absl::StatusCode::kInvalidArgument, HasSubstr(".pub")));
   EXPECT_THAT(PublicKey::FromPem(public_pem.substr(0, 50)),
-              StatusIs(Code::kInvalidArgument));
+              StatusIs(absl::StatusCode::kInvalidArgument));
   EXPECT_THAT(SigningKey::FromPem(public_pem),
-              StatusIs(Code::kInvalidArgument));
+              StatusIs(absl::StatusCode::kInvalidArgument));
 }
 
 class ExportFileTest : public ManifestTest {
@@ -214,7 +320,7 @@ TEST_F(ExportFileTest, CarriesArtifactsWithTheirSignatures) {
 TEST_F(ExportFileTest, NoticesTruncationAndDamageAnywhere) {
   const std::string bytes = Exported();
   for (size_t at = 20; at < bytes.size(); at += 151) {
-    EXPECT_THAT(Import(bytes.substr(0, at)), StatusIs(Code::kDataLoss)) << at;
+    EXPECT_THAT(Import(bytes.substr(0, at)), StatusIs(absl::StatusCode::kDataLoss)) << at;
     std::string damaged = bytes;
     damaged.replace(at, 4, "\xDE\xAD\xBE\xEF");
     EXPECT_NE(Import(damaged), absl::OkStatus()) << at;
@@ -225,13 +331,13 @@ TEST_F(ExportFileTest, RefusesANewerFormatAsSuch) {
   std::string bytes = Exported();
   bytes[16] = 2;
   EXPECT_THAT(Import(bytes),
-              StatusIs(Code::kFailedPrecondition, HasSubstr("upgrade")));
+              StatusIs(absl::StatusCode::kFailedPrecondition, HasSubstr("upgrade")));
 }
 
 TEST_F(ExportFileTest, IsNotWrittenUnlessWhole) {
   EXPECT_THAT(WriteExportFile({{Publish(), {}}}, *PieceSpool::Create().value(),
                               At("out/a")),
-              StatusIs(Code::kNotFound));
+              StatusIs(absl::StatusCode::kNotFound));
   EXPECT_THAT(ListFolder(At("out")), IsOkAndHolds(::testing::IsEmpty()));
 }
 

@@ -11,6 +11,7 @@
 #include "artifact/ingest/ingest.h"
 #include "artifact/ingest/piece_spool.h"
 #include "artifact/output/tree.h"
+#include "artifact/summary_check.h"
 #include "os/file.h"
 #include "testing/matchers.h"
 #include "testing/packs/archive_writer.h"
@@ -50,7 +51,12 @@ class ArtifactTest : public ::testing::Test {
   }
 
   Ingested Read(const Path& path, const IngestOptions& options = {}) {
-    return Ingest(path, options, *spool_).value();
+    Ingested found = Ingest(path, options, *spool_).value();
+    // A later release, whose summary may differ, must still import it.
+    if (found.manifest) {
+      EXPECT_OK(CheckLibrariesHoldTheirClaims(found.manifest->data()));
+    }
+    return found;
   }
   v1::ArtifactSummary Inspect(const IngestOptions& options = {}) {
     return Read(upload_, options).summary;

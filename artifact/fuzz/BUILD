@@ -8,6 +8,7 @@ library(
     hdrs = ["parsers.h"],
     deps = [
         "//artifact",
+        "//artifact/ingest/summary",
         "//gpu",
     ],
 )

@@ -9,8 +9,8 @@
 #include "artifact/formats/scan.h"
 #include "artifact/manifest.h"
 #include "artifact/paths.h"
-#include "artifact/splitter.h"
-#include "artifact/summary/summarize.h"
+#include "artifact/summary_check.h"
+#include "artifact/ingest/summary/summarize.h"
 #include "gpu/identify.h"
 
 namespace gfxdepot::artifact {
@@ -50,6 +50,14 @@ void CheckCut(const Cut& cut) {
   }
 }
 
+void CheckCuts(const Manifest& manifest) {
+  const Cut cut = Cut::For(manifest, {"gfx1100", "gfx90a"});
+  CheckCut(cut);
+  for (const v1::Library& library : manifest.summary().libraries()) {
+    CheckCut(LibraryUnit(manifest, cut, library).value_or(Cut()));
+  }
+}
+
 // Gives the files the summary that follows from them, which no mutation would
 // hit upon, and cuts the result.
 absl::Status SummarizeAndCut(v1::ManifestData& data) {
@@ -61,11 +69,7 @@ absl::Status SummarizeAndCut(v1::ManifestData& data) {
   data.mutable_summary()->set_version("1");
   ASSIGN_OR_RETURN(const Manifest manifest,
                    Manifest::Parse(data.SerializeAsString()));
-  const Cut cut = Cut::For(manifest, {"gfx1100", "gfx90a"});
-  CheckCut(cut);
-  for (const v1::Library& library : manifest.summary().libraries()) {
-    CheckCut(LibraryUnit(manifest, cut, library).value_or(Cut()));
-  }
+  CheckCuts(manifest);
   return absl::OkStatus();
 }
 
@@ -108,13 +112,17 @@ bool ParseTensile(absl::string_view input) {
 }
 
 bool ParseManifest(absl::string_view input) {
-  const bool accepted = Manifest::Parse(std::string(input)).ok();
+  const absl::StatusOr<Manifest> manifest = Manifest::Parse(std::string(input));
+  if (manifest.ok()) {
+    CheckCuts(*manifest);
+    CheckLibrariesHoldTheirClaims(manifest->data()).IgnoreError();
+  }
   const google::protobuf::LogSilencer about_bad_text;
   v1::ManifestData data;
   if (data.ParseFromArray(input.data(), input.size())) {
     SummarizeAndCut(data).IgnoreError();
   }
-  return accepted;
+  return manifest.ok();
 }
 
 bool ParseReport(absl::string_view input) {

@@ -20,7 +20,7 @@ package_library(
         "//artifact:limits",
         "//artifact:paths",
         "//artifact/formats",
-        "//artifact/summary",
+        "//artifact/ingest/summary",
         "//base",
         "//gpu",
         "//os",

@@ -10,7 +10,10 @@
 #include "artifact/cut.h"
 #include "artifact/formats/decompressor.h"
 #include "artifact/formats/scan.h"
+#include "artifact/ingest/summary/summarize.h"
 #include "artifact/scratch.h"
+#include "artifact/summary_check.h"
+#include "base/message.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "base/worker_pool.h"
@@ -106,13 +109,37 @@ class StoredFile final : public Bytes {
   absl::Status status_;
 };
 
+// Takes from `claimed` what an earlier release, with other tables, could not
+// load. Such code is never offered, so its description is no claim.
+void AdoptFaults(const v1::FileFacts& claimed, v1::FileFacts& found) {
+  for (int i = 0; i < std::min(claimed.units_size(), found.units_size()); ++i) {
+    const auto& said = claimed.units(i).entries();
+    auto& seen = *found.mutable_units(i)->mutable_entries();
+    for (int j = 0; j < std::min(said.size(), seen.size()); ++j) {
+      if (!said[j].fault().empty() && said[j].id() == seen[j].id() &&
+          said[j].offset() == seen[j].offset() &&
+          said[j].size() == seen[j].size()) {
+        seen[j] = said[j];
+      }
+    }
+  }
+}
+
+// Releases may differ on which names are those of Tensile's data. This is a
+// name under which the file is read as what it is claimed to be.
+std::string NameToScanBy(const v1::FileFacts& claimed, const std::string& path) {
+  if (!claimed.has_tensile()) return "code";
+  return IsScannedAlike(path, "code") ? "TensileLibrary.dat" : path;
+}
+
 absl::Status CheckFile(const v1::FileFacts& claimed, const CutEntry& entry,
                        PieceSource& source) {
   StoredFile file(entry, source);
-  const absl::StatusOr<v1::FileFacts> found =
-      ScanFile(entry.path, file, Depth::kHeaders);
+  absl::StatusOr<v1::FileFacts> found =
+      ScanFile(NameToScanBy(claimed, entry.path), file, Depth::kHeaders);
   RETURN_IF_ERROR(file.status());
   RETURN_IF_ERROR(found.status());
+  AdoptFaults(claimed, *found);
   if (FactsAgree(*found, claimed)) return absl::OkStatus();
   return WithReason(
       absl::DataLossError(Printable(absl::StrCat(
@@ -121,6 +148,26 @@ absl::Status CheckFile(const v1::FileFacts& claimed, const CutEntry& entry,
 }
 
 }  // namespace
+
+absl::Status CheckUploadedSummary(const Manifest& manifest) {
+  if (manifest.has_newer_fields()) {
+    return WithReason(
+        absl::FailedPreconditionError(
+            "a later release wrote the manifest, with claims that the server "
+            "cannot check; upgrade the server"),
+        "NEWER_FORMAT");
+  }
+  const v1::ArtifactSummary& stated = manifest.data().summary();
+  ASSIGN_OR_RETURN(v1::ArtifactSummary derived, Summarize(manifest.data()));
+  // These are the publisher's word.
+  derived.set_name(stated.name());
+  derived.set_version(stated.version());
+  derived.mutable_needs()->set_rocm_version(stated.needs().rocm_version());
+  *derived.mutable_problems() = stated.problems();
+  return StableBytes(derived) == StableBytes(stated)
+             ? absl::OkStatus()
+             : CheckLibrariesHoldTheirClaims(manifest.data());
+}
 
 absl::Status CheckClaims(const Manifest& manifest, PieceSource& source) {
   const Cut whole = Cut::Whole(manifest);

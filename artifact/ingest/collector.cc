@@ -8,8 +8,9 @@
 #include "artifact/formats/scan.h"
 #include "artifact/ingest/readers.h"
 #include "artifact/limits.h"
+#include "artifact/manifest.h"
 #include "artifact/scratch.h"
-#include "artifact/splitter.h"
+#include "artifact/ingest/splitter.h"
 #include "base/status.h"
 
 namespace gfxdepot::artifact {

@@ -15,8 +15,8 @@
 #include "artifact/formats/names.h"
 #include "artifact/ingest/archive.h"
 #include "artifact/ingest/collector.h"
-#include "artifact/summary/problems.h"
-#include "artifact/summary/summarize.h"
+#include "artifact/ingest/summary/problems.h"
+#include "artifact/ingest/summary/summarize.h"
 #include "base/message.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -47,15 +47,15 @@ absl::StatusOr<std::set<gpu::Target>> CheckOptions(
   return expected;
 }
 
-struct Label {
+struct BundleLabel {
   std::string name;
   std::string version;
 };
 
 // What a wheel, or Ollama's bundle, calls itself.
-Label LabelOfBundle(const Files& files) {
+BundleLabel LabelOfBundle(const Files& files) {
   static const RE2& wheel = *new RE2(R"((\w+)-([^/-]+)\.dist-info)");
-  Label label;
+  BundleLabel label;
   for (const v1::FileEntry& entry : files) {
     if (entry.kind() != v1::FileEntry::FOLDER) continue;
     if (RE2::FullMatch(entry.path(), wheel, &label.name, &label.version)) break;
@@ -100,7 +100,7 @@ void AddLabel(const IngestOptions& options, const ArchiveInfo& archive,
   for (const v1::Library& library : summary.libraries()) {
     names.insert(library.name());
   }
-  const Label bundle = LabelOfBundle(data.files());
+  const BundleLabel bundle = LabelOfBundle(data.files());
   summary.set_name(
       FirstValid({options.name, names.size() == 1 ? *names.begin() : "",
                   bundle.name, "rocm"},

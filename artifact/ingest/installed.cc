@@ -6,7 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "artifact/formats/names.h"
 #include "artifact/formats/scan.h"
-#include "artifact/summary/summarize.h"
+#include "artifact/ingest/summary/summarize.h"
 #include "base/status.h"
 #include "base/text.h"
 

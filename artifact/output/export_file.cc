@@ -19,11 +19,11 @@ constexpr absl::string_view kMagic = "gfxdepot export\n";
 constexpr uint32_t kFormat = 1;
 constexpr size_t kLargestFrame = 2 * kMaxPieceSize;
 
-enum class Kind : uint32_t { kManifest = 1, kSignature, kPiece, kEnd };
+enum class RecordKind : uint32_t { kManifest = 1, kSignature, kPiece, kEnd };
 
 // Then come a digest and `size` bytes.
 struct RecordHeader {
-  Kind kind;
+  RecordKind kind;
   uint32_t size;
 };
 
@@ -42,7 +42,7 @@ class Writer {
     return absl::OkStatus();
   }
 
-  absl::Status Add(Kind kind, const Digest& digest, absl::string_view content) {
+  absl::Status Add(RecordKind kind, const Digest& digest, absl::string_view content) {
     const RecordHeader header{kind, static_cast<uint32_t>(content.size())};
     return Append(absl::StrCat(BytesOf(header), digest.view(), content));
   }
@@ -134,20 +134,20 @@ absl::StatusOr<uint64_t> WriteExportFile(
     missing.erase(digest);
     done += content.size();
     if (progress) progress(done, total);
-    return writer.Add(Kind::kPiece, digest, frame);
+    return writer.Add(RecordKind::kPiece, digest, frame);
   };
   for (size_t i = 0; i < artifacts.size(); ++i) {
     const auto& [manifest, signatures] = artifacts[i];
     RETURN_IF_ERROR(
-        writer.Add(Kind::kManifest, manifest.id(), Compress(manifest.bytes())));
+        writer.Add(RecordKind::kManifest, manifest.id(), Compress(manifest.bytes())));
     for (const v1::Signature& signature : signatures) {
-      RETURN_IF_ERROR(writer.Add(Kind::kSignature, manifest.id(),
+      RETURN_IF_ERROR(writer.Add(RecordKind::kSignature, manifest.id(),
                                  signature.SerializeAsString()));
     }
     RETURN_IF_ERROR(source.Fetch(wanted[i], take));
   }
   if (!missing.empty()) return absl::DataLossError("a piece was not delivered");
-  RETURN_IF_ERROR(writer.Add(Kind::kEnd, ListDigest(artifacts), ""));
+  RETURN_IF_ERROR(writer.Add(RecordKind::kEnd, ListDigest(artifacts), ""));
   RETURN_IF_ERROR(draft.Sync());
   RETURN_IF_ERROR(RenameDurably(draft.path(), file));
   return writer.size();
@@ -181,17 +181,17 @@ absl::Status ExportFile::ReadRecords() {
     ASSIGN_OR_RETURN(const Digest digest, Digest::FromBytes(name));
     offset = start + header.size;
     if (offset > size) return truncated;
-    if (header.kind == Kind::kPiece && header.size <= kLargestFrame) {
+    if (header.kind == RecordKind::kPiece && header.size <= kLargestFrame) {
       places_.emplace(digest, Place{start, header.size});
-    } else if (header.kind == Kind::kManifest) {
+    } else if (header.kind == RecordKind::kManifest) {
       ASSIGN_OR_RETURN(const std::string frame, bytes.Read(start, header.size));
       RETURN_IF_ERROR(AddArtifact(digest, frame, artifacts_));
-    } else if (header.kind == Kind::kSignature) {
+    } else if (header.kind == RecordKind::kSignature) {
       ASSIGN_OR_RETURN(const std::string record,
                        bytes.Read(start, header.size));
       RETURN_IF_ERROR(AddSignature(digest, record, artifacts_));
     } else {
-      return header.kind == Kind::kEnd && offset == size &&
+      return header.kind == RecordKind::kEnd && offset == size &&
                      digest == ListDigest(artifacts_)
                  ? absl::OkStatus()
                  : Damaged("it is damaged; copy it again");

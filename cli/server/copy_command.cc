@@ -1,6 +1,8 @@
 // `backup` and `migrate`, which work on the catalog and the store directly.
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "base/digest.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/server/installation_flags.h"
@@ -19,7 +21,17 @@ absl::Status Copy(const server::Installation& from,
                            report.verified_blobs(), " pieces and manifests, ",
                            report.copied_blobs(), " of them new (",
                            FormatBytes(report.copied_bytes()), ")."));
-  return absl::OkStatus();
+  if (report.hurt_artifact_ids().empty()) return absl::OkStatus();
+  std::vector<std::string> hurt;
+  for (const std::string& id : report.hurt_artifact_ids()) {
+    hurt.push_back(ShortId(id));
+  }
+  return WithReason(
+      absl::DataLossError(absl::StrCat(
+          "the source cannot give ", Count(hurt.size(), "artifact"), " whole: ",
+          absl::StrJoin(hurt, ", "),
+          ". All else is copied; run `gfxdepot fsck` on the source")),
+      "MISSING_DATA");
 }
 
 class Backup : public Command {

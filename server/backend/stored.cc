@@ -32,6 +32,11 @@ absl::StatusOr<artifact::Manifest> LoadManifest(
   return artifact::Manifest::Parse(std::move(bytes));
 }
 
+bool IsUnreadable(const absl::Status& status) {
+  return absl::IsDataLoss(status) || absl::IsOutOfRange(status) ||
+         ReasonOf(status) == "NEWER_FORMAT";
+}
+
 std::vector<Digest> DigestsOf(const artifact::Manifest& manifest) {
   std::vector<Digest> digests;
   digests.reserve(manifest.pieces().size());

@@ -26,6 +26,10 @@ absl::StatusOr<std::string> GetNeeded(store::Store& store, store::Kind kind,
 absl::StatusOr<artifact::Manifest> LoadManifest(store::Store& store,
                                                 const std::string& artifact_id);
 
+// Whether a failure to load a piece or a manifest is that blob's own, so that
+// work on the others can go on.
+bool IsUnreadable(const absl::Status& status);
+
 std::vector<Digest> DigestsOf(const artifact::Manifest& manifest);
 
 // Thread-safe.

@@ -43,6 +43,7 @@ absl::StatusOr<artifact::Manifest> CheckedManifest(
           .status(),
       "the manifest"));
   ASSIGN_OR_RETURN(auto manifest, artifact::Manifest::Parse(std::move(bytes)));
+  RETURN_IF_ERROR(artifact::CheckUploadedSummary(manifest));
   RETURN_IF_ERROR(artifact::CheckPublishable(manifest.summary()));
   RETURN_IF_ERROR(CheckScope(*call.caller, channel, manifest.summary().name()));
   RETURN_IF_ERROR(

@@ -9,6 +9,7 @@ package_library(
     name = "upkeep",
     speed = "some",
     deps = [
+        "//artifact",
         "//artifact:limits",
         "//base",
         "//db",

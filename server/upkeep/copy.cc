@@ -1,11 +1,11 @@
 #include "server/upkeep/copy.h"
 
-#include <mutex>
+#include <map>
 #include <optional>
-#include <set>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/container/flat_hash_set.h"
+#include "absl/synchronization/mutex.h"
 #include "artifact/limits.h"
 #include "base/message.h"
 #include "base/status.h"
@@ -76,6 +76,7 @@ class Copier {
     RETURN_IF_ERROR(CopyArtifacts(ids));
     RETURN_IF_ERROR(from_.catalog().Read(
         [&](db::Sql& source) { return CopySnapshot(source); }));
+    const absl::MutexLock lock(&mutex_);
     return report_;
   }
 
@@ -99,24 +100,37 @@ class Copier {
   absl::Status CopySnapshot(db::Sql& source) {
     ASSIGN_OR_RETURN(const auto ids, ArtifactIds(source));
     RETURN_IF_ERROR(CopyArtifacts(ids));
-    report_.set_artifacts(ids.size());
+    ReportOn(ids);
     return to_.catalog().Write([&](db::Sql& target) {
       RETURN_IF_ERROR(CheckReplaceable(source, target));
       return db::CopyCatalog(source, target);
     });
   }
 
+  void ReportOn(const std::vector<std::string>& ids) {
+    const absl::MutexLock lock(&mutex_);
+    report_.set_artifacts(ids.size());
+    for (const std::string& id : ids) {
+      if (!whole_.at(id)) report_.add_hurt_artifact_ids(id);
+    }
+  }
+
   absl::Status CopyArtifacts(const std::vector<std::string>& ids) {
     for (const std::string& id : ids) {
-      if (!artifacts_.insert(id).second) continue;
-      RETURN_IF_ERROR(Annotate(CopyArtifact(id), "artifact " + ShortId(id)));
+      if (whole_.contains(id)) continue;
+      const absl::StatusOr<bool> whole = CopyArtifact(id);
+      RETURN_IF_ERROR(Annotate(whole.status(), "artifact " + ShortId(id)));
+      whole_[id] = *whole;
     }
     return absl::OkStatus();
   }
 
-  absl::Status CopyArtifact(const std::string& id) {
-    ASSIGN_OR_RETURN(const auto manifest, LoadManifest(from_.store(), id));
-    std::vector<Digest> digests = DigestsOf(manifest);
+  // Copies all of it that can be read, and gives whether that is all of it.
+  absl::StatusOr<bool> CopyArtifact(const std::string& id) {
+    const auto manifest = LoadManifest(from_.store(), id);
+    if (IsUnreadable(manifest.status())) return false;
+    RETURN_IF_ERROR(manifest.status());
+    std::vector<Digest> digests = DigestsOf(*manifest);
     std::erase_if(digests, [&](const Digest& digest) {
       return !pieces_.insert(digest).second;
     });
@@ -129,7 +143,13 @@ class Copier {
           }));
     }
     RETURN_IF_ERROR(pool.Wait());
-    return CopyBlobs(store::Kind::kManifest, {manifest.id()});
+    RETURN_IF_ERROR(CopyBlobs(store::Kind::kManifest, {manifest->id()}));
+    const absl::MutexLock lock(&mutex_);
+    bool whole = !unreadable_.contains(manifest->id());
+    for (const artifact::Piece& piece : manifest->pieces()) {
+      whole = whole && !unreadable_.contains(piece.digest);
+    }
+    return whole;
   }
 
   absl::Status CopyBlobs(store::Kind kind, absl::Span<const Digest> digests) {
@@ -137,11 +157,16 @@ class Copier {
     std::vector<std::string> frames;
     frames.reserve(digests.size());
     std::vector<store::Blob> blobs;
+    std::vector<Digest> unreadable;
     for (const Digest& digest : digests) {
       if (Verify(kind, digest, target.Get(kind, digest)).ok()) continue;
       auto frame = GetNeeded(from_.store(), kind, digest);
-      RETURN_IF_ERROR(Annotate(Verify(kind, digest, frame),
-                               "run `gfxdepot fsck` on the source"));
+      const absl::Status verified = Verify(kind, digest, frame);
+      if (IsUnreadable(verified)) {
+        unreadable.push_back(digest);
+        continue;
+      }
+      RETURN_IF_ERROR(verified);
       blobs.push_back({digest, frames.emplace_back(*std::move(frame))});
     }
     // A stopped run may have left a blob that is there but not yet durable.
@@ -154,8 +179,9 @@ class Copier {
                    "reading the copy back"));
       bytes += blob.frame.size();
     }
-    const std::lock_guard lock(mutex_);
-    report_.set_verified_blobs(report_.verified_blobs() + digests.size());
+    const absl::MutexLock lock(&mutex_);
+    unreadable_.insert(unreadable.begin(), unreadable.end());
+    report_.set_verified_blobs(report_.verified_blobs() + digests.size() - unreadable.size());
     report_.set_copied_blobs(report_.copied_blobs() + blobs.size());
     report_.set_copied_bytes(report_.copied_bytes() + bytes);
     return absl::OkStatus();
@@ -165,11 +191,12 @@ class Copier {
   Backend& to_;
   const std::string claim_ = RandomHex(16);
   absl::Time next_renewal_ = absl::InfinitePast();
-  // What has been copied.
-  std::set<std::string> artifacts_;
+  // What has been seen to, and of each artifact whether its copy is whole.
+  std::map<std::string, bool> whole_;
   absl::flat_hash_set<Digest> pieces_;
-  std::mutex mutex_;
-  v1::CopyReport report_;
+  absl::Mutex mutex_;
+  absl::flat_hash_set<Digest> unreadable_ ABSL_GUARDED_BY(mutex_);
+  v1::CopyReport report_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace

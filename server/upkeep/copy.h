@@ -15,7 +15,9 @@
 namespace gfxdepot::server {
 
 // kFailedPrecondition, with nothing changed, unless the target is empty or an
-// earlier copy of the source that has no history of its own.
+// earlier copy of the source that has no history of its own. An artifact
+// that the source cannot give whole is named in the report; its rows and its
+// sound blobs are copied, so that another upload heals it there too.
 absl::StatusOr<v1::CopyReport> CopyInstallation(const Installation& from,
                                                 const Installation& to);
 

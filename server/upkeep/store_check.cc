@@ -1,8 +1,7 @@
 #include "server/upkeep/store_check.h"
 
-#include <mutex>
-
 #include "absl/container/flat_hash_set.h"
+#include "absl/synchronization/mutex.h"
 #include "base/worker_pool.h"
 #include "server/backend/stored.h"
 
@@ -16,7 +15,7 @@ class Checker {
   // The digests that the artifact needs and the store lacks or has damaged.
   absl::StatusOr<std::vector<std::string>> Check(const std::string& id) {
     const auto manifest = LoadManifest(store_.Uncached(), id);
-    if (IsDamage(manifest.status())) return std::vector{id};
+    if (IsUnreadable(manifest.status())) return std::vector{id};
     RETURN_IF_ERROR(manifest.status());
     {
       WorkerPool pool(CoreCount(), 64);
@@ -27,6 +26,7 @@ class Checker {
       }
       RETURN_IF_ERROR(pool.Wait());
     }
+    const absl::MutexLock lock(&mutex_);
     std::vector<std::string> bad;
     for (const artifact::Piece& piece : manifest->pieces()) {
       if (bad_.contains(piece.digest)) bad.push_back(piece.digest.hex());
@@ -37,10 +37,6 @@ class Checker {
   size_t checked_pieces() const { return checked_.size(); }
 
  private:
-  static bool IsDamage(const absl::Status& status) {
-    return absl::IsDataLoss(status) || absl::IsOutOfRange(status);
-  }
-
   absl::Status CheckPiece(const Digest& digest) {
     thread_local std::string content;
     const auto frame =
@@ -49,9 +45,9 @@ class Checker {
         frame.ok() ? DecompressVerified(*frame, digest, kMaxPieceSize, content)
                          .status()
                    : frame.status();
-    if (!IsDamage(status)) return status;
+    if (!IsUnreadable(status)) return status;
     {
-      const std::lock_guard lock(mutex_);
+      const absl::MutexLock lock(&mutex_);
       bad_.insert(digest);
     }
     // An upload sends only what is missing.
@@ -60,8 +56,8 @@ class Checker {
 
   store::Store& store_;
   absl::flat_hash_set<Digest> checked_;
-  std::mutex mutex_;
-  absl::flat_hash_set<Digest> bad_;
+  absl::Mutex mutex_;
+  absl::flat_hash_set<Digest> bad_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "artifact/summary/summarize.h"
+#include "artifact/ingest/summary/summarize.h"
 
 #include <re2/re2.h>
 
@@ -12,8 +12,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "artifact/formats/names.h"
+#include "artifact/ingest/summary/complete_targets.h"
 #include "artifact/limits.h"
-#include "artifact/summary/libraries.h"
+#include "artifact/ingest/summary/libraries.h"
 #include "base/version.h"
 #include "gpu/tables.h"
 
@@ -226,18 +227,6 @@ void AddGenericMembers(v1::ManifestData& data) {
     member.set_processor(processor.name());
     member.set_generic(info.generic->name());
   }
-}
-
-Generics GenericsOf(const v1::ManifestData& data) {
-  Generics generics;
-  for (const v1::GenericMember& member : data.generic_members()) {
-    const auto processor = ParseTarget(member.processor());
-    const auto generic = ParseTarget(member.generic());
-    if (processor && generic && generic->processor().generic()) {
-      generics.emplace(processor->processor(), generic->processor());
-    }
-  }
-  return generics;
 }
 
 absl::StatusOr<v1::ArtifactSummary> Summarize(const v1::ManifestData& data) {

@@ -1,4 +1,4 @@
-#include "artifact/summary/problems.h"
+#include "artifact/ingest/summary/problems.h"
 
 #include <utility>
 

@@ -1,15 +1,15 @@
 // Which of an artifact's files belong together as one library.
 
-#ifndef GFXDEPOT_ARTIFACT_SUMMARY_PARTS_H_
-#define GFXDEPOT_ARTIFACT_SUMMARY_PARTS_H_
+#ifndef GFXDEPOT_ARTIFACT_INGEST_SUMMARY_PARTS_H_
+#define GFXDEPOT_ARTIFACT_INGEST_SUMMARY_PARTS_H_
 
 #include <string>
 #include <vector>
 
 #include "artifact/paths.h"
-#include "artifact/summary/pack.h"
-#include "artifact/summary/problems.h"
-#include "artifact/summary/requirement.h"
+#include "artifact/ingest/summary/pack.h"
+#include "artifact/ingest/summary/problems.h"
+#include "artifact/requirement.h"
 
 namespace gfxdepot::artifact {
 
@@ -32,4 +32,4 @@ std::vector<Requirement> BundlesOf(const v1::FileEntry& file);
 
 }  // namespace gfxdepot::artifact
 
-#endif  // GFXDEPOT_ARTIFACT_SUMMARY_PARTS_H_
+#endif  // GFXDEPOT_ARTIFACT_INGEST_SUMMARY_PARTS_H_

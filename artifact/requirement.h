@@ -1,14 +1,14 @@
-// A library works on a target if each of its requirements has code for it.
+// Which of several code objects a device loads. Cuts depend on this, so it is
+// part of manifest format 1, and it reads no table.
 
-#ifndef GFXDEPOT_ARTIFACT_SUMMARY_REQUIREMENT_H_
-#define GFXDEPOT_ARTIFACT_SUMMARY_REQUIREMENT_H_
+#ifndef GFXDEPOT_ARTIFACT_REQUIREMENT_H_
+#define GFXDEPOT_ARTIFACT_REQUIREMENT_H_
 
 #include <cstdint>
 #include <map>
 #include <string>
 #include <vector>
 
-#include "absl/types/span.h"
 #include "gpu/target.h"
 #include "proto/manifest.pb.h"
 
@@ -16,6 +16,15 @@ namespace gfxdepot::artifact {
 
 // From a processor to the generic processor whose code it runs.
 using Generics = std::map<gpu::Processor, gpu::Processor>;
+
+Generics GenericsOf(const v1::ManifestData& data);
+
+// Whether the features of `wide` allow all that those of `narrow` do.
+bool Includes(const gpu::Target& wide, const gpu::Target& narrow);
+
+// Whether every device of `target` can load code that is built for `code`.
+bool Serves(const gpu::Target& code, const gpu::Target& target,
+            const Generics& generics);
 
 struct Code {
   gpu::Target target;
@@ -37,15 +46,6 @@ struct Requirement {
   std::vector<Code> codes = {};
 };
 
-// The widest targets within `scope` for which every requirement has sound code:
-// gfx90a if it can be, and otherwise perhaps gfx90a:xnack-. Sizes are not set.
-std::vector<v1::TargetCode> CompleteTargets(
-    const gpu::Target& scope, absl::Span<const Requirement* const> requirements,
-    const Generics& generics);
-
-// Adds `part`'s counts and size to `total`, and raises its versions.
-void Accumulate(const v1::TargetCode& part, v1::TargetCode& total);
-
 }  // namespace gfxdepot::artifact
 
-#endif  // GFXDEPOT_ARTIFACT_SUMMARY_REQUIREMENT_H_
+#endif  // GFXDEPOT_ARTIFACT_REQUIREMENT_H_

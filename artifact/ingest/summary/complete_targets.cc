@@ -1,10 +1,8 @@
-#include "artifact/summary/requirement.h"
+#include "artifact/ingest/summary/complete_targets.h"
 
 #include <algorithm>
 #include <optional>
-#include <tuple>
 
-#include "artifact/formats/names.h"
 #include "artifact/limits.h"
 
 namespace gfxdepot::artifact {
@@ -12,13 +10,6 @@ namespace {
 
 using gpu::Feature;
 using gpu::Target;
-
-// Whether the features of `wide` allow all that those of `narrow` do.
-bool Includes(const Target& wide, const Target& narrow) {
-  return (wide.sramecc() == Feature::kAny ||
-          wide.sramecc() == narrow.sramecc()) &&
-         (wide.xnack() == Feature::kAny || wide.xnack() == narrow.xnack());
-}
 
 v1::TargetCode Describe(const Code& code) {
   v1::TargetCode details;
@@ -45,35 +36,6 @@ std::optional<v1::TargetCode> Gather(
 }
 
 }  // namespace
-
-void Requirement::Add(const v1::CodeUnit& unit) {
-  for (const v1::CodeEntry& entry : unit.entries()) {
-    if (const std::optional<Target> target = ParseTarget(entry.target())) {
-      codes.push_back({*target, &entry, unit.compressed_version()});
-    }
-  }
-}
-
-const Code* Requirement::For(const Target& target,
-                             const Generics& generics) const {
-  const auto generic = generics.find(target.processor());
-  const auto rank = [&](const Code* code) {
-    const gpu::Processor& processor = code->target.processor();
-    return std::tuple(processor != target.processor(), processor.spirv());
-  };
-  const Code* best = nullptr;
-  for (const Code& code : codes) {
-    const gpu::Processor& processor = code.target.processor();
-    const bool suits =
-        processor == target.processor() || processor.spirv() ||
-        (generic != generics.end() && generic->second == processor);
-    if (suits && Includes(code.target, target) &&
-        (best == nullptr || rank(&code) < rank(best))) {
-      best = &code;
-    }
-  }
-  return best;
-}
 
 std::vector<v1::TargetCode> CompleteTargets(
     const Target& scope, absl::Span<const Requirement* const> requirements,

@@ -1,9 +1,8 @@
-#include "artifact/splitter.h"
+#include "artifact/ingest/splitter.h"
 
 #include <algorithm>
 #include <array>
 
-#include "artifact/formats/bundle.h"
 #include "artifact/formats/bytes.h"
 
 namespace gfxdepot::artifact {
@@ -74,25 +73,6 @@ size_t FindHole(absl::string_view data, size_t limit) {
 }
 
 }  // namespace
-
-std::vector<uint64_t> SpanEnds(const v1::FileEntry& file) {
-  std::vector<uint64_t> ends = {file.size()};
-  for (const v1::CodeUnit& unit : file.facts().units()) {
-    if (!unit.divisible()) continue;
-    ends.push_back(unit.offset());
-    ends.push_back(unit.offset() + BundleTable(unit).size());
-    for (const v1::CodeEntry& entry : unit.entries()) {
-      // NOLINTNEXTLINE(readability-container-size-empty): unrelated fields.
-      if (entry.size() == 0) continue;
-      ends.push_back(unit.offset() + entry.offset());
-      ends.push_back(unit.offset() + entry.offset() + entry.size());
-    }
-  }
-  std::ranges::sort(ends);
-  ends.erase(std::unique(ends.begin(), ends.end()), ends.end());
-  std::erase(ends, 0);
-  return ends;
-}
 
 Split NextSplit(absl::string_view data) {
   data = data.substr(0, kSplitLookahead);

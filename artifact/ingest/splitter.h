@@ -1,16 +1,13 @@
 // Where a file's pieces end. Boundaries depend on the content near them, not on
 // offsets, so bytes that merely move keep their pieces.
 
-#ifndef GFXDEPOT_ARTIFACT_SPLITTER_H_
-#define GFXDEPOT_ARTIFACT_SPLITTER_H_
+#ifndef GFXDEPOT_ARTIFACT_INGEST_SPLITTER_H_
+#define GFXDEPOT_ARTIFACT_INGEST_SPLITTER_H_
 
 #include <cstddef>
-#include <cstdint>
-#include <vector>
 
 #include "absl/strings/string_view.h"
 #include "base/compression.h"
-#include "proto/manifest.pb.h"
 
 namespace gfxdepot::artifact {
 
@@ -18,10 +15,6 @@ namespace gfxdepot::artifact {
 inline constexpr size_t kShortestHole = size_t{64} << 10;
 // How much NextSplit wants to see.
 inline constexpr size_t kSplitLookahead = kMaxPieceSize + kShortestHole;
-
-// The offsets at which a piece must end so that a cut can leave out entries of
-// bundles: rising, and the last is the file's size.
-std::vector<uint64_t> SpanEnds(const v1::FileEntry& file);
 
 struct Split {
   size_t size;
@@ -34,4 +27,4 @@ Split NextSplit(absl::string_view data);
 
 }  // namespace gfxdepot::artifact
 
-#endif  // GFXDEPOT_ARTIFACT_SPLITTER_H_
+#endif  // GFXDEPOT_ARTIFACT_INGEST_SPLITTER_H_

@@ -1,8 +1,8 @@
 // Tensile packs: finding them among an artifact's files, and what each is
 // complete for.
 
-#ifndef GFXDEPOT_ARTIFACT_SUMMARY_PACK_H_
-#define GFXDEPOT_ARTIFACT_SUMMARY_PACK_H_
+#ifndef GFXDEPOT_ARTIFACT_INGEST_SUMMARY_PACK_H_
+#define GFXDEPOT_ARTIFACT_INGEST_SUMMARY_PACK_H_
 
 #include <cstdint>
 #include <map>
@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "artifact/paths.h"
-#include "artifact/summary/problems.h"
-#include "artifact/summary/requirement.h"
+#include "artifact/ingest/summary/problems.h"
+#include "artifact/requirement.h"
 #include "gpu/target.h"
 
 namespace gfxdepot::artifact {
@@ -51,4 +51,4 @@ PackContent CheckPack(const Pack& pack, const std::string& library,
 
 }  // namespace gfxdepot::artifact
 
-#endif  // GFXDEPOT_ARTIFACT_SUMMARY_PACK_H_
+#endif  // GFXDEPOT_ARTIFACT_INGEST_SUMMARY_PACK_H_

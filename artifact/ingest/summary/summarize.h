@@ -1,14 +1,13 @@
 // From the facts about an artifact's files to what it offers and needs. Pure.
 
-#ifndef GFXDEPOT_ARTIFACT_SUMMARY_SUMMARIZE_H_
-#define GFXDEPOT_ARTIFACT_SUMMARY_SUMMARIZE_H_
+#ifndef GFXDEPOT_ARTIFACT_INGEST_SUMMARY_SUMMARIZE_H_
+#define GFXDEPOT_ARTIFACT_INGEST_SUMMARY_SUMMARIZE_H_
 
 #include <cstdint>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "artifact/summary/requirement.h"
 #include "proto/manifest.pb.h"
 
 namespace gfxdepot::artifact {
@@ -16,8 +15,6 @@ namespace gfxdepot::artifact {
 // Records, from this release's tables, which processors the generic code in the
 // files serves.
 void AddGenericMembers(v1::ManifestData& data);
-
-Generics GenericsOf(const v1::ManifestData& data);
 
 // All but the id, the name, the version and the ROCm release. The entries must
 // have passed CheckEntries. kOutOfRange for too many targets or libraries.
@@ -28,4 +25,4 @@ uint32_t HipMajorOf(absl::string_view soname);
 
 }  // namespace gfxdepot::artifact
 
-#endif  // GFXDEPOT_ARTIFACT_SUMMARY_SUMMARIZE_H_
+#endif  // GFXDEPOT_ARTIFACT_INGEST_SUMMARY_SUMMARIZE_H_

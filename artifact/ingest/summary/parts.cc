@@ -1,4 +1,4 @@
-#include "artifact/summary/parts.h"
+#include "artifact/ingest/summary/parts.h"
 
 #include <re2/re2.h>
 

@@ -8,7 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "artifact/formats/names.h"
-#include "artifact/summary/pack.h"
+#include "artifact/ingest/summary/pack.h"
 
 namespace gfxdepot::artifact {
 namespace {

@@ -5,6 +5,7 @@ package(default_visibility = ["//artifact:__subpackages__"])
 package_library(
     name = "summary",
     deps = [
+        "//artifact",
         "//artifact:limits",
         "//artifact:paths",
         "//artifact/formats",

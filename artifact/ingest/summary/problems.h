@@ -1,5 +1,5 @@
-#ifndef GFXDEPOT_ARTIFACT_SUMMARY_PROBLEMS_H_
-#define GFXDEPOT_ARTIFACT_SUMMARY_PROBLEMS_H_
+#ifndef GFXDEPOT_ARTIFACT_INGEST_SUMMARY_PROBLEMS_H_
+#define GFXDEPOT_ARTIFACT_INGEST_SUMMARY_PROBLEMS_H_
 
 #include <map>
 #include <string>
@@ -35,4 +35,4 @@ v1::Problem FatalProblem(absl::string_view reason, absl::string_view message);
 
 }  // namespace gfxdepot::artifact
 
-#endif  // GFXDEPOT_ARTIFACT_SUMMARY_PROBLEMS_H_
+#endif  // GFXDEPOT_ARTIFACT_INGEST_SUMMARY_PROBLEMS_H_

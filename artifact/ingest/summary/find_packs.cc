@@ -5,7 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "artifact/formats/names.h"
-#include "artifact/summary/pack.h"
+#include "artifact/ingest/summary/pack.h"
 #include "gpu/known_libraries.h"
 
 namespace gfxdepot::artifact {

@@ -1,4 +1,4 @@
-#include "artifact/summary/libraries.h"
+#include "artifact/ingest/summary/libraries.h"
 
 #include <algorithm>
 #include <map>
@@ -10,7 +10,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "artifact/formats/names.h"
-#include "artifact/summary/parts.h"
+#include "artifact/ingest/summary/complete_targets.h"
+#include "artifact/ingest/summary/parts.h"
+#include "artifact/manifest.h"
 
 namespace gfxdepot::artifact {
 namespace {
