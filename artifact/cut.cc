@@ -54,9 +54,9 @@ std::string KernelsFolder(const v1::Library& library) {
 
 // Not RoleOf, which may learn new names.
 bool IsTensileFile(absl::string_view path) {
-  static const RE2& names = *new RE2(
-      R"((kernels\.so|tensilelibrary).*\.(co|hsaco))"
-      R"(|tensilelibrary(_.*)?\.(dat|dat\.zlib|yaml))");
+  static const RE2& names =
+      *new RE2(R"((kernels\.so|tensilelibrary).*\.(co|hsaco))"
+               R"(|tensilelibrary(_.*)?\.(dat|dat\.zlib|yaml))");
   return RE2::FullMatch(absl::AsciiStrToLower(NameOf(path)), names);
 }
 

@@ -49,19 +49,21 @@ struct FieldCounts {
 
 // False for what no release writes.
 bool CountFields(CodedInputStream& input,
-                 const google::protobuf::Descriptor& type, FieldCounts& counts) {
+                 const google::protobuf::Descriptor& type,
+                 FieldCounts& counts) {
   using Field = google::protobuf::FieldDescriptor;
   while (input.BytesUntilLimit() > 0 && counts.records <= kMaxManifestRecords) {
     const uint32_t tag = input.ReadTag();
     const Wire::WireType wire = Wire::GetTagWireType(tag);
     const Field* field = type.FindFieldByNumber(Wire::GetTagFieldNumber(tag));
-    if (field == nullptr
-            ? wire == Wire::WIRETYPE_START_GROUP
-            : wire != Wire::WireTypeForFieldType(Wire::FieldType(field->type()))) {
+    if (field == nullptr ? wire == Wire::WIRETYPE_START_GROUP
+                         : wire != Wire::WireTypeForFieldType(
+                                       Wire::FieldType(field->type()))) {
       return false;
     }
     counts.unknown += field == nullptr;
-    counts.records += field == nullptr || wire == Wire::WIRETYPE_LENGTH_DELIMITED;
+    counts.records +=
+        field == nullptr || wire == Wire::WIRETYPE_LENGTH_DELIMITED;
     if (field == nullptr || field->message_type() == nullptr) {
       if (!Wire::SkipField(&input, tag)) return false;
       continue;
@@ -77,7 +79,8 @@ bool CountFields(CodedInputStream& input,
   return true;
 }
 
-absl::StatusOr<FieldCounts> Decode(const std::string& bytes, v1::ManifestData& data) {
+absl::StatusOr<FieldCounts> Decode(const std::string& bytes,
+                                   v1::ManifestData& data) {
   if (bytes.size() > kMaxManifestSize) {
     return OverLimit("the manifest", kMaxManifestSize, "bytes");
   }
@@ -98,12 +101,14 @@ absl::StatusOr<FieldCounts> Decode(const std::string& bytes, v1::ManifestData& d
                       "NEWER_FORMAT");
   }
   FieldCounts counts;
-  const bool sound = CountFields(input, *v1::ManifestData::descriptor(), counts);
+  const bool sound =
+      CountFields(input, *v1::ManifestData::descriptor(), counts);
   if (counts.records > kMaxManifestRecords) {
     return OverLimit("the manifest", kMaxManifestRecords, "records");
   }
   const google::protobuf::LogSilencer about_bad_text;
-  if (!sound || !data.ParseFromString(bytes) || data.format_version() != format) {
+  if (!sound || !data.ParseFromString(bytes) ||
+      data.format_version() != format) {
     return Invalid("it cannot be decoded");
   }
   return counts;

@@ -7,9 +7,9 @@
 
 #include "absl/strings/str_replace.h"
 #include "artifact/ingest/claims.h"
+#include "artifact/ingest/summary/summarize.h"
 #include "artifact/output/export_file.h"
 #include "artifact/signature.h"
-#include "artifact/ingest/summary/summarize.h"
 #include "artifact/test_base.h"
 
 namespace gfxdepot::artifact {
@@ -98,8 +98,9 @@ TEST_F(ManifestTest, RefusesSizesAndNamesThatCannotBe) {
 }
 
 TEST_F(ManifestTest, RefusesANewerFormatAsSuch) {
-  EXPECT_THAT(Manifest::Parse("\x08\x02 anything at all"),
-              StatusIs(absl::StatusCode::kFailedPrecondition, HasSubstr("upgrade")));
+  EXPECT_THAT(
+      Manifest::Parse("\x08\x02 anything at all"),
+      StatusIs(absl::StatusCode::kFailedPrecondition, HasSubstr("upgrade")));
 }
 
 TEST_F(ManifestTest, ItsSummaryMayNameOnlyWhatIsThere) {
@@ -133,10 +134,10 @@ TEST_F(ManifestTest, ItsSummaryMayNameOnlyWhatIsThere) {
        [](auto& data) { Summary(data).set_size(1); },
        [](auto& data) { Summary(data).set_file_count(9); }});
   ExpectRefused("OVER_LIMIT", {[](auto& data) {
-    for (int i = 0; i < kMaxPathSharers; ++i) {
-      *Summary(data).add_libraries() = Library(data);
-    }
-  }});
+                  for (int i = 0; i < kMaxPathSharers; ++i) {
+                    *Summary(data).add_libraries() = Library(data);
+                  }
+                }});
 }
 
 TEST_F(ManifestTest, AnUploadMayNotClaimWhatItsLibrariesLack) {
@@ -182,30 +183,36 @@ TEST_F(ManifestTest, AnotherReleasesSummaryIsReadAndImported) {
 
 TEST_F(ManifestTest, AnotherReleasesFactsMayClaimLess) {
   Put("more/Index.dat", fixtures::TensileData(true, {"gfx1030"}, {}));
-  ASSERT_OK_AND_ASSIGN(const Manifest other, Edited([](auto& data) {
-    LastCode(data).set_fault("its processor is not known");
-    LastCode(data).clear_code_object_version();
-    Library(data).mutable_targets()->RemoveLast();
-    Summary(data).mutable_targets()->RemoveLast();
-    auto& index = *data.mutable_files(4)->mutable_facts()->mutable_tensile();
-    index.set_has_solutions(true);
-    index.add_processors("gfx1030");
-  }));
+  ASSERT_OK_AND_ASSIGN(
+      const Manifest other, Edited([](auto& data) {
+        LastCode(data).set_fault("its processor is not known");
+        LastCode(data).clear_code_object_version();
+        Library(data).mutable_targets()->RemoveLast();
+        Summary(data).mutable_targets()->RemoveLast();
+        auto& index =
+            *data.mutable_files(4)->mutable_facts()->mutable_tensile();
+        index.set_has_solutions(true);
+        index.add_processors("gfx1030");
+      }));
   EXPECT_OK(CheckUploadedSummary(other));
   EXPECT_OK(CheckClaims(other, *spool_));
 }
 
 TEST_F(ManifestTest, ALaterReleasesFieldsAreReadButNotTakenOnTrust) {
-  ASSERT_OK_AND_ASSIGN(const Manifest later, Edited([](auto& data) {
-    for (google::protobuf::Message* part : std::vector<google::protobuf::Message*>{
-             &data, &Summary(data), &Library(data), &LastCode(data)}) {
-      part->GetReflection()->MutableUnknownFields(part)->AddLengthDelimited(99, "new");
-    }
-  }));
+  ASSERT_OK_AND_ASSIGN(
+      const Manifest later, Edited([](auto& data) {
+        for (google::protobuf::Message* part :
+             std::vector<google::protobuf::Message*>{
+                 &data, &Summary(data), &Library(data), &LastCode(data)}) {
+          part->GetReflection()->MutableUnknownFields(part)->AddLengthDelimited(
+              99, "new");
+        }
+      }));
   EXPECT_EQ(later.id(), Digest::Of(later.bytes()));
   EXPECT_EQ(Cut::For(later, {"gfx1030"}), Cut::For(Publish(), {"gfx1030"}));
-  EXPECT_THAT(CheckUploadedSummary(later),
-              StatusIs(absl::StatusCode::kFailedPrecondition, HasSubstr("upgrade")));
+  EXPECT_THAT(
+      CheckUploadedSummary(later),
+      StatusIs(absl::StatusCode::kFailedPrecondition, HasSubstr("upgrade")));
 }
 
 TEST_F(ManifestTest, ItsFactsMustFollowFromTheStoredCode) {
@@ -320,7 +327,9 @@ TEST_F(ExportFileTest, CarriesArtifactsWithTheirSignatures) {
 TEST_F(ExportFileTest, NoticesTruncationAndDamageAnywhere) {
   const std::string bytes = Exported();
   for (size_t at = 20; at < bytes.size(); at += 151) {
-    EXPECT_THAT(Import(bytes.substr(0, at)), StatusIs(absl::StatusCode::kDataLoss)) << at;
+    EXPECT_THAT(Import(bytes.substr(0, at)),
+                StatusIs(absl::StatusCode::kDataLoss))
+        << at;
     std::string damaged = bytes;
     damaged.replace(at, 4, "\xDE\xAD\xBE\xEF");
     EXPECT_NE(Import(damaged), absl::OkStatus()) << at;
@@ -330,8 +339,8 @@ TEST_F(ExportFileTest, NoticesTruncationAndDamageAnywhere) {
 TEST_F(ExportFileTest, RefusesANewerFormatAsSuch) {
   std::string bytes = Exported();
   bytes[16] = 2;
-  EXPECT_THAT(Import(bytes),
-              StatusIs(absl::StatusCode::kFailedPrecondition, HasSubstr("upgrade")));
+  EXPECT_THAT(Import(bytes), StatusIs(absl::StatusCode::kFailedPrecondition,
+                                      HasSubstr("upgrade")));
 }
 
 TEST_F(ExportFileTest, IsNotWrittenUnlessWhole) {

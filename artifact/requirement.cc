@@ -30,7 +30,8 @@ bool Includes(const Target& wide, const Target& narrow) {
          (wide.xnack() == Feature::kAny || wide.xnack() == narrow.xnack());
 }
 
-bool Serves(const Target& code, const Target& target, const Generics& generics) {
+bool Serves(const Target& code, const Target& target,
+            const Generics& generics) {
   if (!Includes(code, target)) return false;
   const gpu::Processor& processor = code.processor();
   if (processor == target.processor() || processor.spirv()) return true;

@@ -27,12 +27,13 @@ using TargetIds = std::set<absl::string_view>;
 
 constexpr uint32_t kHighestHipMajor = 999;
 
-absl::Status Require(bool holds, absl::string_view what, absl::string_view name) {
+absl::Status Require(bool holds, absl::string_view what,
+                     absl::string_view name) {
   if (holds) return absl::OkStatus();
   return WithReason(
       absl::DataLossError(Printable(absl::StrCat(
-          "the manifest is damaged: its files do not bear out the ", what, " \"",
-          name.substr(0, kMaxPathSize), "\" of its summary"))),
+          "the manifest is damaged: its files do not bear out the ", what,
+          " \"", name.substr(0, kMaxPathSize), "\" of its summary"))),
       "FALSE_CLAIM");
 }
 
@@ -121,9 +122,12 @@ absl::Status CheckLibraries(const v1::ArtifactSummary& summary,
   absl::flat_hash_map<absl::string_view, int> sharers;
   for (const v1::Library& library : summary.libraries()) {
     // It becomes the name of a folder.
-    RETURN_IF_ERROR(Require(CheckName(library.name()).ok(), "library", library.name()));
-    RETURN_IF_ERROR(CheckPath(index, library.binary_path(), v1::FileEntry::FILE));
-    RETURN_IF_ERROR(CheckPath(index, library.kernels_path(), v1::FileEntry::FOLDER));
+    RETURN_IF_ERROR(
+        Require(CheckName(library.name()).ok(), "library", library.name()));
+    RETURN_IF_ERROR(
+        CheckPath(index, library.binary_path(), v1::FileEntry::FILE));
+    RETURN_IF_ERROR(
+        CheckPath(index, library.kernels_path(), v1::FileEntry::FOLDER));
     for (const auto* path : {&library.binary_path(), &library.kernels_path()}) {
       if (!path->empty() && ++sharers[*path] > kMaxPathSharers) {
         return OverLimit("the use of " + *path, kMaxPathSharers, "libraries");
@@ -178,11 +182,13 @@ absl::Status CheckBinary(const v1::Library& library, const v1::FileEntry& file,
   RETURN_IF_ERROR(Require(is_named && (usable || library.targets().empty()),
                           "library", library.name()));
   if (!usable) return absl::OkStatus();
-  RETURN_IF_ERROR(Require(binary.os() == summary.os() && binary.cpu() == summary.cpu(),
-      "system", absl::StrCat(summary.os(), " ", summary.cpu())));
+  RETURN_IF_ERROR(
+      Require(binary.os() == summary.os() && binary.cpu() == summary.cpu(),
+              "system", absl::StrCat(summary.os(), " ", summary.cpu())));
   const std::string& glibc = summary.needs().glibc();
-  return Require(binary.glibc().empty() || !(Version(glibc) < Version(binary.glibc())),
-                 "glibc", glibc);
+  return Require(
+      binary.glibc().empty() || !(Version(glibc) < Version(binary.glibc())),
+      "glibc", glibc);
 }
 
 }  // namespace
@@ -192,7 +198,8 @@ absl::Status CheckSummaryNamesOnlyItsFiles(const v1::ManifestData& data) {
   const v1::RuntimeNeeds& needs = data.summary().needs();
   RETURN_IF_ERROR(CheckTotals(data, index));
   RETURN_IF_ERROR(CheckLibraries(data.summary(), index));
-  RETURN_IF_ERROR(CheckPath(index, needs.bundled_hip_path(), v1::FileEntry::FILE));
+  RETURN_IF_ERROR(
+      CheckPath(index, needs.bundled_hip_path(), v1::FileEntry::FILE));
   RETURN_IF_ERROR(Require(needs.hip_major() <= kHighestHipMajor, "HIP",
                           absl::StrCat(needs.hip_major())));
   return CheckTargets(data);
@@ -203,11 +210,14 @@ absl::Status CheckLibrariesHoldTheirClaims(const v1::ManifestData& data) {
   const Generics generics = GenericsOf(data);
   CodeByPlace code(data.files(), index);
   const std::string& hip = data.summary().needs().bundled_hip_path();
-  RETURN_IF_ERROR(Require(hip.empty() || index.Find(hip)->facts().binary().shared(), "HIP", hip));
+  RETURN_IF_ERROR(Require(
+      hip.empty() || index.Find(hip)->facts().binary().shared(), "HIP", hip));
   for (const v1::Library& library : data.summary().libraries()) {
     if (const std::string& pack = library.kernels_path(); !pack.empty()) {
-      const absl::string_view folder = pack == kTopFolder ? absl::string_view() : pack;
-      RETURN_IF_ERROR(CheckTargetsHeld(library, code.at_path[folder], generics));
+      const absl::string_view folder =
+          pack == kTopFolder ? absl::string_view() : pack;
+      RETURN_IF_ERROR(
+          CheckTargetsHeld(library, code.at_path[folder], generics));
     }
     const v1::FileEntry* file = index.Find(library.binary_path());
     if (file == nullptr) continue;
@@ -216,7 +226,8 @@ absl::Status CheckLibrariesHoldTheirClaims(const v1::ManifestData& data) {
     const std::string& moved = file->facts().binary().kpack_name();
     if (moved.empty() && !HasCode(file->facts())) continue;
     RETURN_IF_ERROR(CheckTargetsHeld(
-        library, moved.empty() ? code.at_path[file->path()] : code.in_kpacks[moved],
+        library,
+        moved.empty() ? code.at_path[file->path()] : code.in_kpacks[moved],
         generics));
   }
   return absl::OkStatus();

@@ -17,6 +17,7 @@ package_library(
         "//base:release",
         "//client",
         "//os",
+        "//policy",
         "//proto:failure",
         "//proto:resolution",
         "//proto:summary",

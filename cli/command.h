@@ -49,6 +49,11 @@ struct Flag {
   bool verbatim = false;
 };
 
+// A positional argument that must be given.
+inline Flag Argument(std::string name, Flag::Target target, std::string help) {
+  return {std::move(name), target, std::move(help), "", /*required=*/true};
+}
+
 using Flags = std::vector<Flag>;
 
 class Command {

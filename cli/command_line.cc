@@ -2,7 +2,6 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <cstdlib>
 #include <list>
 #include <sstream>
 
@@ -17,7 +16,8 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/common_flags.h"
-#include "os/file.h"
+#include "os/lookup.h"
+#include "os/machine.h"
 #include "os/saved_text.h"
 #include "proto/failure.pb.h"
 
@@ -118,13 +118,9 @@ CLI::App* AddParser(CLI::App& program, const CommandInfo& info) {
 }
 
 Path DefaultConfigFile() {
-  const char* xdg = std::getenv("XDG_CONFIG_HOME");
-  const char* home = std::getenv("HOME");
-  Path folder = home == nullptr ? Path() : Path(home) / ".config";
-  if (xdg != nullptr && *xdg == '/') folder = xdg;
-  for (const Path& base : {folder, Path("/etc")}) {
-    Path file = base / "gfxdepot/gfxdepot.conf";
-    if (base.is_absolute() && Exists(file)) return file;
+  for (const Path& folder : SettingsFolders()) {
+    Path file = folder / "gfxdepot/gfxdepot.conf";
+    if (Exists(file)) return file;
   }
   return {};
 }

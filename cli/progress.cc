@@ -1,13 +1,11 @@
 #include "cli/progress.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstdlib>
 #include <iostream>
 
 #include "absl/strings/str_format.h"
 #include "base/text.h"
+#include "os/this_process.h"
 
 namespace gfxdepot::cli {
 namespace {
@@ -18,16 +16,10 @@ constexpr char kEraseLine[] = "\x1b[K";
 constexpr char kWrapOff[] = "\x1b[?7l";
 constexpr char kWrapOn[] = "\x1b[?7h";
 
-bool CanRedraw() {
-  const char* kind = std::getenv("TERM");
-  return isatty(STDERR_FILENO) == 1 && kind != nullptr &&
-         absl::string_view(kind) != "dumb";
-}
-
 }  // namespace
 
 ProgressMeter::ProgressMeter(const std::string& label)
-    : label_(Printable(label)), terminal_(CanRedraw()) {}
+    : label_(Printable(label)), terminal_(TerminalCanRedraw()) {}
 
 ProgressMeter::~ProgressMeter() {
   if (terminal_ && shown_ != start_) std::cerr << kEraseLine;

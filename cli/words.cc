@@ -1,13 +1,9 @@
 #include "cli/words.h"
 
 #include <map>
-#include <utility>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
-#include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "base/digest.h"
 #include "base/message.h"
@@ -24,7 +20,7 @@ void PrintChoice(const v1::Choice& choice, const Output& output) {
   Table devices = {{"  GPU", "ARCH", "FIT", "CODE", "WHY"}};
   for (const v1::DeviceFit& device : choice.devices()) {
     devices.push_back({absl::StrCat("  ", devices.size() - 1),
-                       OrDash(device.processor()), FitWord(device.fit()),
+                       OrDash(device.processor()), InWords(device.fit()),
                        OrDash(device.code_target()), device.reason()});
   }
   if (!choice.devices().empty()) output.Print(devices);
@@ -53,55 +49,12 @@ void PrintChoice(const v1::Choice& choice, const Output& output) {
 
 }  // namespace
 
-std::string EnumWords(absl::string_view name, absl::string_view prefix) {
-  return absl::StrReplaceAll(
-      absl::AsciiStrToLower(absl::StripPrefix(name, prefix)), {{"_", " "}});
-}
-
-std::string FitWord(v1::Fit fit) {
-  return EnumWords(v1::Fit_Name(fit), "FIT_");
-}
-
 std::string OrDash(absl::string_view text) {
   return text.empty() ? "-" : std::string(text);
 }
 
-std::string RoughDuration(absl::Duration duration) {
-  for (const auto& [unit, noun] :
-       {std::pair(absl::Hours(24), "day"), std::pair(absl::Hours(1), "hour"),
-        std::pair(absl::Minutes(1), "minute")}) {
-    if (duration >= 2 * unit) return Count(duration / unit, noun);
-  }
-  return Count(absl::ToInt64Seconds(duration), "second");
-}
-
 std::string FromNow(const google::protobuf::Timestamp& time) {
-  const absl::Duration age = absl::Now() - ToTime(time);
-  if (absl::AbsDuration(age) < absl::Seconds(2)) return "just now";
-  return age > absl::ZeroDuration() ? RoughDuration(age) + " ago"
-                                    : "in " + RoughDuration(-age);
-}
-
-std::string BuildLabel(absl::string_view name, absl::string_view version,
-                       absl::string_view artifact_id) {
-  return absl::StrCat(name, " ", version, " (", ShortId(artifact_id), ")");
-}
-
-std::string BuildLabel(const v1::ArtifactSummary& artifact) {
-  return BuildLabel(artifact.name(), artifact.version(), artifact.id());
-}
-
-std::string PlatformOf(const v1::ArtifactSummary& artifact) {
-  const v1::RuntimeNeeds& needs = artifact.needs();
-  if (artifact.os().empty()) {
-    return "kernels for ROCm " + OrDash(needs.rocm_version());
-  }
-  std::string text = absl::StrCat(artifact.os(), " ", artifact.cpu());
-  if (!needs.bundled_hip_path().empty()) return text + ", its own HIP";
-  if (needs.hip_major() != 0) {
-    absl::StrAppend(&text, ", HIP ", needs.hip_major());
-  }
-  return text;
+  return policy::Ago(absl::Now() - ToTime(time));
 }
 
 std::string TargetIds(

@@ -8,34 +8,21 @@
 #include <string>
 
 #include "absl/strings/string_view.h"
-#include "absl/time/time.h"
 #include "cli/output.h"
+#include "policy/phrases.h"
 #include "proto/resolution.pb.h"
 #include "proto/summary.pb.h"
 
 namespace gfxdepot::cli {
 
-// "wrong result", for "OUTCOME_WRONG_RESULT" and the prefix "OUTCOME_".
-std::string EnumWords(absl::string_view name, absl::string_view prefix = "");
-
-// "native", "generic", "substitute" or "none".
-std::string FitWord(v1::Fit fit);
+using policy::BuildLabel;
+using policy::InWords;
+using policy::PlatformOf;
 
 std::string OrDash(absl::string_view text);
 
-// "3 days": rounded down, in the largest unit of which there are two.
-std::string RoughDuration(absl::Duration duration);
-
 // "5 minutes ago", "in 30 days".
 std::string FromNow(const google::protobuf::Timestamp& time);
-
-// "rocblas 6.4.4 (3fa9c1d2e4f5)".
-std::string BuildLabel(absl::string_view name, absl::string_view version,
-                       absl::string_view artifact_id);
-std::string BuildLabel(const v1::ArtifactSummary& artifact);
-
-// "linux x86_64, HIP 6", "kernels for ROCm 6.2.4".
-std::string PlatformOf(const v1::ArtifactSummary& artifact);
 
 // "gfx1030 gfx1100".
 std::string TargetIds(

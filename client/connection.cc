@@ -5,12 +5,11 @@
 #include <algorithm>
 #include <map>
 
-#include "absl/random/random.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
+#include "base/pause.h"
 #include "base/text.h"
-#include "client/pause.h"
 
 namespace gfxdepot::client {
 namespace {
@@ -19,21 +18,20 @@ namespace {
 constexpr absl::Duration kLeastPatience = absl::Minutes(10);
 constexpr size_t kBulkSize = size_t{256} << 10;
 constexpr absl::Duration kRateLimitPatience = absl::Minutes(1);
+constexpr Backoff kBackoff = {absl::Milliseconds(100), absl::Seconds(2)};
 
-// Pauses that double, and are random so that a fleet does not return at once.
-class Backoff {
+// The pauses between the tries of one call.
+class Pauses {
  public:
   // False once `budget` has passed since the first pause, or if it was stopped.
   bool Wait(absl::Duration budget, const std::stop_token& stop) {
-    if (!start_) start_ = absl::Now();
-    if (absl::Now() - *start_ >= budget) return false;
-    step_ = std::min(2 * step_, absl::Seconds(2));
-    return Pause(step_ * absl::Uniform(absl::BitGen(), 0.5, 1.0), stop);
+    if (count_++ == 0) start_ = absl::Now();
+    return absl::Now() - start_ < budget && Pause(kBackoff.Delay(count_), stop);
   }
 
  private:
-  std::optional<absl::Time> start_;
-  absl::Duration step_ = absl::Milliseconds(50);
+  int count_ = 0;
+  absl::Time start_;
 };
 
 // Protobuf would send such text, and the server could not say what is wrong.
@@ -89,7 +87,7 @@ absl::Status Connection::Run(const Exchange& exchange,
 
   const absl::Duration patience =
       std::max(kLeastPatience, 10 * options_.link.stall_timeout);
-  Backoff backoff;
+  Pauses pauses;
   bool first_failure = true;
   std::map<size_t, absl::Status> failures;
   while (!stop.stop_requested()) {
@@ -102,7 +100,7 @@ absl::Status Connection::Run(const Exchange& exchange,
     if (!interrupted) {
       answered_ = true;
       if (ReasonOf(status) != "RATE_LIMITED") return status;
-      if (backoff.Wait(kRateLimitPatience, stop)) continue;
+      if (pauses.Wait(kRateLimitPatience, stop)) continue;
       if (stop.stop_requested()) break;
       return status;
     }
@@ -114,7 +112,7 @@ absl::Status Connection::Run(const Exchange& exchange,
     }
     if (exchange.requests.front()->ByteSizeLong() < request_size) {
       answered_ = true;
-      backoff = {};
+      pauses = {};
       failures.clear();
     }
     const bool maybe_stale = std::exchange(first_failure, false) && route.used;
@@ -122,7 +120,7 @@ absl::Status Connection::Run(const Exchange& exchange,
     if (failures.size() == options_.addresses.size()) {
       const bool persists =
           options.repeat == Repeat::kPersistently && answered_;
-      if (!persists || !backoff.Wait(options_.retry_time, stop)) {
+      if (!persists || !pauses.Wait(options_.retry_time, stop)) {
         if (stop.stop_requested()) break;
         return Summarize(failures, status);
       }
@@ -133,16 +131,16 @@ absl::Status Connection::Run(const Exchange& exchange,
 }
 
 Connection::Route Connection::CurrentRoute() {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   const bool used = link_ != nullptr;
   if (!used) {
-    link_ = std::make_shared<Link>(options_.addresses[address_], link_options_);
+    link_ = options_.open_link(options_.addresses[address_], link_options_);
   }
   return {link_, address_, used};
 }
 
 void Connection::Abandon(const Route& route, bool stalled) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   // Calls that fail together move on by one address, not by one each.
   if (link_ != route.link) return;
   link_ = nullptr;

@@ -3,11 +3,11 @@
 #ifndef GFXDEPOT_CLIENT_CONNECTION_H_
 #define GFXDEPOT_CLIENT_CONNECTION_H_
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -16,6 +16,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "base/address.h"
 #include "base/status.h"
@@ -33,6 +34,7 @@ struct ConnectionOptions {
   absl::Duration retry_time = absl::Seconds(30);
   // Hears of each failure that is about to be tried again, from any thread.
   std::function<void(absl::string_view)> on_retry = {};
+  std::function<decltype(OpenLink)> open_link = OpenLink;
 };
 
 // What to do when a call is interrupted.
@@ -112,10 +114,10 @@ class Connection {
   std::atomic<bool> answered_ = false;
   std::atomic<bool> sends_bulk_ = false;
 
-  std::mutex mutex_;
-  LinkOptions link_options_ = options_.link;
-  size_t address_ = 0;
-  std::shared_ptr<const Link> link_;
+  absl::Mutex mutex_;
+  LinkOptions link_options_ ABSL_GUARDED_BY(mutex_) = options_.link;
+  size_t address_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::shared_ptr<const Link> link_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace gfxdepot::client

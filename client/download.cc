@@ -1,14 +1,12 @@
 #include "client/download.h"
 
 #include <algorithm>
-#include <chrono>
-#include <condition_variable>
 #include <deque>
-#include <mutex>
 #include <thread>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
 #include "artifact/limits.h"
 #include "base/compression.h"
 #include "proto/artifacts.pb.h"
@@ -33,18 +31,21 @@ class Batch {
                                std::stop_token stop) mutable {
       options.stop = std::move(stop);
       absl::Status ending = Download(connection, options);
-      const std::lock_guard lock(mutex_);
+      const absl::MutexLock lock(&mutex_);
       ending_ = std::move(ending);
-      changed_.notify_all();
     });
+  }
+
+  ~Batch() {
+    const absl::MutexLock lock(&mutex_);
+    abandoned_ = true;
   }
 
   absl::Span<const Digest> digests() const { return digests_; }
 
   // The frame of the next digest.
   absl::StatusOr<std::string> Next() {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [this] { return !frames_.empty() || ending_; });
+    const absl::MutexLock lock(&mutex_, absl::Condition(this, &Batch::HasNews));
     if (frames_.empty()) {
       RETURN_IF_ERROR(*ending_);
       return absl::DataLossError("the server sent fewer pieces than asked for");
@@ -52,19 +53,25 @@ class Batch {
     std::string frame = std::move(frames_.front());
     frames_.pop_front();
     held_bytes_ -= frame.size();
-    changed_.notify_all();
     return frame;
   }
 
   // Once all frames are taken, gives the call a moment to end by itself, so
   // that the server does not count it as failed.
   void Finish() {
-    std::unique_lock lock(mutex_);
-    changed_.wait_for(lock, std::chrono::seconds(1),
-                      [this] { return ending_.has_value(); });
+    const absl::MutexLock lock(&mutex_);
+    mutex_.AwaitWithTimeout(absl::Condition(this, &Batch::HasNews),
+                            absl::Seconds(1));
   }
 
  private:
+  bool HasNews() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    return !frames_.empty() || ending_;
+  }
+  bool HasRoom() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    return held_bytes_ < kBatchBytes || abandoned_;
+  }
+
   absl::Status Download(Connection& connection, const CallOptions& options) {
     v1::GetPiecesRequest rest;
     for (const Digest& digest : digests_) rest.add_digests(digest.bytes());
@@ -79,33 +86,31 @@ class Batch {
         return absl::DataLossError("the server sent a piece out of turn");
       }
       rest.mutable_digests()->DeleteSubrange(0, response.pieces_size());
-      std::unique_lock lock(mutex_);
+      const absl::MutexLock lock(&mutex_);
       for (v1::Piece& piece : *response.mutable_pieces()) {
         held_bytes_ += piece.frame().size();
         frames_.push_back(std::move(*piece.mutable_frame()));
       }
-      changed_.notify_all();
-      changed_.wait(lock, options.stop,
-                    [this] { return held_bytes_ < kBatchBytes; });
-      return options.stop.stop_requested() ? absl::CancelledError()
-                                           : absl::OkStatus();
+      mutex_.Await(absl::Condition(this, &Batch::HasRoom));
+      return abandoned_ ? absl::CancelledError() : absl::OkStatus();
     };
     return connection.Run({{&rest}, &response, receive}, options);
   }
 
   const absl::Span<const Digest> digests_;
-  std::mutex mutex_;
-  std::condition_variable_any changed_;
-  std::deque<std::string> frames_;
-  size_t held_bytes_ = 0;
-  std::optional<absl::Status> ending_;
+  absl::Mutex mutex_;
+  bool abandoned_ ABSL_GUARDED_BY(mutex_) = false;
+  std::deque<std::string> frames_ ABSL_GUARDED_BY(mutex_);
+  size_t held_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::optional<absl::Status> ending_ ABSL_GUARDED_BY(mutex_);
   // Last, so that it is stopped and joined before the rest goes.
   std::jthread thread_;
 };
 
 }  // namespace
 
-absl::StatusOr<SignedManifest> Downloader::GetManifest(const Digest& id) {
+absl::StatusOr<artifact::SignedManifest> Downloader::GetManifest(
+    const Digest& id) {
   v1::GetManifestRequest request;
   request.set_artifact_id(id.hex());
   v1::GetManifestResponse response;
@@ -129,7 +134,7 @@ absl::StatusOr<SignedManifest> Downloader::GetManifest(const Digest& id) {
       DecompressVerified(frame, id, artifact::kMaxManifestSize, bytes).status(),
       "the manifest"));
   ASSIGN_OR_RETURN(auto manifest, artifact::Manifest::Parse(std::move(bytes)));
-  return SignedManifest{std::move(manifest), std::move(signatures)};
+  return artifact::SignedManifest{std::move(manifest), std::move(signatures)};
 }
 
 absl::Status Downloader::Fetch(absl::Span<const Digest> digests, Take take) {

@@ -7,9 +7,9 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "artifact/manifest.h"
 #include "artifact/pieces.h"
 #include "client/connection.h"
-#include "client/depot.h"
 
 namespace gfxdepot::client {
 
@@ -25,7 +25,7 @@ class Downloader final : public artifact::PieceSource {
   }
 
   // kDataLoss unless the manifest has that id.
-  absl::StatusOr<SignedManifest> GetManifest(const Digest& id);
+  absl::StatusOr<artifact::SignedManifest> GetManifest(const Digest& id);
 
   // Reads ahead on a few streams, so that neither the round trips nor a remote
   // store behind the server leave the link idle.

@@ -1,5 +1,5 @@
-// One try of one call at one address. It is the client's only user of gRPC,
-// whose headers are slow to compile; connection.h adds repeats and failover.
+// The transport: one try of one call at one address. connection.h adds repeats
+// and failover. The library that defines OpenLink is chosen in BUILD.
 
 #ifndef GFXDEPOT_CLIENT_LINK_H_
 #define GFXDEPOT_CLIENT_LINK_H_
@@ -11,13 +11,9 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "base/address.h"
-
-namespace grpc {
-class Channel;
-}  // namespace grpc
 
 namespace google::protobuf {
 class Message;
@@ -37,6 +33,8 @@ struct LinkOptions {
   absl::Duration stall_timeout = absl::Minutes(1);
 };
 
+bool UsesTls(const Address& address, const LinkOptions& options);
+
 // The messages of one call. The method is the one that takes such a request.
 struct Exchange {
   // One, unless the method takes a stream.
@@ -47,10 +45,14 @@ struct Exchange {
   std::function<absl::Status(size_t position)> receive = {};
 };
 
+// "/gfxdepot.v1.Pieces/GetPieces".
+absl::StatusOr<std::string> MethodPath(const Exchange& exchange);
+
 // Connects on first use. Thread-safe.
 class Link {
  public:
   struct Outcome {
+    // The server's, with its reason; or `receive`'s; or UNREACHABLE.
     absl::Status status;
     // The server may have acted on it.
     bool sent = false;
@@ -60,17 +62,17 @@ class Link {
     bool stalled = false;
   };
 
-  Link(Address address, const LinkOptions& options);
+  virtual ~Link() = default;
 
-  // `patience` is how long a live server may take over each message.
-  Outcome Try(const Exchange& exchange, const std::string& token,
-              absl::Duration patience, const std::stop_token& stop) const;
-
- private:
-  Address address_;
-  bool tls_;
-  std::shared_ptr<grpc::Channel> channel_;
+  // `patience` is how long a live server may take over each message. A stop
+  // gives kCancelled.
+  virtual Outcome Try(const Exchange& exchange, const std::string& token,
+                      absl::Duration patience,
+                      const std::stop_token& stop) const = 0;
 };
+
+std::shared_ptr<const Link> OpenLink(const Address& address,
+                                     const LinkOptions& options);
 
 }  // namespace gfxdepot::client
 

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "base/pause.h"
 #include "base/status.h"
-#include "client/pause.h"
 
 namespace gfxdepot::client {
 namespace {

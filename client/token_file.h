@@ -4,7 +4,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "os/file.h"
+#include "base/path.h"
 
 namespace gfxdepot::client {
 

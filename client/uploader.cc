@@ -6,8 +6,8 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "base/compression.h"
+#include "base/pause.h"
 #include "base/text.h"
-#include "client/pause.h"
 #include "proto/pieces.pb.h"
 
 namespace gfxdepot::client {
@@ -22,8 +22,8 @@ constexpr size_t kManifestPartSize = size_t{1} << 20;
 constexpr int kCommitTries = 3;
 
 absl::StatusOr<v1::CommitArtifactResponse> SendManifest(
-    Connection& connection, const SignedManifest& artifact,
-    const Publication& publication, const std::string& upload_id,
+    Connection& connection, const artifact::SignedManifest& artifact,
+    const Destination& destination, const std::string& upload_id,
     const CallOptions& options) {
   const std::string frame = Compress(artifact.manifest.bytes());
   std::vector<v1::CommitArtifactRequest> parts;
@@ -32,9 +32,9 @@ absl::StatusOr<v1::CommitArtifactResponse> SendManifest(
   }
   v1::CommitArtifactRequest& first = parts.front();
   first.set_upload_id(upload_id);
-  first.set_channel(publication.channel);
-  first.set_skip_rollout(publication.skip_rollout);
-  *first.mutable_options() = publication.options;
+  first.set_channel(destination.channel);
+  first.set_skip_rollout(destination.skip_rollout);
+  *first.mutable_options() = destination.options;
   first.mutable_signatures()->Assign(artifact.signatures.begin(),
                                      artifact.signatures.end());
   v1::CommitArtifactResponse response;
@@ -55,23 +55,23 @@ absl::StatusOr<v1::StartUploadResponse> OpenUpload(Connection& connection,
 }  // namespace
 
 absl::StatusOr<v1::CommitArtifactResponse> PreviewUpload(
-    Connection& connection, const SignedManifest& artifact,
-    Publication publication) {
-  publication.options.set_validate_only(true);
-  return SendManifest(connection, artifact, publication, "", {});
+    Connection& connection, const artifact::SignedManifest& artifact,
+    Destination destination) {
+  destination.options.set_validate_only(true);
+  return SendManifest(connection, artifact, destination, "", {});
 }
 
 absl::StatusOr<std::unique_ptr<Uploader>> Uploader::Start(
-    Connection& connection, Publication publication) {
+    Connection& connection, Destination destination) {
   ASSIGN_OR_RETURN(const auto upload,
-                   OpenUpload(connection, publication.channel, {}));
-  return std::make_unique<Uploader>(connection, std::move(publication), upload);
+                   OpenUpload(connection, destination.channel, {}));
+  return std::make_unique<Uploader>(connection, std::move(destination), upload);
 }
 
-Uploader::Uploader(Connection& connection, Publication publication,
+Uploader::Uploader(Connection& connection, Destination destination,
                    const v1::StartUploadResponse& upload)
     : connection_(connection),
-      publication_(std::move(publication)),
+      destination_(std::move(destination)),
       upload_id_(upload.upload_id()),
       senders_(kSenders, /*backlog=*/1) {
   const absl::Duration period =
@@ -125,7 +125,7 @@ absl::Status Uploader::PutFrom(artifact::PieceSource& source,
 }
 
 absl::StatusOr<v1::CommitArtifactResponse> Uploader::Commit(
-    const SignedManifest& artifact, const Resupply& resupply) {
+    const artifact::SignedManifest& artifact, const Resupply& resupply) {
   for (int tries = 1;; ++tries) {
     RETURN_IF_ERROR(Flush());
     v1::CommitArtifactResponse response;
@@ -134,7 +134,7 @@ absl::StatusOr<v1::CommitArtifactResponse> Uploader::Commit(
       // The server reads the code's headers again, from a store of any speed.
       options.patience = absl::InfiniteDuration();
       ASSIGN_OR_RETURN(response, SendManifest(connection_, artifact,
-                                              publication_, id, options));
+                                              destination_, id, options));
       return absl::OkStatus();
     }));
     if (response.missing_digests().empty()) return response;
@@ -152,7 +152,7 @@ absl::StatusOr<v1::CommitArtifactResponse> Uploader::Commit(
 
 absl::Status Uploader::Add(Pending piece) {
   // Others wait while a full batch does, which bounds the memory.
-  const std::lock_guard lock(batch_mutex_);
+  const absl::MutexLock lock(&batch_mutex_);
   batch_bytes_ += piece.bytes.size();
   batch_.push_back(std::move(piece));
   if (batch_bytes_ < kBatchBytes && batch_.size() < kBatchPieces) {
@@ -163,7 +163,7 @@ absl::Status Uploader::Add(Pending piece) {
 }
 
 absl::Status Uploader::Flush() {
-  const std::lock_guard lock(batch_mutex_);
+  const absl::MutexLock lock(&batch_mutex_);
   batch_bytes_ = 0;
   if (!batch_.empty()) RETURN_IF_ERROR(Submit(std::exchange(batch_, {})));
   return senders_.Wait();
@@ -218,21 +218,22 @@ absl::StatusOr<std::vector<Digest>> Uploader::FindMissing(
 
 absl::Status Uploader::WithUpload(
     absl::FunctionRef<absl::Status(const std::string&)> call) {
-  std::unique_lock lock(upload_mutex_);
-  std::string id = upload_id_;
-  lock.unlock();
+  ASSIGN_OR_RETURN(const std::string id, UploadId());
   absl::Status status = call(id);
   if (ReasonOf(status) != "UPLOAD_CLOSED") return status;
-  lock.lock();
-  if (id == upload_id_) {
+  ASSIGN_OR_RETURN(const std::string renewed, UploadId(id));
+  return call(renewed);
+}
+
+absl::StatusOr<std::string> Uploader::UploadId(absl::string_view expired) {
+  const absl::MutexLock lock(&upload_mutex_);
+  if (upload_id_ == expired) {
     ASSIGN_OR_RETURN(
         const auto upload,
-        OpenUpload(connection_, publication_.channel, Persistently()));
+        OpenUpload(connection_, destination_.channel, Persistently()));
     upload_id_ = upload.upload_id();
   }
-  id = upload_id_;
-  lock.unlock();
-  return call(id);
+  return upload_id_;
 }
 
 CallOptions Uploader::Persistently() const {

@@ -7,22 +7,22 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <stop_token>
 #include <string>
 #include <thread>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "artifact/manifest.h"
 #include "artifact/pieces.h"
 #include "base/worker_pool.h"
 #include "client/connection.h"
-#include "client/depot.h"
 #include "proto/artifacts.pb.h"
 
 namespace gfxdepot::client {
 
-struct Publication {
+struct Destination {
   std::string channel;
   v1::ChangeOptions options = {};
   bool skip_rollout = false;
@@ -30,8 +30,8 @@ struct Publication {
 
 // What publishing would do. No piece is sent, and nothing changes.
 absl::StatusOr<v1::CommitArtifactResponse> PreviewUpload(
-    Connection& connection, const SignedManifest& artifact,
-    Publication publication);
+    Connection& connection, const artifact::SignedManifest& artifact,
+    Destination destination);
 
 // One open upload, whose lease it keeps until it is destroyed. Pieces are
 // compressed and sent in batches on its own threads, in bounded memory, so a
@@ -43,9 +43,9 @@ class Uploader final : public artifact::PieceSink {
 
   // `connection` must outlive it.
   static absl::StatusOr<std::unique_ptr<Uploader>> Start(
-      Connection& connection, Publication publication);
+      Connection& connection, Destination destination);
 
-  Uploader(Connection& connection, Publication publication,
+  Uploader(Connection& connection, Destination destination,
            const v1::StartUploadResponse& upload);
   ~Uploader() override;
 
@@ -59,7 +59,7 @@ class Uploader final : public artifact::PieceSink {
   // Waits for the pieces, and commits. Some may be gone by then, if the lease
   // ran out or a check of the store dropped them; those are resupplied.
   absl::StatusOr<v1::CommitArtifactResponse> Commit(
-      const SignedManifest& artifact, const Resupply& resupply);
+      const artifact::SignedManifest& artifact, const Resupply& resupply);
 
   // Compressed bytes of the pieces that the server has taken.
   uint64_t uploaded_bytes() const { return uploaded_bytes_; }
@@ -81,22 +81,24 @@ class Uploader final : public artifact::PieceSink {
   // Runs `call` with the upload's id, and again with a new one if it expired.
   absl::Status WithUpload(
       absl::FunctionRef<absl::Status(const std::string&)> call);
+  // The open upload's id; a new one's if that is `expired`.
+  absl::StatusOr<std::string> UploadId(absl::string_view expired = "");
   CallOptions Persistently() const;
 
   Connection& connection_;
-  const Publication publication_;
+  const Destination destination_;
   std::stop_source closing_;
   std::atomic<uint64_t> uploaded_bytes_ = 0;
   // While the server lacks most pieces, each is compressed as it comes, still
   // in the CPU's cache. Otherwise that waits until the server asks for it.
   std::atomic<bool> mostly_missing_ = false;
 
-  std::mutex upload_mutex_;
-  std::string upload_id_;
+  absl::Mutex upload_mutex_;
+  std::string upload_id_ ABSL_GUARDED_BY(upload_mutex_);
 
-  std::mutex batch_mutex_;
-  Batch batch_;
-  size_t batch_bytes_ = 0;
+  absl::Mutex batch_mutex_;
+  Batch batch_ ABSL_GUARDED_BY(batch_mutex_);
+  size_t batch_bytes_ ABSL_GUARDED_BY(batch_mutex_) = 0;
 
   WorkerPool senders_;
   std::jthread renewer_;

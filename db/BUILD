@@ -1,4 +1,4 @@
-load("//tools/bazel:cc.bzl", "package_library")
+load("//tools/bazel:cc.bzl", "package_library", "unit_test")
 
 package(default_visibility = ["//server:__subpackages__"])
 
@@ -11,5 +11,15 @@ package_library(
         "//policy/channel",
         "//proto:catalog",
         "//proto:fleet",
+    ],
+)
+
+unit_test(
+    name = "db_test",
+    srcs = glob(["*_test.cc"]),
+    deps = [
+        ":db",
+        "//os",
+        "//testing:text_proto",
     ],
 )

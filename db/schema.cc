@@ -67,7 +67,7 @@ CREATE TABLE claims (
 CREATE INDEX claims_by_upload ON claims (upload_id);
 )sql"};
 
-struct Table {
+struct CopiedTable {
   const char* name;
   // Its leading columns, which are its primary key.
   const char* key;
@@ -75,7 +75,7 @@ struct Table {
 };
 
 // Each after those that it refers to.
-constexpr auto kCopiedTables = std::to_array<Table>({
+constexpr auto kCopiedTables = std::to_array<CopiedTable>({
     {"counters", "name"},
     {"identity", "one"},
     {"settings", "name"},
@@ -118,7 +118,7 @@ absl::Status Migrate(Sql& sql) {
   return absl::OkStatus();
 }
 
-absl::Status CopyRow(const Table& table, const Row& row, Sql& to) {
+absl::Status CopyRow(const CopiedTable& table, const Row& row, Sql& to) {
   const absl::Span<const Value> values = row.values();
   RETURN_IF_ERROR(to.Run(absl::StrCat("INSERT INTO ", table.name, " VALUES (",
                                       Placeholders(values.size()), ")"),
@@ -135,7 +135,7 @@ absl::Status CopyRow(const Table& table, const Row& row, Sql& to) {
   return absl::OkStatus();
 }
 
-absl::Status CopyTable(const Table& table, Sql& from, Sql& to) {
+absl::Status CopyTable(const CopiedTable& table, Sql& from, Sql& to) {
   std::vector<Value> last_key;
   while (true) {
     const std::string after =
@@ -168,7 +168,7 @@ absl::Status CopyCatalog(Sql& from, Sql& to) {
        ++table) {
     RETURN_IF_ERROR(to.Run(absl::StrCat("DELETE FROM ", table->name)));
   }
-  for (const Table& table : kCopiedTables) {
+  for (const CopiedTable& table : kCopiedTables) {
     RETURN_IF_ERROR(CopyTable(table, from, to));
   }
   return absl::OkStatus();

@@ -7,6 +7,8 @@ package_library(
     speed = "some",
     deps = [
         "//base",
+        "//client:local_server",
+        "//os",
         "//proto:upkeep",
         "//server/access",
         "//server/fleet",

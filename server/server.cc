@@ -1,13 +1,14 @@
 #include "server/server.h"
 
-#include <condition_variable>
 #include <functional>
-#include <mutex>
 
 #include "absl/strings/str_cat.h"
 #include "base/log.h"
+#include "base/pause.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "client/local_server.h"
+#include "os/file.h"
 #include "server/access/token_handlers.h"
 #include "server/fleet/check_in.h"
 #include "server/fleet/turns.h"
@@ -40,17 +41,25 @@ std::string LocalAddress(const Address& address, int port) {
   return Address(any ? "localhost" : address.host(), port).text();
 }
 
+absl::Status TellLocalCommands(const ServerOptions& options,
+                               const v1::Listening& listening) {
+  const Path& data = options.installation.data;
+  const Path authority = data / client::kServerCaFile;
+  RETURN_IF_ERROR(
+      options.tls.enabled()
+          ? WriteFileDurably(authority, options.tls.chain, FileAccess::kPrivate)
+          : RemoveTree(authority));
+  return WriteFileDurably(data / client::kServerAddressFile,
+                          listening.grpc_address() + "\n");
+}
+
 // Runs `task` after each `period`, and logs when it starts or stops failing.
 std::jthread Repeat(std::string name, absl::Duration period,
                     std::function<absl::Status()> task) {
   return std::jthread([name = std::move(name), period,
                        task = std::move(task)](const std::stop_token& stop) {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any stopped;
     bool worked = true;
-    while (!stopped.wait_for(lock, stop, absl::ToChronoMilliseconds(period),
-                             [&] { return stop.stop_requested(); })) {
+    while (Pause(period, stop)) {
       const absl::Status status = task();
       if (status.ok() && !worked) LogInfo(name + " works again");
       if (!status.ok() && worked) {
@@ -85,8 +94,9 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(
   ASSIGN_OR_RETURN(
       const bool issued,
       IssueAdminToken(*server->backend_, token_file, /*replace=*/false));
-  if (issued) server->listening_.set_admin_token_file(token_file);
+  if (issued) server->listening_.set_admin_token_file(token_file.string());
   RETURN_IF_ERROR(server->Listen(options));
+  RETURN_IF_ERROR(TellLocalCommands(options, server->listening_));
   server->StartUpkeep(options);
   return server;
 }

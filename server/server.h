@@ -34,7 +34,8 @@ struct ServerOptions {
 // Serves until it is destroyed.
 class Server {
  public:
-  // Writes the admin's token on the first start.
+  // Writes the admin's token on the first start, and the other files of
+  // client/local_server.h on each.
   static absl::StatusOr<std::unique_ptr<Server>> Start(
       const ServerOptions& options);
   ~Server();

@@ -7,10 +7,10 @@
 #include "artifact/cut.h"
 #include "artifact/formats/bundle.h"
 #include "artifact/formats/scan.h"
+#include "artifact/ingest/summary/summarize.h"
 #include "artifact/manifest.h"
 #include "artifact/paths.h"
 #include "artifact/summary_check.h"
-#include "artifact/ingest/summary/summarize.h"
 #include "gpu/identify.h"
 
 namespace gfxdepot::artifact {

@@ -127,7 +127,8 @@ void AdoptFaults(const v1::FileFacts& claimed, v1::FileFacts& found) {
 
 // Releases may differ on which names are those of Tensile's data. This is a
 // name under which the file is read as what it is claimed to be.
-std::string NameToScanBy(const v1::FileFacts& claimed, const std::string& path) {
+std::string NameToScanBy(const v1::FileFacts& claimed,
+                         const std::string& path) {
   if (!claimed.has_tensile()) return "code";
   return IsScannedAlike(path, "code") ? "TensileLibrary.dat" : path;
 }

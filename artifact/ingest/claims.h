@@ -11,8 +11,8 @@
 namespace gfxdepot::artifact {
 
 // Derives the summary again. One that differs, as another release's may, is
-// kDataLoss with the reason FALSE_CLAIM unless the facts bear out its libraries.
-// kFailedPrecondition for fields of a later release.
+// kDataLoss with the reason FALSE_CLAIM unless the facts bear out its
+// libraries. kFailedPrecondition for fields of a later release.
 absl::Status CheckUploadedSummary(const Manifest& manifest);
 
 // Reads the headers of the stored code again, and gives kDataLoss with the

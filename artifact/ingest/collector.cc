@@ -7,10 +7,10 @@
 #include "artifact/formats/names.h"
 #include "artifact/formats/scan.h"
 #include "artifact/ingest/readers.h"
+#include "artifact/ingest/splitter.h"
 #include "artifact/limits.h"
 #include "artifact/manifest.h"
 #include "artifact/scratch.h"
-#include "artifact/ingest/splitter.h"
 #include "base/status.h"
 
 namespace gfxdepot::artifact {

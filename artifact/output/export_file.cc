@@ -1,7 +1,5 @@
 #include "artifact/output/export_file.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
@@ -42,7 +40,8 @@ class Writer {
     return absl::OkStatus();
   }
 
-  absl::Status Add(RecordKind kind, const Digest& digest, absl::string_view content) {
+  absl::Status Add(RecordKind kind, const Digest& digest,
+                   absl::string_view content) {
     const RecordHeader header{kind, static_cast<uint32_t>(content.size())};
     return Append(absl::StrCat(BytesOf(header), digest.view(), content));
   }
@@ -122,8 +121,8 @@ absl::StatusOr<uint64_t> WriteExportFile(
     }
   }
   ASSIGN_OR_RETURN(const TempFolder drafts, DraftFolderFor(file));
-  ASSIGN_OR_RETURN(const File draft, File::Open(drafts.path() / "export",
-                                                O_WRONLY | O_CREAT | O_EXCL));
+  ASSIGN_OR_RETURN(const File draft,
+                   File::Open(drafts.path() / "export", OpenMode::kCreate));
   Writer writer(draft);
   RETURN_IF_ERROR(writer.Append(absl::StrCat(kMagic, BytesOf(kFormat))));
   std::string buffer;
@@ -138,8 +137,8 @@ absl::StatusOr<uint64_t> WriteExportFile(
   };
   for (size_t i = 0; i < artifacts.size(); ++i) {
     const auto& [manifest, signatures] = artifacts[i];
-    RETURN_IF_ERROR(
-        writer.Add(RecordKind::kManifest, manifest.id(), Compress(manifest.bytes())));
+    RETURN_IF_ERROR(writer.Add(RecordKind::kManifest, manifest.id(),
+                               Compress(manifest.bytes())));
     for (const v1::Signature& signature : signatures) {
       RETURN_IF_ERROR(writer.Add(RecordKind::kSignature, manifest.id(),
                                  signature.SerializeAsString()));
@@ -154,7 +153,7 @@ absl::StatusOr<uint64_t> WriteExportFile(
 }
 
 absl::StatusOr<ExportFile> ExportFile::Open(const Path& path) {
-  ASSIGN_OR_RETURN(File file, File::Open(path, O_RDONLY));
+  ASSIGN_OR_RETURN(File file, File::Open(path, OpenMode::kRead));
   ExportFile opened(std::move(file));
   RETURN_IF_ERROR(Annotate(opened.ReadRecords(), path.string()));
   for (const SignedManifest& artifact : opened.artifacts_) {

@@ -15,6 +15,7 @@ package_library(
         "//base",
         "//cli",
         "//client",
+        "//gpu",
         "//os",
         "//proto:admin",
         "//proto:artifacts",

@@ -9,9 +9,9 @@
 namespace gfxdepot::cli {
 namespace {
 
-std::string Standing(const std::string& version, v1::Fit fit) {
+std::string VersionAndFit(const std::string& version, v1::Fit fit) {
   if (fit == v1::FIT_NONE || version.empty()) return "nothing";
-  return absl::StrCat(version, " ", FitWord(fit));
+  return absl::StrCat(version, " ", InWords(fit));
 }
 
 // Returns whether there was any.
@@ -20,15 +20,16 @@ bool PrintImpact(const v1::ChangeResponse& change, const Output& output) {
       {"CHANNEL", "LIBRARY", "ARCH", "HOSTS", "EFFECT", "FROM", "TO", "WHY"}};
   for (const v1::ChannelImpact& channel : change.impacts()) {
     for (const v1::Effect& effect : channel.impact().effects()) {
-      table.push_back({channel.channel(),
-                       effect.library() == effect.name()
-                           ? effect.name()
-                           : absl::StrCat(effect.name(), "/", effect.library()),
-                       effect.processor(), absl::StrCat(effect.hosts()),
-                       EnumWords(v1::Effect::Kind_Name(effect.kind())),
-                       Standing(effect.version_before(), effect.fit_before()),
-                       Standing(effect.version_after(), effect.fit_after()),
-                       effect.reason()});
+      table.push_back(
+          {channel.channel(),
+           effect.library() == effect.name()
+               ? effect.name()
+               : absl::StrCat(effect.name(), "/", effect.library()),
+           effect.processor(), absl::StrCat(effect.hosts()),
+           InWords(effect.kind()),
+           VersionAndFit(effect.version_before(), effect.fit_before()),
+           VersionAndFit(effect.version_after(), effect.fit_after()),
+           effect.reason()});
     }
   }
   if (table.size() == 1) return false;
@@ -59,12 +60,9 @@ absl::StatusOr<ExitCode> AdminCommand::Run(Output& output) {
 }
 
 Flag ArtifactArgument(std::string* target, std::string name) {
-  return {.name = std::move(name),
-          .target = target,
-          .help =
-              "An artifact's id or the start of one, NAME=VERSION, or a "
-              "name that only one artifact has",
-          .required = true};
+  return Argument(std::move(name), target,
+                  "An artifact's id or the start of one, NAME=VERSION, or a "
+                  "name that only one artifact has");
 }
 
 Flag LimitFlag(int64_t* target) {

@@ -21,8 +21,8 @@ std::string Retention(const v1::Channel& channel) {
     rules.push_back("the newest " + Count(channel.keep_builds(), "build"));
   }
   if (channel.keep_seconds() > 0) {
-    rules.push_back("all of the last " +
-                    RoughDuration(absl::Seconds(channel.keep_seconds())));
+    rules.push_back("all of the last " + policy::RoughDuration(absl::Seconds(
+                                             channel.keep_seconds())));
   }
   return rules.empty() ? "everything" : absl::StrJoin(rules, ", and ");
 }
@@ -52,10 +52,8 @@ class ListChannels : public AdminCommand {
 
 class SetChannel : public AdminCommand {
   void DeclareOwn(Flags& flags) override {
-    flags.push_back({.name = "name",
-                     .target = request_.mutable_channel()->mutable_name(),
-                     .help = "The channel; a new one is created",
-                     .required = true});
+    flags.push_back(Argument("name", request_.mutable_channel()->mutable_name(),
+                             "The channel; a new one is created"));
     flags.push_back({"--public", &public_,
                      "Let anyone use the download page for it, with no token"});
     flags.push_back({"--private", &private_, "Undo --public"});

@@ -17,7 +17,7 @@ namespace {
 
 // "substitute gfx1030 6.4.4 (11 proven, 1 failed)".
 std::string CellText(const v1::CoverageCell& cell) {
-  std::string text = FitWord(cell.fit());
+  std::string text = InWords(cell.fit());
   if (cell.fit() == v1::FIT_SUBSTITUTE) text += " " + cell.code_target();
   if (cell.fit() != v1::FIT_NONE) text += " " + cell.version();
   std::vector<std::string> counts;
@@ -52,7 +52,7 @@ Table CellRows(const v1::CoverageReport& report) {
   for (const v1::CoverageRow& row : report.rows()) {
     for (const v1::CoverageCell& cell : row.cells()) {
       table.push_back({row.processor(), row.family(), cell.library(),
-                       FitWord(cell.fit()), cell.code_target(), cell.version(),
+                       InWords(cell.fit()), cell.code_target(), cell.version(),
                        cell.artifact_id(), absl::StrCat(cell.hosts()),
                        absl::StrCat(cell.uncovered_hosts()),
                        absl::StrCat(cell.proven_hosts()),

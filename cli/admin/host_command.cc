@@ -9,24 +9,21 @@
 #include "base/message.h"
 #include "cli/admin/admin_call.h"
 #include "cli/words.h"
+#include "gpu/target.h"
 #include "proto/hosts.pb.h"
 
 namespace gfxdepot::cli {
 namespace {
 
 Flag HostArgument(std::string* target) {
-  return {.name = "host",
-          .target = target,
-          .help = "A name from `host list`",
-          .required = true};
+  return Argument("host", target, "A name from `host list`");
 }
 
 // "gfx1036 8*gfx942".
 std::string Archs(const v1::HostReport& report) {
   std::map<std::string, int> counts;
-  for (const v1::Profile::Gpu& gpu : report.profile().devices()) {
-    const std::string processor =
-        gpu.target().substr(0, gpu.target().find(':'));
+  for (const v1::Profile::Gpu& device : report.profile().devices()) {
+    const std::string processor = gpu::ProcessorNameOf(device.target());
     ++counts[processor.empty() ? "unknown" : processor];
   }
   return absl::StrJoin(counts, " ", [](std::string* text, const auto& entry) {
@@ -46,10 +43,6 @@ std::string Installed(const v1::HostReport& report) {
                        [](std::string* text, const v1::Installation& one) {
                          absl::StrAppend(text, one.name(), "=", one.version());
                        });
-}
-
-std::string StateWord(const v1::Host& host) {
-  return EnumWords(v1::Host::State_Name(host.state()));
 }
 
 std::string LastSeen(const v1::Host& host) {
@@ -94,7 +87,7 @@ class ListHosts : public AdminCommand {
     for (const v1::Host& host : list.hosts()) {
       const v1::HostReport& report = host.report();
       table.push_back(
-          {host.name(), StateWord(host), Archs(report),
+          {host.name(), InWords(host.state()), Archs(report),
            absl::StrJoin(report.profile().hip_versions(), " "),
            report.channel(), Installed(report),
            csv_ ? FormatTimestamp(host.last_seen_time()) : LastSeen(host),
@@ -148,9 +141,7 @@ Table History(const v1::GetHostResponse& response) {
          result.library().empty()
              ? "(the GPU alone)"
              : absl::StrCat(result.library(), " ", result.version()),
-         result.processor(),
-         EnumWords(v1::Outcome_Name(result.outcome()), "OUTCOME_"),
-         result.evidence()});
+         result.processor(), InWords(result.outcome()), result.evidence()});
   }
   return table;
 }
@@ -169,7 +160,7 @@ class ShowHost : public AdminCommand {
     const v1::HostReport& report = host.report();
     const v1::Profile& profile = report.profile();
     PrintFields({{"Host", host.name()},
-                 {"State", StateWord(host)},
+                 {"State", InWords(host.state())},
                  {"Last seen", LastSeen(host)},
                  {"Channel", report.channel()},
                  {"Follows", absl::StrJoin(report.names(), " ")},

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "os/file.h"
+#include "os/lookup.h"
 #include "proto/key.pb.h"
 
 namespace gfxdepot::cli {
@@ -13,11 +14,9 @@ namespace {
 class KeyCreate : public Command {
  public:
   void Declare(Flags& flags) override {
-    flags.push_back({.name = "file",
-                     .target = &file_,
-                     .help = "Where the private key goes; the public key gets "
-                             "the same name with .pub added",
-                     .required = true});
+    flags.push_back(Argument("file", &file_,
+                             "Where the private key goes; the public key gets "
+                             "the same name with .pub added"));
   }
 
   absl::StatusOr<ExitCode> Run(Output& output) override {
@@ -28,7 +27,7 @@ class KeyCreate : public Command {
           file + " exists, and a key is never replaced; choose another name");
     }
     const artifact::SigningKey key = artifact::SigningKey::Generate();
-    RETURN_IF_ERROR(WriteFileDurably(file_, key.Pem(), 0600));
+    RETURN_IF_ERROR(WriteFileDurably(file_, key.Pem(), FileAccess::kPrivate));
     RETURN_IF_ERROR(WriteFileDurably(public_file, key.Public().Pem()));
     v1::CreatedKey created;
     created.set_private_key_file(ValidUtf8(file_));

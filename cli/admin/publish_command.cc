@@ -1,9 +1,6 @@
 // upload, and export and import for sites with no network between them.
 
-#include <malloc.h>
-
-#include <algorithm>
-#include <memory>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "artifact/output/export_file.h"
@@ -15,22 +12,12 @@
 #include "cli/reading.h"
 #include "cli/words.h"
 #include "client/download.h"
-#include "client/uploader.h"
+#include "client/publish.h"
+#include "os/this_process.h"
 #include "proto/transfer.pb.h"
 
 namespace gfxdepot::cli {
 namespace {
-
-using artifact::SignedManifest;
-using client::Uploader;
-
-// Buffers of megabytes pass from thread to thread. In one heap that keeps them,
-// each is used again, not given back to the kernel and cleared anew.
-void TuneHeapForLargeBuffers() {
-  mallopt(M_ARENA_MAX, 1);
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 64 << 20);
-}
 
 // The base of the commands that put artifacts in a channel.
 class PublishCommand : public AdminCommand {
@@ -45,31 +32,8 @@ class PublishCommand : public AdminCommand {
   }
 
  protected:
-  // Null in a dry run.
-  absl::StatusOr<std::unique_ptr<Uploader>> Start(
-      client::Connection& server) const {
-    if (change_.dry_run()) return nullptr;
-    return Uploader::Start(server, Publication());
-  }
-
-  absl::StatusOr<v1::UploadReport> Commit(
-      client::Connection& server, Uploader* uploader,
-      const SignedManifest& artifact,
-      const Uploader::Resupply& resupply) const {
-    ASSIGN_OR_RETURN(
-        const v1::CommitArtifactResponse response,
-        uploader == nullptr
-            ? client::PreviewUpload(server, artifact, Publication())
-            : uploader->Commit(artifact, resupply));
-    v1::UploadReport report;
-    *report.mutable_artifact() = artifact.manifest.summary();
-    *report.mutable_change() = response.change();
-    report.set_channel(channel_);
-    report.set_created(response.created());
-    if (uploader != nullptr) {
-      report.set_uploaded_bytes(uploader->uploaded_bytes());
-    }
-    return report;
+  client::Destination Where() const {
+    return {channel_, change_.Options(), no_rollout_};
   }
 
   absl::Status Print(const v1::UploadReport& report,
@@ -89,10 +53,6 @@ class PublishCommand : public AdminCommand {
   }
 
  private:
-  client::Publication Publication() const {
-    return {channel_, change_.Options(), no_rollout_};
-  }
-
   std::string channel_ = "stable";
   bool no_rollout_ = false;
   ChangeFlags change_;
@@ -100,10 +60,8 @@ class PublishCommand : public AdminCommand {
 
 class Upload : public PublishCommand {
   void DeclareOwn(Flags& flags) override {
-    flags.push_back({.name = "path",
-                     .target = &path_,
-                     .help = "An archive, a package or a folder",
-                     .required = true});
+    flags.push_back(
+        Argument("path", &path_, "An archive, a package or a folder"));
     DeclareIngestFlags(flags, options_);
     flags.push_back({"--sign-key", &key_files_,
                      "Sign it with this Ed25519 key; may be repeated", "PEM"});
@@ -117,33 +75,31 @@ class Upload : public PublishCommand {
       ASSIGN_OR_RETURN(auto key, artifact::LoadSigningKey(file));
       keys.push_back(std::move(key));
     }
-    ASSIGN_OR_RETURN(const std::unique_ptr<Uploader> uploader, Start(server));
-    artifact::DiscardingSink nowhere;
-    ASSIGN_OR_RETURN(
-        const artifact::Ingested ingested,
-        uploader == nullptr
-            ? ReadArchive("Reading", path_, options_, nowhere)
-            : ReadArchive("Uploading", path_, options_, *uploader));
-    if (!ingested.manifest) {
-      v1::UploadReport refused;
-      *refused.mutable_artifact() = ingested.summary;
-      output.Answer(refused);
-    }
-    RETURN_IF_ERROR(artifact::CheckPublishable(ingested.summary));
-
-    SignedManifest artifact = {*ingested.manifest, {}};
-    for (const artifact::SigningKey& key : keys) {
-      artifact.signatures.push_back(key.Sign(artifact.manifest.id()));
-    }
-    const auto read_again = [&] {
+    bool has_read = false;
+    const auto read = [&](artifact::PieceSink& sink) {
+      if (!std::exchange(has_read, true)) return Read(sink, output);
       Output::Note("the server has lost some pieces; reading the upload again");
-      return artifact::Ingest(path_, options_, *uploader).status();
+      return artifact::Ingest(path_, options_, sink);
     };
     ASSIGN_OR_RETURN(const v1::UploadReport report,
-                     Commit(server, uploader.get(), artifact, read_again));
+                     client::UploadArchive(server, Where(), read, keys));
     output.Answer(report);
     RETURN_IF_ERROR(Print(report, output));
     return ExitCode::kDone;
+  }
+
+  // The problems of an archive that cannot be published are the answer.
+  absl::StatusOr<artifact::Ingested> Read(artifact::PieceSink& sink,
+                                          Output& output) const {
+    const bool dry_run = Where().options.validate_only();
+    auto ingested =
+        ReadArchive(dry_run ? "Reading" : "Uploading", path_, options_, sink);
+    if (ingested.ok() && !ingested->manifest) {
+      v1::UploadReport refused;
+      *refused.mutable_artifact() = ingested->summary;
+      output.Answer(refused);
+    }
+    return ingested;
   }
 
   std::string path_;
@@ -153,10 +109,8 @@ class Upload : public PublishCommand {
 
 class Import : public PublishCommand {
   void DeclareOwn(Flags& flags) override {
-    flags.push_back({.name = "file",
-                     .target = &path_,
-                     .help = "A file that `gfxdepot export` wrote",
-                     .required = true});
+    flags.push_back(
+        Argument("file", &path_, "A file that `gfxdepot export` wrote"));
     flags.push_back({"--trust-key", &key_files_,
                      "Import nothing unless one of these keys signed each "
                      "artifact",
@@ -166,16 +120,10 @@ class Import : public PublishCommand {
   absl::StatusOr<ExitCode> RunWith(client::Connection& server,
                                    Output& output) override {
     ASSIGN_OR_RETURN(const auto keys, artifact::LoadPublicKeys(key_files_));
-    ASSIGN_OR_RETURN(auto file, artifact::ExportFile::Open(path_));
-    for (const auto& [manifest, signatures] : file.artifacts()) {
-      if (keys.empty()) break;
-      RETURN_IF_ERROR(
-          Annotate(artifact::CheckTrusted(manifest.id(), signatures, keys),
-                   BuildLabel(manifest.summary())));
-    }
+    ASSIGN_OR_RETURN(auto file, client::OpenForImport(path_, keys));
     v1::ImportReport report;
     absl::Status refused;
-    for (const SignedManifest& artifact : file.artifacts()) {
+    for (const artifact::SignedManifest& artifact : file.artifacts()) {
       ASSIGN_OR_RETURN(v1::UploadReport upload, Send(server, file, artifact));
       if (!report.uploads().empty()) output.Line();
       refused.Update(
@@ -189,18 +137,12 @@ class Import : public PublishCommand {
     return ExitCode::kDone;
   }
 
-  absl::StatusOr<v1::UploadReport> Send(client::Connection& server,
-                                        artifact::ExportFile& file,
-                                        const SignedManifest& artifact) const {
-    ASSIGN_OR_RETURN(const std::unique_ptr<Uploader> uploader, Start(server));
-    if (uploader != nullptr) {
-      ProgressMeter meter("Importing " + artifact.manifest.summary().name());
-      RETURN_IF_ERROR(uploader->PutFrom(file, artifact.manifest.pieces(),
-                                        meter.callback()));
-    }
-    return Commit(server, uploader.get(), artifact, [&] {
-      return uploader->PutFrom(file, artifact.manifest.pieces());
-    });
+  absl::StatusOr<v1::UploadReport> Send(
+      client::Connection& server, artifact::ExportFile& file,
+      const artifact::SignedManifest& artifact) const {
+    ProgressMeter meter("Importing " + artifact.manifest.summary().name());
+    return client::ImportArtifact(server, Where(), artifact, file,
+                                  meter.callback());
   }
 
   std::string path_;
@@ -222,21 +164,21 @@ class Export : public AdminCommand {
 
   absl::StatusOr<ExitCode> RunWith(client::Connection& server,
                                    Output& output) override {
-    ASSIGN_OR_RETURN(const std::vector<std::string> ids, Choose(server));
-    client::Downloader downloader(server);
-    std::vector<SignedManifest> artifacts;
+    if (channels_.empty() && references_.empty()) {
+      return absl::InvalidArgumentError(
+          "name the artifacts to export, or give --all-of CHANNEL");
+    }
+    ASSIGN_OR_RETURN(const auto artifacts,
+                     client::ChooseForExport(server, channels_, references_));
     v1::ExportReport report;
     Table table = {{"ARTIFACT", "FOR", "SIGNATURES"}};
-    for (const std::string& hex : ids) {
-      ASSIGN_OR_RETURN(const Digest id, Digest::FromHex(hex));
-      ASSIGN_OR_RETURN(SignedManifest artifact, downloader.GetManifest(id));
-      const auto& summary = *report.add_artifacts() =
-          artifact.manifest.summary();
+    for (const auto& [manifest, signatures] : artifacts) {
+      const auto& summary = *report.add_artifacts() = manifest.summary();
       table.push_back({BuildLabel(summary), PlatformOf(summary),
-                       absl::StrCat(artifact.signatures.size())});
-      artifacts.push_back(std::move(artifact));
+                       absl::StrCat(signatures.size())});
     }
     {
+      client::Downloader downloader(server);
       ProgressMeter meter("Exporting");
       ASSIGN_OR_RETURN(const uint64_t size,
                        artifact::WriteExportFile(artifacts, downloader, file_,
@@ -248,37 +190,6 @@ class Export : public AdminCommand {
     output.Line(absl::StrCat("Wrote ", FormatBytes(report.file_bytes()), " to ",
                              file_, "."));
     return ExitCode::kDone;
-  }
-
-  // A channel's come oldest first: between equal versions the later one wins,
-  // and so it must after an import.
-  absl::StatusOr<std::vector<std::string>> Choose(
-      client::Connection& server) const {
-    std::vector<std::string> ids;
-    const auto add = [&ids](const v1::Artifact& artifact) {
-      const std::string& id = artifact.summary().id();
-      if (std::ranges::count(ids, id) == 0) ids.push_back(id);
-    };
-    for (const std::string& channel : channels_) {
-      v1::ListArtifactsRequest request;
-      request.set_channel(channel);
-      ASSIGN_OR_RETURN(const auto list,
-                       server.List<v1::ListArtifactsResponse>(request));
-      if (list.artifacts().empty()) {
-        return absl::NotFoundError(absl::StrCat(
-            "the channel ", channel, " holds nothing; see `channel list`"));
-      }
-      std::for_each(list.artifacts().rbegin(), list.artifacts().rend(), add);
-    }
-    for (const std::string& reference : references_) {
-      v1::GetArtifactRequest request;
-      request.set_artifact(reference);
-      ASSIGN_OR_RETURN(const auto artifact, server.Call<v1::Artifact>(request));
-      add(artifact);
-    }
-    if (!ids.empty()) return ids;
-    return absl::InvalidArgumentError(
-        "name the artifacts to export, or give --all-of CHANNEL");
   }
 
   std::vector<std::string> references_;

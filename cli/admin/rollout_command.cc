@@ -27,19 +27,16 @@ std::string NoteOn(const v1::ProcessorRollout& processor) {
 void Print(const v1::Rollout& rollout, const Output& output) {
   output.Line(absl::StrCat(
       BuildLabel(rollout.name(), rollout.version(), rollout.artifact_id()),
-      " in ", rollout.channel(), ": ",
-      EnumWords(v1::Rollout::State_Name(rollout.state())), ", started ",
+      " in ", rollout.channel(), ": ", InWords(rollout.state()), ", started ",
       FromNow(rollout.create_time())));
   Table table = {
       {"  ARCH", "STAGE", "UPDATED", "WAITING", "PASSED", "FAILED", "NOTE"}};
   for (const v1::ProcessorRollout& processor : rollout.processors()) {
-    table.push_back(
-        {"  " + processor.processor(),
-         EnumWords(v1::ProcessorRollout::Stage_Name(processor.stage())),
-         absl::StrCat(processor.updated_hosts()),
-         absl::StrCat(processor.waiting_hosts()),
-         absl::StrCat(processor.passed()), absl::StrCat(processor.failed()),
-         NoteOn(processor)});
+    table.push_back({"  " + processor.processor(), InWords(processor.stage()),
+                     absl::StrCat(processor.updated_hosts()),
+                     absl::StrCat(processor.waiting_hosts()),
+                     absl::StrCat(processor.passed()),
+                     absl::StrCat(processor.failed()), NoteOn(processor)});
   }
   if (!rollout.processors().empty()) output.Print(table);
 }

@@ -7,16 +7,16 @@
 #include "base/message.h"
 #include "cli/admin/admin_call.h"
 #include "cli/words.h"
+#include "os/file.h"
+#include "os/lookup.h"
 #include "proto/admin.pb.h"
 
 namespace gfxdepot::cli {
 namespace {
 
 Flag TokenArgument(std::string* target) {
-  return {.name = "name",
-          .target = target,
-          .help = "The token's name, by which the audit log knows its holder",
-          .required = true};
+  return Argument("name", target,
+                  "The token's name, by which the audit log knows its holder");
 }
 
 std::string Expiry(const v1::Token& token) {
@@ -24,10 +24,6 @@ std::string Expiry(const v1::Token& token) {
   return (ToTime(token.expire_time()) <= absl::Now() ? "expired "
                                                      : "expires ") +
          FromNow(token.expire_time());
-}
-
-std::string RoleWord(const v1::Token& token) {
-  return EnumWords(v1::Role_Name(token.role()), "ROLE_");
 }
 
 class CreateToken : public AdminCommand {
@@ -84,7 +80,8 @@ class CreateToken : public AdminCommand {
   // A token whose secret is lost would only hold on to its name.
   absl::Status Save(client::Connection& server,
                     const v1::CreateTokenResponse& created) const {
-    absl::Status saved = WriteFileDurably(file_, created.secret() + "\n", 0600);
+    absl::Status saved =
+        WriteFileDurably(file_, created.secret() + "\n", FileAccess::kPrivate);
     if (saved.ok()) return saved;
     v1::RevokeTokenRequest request;
     request.set_name(created.token().name());
@@ -112,9 +109,9 @@ class ListTokens : public AdminCommand {
       return names.empty() ? "all" : absl::StrJoin(names, ",");
     };
     for (const v1::Token& token : list.tokens()) {
-      table.push_back({token.name(), RoleWord(token), listed(token.libraries()),
-                       listed(token.channels()), FromNow(token.create_time()),
-                       Expiry(token)});
+      table.push_back({token.name(), InWords(token.role()),
+                       listed(token.libraries()), listed(token.channels()),
+                       FromNow(token.create_time()), Expiry(token)});
     }
     output.Print(table);
     return ExitCode::kDone;

@@ -5,7 +5,7 @@
 #include "base/status.h"
 #include "cli/command.h"
 #include "cli/host/sync_flags.h"
-#include "cli/stop_signals.h"
+#include "os/this_process.h"
 #include "proto/sync.pb.h"
 
 namespace gfxdepot::cli {
@@ -28,7 +28,7 @@ class AgentCommand : public Command {
     if (interval_ < absl::Seconds(1) || interval_ > absl::Minutes(10)) {
       return absl::InvalidArgumentError("--interval is from 1s to 10m");
     }
-    const std::stop_token stop = StopOnSignals();
+    const std::stop_token stop = ListenForStop();
     ASSIGN_OR_RETURN(agent::SyncOptions options, sync_.Options());
     options.probe.checker.cancel = stop;
     options.on_step = LogInfo;

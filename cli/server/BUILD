@@ -12,10 +12,10 @@ package_library(
     deps = [
         "//base",
         "//cli",
+        "//os",
         "//proto:upkeep",
         "//server",
         "//server/access",
         "//server/upkeep",
-        "@system//:systemd",
     ],
 )

@@ -1,7 +1,6 @@
 // `backup` and `migrate`, which work on the catalog and the store directly.
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "base/digest.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -22,14 +21,11 @@ absl::Status Copy(const server::Installation& from,
                            report.copied_blobs(), " of them new (",
                            FormatBytes(report.copied_bytes()), ")."));
   if (report.hurt_artifact_ids().empty()) return absl::OkStatus();
-  std::vector<std::string> hurt;
-  for (const std::string& id : report.hurt_artifact_ids()) {
-    hurt.push_back(ShortId(id));
-  }
+  std::string hurt;
+  for (const auto& id : report.hurt_artifact_ids()) hurt += " " + ShortId(id);
   return WithReason(
       absl::DataLossError(absl::StrCat(
-          "the source cannot give ", Count(hurt.size(), "artifact"), " whole: ",
-          absl::StrJoin(hurt, ", "),
+          "the source cannot give these artifacts whole:", hurt,
           ". All else is copied; run `gfxdepot fsck` on the source")),
       "MISSING_DATA");
 }

@@ -32,7 +32,7 @@ class InstallationFlags {
   server::Installation Get() const { return {data_, db_, store_}; }
 
  private:
-  std::string data_ = DefaultDataFolder();
+  std::string data_ = DefaultDataFolder().string();
   std::string db_;
   std::string store_;
 };

@@ -1,32 +1,15 @@
-#include <sys/resource.h>
-#include <systemd/sd-daemon.h>
-
-#include <condition_variable>
-#include <mutex>
+#include <algorithm>
 
 #include "base/log.h"
+#include "base/pause.h"
 #include "base/status.h"
 #include "cli/server/installation_flags.h"
-#include "cli/stop_signals.h"
+#include "os/this_process.h"
 #include "server/access/certificate.h"
 #include "server/server.h"
 
 namespace gfxdepot::cli {
 namespace {
-
-// Each waiting host holds a connection, and the usual soft limit is 1,024.
-void RaiseFileLimit() {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
-
-void AwaitStop(const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait(lock, stop, [] { return false; });
-}
 
 class Serve : public Command {
  public:
@@ -59,19 +42,19 @@ class Serve : public Command {
 
   absl::StatusOr<ExitCode> Run(Output& output) override {
     RETURN_IF_ERROR(CompleteOptions());
-    RaiseFileLimit();
-    const std::stop_token stop = StopOnSignals();
+    // Each waiting host holds a connection.
+    RaiseOpenFileLimit();
+    const std::stop_token stop = ListenForStop();
     ASSIGN_OR_RETURN(const auto server, server::Server::Start(options_));
     const v1::Listening& listening = server->listening();
-    RETURN_IF_ERROR(TellLocalCommands(listening));
     output.Answer(listening);
     if (!listening.admin_token_file().empty()) {
       LogInfo("the admin's token is in " + listening.admin_token_file());
     }
     LogInfo("listening on " + listening.grpc_address() +
             "; the dashboard is at " + listening.http_url());
-    sd_notify(0, "READY=1");
-    AwaitStop(stop);
+    TellServiceReady();
+    Pause(absl::InfiniteDuration(), stop);
     LogInfo("stopping");
     return ExitCode::kDone;
   }
@@ -97,18 +80,6 @@ class Serve : public Command {
     ASSIGN_OR_RETURN(options_.grpc, Address::ParseListener(listen_));
     ASSIGN_OR_RETURN(options_.http, Address::ParseListener(http_));
     return absl::OkStatus();
-  }
-
-  absl::Status TellLocalCommands(const v1::Listening& listening) const {
-    const Path& data = options_.installation.data;
-    if (options_.tls.enabled()) {
-      RETURN_IF_ERROR(
-          WriteFileDurably(data / kServerCaFile, options_.tls.chain, 0600));
-    } else {
-      RETURN_IF_ERROR(RemoveTree(data / kServerCaFile));
-    }
-    return WriteFileDurably(data / kServerAddressFile,
-                            listening.grpc_address() + "\n");
   }
 
   InstallationFlags installation_;

@@ -11,7 +11,7 @@ namespace {
 void Report(const std::vector<Path>& paths, Output& output) {
   v1::WrittenFiles written;
   for (const Path& path : paths) {
-    written.add_paths(path);
+    written.add_paths(path.string());
     output.Line("Wrote " + path.string());
   }
   output.Answer(written);

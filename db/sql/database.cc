@@ -11,7 +11,7 @@ bool IsPostgresUrl(absl::string_view location) {
 
 absl::StatusOr<std::unique_ptr<Sql>> Database::Connect() {
   if (IsPostgresUrl(location_)) return ConnectToPostgres(location_);
-  if (const std::lock_guard lock(mutex_); anchor_ == nullptr) {
+  if (const absl::MutexLock lock(&mutex_); anchor_ == nullptr) {
     ASSIGN_OR_RETURN(auto anchor, ConnectToSqlite(location_));
     // The index is opened by the first read.
     RETURN_IF_ERROR(anchor->Run("SELECT COUNT(*) FROM sqlite_schema"));
@@ -24,7 +24,7 @@ absl::StatusOr<std::unique_ptr<Sql>> Database::Begin(
     absl::Status (Sql::*begin)()) {
   std::unique_ptr<Sql> connection;
   {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     if (!idle_.empty()) {
       connection = std::move(idle_.back());
       idle_.pop_back();
@@ -33,7 +33,7 @@ absl::StatusOr<std::unique_ptr<Sql>> Database::Begin(
   if (connection != nullptr) {
     if ((*connection.*begin)().ok()) return connection;
     // The server has probably restarted, which broke the other idle ones too.
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     idle_.clear();
   }
   ASSIGN_OR_RETURN(connection, Connect());
@@ -43,7 +43,7 @@ absl::StatusOr<std::unique_ptr<Sql>> Database::Begin(
 
 absl::Status Database::End(std::unique_ptr<Sql> connection, const char* verb) {
   RETURN_IF_ERROR(connection->Run(verb));
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   idle_.push_back(std::move(connection));
   return absl::OkStatus();
 }
@@ -57,22 +57,22 @@ absl::Status Database::RunRead(Work work) {
 
 absl::Status Database::RunWrite(Work work) {
   PendingWrite mine{work};
-  std::unique_lock lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   pending_.push_back(&mine);
-  written_.wait(lock, [&] { return mine.done || !writing_; });
+  while (writing_ && !mine.done) written_.Wait(&mutex_);
   if (mine.done) return mine.status;
 
   writing_ = true;
   const std::vector<PendingWrite*> writes = std::exchange(pending_, {});
-  lock.unlock();
+  mutex_.Unlock();
   const absl::Status committed = CommitTogether(writes);
-  lock.lock();
+  mutex_.Lock();
   for (PendingWrite* write : writes) {
     write->status.Update(committed);
     write->done = true;
   }
   writing_ = false;
-  written_.notify_all();
+  written_.SignalAll();
   return mine.status;
 }
 

@@ -6,9 +6,7 @@
 #ifndef GFXDEPOT_DB_SQL_DATABASE_H_
 #define GFXDEPOT_DB_SQL_DATABASE_H_
 
-#include <condition_variable>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -16,6 +14,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
 #include "base/status.h"
 #include "db/sql/sql.h"
 
@@ -75,15 +74,15 @@ class Database {
   absl::Status End(std::unique_ptr<Sql> connection, const char* verb);
 
   const std::string location_;
-  std::mutex mutex_;
+  absl::Mutex mutex_;
   // SQLite's connections share one index of the log, which the first opens and
   // the last deletes. Opened again on a full disk, it would be read-only for
   // all of them. This connection does nothing but keep it open.
-  std::unique_ptr<Sql> anchor_;
-  std::vector<std::unique_ptr<Sql>> idle_;
-  std::vector<PendingWrite*> pending_;
-  bool writing_ = false;
-  std::condition_variable written_;
+  std::unique_ptr<Sql> anchor_ ABSL_GUARDED_BY(mutex_);
+  std::vector<std::unique_ptr<Sql>> idle_ ABSL_GUARDED_BY(mutex_);
+  std::vector<PendingWrite*> pending_ ABSL_GUARDED_BY(mutex_);
+  bool writing_ ABSL_GUARDED_BY(mutex_) = false;
+  absl::CondVar written_;
 };
 
 }  // namespace gfxdepot::db

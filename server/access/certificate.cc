@@ -11,6 +11,8 @@
 #include "absl/strings/str_join.h"
 #include "base/digest.h"
 #include "base/status.h"
+#include "os/file.h"
+#include "os/lookup.h"
 #include "os/saved_text.h"
 #include "re2/re2.h"
 
@@ -27,7 +29,7 @@ using Certificate = Owned<X509, X509_free>;
 using Key = Owned<EVP_PKEY, EVP_PKEY_free>;
 using Extensions = std::vector<std::pair<int, std::string>>;
 
-struct Identity {
+struct CertifiedKey {
   Certificate certificate;
   Key key;
 };
@@ -55,8 +57,8 @@ absl::StatusOr<Certificate> LoadCertificate(const Path& file) {
   return LoadPem<Certificate>(file, "PEM certificate", PEM_read_bio_X509);
 }
 
-absl::StatusOr<Identity> Load(const Path& certificate, const Path& key) {
-  Identity identity;
+absl::StatusOr<CertifiedKey> Load(const Path& certificate, const Path& key) {
+  CertifiedKey identity;
   ASSIGN_OR_RETURN(identity.certificate, LoadCertificate(certificate));
   ASSIGN_OR_RETURN(identity.key,
                    LoadPem<Key>(key, "PEM private key without a passphrase",
@@ -80,8 +82,8 @@ std::string TextOf(const Bio& bio) {
 }
 
 // Writes STEM.key, and STEM.crt with the chain up to `authority`, if any.
-absl::Status Save(const Identity& identity, const Identity* authority,
-                  const std::string& stem, std::vector<Path>& written) {
+absl::Status Save(const CertifiedKey& identity, const CertifiedKey* authority,
+                  const Path& stem, std::vector<Path>& written) {
   const Bio key(BIO_new(BIO_s_mem()));
   const Bio certificate(BIO_new(BIO_s_mem()));
   if (!PEM_write_bio_PrivateKey(key.get(), identity.key.get(), nullptr, nullptr,
@@ -91,18 +93,19 @@ absl::Status Save(const Identity& identity, const Identity* authority,
        !PEM_write_bio_X509(certificate.get(), authority->certificate.get()))) {
     return OpenSslError();
   }
-  RETURN_IF_ERROR(
-      WriteFileDurably(written.emplace_back(stem + ".key"), TextOf(key), 0600));
-  return WriteFileDurably(written.emplace_back(stem + ".crt"),
+  RETURN_IF_ERROR(WriteFileDurably(written.emplace_back(stem.string() + ".key"),
+                                   TextOf(key), FileAccess::kPrivate));
+  return WriteFileDurably(written.emplace_back(stem.string() + ".crt"),
                           TextOf(certificate));
 }
 
 // With no `authority` it signs itself.
-absl::StatusOr<Identity> Issue(const std::string& name, absl::Duration lifetime,
-                               const Extensions& extensions,
-                               const Identity* authority) {
-  Identity made{Certificate(X509_new()), Key(EVP_EC_gen("P-256"))};
-  const Identity& signer = authority == nullptr ? made : *authority;
+absl::StatusOr<CertifiedKey> Issue(const std::string& name,
+                                   absl::Duration lifetime,
+                                   const Extensions& extensions,
+                                   const CertifiedKey* authority) {
+  CertifiedKey made{Certificate(X509_new()), Key(EVP_EC_gen("P-256"))};
+  const CertifiedKey& signer = authority == nullptr ? made : *authority;
   X509* const certificate = made.certificate.get();
   const Owned<ASN1_INTEGER, ASN1_INTEGER_free> serial(
       s2i_ASN1_INTEGER(nullptr, ("0x" + RandomHex(16)).c_str()));
@@ -135,13 +138,13 @@ absl::StatusOr<Identity> Issue(const std::string& name, absl::Duration lifetime,
   return made;
 }
 
-absl::StatusOr<Identity> AuthorityOf(const Path& folder,
-                                     std::vector<Path>& written) {
+absl::StatusOr<CertifiedKey> AuthorityOf(const Path& folder,
+                                         std::vector<Path>& written) {
   if (Exists(folder / "ca.crt")) {
     return Load(folder / "ca.crt", folder / "ca.key");
   }
   ASSIGN_OR_RETURN(
-      Identity authority,
+      CertifiedKey authority,
       Issue("gfxdepot authority " + RandomHex(4), kAuthorityLifetime,
             {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
              {NID_key_usage, "critical,keyCertSign,cRLSign"},
@@ -174,7 +177,7 @@ absl::StatusOr<std::vector<Path>> CreateCertificate(
   RETURN_IF_ERROR(MakeFolders(order.folder));
   std::vector<Path> written;
   ASSIGN_OR_RETURN(const auto authority, AuthorityOf(order.folder, written));
-  ASSIGN_OR_RETURN(const Identity made,
+  ASSIGN_OR_RETURN(const CertifiedKey made,
                    Issue(order.names.front(), order.lifetime,
                          {{NID_basic_constraints, "critical,CA:FALSE"},
                           {NID_key_usage, "critical,digitalSignature"},

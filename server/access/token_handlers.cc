@@ -4,6 +4,7 @@
 #include "artifact/manifest.h"
 #include "db/audit.h"
 #include "db/tokens.h"
+#include "os/file.h"
 #include "server/access/access.h"
 #include "server/backend/request.h"
 
@@ -187,7 +188,8 @@ absl::StatusOr<bool> IssueAdminToken(Backend& backend, const Path& file,
         sql, {"gfxdepot", "create token", "admin", "from the data folder"},
         backend.Now()));
     // The file comes first: a token that nobody has would lock all out.
-    RETURN_IF_ERROR(WriteFileDurably(file, secret + "\n", 0600));
+    RETURN_IF_ERROR(
+        WriteFileDurably(file, secret + "\n", FileAccess::kPrivate));
     return true;
   });
 }

@@ -8,12 +8,12 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <set>
 #include <string>
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "base/digest.h"
 #include "db/sql/database.h"
@@ -75,11 +75,11 @@ class Backend {
 
   // Check-ins are noted here, and written to the catalog in batches.
   void NoteSeen(const std::string& host) {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     seen_.insert(host);
   }
   std::set<std::string> TakeSeen() {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     return std::exchange(seen_, {});
   }
 
@@ -91,8 +91,8 @@ class Backend {
   RateLimiter rate_limiter_;
   Activity activity_;
   const std::string instance_id_ = RandomHex(8);
-  std::mutex mutex_;
-  std::set<std::string> seen_;
+  absl::Mutex mutex_;
+  std::set<std::string> seen_ ABSL_GUARDED_BY(mutex_);
 };
 
 // One call by someone who has been let in; see access.h.

@@ -10,7 +10,7 @@ namespace gfxdepot::server {
 absl::Status RateLimiter::Admit(const std::string& caller, absl::Time now) {
   if (limit_ == 0) return absl::OkStatus();
   const int64_t second = absl::ToUnixSeconds(now);
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   if (std::exchange(second_, second) != second) calls_.clear();
   if (++calls_[caller] <= limit_) return absl::OkStatus();
   return WithReason(

@@ -2,11 +2,11 @@
 #define GFXDEPOT_SERVER_BACKEND_RATE_LIMITER_H_
 
 #include <cstdint>
-#include <mutex>
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
+#include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 
 namespace gfxdepot::server {
@@ -22,9 +22,9 @@ class RateLimiter {
 
  private:
   const int64_t limit_;
-  std::mutex mutex_;
-  int64_t second_ = 0;
-  absl::flat_hash_map<std::string, int64_t> calls_;
+  absl::Mutex mutex_;
+  int64_t second_ ABSL_GUARDED_BY(mutex_) = 0;
+  absl::flat_hash_map<std::string, int64_t> calls_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace gfxdepot::server

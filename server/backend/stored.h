@@ -19,8 +19,13 @@ inline constexpr size_t kMaxFrameSize = kMaxPieceSize + kMaxPieceSize / 64;
 
 // The frame of a piece or a manifest that something needs, so its absence is
 // kDataLoss.
-absl::StatusOr<std::string> GetNeeded(store::Store& store, store::Kind kind,
+absl::StatusOr<std::string> GetNeeded(store::Store& store, store::BlobKind kind,
                                       const Digest& digest);
+
+// The same, and kDataLoss unless its content has that digest.
+absl::StatusOr<std::string> GetVerified(store::Store& store,
+                                        store::BlobKind kind,
+                                        const Digest& digest);
 
 // Verified. kDataLoss if it is missing or damaged.
 absl::StatusOr<artifact::Manifest> LoadManifest(store::Store& store,

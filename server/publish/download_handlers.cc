@@ -38,8 +38,9 @@ absl::StatusOr<Stream<v1::GetManifestResponse>> GetManifest(
     const Call& call, const v1::GetManifestRequest& request) {
   ASSIGN_OR_RETURN(const Digest id, Digest::FromHex(request.artifact_id()));
   RETURN_IF_ERROR(policy::FindArtifact(call.listing(), id.hex()).status());
-  ASSIGN_OR_RETURN(std::string frame,
-                   GetNeeded(call.backend.store(), store::Kind::kManifest, id));
+  ASSIGN_OR_RETURN(
+      std::string frame,
+      GetNeeded(call.backend.store(), store::BlobKind::kManifest, id));
   call.backend.activity().sent_bytes += frame.size();
   return
       [signatures = call.listing().artifacts.at(id.hex()).record.signatures(),

@@ -16,22 +16,23 @@ constexpr absl::Duration kSharedFor = absl::Seconds(10);
 absl::StatusOr<EncodedPiece> PiecesInFlight::Get(store::Store& store,
                                                  const Digest& digest,
                                                  absl::Time now) {
-  std::unique_lock lock(mutex_);
-  const auto known = entries_.find(digest);
-  if (known != entries_.end() && now - known->second.read_time < kSharedFor) {
-    if (EncodedPiece shared = known->second.piece.lock()) return shared;
+  {
+    const absl::MutexLock lock(&mutex_);
+    const auto known = entries_.find(digest);
+    if (known != entries_.end() && now - known->second.read_time < kSharedFor) {
+      if (EncodedPiece shared = known->second.piece.lock()) return shared;
+    }
   }
-  lock.unlock();
 
   v1::GetPiecesResponse message;
   v1::Piece& piece = *message.add_pieces();
   piece.set_digest(digest.bytes());
   ASSIGN_OR_RETURN(*piece.mutable_frame(),
-                   GetNeeded(store, store::Kind::kPiece, digest));
+                   GetNeeded(store, store::BlobKind::kPiece, digest));
   EncodedPiece encoded =
       std::make_shared<const std::string>(message.SerializeAsString());
 
-  lock.lock();
+  const absl::MutexLock lock(&mutex_);
   entries_[digest] = {encoded, now};
   if (entries_.size() >= sweep_at_size_) {
     absl::erase_if(entries_, [](const auto& entry) {

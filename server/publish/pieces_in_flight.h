@@ -5,11 +5,11 @@
 #define GFXDEPOT_SERVER_PUBLISH_PIECES_IN_FLIGHT_H_
 
 #include <memory>
-#include <mutex>
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "base/digest.h"
 #include "store/store.h"
@@ -32,9 +32,9 @@ class PiecesInFlight {
     absl::Time read_time;
   };
 
-  std::mutex mutex_;
-  absl::flat_hash_map<Digest, Entry> entries_;
-  size_t sweep_at_size_ = 0;
+  absl::Mutex mutex_;
+  absl::flat_hash_map<Digest, Entry> entries_ ABSL_GUARDED_BY(mutex_);
+  size_t sweep_at_size_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace gfxdepot::server

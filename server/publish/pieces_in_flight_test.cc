@@ -11,7 +11,7 @@ namespace {
 class InFlight : public ::testing::Test {
  protected:
   void Store(const Digest& digest, absl::string_view frame) {
-    ASSERT_OK(store_->Put(store::Kind::kPiece, {{digest, frame}}));
+    ASSERT_OK(store_->Put(store::BlobKind::kPiece, {{digest, frame}}));
   }
 
   EncodedPiece Get(const Digest& digest, int second = 0) {

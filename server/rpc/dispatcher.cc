@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "os/machine.h"
 
 namespace gfxdepot::server {
 namespace {

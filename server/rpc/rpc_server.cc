@@ -8,8 +8,8 @@
 
 #include <array>
 #include <chrono>
-#include <mutex>
 
+#include "absl/base/call_once.h"
 #include "server/rpc/services.h"
 
 namespace gfxdepot::server {
@@ -68,8 +68,8 @@ class GrpcServer final : public RpcServer {
   }
 
   absl::Status Listen(const Address& address, const TlsPems& tls) {
-    static std::once_flag once;
-    std::call_once(once, [] {
+    static absl::once_flag once;
+    absl::call_once(once, [] {
       grpc::EnableDefaultHealthCheckService(true);
       grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     });

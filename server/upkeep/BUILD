@@ -10,8 +10,8 @@ package_library(
     speed = "some",
     deps = [
         "//artifact",
-        "//artifact:limits",
         "//base",
+        "//client:local_server",
         "//db",
         "//os",
         "//policy/channel",

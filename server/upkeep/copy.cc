@@ -6,7 +6,6 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/synchronization/mutex.h"
-#include "artifact/limits.h"
 #include "base/message.h"
 #include "base/status.h"
 #include "base/worker_pool.h"
@@ -15,6 +14,7 @@
 #include "db/listing_rows.h"
 #include "db/schema.h"
 #include "db/uploads.h"
+#include "os/lookup.h"
 #include "server/backend/stored.h"
 
 namespace gfxdepot::server {
@@ -23,15 +23,6 @@ namespace {
 constexpr int kThreads = 4;
 // Blobs that share one write to the target.
 constexpr size_t kBatch = 8;
-
-absl::Status Verify(store::Kind kind, const Digest& digest,
-                    const absl::StatusOr<std::string>& frame) {
-  thread_local std::string content;
-  RETURN_IF_ERROR(frame.status());
-  const size_t limit =
-      kind == store::Kind::kPiece ? kMaxPieceSize : artifact::kMaxManifestSize;
-  return DecompressVerified(*frame, digest, limit, content).status();
-}
 
 // The target's last audit event must be part of the source's history.
 absl::Status CheckReplaceable(db::Sql& from, db::Sql& to) {
@@ -139,11 +130,11 @@ class Copier {
       RETURN_IF_ERROR(RenewClaim());
       RETURN_IF_ERROR(pool.Submit(
           [this, batch = absl::MakeConstSpan(digests).subspan(at, kBatch)] {
-            return CopyBlobs(store::Kind::kPiece, batch);
+            return CopyBlobs(store::BlobKind::kPiece, batch);
           }));
     }
     RETURN_IF_ERROR(pool.Wait());
-    RETURN_IF_ERROR(CopyBlobs(store::Kind::kManifest, {manifest->id()}));
+    RETURN_IF_ERROR(CopyBlobs(store::BlobKind::kManifest, {manifest->id()}));
     const absl::MutexLock lock(&mutex_);
     bool whole = !unreadable_.contains(manifest->id());
     for (const artifact::Piece& piece : manifest->pieces()) {
@@ -152,21 +143,21 @@ class Copier {
     return whole;
   }
 
-  absl::Status CopyBlobs(store::Kind kind, absl::Span<const Digest> digests) {
+  absl::Status CopyBlobs(store::BlobKind kind,
+                         absl::Span<const Digest> digests) {
     store::Store& target = to_.store().Uncached();
     std::vector<std::string> frames;
     frames.reserve(digests.size());
     std::vector<store::Blob> blobs;
     std::vector<Digest> unreadable;
     for (const Digest& digest : digests) {
-      if (Verify(kind, digest, target.Get(kind, digest)).ok()) continue;
-      auto frame = GetNeeded(from_.store(), kind, digest);
-      const absl::Status verified = Verify(kind, digest, frame);
-      if (IsUnreadable(verified)) {
+      if (GetVerified(target, kind, digest).ok()) continue;
+      auto frame = GetVerified(from_.store(), kind, digest);
+      if (IsUnreadable(frame.status())) {
         unreadable.push_back(digest);
         continue;
       }
-      RETURN_IF_ERROR(verified);
+      RETURN_IF_ERROR(frame.status());
       blobs.push_back({digest, frames.emplace_back(*std::move(frame))});
     }
     // A stopped run may have left a blob that is there but not yet durable.
@@ -174,14 +165,14 @@ class Copier {
     if (!blobs.empty()) RETURN_IF_ERROR(target.Put(kind, blobs));
     int64_t bytes = 0;
     for (const store::Blob& blob : blobs) {
-      RETURN_IF_ERROR(
-          Annotate(Verify(kind, blob.digest, target.Get(kind, blob.digest)),
-                   "reading the copy back"));
+      RETURN_IF_ERROR(Annotate(GetVerified(target, kind, blob.digest).status(),
+                               "reading the copy back"));
       bytes += blob.frame.size();
     }
     const absl::MutexLock lock(&mutex_);
     unreadable_.insert(unreadable.begin(), unreadable.end());
-    report_.set_verified_blobs(report_.verified_blobs() + digests.size() - unreadable.size());
+    report_.set_verified_blobs(report_.verified_blobs() + digests.size() -
+                               unreadable.size());
     report_.set_copied_blobs(report_.copied_blobs() + blobs.size());
     report_.set_copied_bytes(report_.copied_bytes() + bytes);
     return absl::OkStatus();
@@ -203,11 +194,12 @@ class Copier {
 
 absl::StatusOr<v1::CopyReport> CopyInstallation(const Installation& from,
                                                 const Installation& to) {
-  const bool same_catalog =
-      from.db.empty() ? to.db.empty() &&
-                            std::filesystem::weakly_canonical(from.data / "") ==
-                                std::filesystem::weakly_canonical(to.data / "")
-                      : from.db == to.db;
+  bool same_catalog = from.db == to.db;
+  if (same_catalog && from.db.empty()) {
+    ASSIGN_OR_RETURN(const Path one, AbsolutePath(from.data));
+    ASSIGN_OR_RETURN(const Path other, AbsolutePath(to.data));
+    same_catalog = one == other;
+  }
   if (same_catalog) {
     return absl::InvalidArgumentError(
         "the source and the target have the same catalog; give a new one");

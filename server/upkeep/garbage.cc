@@ -59,7 +59,8 @@ class Sweep {
     // The bulk of the marking holds no lock.
     RETURN_IF_ERROR(backend_.catalog().Read(
         [this](db::Sql& sql) { return MarkNewNeeds(sql); }));
-    for (const auto kind : {store::Kind::kManifest, store::Kind::kPiece}) {
+    for (const auto kind :
+         {store::BlobKind::kManifest, store::BlobKind::kPiece}) {
       RETURN_IF_ERROR(
           backend_.store().List(kind, [&](const Digest& digest, uint64_t size) {
             if (!needed_.contains(digest)) batch_.emplace_back(digest, size);
@@ -91,7 +92,7 @@ class Sweep {
     return absl::OkStatus();
   }
 
-  absl::Status Flush(store::Kind kind) {
+  absl::Status Flush(store::BlobKind kind) {
     if (batch_.empty()) return absl::OkStatus();
     return backend_.catalog().Write([&](db::Sql& sql) -> absl::Status {
       RETURN_IF_ERROR(MarkNewNeeds(sql));
@@ -101,7 +102,7 @@ class Sweep {
         garbage.push_back(digest);
         response_.set_freed_bytes(response_.freed_bytes() + size);
       }
-      if (kind == store::Kind::kPiece) {
+      if (kind == store::BlobKind::kPiece) {
         response_.set_deleted_pieces(response_.deleted_pieces() +
                                      garbage.size());
       }

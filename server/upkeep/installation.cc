@@ -1,12 +1,11 @@
 #include "server/upkeep/installation.h"
 
-#include <fcntl.h>
-
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
 #include "db/identity.h"
 #include "db/schema.h"
+#include "os/lookup.h"
 #include "server/access/token_handlers.h"
 #include "store/open.h"
 
@@ -26,9 +25,8 @@ std::string StoreOf(const Installation& installation) {
 }  // namespace
 
 absl::StatusOr<File> LockDataFolder(const Path& data) {
-  RETURN_IF_ERROR(MakeFolders(std::filesystem::absolute(data).parent_path()));
-  RETURN_IF_ERROR(MakeFolders(data, 0700));
-  ASSIGN_OR_RETURN(File folder, File::Open(data, O_RDONLY | O_DIRECTORY));
+  RETURN_IF_ERROR(MakeFolders(data, FileAccess::kPrivate));
+  ASSIGN_OR_RETURN(File folder, File::Open(data, OpenMode::kLockFolder));
   const absl::Status locked = folder.TryLock();
   if (absl::IsAborted(locked)) {
     return absl::FailedPreconditionError(

@@ -8,13 +8,14 @@
 #include <memory>
 #include <string>
 
+#include "client/local_server.h"
 #include "os/file.h"
 #include "server/backend/backend.h"
 
 namespace gfxdepot::server {
 
 struct Installation {
-  Path admin_token_file() const { return data / "admin.token"; }
+  Path admin_token_file() const { return data / client::kAdminTokenFile; }
 
   Path data;
   // A postgresql:// URL; empty for SQLite in `data`.

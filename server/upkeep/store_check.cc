@@ -3,6 +3,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/synchronization/mutex.h"
 #include "base/worker_pool.h"
+#include "os/machine.h"
 #include "server/backend/stored.h"
 
 namespace gfxdepot::server {
@@ -38,20 +39,16 @@ class Checker {
 
  private:
   absl::Status CheckPiece(const Digest& digest) {
-    thread_local std::string content;
-    const auto frame =
-        GetNeeded(store_.Uncached(), store::Kind::kPiece, digest);
     absl::Status status =
-        frame.ok() ? DecompressVerified(*frame, digest, kMaxPieceSize, content)
-                         .status()
-                   : frame.status();
+        GetVerified(store_.Uncached(), store::BlobKind::kPiece, digest)
+            .status();
     if (!IsUnreadable(status)) return status;
     {
       const absl::MutexLock lock(&mutex_);
       bad_.insert(digest);
     }
     // An upload sends only what is missing.
-    return store_.Delete(store::Kind::kPiece, {digest});
+    return store_.Delete(store::BlobKind::kPiece, {digest});
   }
 
   store::Store& store_;

@@ -40,6 +40,7 @@ unit_test(
         "//proto:coverage",
         "//proto:hosts",
         "//proto:pieces",
+        "//proto:transfer",
         "//proto:upkeep",
         "//testing:text_proto",
     ],

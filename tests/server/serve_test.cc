@@ -1,3 +1,8 @@
+#include <map>
+
+#include "base/digest.h"
+#include "os/lookup.h"
+#include "proto/transfer.pb.h"
 #include "proto/upkeep.pb.h"
 #include "tests/server/builds.h"
 #include "tests/server/raw_call.h"
@@ -196,6 +201,52 @@ TEST_F(Backup, RepairsItsOwnDamageAndRefusesTheSources) {
   damage(In("backup"));
   damage(server_.data());
   EXPECT_THAT(BackUp(), ExitsWith(7, "fsck"));
+}
+
+TEST_F(Backup, AndFsckGoOnPastUnreadableArtifactsAndGcSparesThem) {
+  std::map<std::string, std::string> ids;
+  for (const char* name : {"lost", "torn", "holed", "sound"}) {
+    ids[name] = OutputOf<v1::UploadReport>(
+                    server_.Run({"upload", Build(name), "--json"}))
+                    .artifact()
+                    .id();
+  }
+  const auto blob = [&](const std::string& kind, const std::string& hex) {
+    return server_.data() / "store" / kind / hex.substr(0, 1) / hex;
+  };
+  const auto filler = [&](const std::string& name) {
+    return blob("pieces",
+                Digest::Of(ReadFile(Build(name) + "/filler").value()).hex());
+  };
+  ASSERT_OK(RemoveFile(blob("manifests", ids["lost"])));
+  ASSERT_OK(WriteFileDurably(blob("manifests", ids["torn"]), "torn"));
+  ASSERT_OK(RemoveFile(filler("holed")));
+
+  const ProcessResult copied = BackUp();
+  EXPECT_THAT(
+      OutputOf<v1::CopyReport>(copied).hurt_artifact_ids(),
+      ::testing::UnorderedElementsAre(ids["lost"], ids["torn"], ids["holed"]));
+  const ProcessResult checked = server_.Run({"fsck"});
+  EXPECT_THAT(checked, ExitsWith(7, "of 4 artifacts"));
+  for (const auto& [name, id] : ids) {
+    for (const ProcessResult& result : {copied, checked}) {
+      EXPECT_EQ(::testing::Value(result, ExitsWith(7, ShortId(id))),
+                name != "sound")
+          << name;
+    }
+  }
+  EXPECT_THAT(server_.Run({"gc"}), ExitsWith(7, "collection stopped"));
+  EXPECT_TRUE(Exists(filler("lost")) && Exists(filler("torn")));
+
+  ASSERT_OK_AND_ASSIGN(const TestServer restored,
+                       TestServer::Start({.data = In("backup")}));
+  ASSERT_OK(WriteFileDurably(restored.admin_token_file(),
+                             ReadFile(server_.admin_token_file()).value()));
+  EXPECT_TRUE(ServesWhole(restored.environment(), "sound"));
+  for (const char* name : {"lost", "torn", "holed"}) {
+    EXPECT_THAT(restored.Run({"upload", Build(name)}), ExitsWith(0, "had it"));
+  }
+  EXPECT_THAT(restored.Run({"fsck"}), ExitsWith(0));
 }
 
 TEST_F(Backup, NeverOverwritesACatalogWithAHistoryOfItsOwn) {

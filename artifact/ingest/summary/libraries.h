@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "artifact/paths.h"
 #include "artifact/ingest/summary/problems.h"
+#include "artifact/paths.h"
 #include "artifact/requirement.h"
 #include "proto/summary.pb.h"
 

@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "artifact/paths.h"
 #include "artifact/ingest/summary/problems.h"
+#include "artifact/paths.h"
 #include "artifact/requirement.h"
 #include "gpu/target.h"
 

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "artifact/paths.h"
 #include "artifact/ingest/summary/pack.h"
 #include "artifact/ingest/summary/problems.h"
+#include "artifact/paths.h"
 #include "artifact/requirement.h"
 
 namespace gfxdepot::artifact {

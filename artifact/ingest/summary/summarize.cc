@@ -13,8 +13,8 @@
 #include "absl/strings/str_cat.h"
 #include "artifact/formats/names.h"
 #include "artifact/ingest/summary/complete_targets.h"
-#include "artifact/limits.h"
 #include "artifact/ingest/summary/libraries.h"
+#include "artifact/limits.h"
 #include "base/version.h"
 #include "gpu/tables.h"
 
