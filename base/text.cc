@@ -33,8 +33,9 @@ std::string FromUtf16(absl::string_view bytes) {
     int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
     const uint32_t lead = more == 0 ? 0 : 0xff80 >> more;
     text += static_cast<char>(lead | code >> 6 * more);
-    while (more-- > 0)
+    while (more-- > 0) {
       text += static_cast<char>(0x80 | (code >> 6 * more & 0x3f));
+    }
   }
   return text;
 }

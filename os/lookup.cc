@@ -16,8 +16,9 @@ void WalkFolder(
   if (!names.ok()) return;
   for (const std::string& name : *names) {
     const absl::StatusOr<FileInfo> info = ExamineEntry(folder / name);
-    if (!info.ok() || !visit(name, *info) || info->type != FileType::kFolder)
+    if (!info.ok() || !visit(name, *info) || info->type != FileType::kFolder) {
       continue;
+    }
     WalkFolder(folder / name,
                [&](const std::string& inner, const FileInfo& deeper) {
                  return visit(absl::StrCat(name, "/", inner), deeper);

@@ -90,8 +90,9 @@ absl::StatusOr<std::vector<std::string>> ListFolder(const Path& folder) {
 
 absl::StatusOr<uint64_t> FreeSpace(const Path& folder) {
   struct statvfs disk{};
-  if (statvfs(folder.c_str(), &disk) != 0)
+  if (statvfs(folder.c_str(), &disk) != 0) {
     return Cannot("measure the disk of", folder);
+  }
   return uint64_t{disk.f_bavail} * disk.f_frsize;
 }
 

@@ -176,8 +176,9 @@ class Child {
       _exit(127);
     }
     for (Pipe* pipe : {&failure, &output_, &errors_}) pipe->writing.Reset();
-    for (Pipe* pipe : {&output_, &errors_})
+    for (Pipe* pipe : {&output_, &errors_}) {
       fcntl(pipe->reading.get(), F_SETFL, O_NONBLOCK);
+    }
     if (TEMP_FAILURE_RETRY(read(failure.reading.get(), &error, sizeof error)) >
         0) {
       waitpid(id_, nullptr, 0);
@@ -251,8 +252,9 @@ class Child {
       if (size <= 0) return;
       const absl::string_view news(buffer.data(), size);
       absl::StrAppend(&text, news);
-      if (text.size() / 2 > options_.output_limit)
+      if (text.size() / 2 > options_.output_limit) {
         KeepLast(options_.output_limit, text);
+      }
       if (options_.on_output) options_.on_output(is_error, news);
     }
   }

@@ -19,8 +19,9 @@ std::vector<Path> FoldersWithin(const Path& top) {
     const Path path = top / inner;
     // A hidden folder may hold the files that a swap has replaced.
     if (path.filename().string().starts_with(".gfx")) return false;
-    if (info.type != FileType::kRegular && IsFolder(path))
+    if (info.type != FileType::kRegular && IsFolder(path)) {
       folders.push_back(path);
+    }
     return std::ranges::count(inner, '/') < kSearchDepth;
   });
   return folders;

@@ -198,8 +198,9 @@ std::string Stamp(const v1::DeviceList& from_driver,
       text += FileStamp(path);
     }
   }
-  for (const std::string& path : LoaderFiles(environment))
+  for (const std::string& path : LoaderFiles(environment)) {
     text += FileStamp(path);
+  }
   for (const auto& [name, value] : ChangedEnvironment(environment)) {
     absl::StrAppend(&text, name, "=", value, "\n");
   }

@@ -95,8 +95,9 @@ absl::StatusOr<Variables> VariablesFor(const Root& root,
     }
   }
   if (root.program_folder()) folders.push_back(root.program_folder()->string());
-  if (!folders.empty())
+  if (!folders.empty()) {
     variables[kLibraryPath] = absl::StrJoin(folders, kPathSeparator);
+  }
   return variables;
 }
 

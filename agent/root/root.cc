@@ -82,8 +82,9 @@ absl::StatusOr<LockedRoot> LockedRoot::Open(const Root& root,
   ASSIGN_OR_RETURN(File lock, OpenLock(root, "change.lock"));
   for (absl::Status status; !(status = lock.TryLock()).ok();) {
     if (!absl::IsAborted(status)) return status;
-    if (!Pause(absl::Milliseconds(100), cancel))
+    if (!Pause(absl::Milliseconds(100), cancel)) {
       return absl::CancelledError("stopped");
+    }
   }
   ASSIGN_OR_RETURN(const v1::AgentState state, root.ReadState());
   // The last writer may have died before it synced the state that was read.

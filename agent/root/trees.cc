@@ -118,8 +118,9 @@ std::string FilesStamp(const Path& folder,
   const auto add = [&](const std::string& inner, const FileInfo& info) {
     absl::StrAppend(&facts, "/", inner, " ",
                     artifact::UnixTypeBits(info.type) | info.mode, "\n");
-    if (info.type != FileType::kFolder)
+    if (info.type != FileType::kFolder) {
       absl::StrAppend(&facts, ChangeStamp(info), "\n");
+    }
   };
   for (const std::string& entry : entries) {
     const absl::StatusOr<FileInfo> top = ExamineEntry(folder / entry);

@@ -95,8 +95,9 @@ class Sections {
                      file.GetArray<elf::SectionHeader>(header.sections_offset,
                                                        header.section_count));
     for (elf::SectionHeader& section : sections.all_) {
-      if (section.type == elf::kNoBitsSection || section.size == 0)
+      if (section.type == elf::kNoBitsSection || section.size == 0) {
         section = {};
+      }
       RETURN_IF_ERROR(file.CheckRange(section.offset, section.size));
     }
     const elf::SectionHeader names = sections.At(header.names_section);

@@ -192,8 +192,9 @@ absl::StatusOr<ArchiveInfo> ReadMembers(const Path& path,
                                         const Progress& progress,
                                         VisitMember visit) {
   ASSIGN_OR_RETURN(const FileInfo info, ExamineTarget(path, "open"));
-  if (info.type == FileType::kRegular)
+  if (info.type == FileType::kRegular) {
     return ReadArchive(path, info, progress, visit);
+  }
   if (info.type != FileType::kFolder) {
     return absl::InvalidArgumentError(absl::StrCat(
         path.string(), " is a pipe or a device; give a file or a folder"));
