@@ -4,7 +4,6 @@
 #define GFXDEPOT_CLIENT_DEPOT_H_
 
 #include <string>
-#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
@@ -19,19 +18,22 @@ namespace gfxdepot::client {
 
 using artifact::SignedManifest;
 
-// Calls give kUnavailable when no server answers. Only Cancel may be called
-// from a second thread.
-class Depot {
+class ArtifactSource {
  public:
-  virtual ~Depot() = default;
-
-  // What the channel holds, for no host in particular.
-  virtual absl::StatusOr<v1::Offer> GetOffer(const std::string& channel) = 0;
+  virtual ~ArtifactSource() = default;
 
   // The manifest has been checked against `id`; the signatures have not.
   virtual absl::StatusOr<SignedManifest> GetManifest(const Digest& id) = 0;
 
   virtual artifact::PieceSource& pieces() = 0;
+};
+
+// Calls give kUnavailable when no server answers. Only Cancel may be called
+// from a second thread.
+class Depot : public ArtifactSource {
+ public:
+  // What the channel holds, for no host in particular.
+  virtual absl::StatusOr<v1::Offer> GetOffer(const std::string& channel) = 0;
 
   // Makes later calls as a host, with the credential in `credential_file`.
   // It calls nothing yet: a check-in trades the configured token for a

@@ -10,6 +10,7 @@
 namespace gfxdepot::client {
 
 // A depot that offers one unsigned artifact, in every channel and to any host.
+// It never waits, and so has nothing to cancel.
 std::unique_ptr<Depot> OpenLocalDepot(
     artifact::Manifest manifest, std::unique_ptr<artifact::PieceSource> pieces);
 

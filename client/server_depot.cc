@@ -1,10 +1,6 @@
 #include "client/server_depot.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
-#include <climits>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -12,6 +8,7 @@
 #include "base/message.h"
 #include "client/download.h"
 #include "client/token_file.h"
+#include "os/machine.h"
 #include "proto/channels.pb.h"
 #include "proto/hosts.pb.h"
 
@@ -22,9 +19,7 @@ constexpr absl::Duration kLongestWait = absl::Minutes(10);
 
 // The machine's name, as far as a server takes it.
 std::string MachineName() {
-  std::array<char, HOST_NAME_MAX + 1> buffer{};
-  gethostname(buffer.data(), HOST_NAME_MAX);
-  std::string name = buffer.data();
+  std::string name = HostName();
   std::erase_if(name, [](char c) {
     return !absl::ascii_isalnum(c) && !absl::StrContains(".-_", c);
   });
@@ -82,11 +77,12 @@ class ServerDepot final : public Depot {
   // old one only afterwards. So neither a crash nor a lost answer nor a wrong
   // server costs the host its name.
   absl::Status Enroll() {
-    const Path draft = Path(credential_file_).concat(".new");
+    const Path draft = credential_file_.string() + ".new";
     absl::StatusOr<std::string> secret = ReadTokenFile(draft);
     if (!secret.ok()) {
       secret = "gfxd_" + RandomHex(32);
-      RETURN_IF_ERROR(WriteFileDurably(draft, *secret + "\n", 0600));
+      RETURN_IF_ERROR(
+          WriteFileDurably(draft, *secret + "\n", FileAccess::kPrivate));
     }
     v1::EnrollRequest request;
     request.set_name(name_.empty() ? MachineName() : name_);

@@ -1,6 +1,9 @@
 load("//tools/bazel:cc.bzl", "package_library", "unit_test")
 
-package(default_visibility = ["//server:__subpackages__"])
+package(default_visibility = [
+    "//server:__subpackages__",
+    "//tests:__subpackages__",
+])
 
 package_library(
     name = "db",
@@ -8,6 +11,7 @@ package_library(
     deps = [
         "//base",
         "//db/sql",
+        "//policy",
         "//policy/channel",
         "//proto:catalog",
         "//proto:fleet",

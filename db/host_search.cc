@@ -5,14 +5,15 @@
 #include "absl/strings/str_cat.h"
 #include "db/record.h"
 #include "policy/channel/cohort.h"
+#include "policy/resolve.h"
 
 namespace gfxdepot::db {
 namespace {
 
 std::string LabelTag(const std::string& label) { return "label " + label; }
 std::string ChannelTag(const std::string& name) { return "channel " + name; }
-std::string ProcessorTag(const std::string& target) {
-  return "processor " + target.substr(0, target.find(':'));
+std::string ProcessorTag(const std::string& name) {
+  return "processor " + name;
 }
 
 std::vector<std::string> TagsOf(const HostFilter& filter) {
@@ -120,8 +121,8 @@ std::set<std::string> TagsOf(const v1::HostReport& report) {
   for (const std::string& label : policy::LabelsOf(report)) {
     tags.insert(LabelTag(label));
   }
-  for (const auto& device : report.profile().devices()) {
-    tags.insert(ProcessorTag(device.target()));
+  for (const auto& processor : policy::ProcessorsOf(report.profile())) {
+    tags.insert(ProcessorTag(processor.name()));
   }
   return tags;
 }

@@ -20,6 +20,7 @@ package_library(
         "//proto:coverage_report",
         "//proto:device",
         "//proto:fleet",
+        "//proto:host_report",
         "//proto:resolution",
         "//proto:summary",
     ],

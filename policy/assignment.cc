@@ -34,20 +34,20 @@ struct Service {
   friend auto operator<=>(const Service&, const Service&) = default;
 };
 
-struct Standing {
+struct Merit {
   Service service;
   // It is blocked on a device that is in sight.
   bool blocked = false;
 };
 
 // By name, then by build.
-using Standings = std::vector<std::vector<Standing>>;
+using Merits = std::vector<std::vector<Merit>>;
 
 // One effective processor for one kind.
-struct Option {
+struct Guise {
   Processor effective;
   int preference;
-  Standings standings = {};
+  Merits merits = {};
 };
 
 // Greater is better, and the members are in the order of their weight.
@@ -72,31 +72,30 @@ struct Score {
 
 struct Partial {
   // For each kind so far; null if it is hidden.
-  std::vector<const Option*> options;
-  Standings standings;
+  std::vector<const Guise*> guises;
+  Merits merits;
   // For each name, the index of its build, or -1.
   std::vector<int> chosen;
   Score score;
 };
 
-// How one name's builds serve a kind under each option.
-void AddStandings(const DeviceKind& kind, const Builds& builds,
-                  std::vector<Option>& options) {
+// How one name's builds serve a kind under each guise.
+void AddMerits(const DeviceKind& kind, const Builds& builds,
+               std::vector<Guise>& guises) {
   std::set<absl::string_view> attainable;
-  std::vector<std::pair<Standing*, absl::string_view>> lacking;
-  for (Option& option : options) {
-    std::vector<Standing>& standings =
-        option.standings.emplace_back(builds.size());
+  std::vector<std::pair<Merit*, absl::string_view>> lacking;
+  for (Guise& guise : guises) {
+    std::vector<Merit>& merits = guise.merits.emplace_back(builds.size());
     for (size_t i = 0; i < builds.size(); ++i) {
       const Build& build = builds[i];
-      standings[i].blocked = build.BlockOn(kind.target.processor()) != nullptr;
-      if (standings[i].blocked || !build.refusal().empty()) continue;
-      Service& service = standings[i].service;
+      merits[i].blocked = build.BlockOn(kind.target.processor()) != nullptr;
+      if (merits[i].blocked || !build.refusal().empty()) continue;
+      Service& service = merits[i].service;
       for (const Build::Library& library : build.libraries()) {
         const Build::Code* code =
-            build.CodeFor(library, kind.target, option.effective);
+            build.CodeFor(library, kind.target, guise.effective);
         if (code == nullptr) {
-          lacking.emplace_back(&standings[i], library.name);
+          lacking.emplace_back(&merits[i], library.name);
           continue;
         }
         attainable.insert(library.name);
@@ -106,43 +105,42 @@ void AddStandings(const DeviceKind& kind, const Builds& builds,
       }
     }
   }
-  for (const auto& [standing, library] : lacking) {
+  for (const auto& [merit, library] : lacking) {
     if (attainable.contains(library)) {
-      standing->service.lost_libraries -= standing->service.devices;
+      merit->service.lost_libraries -= merit->service.devices;
     }
   }
 }
 
-std::vector<Option> OptionsFor(const DeviceKind& kind,
-                               const std::vector<Builds>& names,
-                               const gpu::Tables& tables) {
-  std::vector<Option> options = {{kind.target.processor(), 0}};
+std::vector<Guise> GuisesFor(const DeviceKind& kind,
+                             const std::vector<Builds>& names,
+                             const gpu::Tables& tables) {
+  std::vector<Guise> guises = {{kind.target.processor(), 0}};
   for (const auto& rule : tables.SubstitutionsFor(kind.target.processor())) {
     if (rule.enabled) {
-      options.push_back({rule.code, static_cast<int>(options.size())});
+      guises.push_back({rule.code, static_cast<int>(guises.size())});
     }
   }
-  for (const Builds& builds : names) AddStandings(kind, builds, options);
-  return options;
+  for (const Builds& builds : names) AddMerits(kind, builds, guises);
+  return guises;
 }
 
 bool NeedsOverridesPerNode(const Partial& partial) {
   std::set<Processor> effective;
-  for (const Option* option : partial.options) {
-    if (option != nullptr) effective.insert(option->effective);
+  for (const Guise* guise : partial.guises) {
+    if (guise != nullptr) effective.insert(guise->effective);
   }
   return partial.score.overridden != 0 && effective.size() > 1;
 }
 
 // Of a name's builds that can be used and are `wanted`; -1 if there is none.
-int BestBuild(const Builds& builds, const std::vector<Standing>& standings,
+int BestBuild(const Builds& builds, const std::vector<Merit>& merits,
               bool per_node, absl::FunctionRef<bool(int)> wanted) {
   int best = -1;
   for (int i = 0; i < std::ssize(builds); ++i) {
-    if (standings[i].service.devices > 0 && !standings[i].blocked &&
+    if (merits[i].service.devices > 0 && !merits[i].blocked &&
         (!per_node || builds[i].overrides_per_node()) &&
-        (best < 0 || standings[i].service > standings[best].service) &&
-        wanted(i)) {
+        (best < 0 || merits[i].service > merits[best].service) && wanted(i)) {
       best = i;
     }
   }
@@ -151,11 +149,11 @@ int BestBuild(const Builds& builds, const std::vector<Standing>& standings,
 
 // The kinds that are in sight although no chosen build serves them.
 int CountUnserved(const Partial& partial) {
-  return std::ranges::count_if(partial.options, [&](const Option* option) {
-    if (option == nullptr) return false;
+  return std::ranges::count_if(partial.guises, [&](const Guise* guise) {
+    if (guise == nullptr) return false;
     for (size_t name = 0; name < partial.chosen.size(); ++name) {
       const int build = partial.chosen[name];
-      if (build >= 0 && option->standings[name][build].service.devices > 0) {
+      if (build >= 0 && guise->merits[name][build].service.devices > 0) {
         return false;
       }
     }
@@ -168,18 +166,18 @@ int CountUnserved(const Partial& partial) {
 bool ChooseBuilds(const std::vector<Builds>& names, Partial& partial) {
   const bool per_node = NeedsOverridesPerNode(partial);
   for (size_t name = 0; name < names.size(); ++name) {
-    partial.chosen[name] = BestBuild(names[name], partial.standings[name],
+    partial.chosen[name] = BestBuild(names[name], partial.merits[name],
                                      per_node, [](int) { return true; });
   }
   int unserved = CountUnserved(partial);
   if (names.size() == 1) return unserved == 0;
   for (size_t name = 0; name < names.size() && unserved > 0; ++name) {
     const int first = partial.chosen[name];
-    const int other = BestBuild(names[name], partial.standings[name], per_node,
-                                [&](int build) {
-                                  partial.chosen[name] = build;
-                                  return CountUnserved(partial) < unserved;
-                                });
+    const int other =
+        BestBuild(names[name], partial.merits[name], per_node, [&](int build) {
+          partial.chosen[name] = build;
+          return CountUnserved(partial) < unserved;
+        });
     partial.chosen[name] = other < 0 ? first : other;
     unserved = CountUnserved(partial);
   }
@@ -195,7 +193,7 @@ void ScoreBuilds(Partial& partial) {
   for (size_t name = 0; name < partial.chosen.size(); ++name) {
     const int build = partial.chosen[name];
     if (build < 0) continue;
-    const Service& service = partial.standings[name][build].service;
+    const Service& service = partial.merits[name][build].service;
     total += service;
     score.complete_names += service.devices == score.devices ? 1 : 0;
     score.age -= build;
@@ -208,20 +206,20 @@ void ScoreBuilds(Partial& partial) {
 
 // Empty if it would leave a device in sight that no chosen build serves.
 std::optional<Partial> Extend(Partial partial, const DeviceKind& kind,
-                              const Option& option,
+                              const Guise& guise,
                               const std::vector<Builds>& names) {
-  partial.options.push_back(&option);
+  partial.guises.push_back(&guise);
   for (size_t name = 0; name < names.size(); ++name) {
     for (size_t i = 0; i < names[name].size(); ++i) {
-      partial.standings[name][i].service += option.standings[name][i].service;
-      partial.standings[name][i].blocked |= option.standings[name][i].blocked;
+      partial.merits[name][i].service += guise.merits[name][i].service;
+      partial.merits[name][i].blocked |= guise.merits[name][i].blocked;
     }
   }
   Score& score = partial.score;
   score.devices += kind.count;
   score.discrete += kind.integrated ? 0 : kind.count;
-  score.overridden -= option.preference == 0 ? 0 : kind.count;
-  score.preference -= option.preference;
+  score.overridden -= guise.preference == 0 ? 0 : kind.count;
+  score.preference -= guise.preference;
   score.newness += kind.target.processor().KfdVersion();
   if (!ChooseBuilds(names, partial)) return std::nullopt;
   ScoreBuilds(partial);
@@ -230,25 +228,26 @@ std::optional<Partial> Extend(Partial partial, const DeviceKind& kind,
 
 }  // namespace
 
-Plan BestPlan(const std::vector<DeviceKind>& kinds,
-              const std::vector<Builds>& names, const gpu::Tables& tables) {
+Assignment BestAssignment(const std::vector<DeviceKind>& kinds,
+                          const std::vector<Builds>& names,
+                          const gpu::Tables& tables) {
   std::vector<Partial> partials(1);
   partials[0].chosen.assign(names.size(), -1);
   for (const Builds& builds : names) {
-    partials[0].standings.emplace_back(builds.size());
+    partials[0].merits.emplace_back(builds.size());
   }
-  std::vector<std::vector<Option>> options;
-  options.reserve(kinds.size());
+  std::vector<std::vector<Guise>> guises;
+  guises.reserve(kinds.size());
   for (const DeviceKind& kind : kinds) {
-    options.push_back(OptionsFor(kind, names, tables));
+    guises.push_back(GuisesFor(kind, names, tables));
     std::vector<Partial> longer;
     for (Partial& partial : partials) {
-      for (const Option& option : options.back()) {
-        if (auto extended = Extend(partial, kind, option, names)) {
+      for (const Guise& guise : guises.back()) {
+        if (auto extended = Extend(partial, kind, guise, names)) {
           longer.push_back(*std::move(extended));
         }
       }
-      partial.options.push_back(nullptr);
+      partial.guises.push_back(nullptr);
       longer.push_back(std::move(partial));
     }
     std::ranges::sort(longer, std::greater(), &Partial::score);
@@ -256,10 +255,10 @@ Plan BestPlan(const std::vector<DeviceKind>& kinds,
     partials = std::move(longer);
   }
 
-  Plan plan;
-  for (const Option* option : partials[0].options) {
+  Assignment plan;
+  for (const Guise* guise : partials[0].guises) {
     plan.effective.emplace_back();
-    if (option != nullptr) plan.effective.back() = option->effective;
+    if (guise != nullptr) plan.effective.back() = guise->effective;
   }
   for (size_t name = 0; name < names.size(); ++name) {
     const int chosen = partials[0].chosen[name];

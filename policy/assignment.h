@@ -19,7 +19,7 @@ struct DeviceKind {
   int count = 0;
 };
 
-struct Host {
+struct HostGpus {
   std::vector<DeviceKind> kinds;
   // For each device; empty if its processor is not known.
   std::vector<std::optional<size_t>> kind_of;
@@ -28,15 +28,16 @@ struct Host {
 // The builds of one name, the newest first.
 using Builds = std::vector<Build>;
 
-struct Plan {
+struct Assignment {
   // For each kind; empty if it is hidden.
   std::vector<std::optional<gpu::Processor>> effective;
   // For each name; null if none fits.
   std::vector<const Build*> chosen;
 };
 
-Plan BestPlan(const std::vector<DeviceKind>& kinds,
-              const std::vector<Builds>& names, const gpu::Tables& tables);
+Assignment BestAssignment(const std::vector<DeviceKind>& kinds,
+                          const std::vector<Builds>& names,
+                          const gpu::Tables& tables);
 
 }  // namespace gfxdepot::policy
 

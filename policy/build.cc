@@ -110,14 +110,16 @@ bool HipVersion::Matches(const HipVersion& other) const {
          (!minor || !other.minor || minor == other.minor);
 }
 
-Build::Build(const v1::Candidate& candidate, const v1::Profile& profile,
+Build::Build(const Contender& contender, const v1::Profile& profile,
              const gpu::Tables& tables, TargetCache& cache)
-    : candidate_(&candidate),
+    : contender_(&contender),
       tables_(&tables),
       windows_(profile.os() == "windows" || artifact().os() == "windows"),
       refusal_(SystemRefusal(artifact(), profile)) {
   if (refusal_.empty()) refusal_ = ChooseRuntime(profile);
-  if (refusal_.empty()) refusal_ = candidate.withheld_reason();
+  if (const Exclusion* out = contender.Excluded(); out && refusal_.empty()) {
+    refusal_ = out->reason.empty() ? "no reason was given" : out->reason;
+  }
   const auto add = [&](Library library, const auto& targets) {
     for (const v1::TargetCode& code : targets) {
       const auto [entry, added] = cache.try_emplace(code.id());
@@ -165,13 +167,6 @@ std::string Build::ChooseRuntime(const v1::Profile& profile) {
                         absl::StrJoin(profile.hip_versions(), " and "));
   }
   return "";
-}
-
-const v1::Block* Build::BlockOn(const Processor& device) const {
-  for (const v1::Block& block : candidate_->blocks()) {
-    if (block.processor() == device.name()) return &block;
-  }
-  return nullptr;
 }
 
 std::string Build::SubstitutionObstacle(const Code& code,
@@ -238,8 +233,8 @@ std::string Build::WhyNoCode(absl::Span<const Library> libraries,
                              const Target& device) const {
   const Processor& own = device.processor();
   if (!refusal_.empty()) return refusal_;
-  if (const v1::Block* block = BlockOn(own)) {
-    return absl::StrCat("it is blocked on ", own.name(), ": ", block->reason());
+  if (const Exclusion* block = BlockOn(own)) {
+    return absl::StrCat("it is blocked on ", own.name(), ": ", block->reason);
   }
   // The code that comes closest: its own, generic, then by the rules' order.
   const std::vector<gpu::Substitution>& rules = tables_->SubstitutionsFor(own);

@@ -1,4 +1,4 @@
-// One candidate as one host sees it: whether the host can load it at all, which
+// One contender as one host sees it: whether the host can load it at all, which
 // of its code a device would run, and why none.
 
 #ifndef GFXDEPOT_POLICY_BUILD_H_
@@ -11,7 +11,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/string_view.h"
 #include "gpu/tables.h"
-#include "proto/resolution.pb.h"
+#include "policy/shortlist.h"
 
 namespace gfxdepot::policy {
 
@@ -42,11 +42,11 @@ class Build {
     std::vector<Code> codes = {};
   };
 
-  // The candidate and the tables must outlive it.
-  Build(const v1::Candidate& candidate, const v1::Profile& profile,
+  // The contender and the tables must outlive it.
+  Build(const Contender& contender, const v1::Profile& profile,
         const gpu::Tables& tables, TargetCache& cache);
 
-  const v1::ArtifactSummary& artifact() const { return candidate_->artifact(); }
+  const v1::ArtifactSummary& artifact() const { return *contender_->artifact; }
   // Those that hold device code.
   const std::vector<Library>& libraries() const { return libraries_; }
   // Why no device of this host can have it. Empty if one may.
@@ -54,7 +54,9 @@ class Build {
   // Whether its runtime reads HSA_OVERRIDE_GFX_VERSION_N.
   bool overrides_per_node() const { return hip_.AtLeast(6, 3); }
 
-  const v1::Block* BlockOn(const gpu::Processor& device) const;
+  const Exclusion* BlockOn(const gpu::Processor& device) const {
+    return contender_->ExcludedOn(device.name());
+  }
 
   // The code that the device runs when the runtime takes it for `effective`,
   // which is itself or an enabled substitute. Null if there is none.
@@ -73,7 +75,7 @@ class Build {
   std::string SubstitutionObstacle(const Code& code,
                                    const gpu::Processor& device) const;
 
-  const v1::Candidate* candidate_;
+  const Contender* contender_;
   const gpu::Tables* tables_;
   bool windows_;
   HipVersion hip_;

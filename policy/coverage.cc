@@ -60,13 +60,13 @@ void Show(const Supply& supply, v1::CoverageCell& cell) {
 
 class Tally {
  public:
-  Tally(const v1::Offer& offer, const gpu::Tables& tables,
+  Tally(const Stock& stock, const gpu::Tables& tables,
         const v1::CoverageFilter& filter)
-      : offer_(offer), tables_(tables), filter_(filter) {
-    AddLibraries(offer, libraries_);
-    for (const v1::Candidate& candidate : offer.candidates()) {
-      name_of_[candidate.artifact().id()] = candidate.artifact().name();
-      for (const v1::TargetCode& code : candidate.artifact().targets()) {
+      : stock_(stock), tables_(tables), filter_(filter) {
+    AddLibraries(stock.builds, libraries_);
+    for (const Contender& build : stock.builds) {
+      name_of_[build.artifact->id()] = build.artifact->name();
+      for (const v1::TargetCode& code : build.artifact->targets()) {
         if (auto target = gpu::Target::Parse(code.id()); target.ok()) {
           AddRow(target->processor());
         }
@@ -89,7 +89,7 @@ class Tally {
     if (cohort.live_hosts() == 0 || !HostMatches(traits.profile(), filter_)) {
       return;
     }
-    const auto resolution = ResolveFor(traits, offer_, tables_);
+    const auto resolution = Foresee(traits, stock_, tables_);
     // One host's malformed report must not take the report from the others.
     if (!resolution.ok()) return;
     std::set<Processor> processors;
@@ -252,7 +252,7 @@ class Tally {
     std::map<SupplyKey, Supply> supplies;
     for (const auto& [name, libraries] : libraries_) {
       ASSIGN_OR_RETURN(const v1::Resolution resolution,
-                       Resolve(profile, offer_, {name}, tables_));
+                       Resolve(profile, stock_.builds, {name}, tables_));
       supplies.merge(WantedSupplies(resolution));
     }
     return ByCell(supplies);
@@ -286,7 +286,7 @@ class Tally {
     return row;
   }
 
-  const v1::Offer& offer_;
+  const Stock& stock_;
   const gpu::Tables& tables_;
   const v1::CoverageFilter& filter_;
   Libraries libraries_;
@@ -326,11 +326,11 @@ absl::Status CheckFilter(const v1::CoverageFilter& filter,
 }  // namespace
 
 absl::StatusOr<v1::CoverageReport> CoverageOf(
-    absl::Span<const v1::Cohort> cohorts, const v1::Offer& offer,
+    absl::Span<const v1::Cohort> cohorts, const Stock& stock,
     const v1::CoverageFilter& filter) {
-  ASSIGN_OR_RETURN(const auto tables, gpu::Tables::With(offer.rules()));
-  RETURN_IF_ERROR(CheckFilter(filter, tables));
-  Tally tally(offer, tables, filter);
+  ASSIGN_OR_RETURN(const auto tables, TablesFor(stock.rules));
+  RETURN_IF_ERROR(CheckFilter(filter, *tables));
+  Tally tally(stock, *tables, filter);
   for (const v1::Cohort& cohort : cohorts) tally.Count(cohort);
   return std::move(tally).Finish();
 }

@@ -16,7 +16,8 @@ using Libraries = absl::Span<const Build::Library>;
 
 class Explainer {
  public:
-  Explainer(const Host& host, const Plan& plan, const gpu::Tables& tables)
+  Explainer(const HostGpus& host, const Assignment& plan,
+            const gpu::Tables& tables)
       : host_(host), plan_(plan), tables_(tables) {}
 
   v1::Choice Explain(const std::string& name, const Builds& builds,
@@ -201,16 +202,16 @@ class Explainer {
                : absl::StrCat(chosen->artifact().version(), " is newer");
   }
 
-  const Host& host_;
-  const Plan& plan_;
+  const HostGpus& host_;
+  const Assignment& plan_;
   const gpu::Tables& tables_;
 };
 
 }  // namespace
 
 v1::Choice ExplainChoice(const std::string& name, const Builds& builds,
-                         const Build* chosen, const Host& host,
-                         const Plan& plan, const gpu::Tables& tables) {
+                         const Build* chosen, const HostGpus& host,
+                         const Assignment& plan, const gpu::Tables& tables) {
   return Explainer(host, plan, tables).Explain(name, builds, chosen);
 }
 

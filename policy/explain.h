@@ -13,8 +13,8 @@ namespace gfxdepot::policy {
 // What each device gets of one name, and why each other build was refused.
 // `chosen` points into `builds`, or is null.
 v1::Choice ExplainChoice(const std::string& name, const Builds& builds,
-                         const Build* chosen, const Host& host,
-                         const Plan& plan, const gpu::Tables& tables);
+                         const Build* chosen, const HostGpus& host,
+                         const Assignment& plan, const gpu::Tables& tables);
 
 }  // namespace gfxdepot::policy
 

@@ -1,12 +1,13 @@
 #include "policy/fleet.h"
 
 #include <algorithm>
-#include <iterator>
 #include <map>
 #include <set>
 
 #include "absl/strings/str_cat.h"
+#include "base/status.h"
 #include "base/version.h"
+#include "policy/planner.h"
 #include "policy/resolve.h"
 
 namespace gfxdepot::policy {
@@ -55,19 +56,56 @@ void Compare(const Strings& from, const Strings& to,
   }
 }
 
-}  // namespace
-
-v1::Offer OfferFor(const v1::CohortTraits& traits, v1::Offer offer) {
-  for (v1::Candidate& candidate : *offer.mutable_candidates()) {
-    const v1::ArtifactSummary& artifact = candidate.artifact();
-    const auto pin = traits.pinned_versions().find(artifact.name());
-    if (pin != traits.pinned_versions().end() &&
-        Version(pin->second) != Version(artifact.version())) {
-      candidate.set_withheld_reason(
-          absl::StrCat("the host is pinned to version ", pin->second));
+// A report names what is installed, but not its cut or its environment.
+RootFacts FactsOf(const v1::CohortTraits& traits, const Shortlist& builds) {
+  RootFacts root = {.profile = traits.profile(),
+                    .names = {traits.names().begin(), traits.names().end()},
+                    .skips_validation = traits.skips_validation(),
+                    .in_program = traits.in_program()};
+  std::map<std::string, Strings> validated_on;
+  for (const v1::CohortTraits::Verdict& verdict : traits.verdicts()) {
+    validated_on[verdict.artifact_id()].insert(verdict.processor());
+    if (IsFailure(verdict.outcome())) {
+      root.failures.emplace(verdict.artifact_id(), verdict.processor());
     }
   }
-  return offer;
+  const Strings on_offer = NamesOf(builds);
+  for (const v1::Installation& installed : traits.installations()) {
+    if (!on_offer.contains(installed.name())) continue;
+    InUse& in_use = root.installed[installed.name()];
+    const Contender* build = FindContender(builds, installed.artifact_id());
+    // Of a build that the channel lacks nothing is known, so a host that is
+    // held on one is foreseen as after its release.
+    in_use.artifact =
+        build ? build->artifact : std::make_shared<v1::ArtifactSummary>();
+    if (build && installed.held()) root.held.insert(installed.name());
+    in_use.processors = validated_on[installed.artifact_id()];
+    if (!in_use.processors.empty()) continue;
+    for (const gpu::Processor& processor : ProcessorsOf(traits.profile())) {
+      in_use.processors.insert(processor.name());
+    }
+  }
+  return root;
+}
+
+}  // namespace
+
+bool Stock::Satisfies(const v1::Trust& trust, const std::string& id) const {
+  return trust.keys().empty() ||
+         std::ranges::any_of(trust.keys(), [&](const std::string& key) {
+           return signatures.contains({id, key});
+         });
+}
+
+void KeepToPins(const v1::CohortTraits& traits, Shortlist& builds) {
+  for (Contender& build : builds) {
+    const auto pin = traits.pinned_versions().find(build.artifact->name());
+    if (pin != traits.pinned_versions().end() &&
+        Version(pin->second) != Version(build.artifact->version())) {
+      build.exclusions.push_back(
+          {"the host is pinned to version " + pin->second});
+    }
+  }
 }
 
 bool IsFailure(v1::Outcome outcome) {
@@ -75,30 +113,42 @@ bool IsFailure(v1::Outcome outcome) {
          outcome == v1::OUTCOME_TIMEOUT || outcome == v1::OUTCOME_NO_CODE;
 }
 
-absl::StatusOr<v1::Resolution> ResolveFor(const v1::CohortTraits& traits,
-                                          const v1::Offer& offer,
-                                          const gpu::Tables& tables) {
-  const std::vector<std::string> names(traits.names().begin(),
-                                       traits.names().end());
-  std::multimap<std::string, std::string> failed_on;
-  for (const v1::CohortTraits::Verdict& verdict : traits.verdicts()) {
-    if (IsFailure(verdict.outcome())) {
-      failed_on.emplace(verdict.artifact_id(), verdict.processor());
+absl::StatusOr<v1::Resolution> Foresee(const v1::CohortTraits& traits,
+                                       const Stock& stock,
+                                       const gpu::Tables& tables) {
+  Shortlist builds = stock.builds;
+  for (Contender& build : builds) {
+    if (stock.Satisfies(traits.trust(), build.artifact->id())) continue;
+    build.exclusions.push_back({"no key that the host trusts has signed it"});
+  }
+  KeepToPins(traits, builds);
+  // A later release may allow an opt-in that this one does not.
+  const auto own =
+      traits.has_trust()
+          ? TablesFor(RulesFor(traits.trust(), stock.rules)).value_or(nullptr)
+          : nullptr;
+  const RootFacts root = FactsOf(traits, builds);
+  ASSIGN_OR_RETURN(RootPlan plan, PlanRoot(root, builds, own ? *own : tables));
+
+  std::map<std::string, v1::Choice> choices = std::move(plan.unserved);
+  for (v1::Choice& choice : *plan.resolution.mutable_choices()) {
+    const std::string name = choice.name();
+    if ((root.names.empty() || root.names.contains(name)) &&
+        !plan.fallen_back.contains(name)) {
+      choices[name] = std::move(choice);
     }
   }
-  if (failed_on.empty() && traits.pinned_versions().empty()) {
-    return Resolve(traits.profile(), offer, names, tables);
+  plan.resolution.clear_choices();
+  for (auto& [name, choice] : choices) {
+    *plan.resolution.add_choices() = std::move(choice);
   }
-  v1::Offer own = OfferFor(traits, offer);
-  for (v1::Candidate& candidate : *own.mutable_candidates()) {
-    const auto [first, last] = failed_on.equal_range(candidate.artifact().id());
-    for (auto failure = first; failure != last; ++failure) {
-      v1::Block& block = *candidate.add_blocks();
-      block.set_processor(failure->second);
-      block.set_reason("it failed validation on this host");
-    }
-  }
-  return Resolve(traits.profile(), own, names, tables);
+  return std::move(plan.resolution);
+}
+
+absl::StatusOr<v1::Resolution> Foresee(const v1::CohortTraits& traits,
+                                       const Stock& stock) {
+  ASSIGN_OR_RETURN(const auto tables, TablesFor(stock.rules));
+  return Foresee(traits, stock, *tables);
 }
 
 v1::ArtifactDiff Diff(const v1::ArtifactSummary& from,

@@ -1,6 +1,8 @@
 #include "policy/fleet.h"
 
 #include "absl/strings/str_join.h"
+#include "policy/phrases.h"
+#include "policy/planner.h"
 #include "policy/test_offers.h"
 #include "testing/matchers.h"
 
@@ -35,7 +37,7 @@ class FleetTest : public testing::Test {
   }
 
   v1::CoverageReport Report() {
-    return CoverageOf(cohorts_, offer_, filter_).value();
+    return CoverageOf(cohorts_, {ShortlistOf(offer_)}, filter_).value();
   }
 
   // The first library's cell: "fit version hosts/uncovered/proven/failed".
@@ -52,7 +54,8 @@ class FleetTest : public testing::Test {
   }
 
   std::vector<std::string> Effects(const v1::Offer& after) {
-    impact_ = ImpactOf(cohorts_, offer_, after).value();
+    impact_ =
+        ImpactOf(cohorts_, {ShortlistOf(offer_)}, {ShortlistOf(after)}).value();
     std::vector<std::string> effects;
     for (const v1::Effect& effect : impact_.effects()) {
       effects.push_back(absl::StrCat(v1::Effect::Kind_Name(effect.kind()), " ",
@@ -112,6 +115,76 @@ TEST_F(FleetTest, AHostPassesOverWhatItFailedAndKeepsToItsPin) {
   EXPECT_EQ(Cell("gfx942"), "FIT_NATIVE 1 1/0/0/0");
 }
 
+TEST_F(FleetTest, AHostIsForeseenUnderItsOwnSettings) {
+  Publish(offer_, "rocblas", "1", "gfx900 gfx1030 gfx942");
+  Publish(offer_, "rocblas", "2", "gfx900 gfx1030 gfx942");
+  AddHosts(1, "gfx1030", "5.7").set_skips_validation(true);
+  v1::Installation& held = *AddHosts(1, "gfx942").add_installations();
+  held.set_name("rocblas");
+  held.set_artifact_id("rocblas-1");
+  held.set_held(true);
+  EXPECT_EQ(Cell("gfx1030"), "FIT_NATIVE 2 1/0/0/0");
+  EXPECT_EQ(Cell("gfx942"), "FIT_NATIVE 1 1/0/0/0");
+  cohorts_[0].mutable_traits()->set_in_program(true);
+  EXPECT_EQ(Cell("gfx1030"), "FIT_NONE  1/1/0/0");
+}
+
+TEST_F(FleetTest, WhatAHostCanOnlyKeepIsNoCoverage) {
+  Publish(offer_, "rocblas", "1", "gfx1030");
+  v1::CohortTraits& traits = AddHosts(1, "gfx1030");
+  Record(traits, "rocblas-1", v1::OUTCOME_PASSED);
+  traits.mutable_installations(0)->set_name("rocblas");
+  (*traits.mutable_pinned_versions())["rocblas"] = "2";
+  EXPECT_EQ(Cell("gfx1030"), "FIT_NONE  1/1/1/0");
+  EXPECT_THAT(Report().gaps(0).reason(), HasSubstr("pinned to version 2"));
+}
+
+TEST_F(FleetTest, ALibraryThatWouldStrandAnInstalledOneIsAGap) {
+  Publish(offer_, "old", "1", "gfx906");
+  Publish(offer_, "new", "1", "gfx1030");
+  v1::Installation& installed =
+      *AddHosts(1, "gfx906 gfx1031 gfx1031", "6.1").add_installations();
+  installed.set_name("old");
+  installed.set_artifact_id("old-1");
+  const v1::CoverageReport report = Report();
+  ASSERT_EQ(report.gaps_size(), 1);
+  EXPECT_EQ(report.gaps(0).name(), "new");
+  EXPECT_THAT(report.gaps(0).reason(), HasSubstr("old would not work"));
+}
+
+TEST(ShortlistTest, ExclusionsCrossTheWireAndLeaveTheOfferAlone) {
+  v1::Offer offer;
+  Publish(offer, "a", "1", "gfx1030").add_blocks()->set_reason("nowhere");
+  Publish(offer, "a", "2", "gfx1030").set_withheld_reason("pinned");
+  Shortlist shortlist = ShortlistOf(offer);
+  EXPECT_EQ(OfferOf(shortlist, {}).candidates(1).withheld_reason(), "pinned");
+  EXPECT_EQ(OfferOf(shortlist, {}).candidates(0).blocks(0).reason(), "nowhere");
+  const auto choice = [&] {
+    return Resolve(HostWith("gfx1030"), shortlist, {}, gpu::Tables::Builtin())
+        ->choices(0);
+  };
+  EXPECT_EQ(choice().version(), "1");
+  Exclude("a-1", {""}, shortlist);
+  Exclude("a-2", {"it failed"}, shortlist);
+  EXPECT_THAT(WhyNothing(choice()),
+              ElementsAre("2: it failed", "1: no reason was given"));
+  EXPECT_EQ(Resolve(HostWith("gfx1030"), offer, {})->choices(0).version(), "1");
+}
+
+TEST(PhrasesTest, ValuesReadAsWords) {
+  EXPECT_EQ(InWords(v1::OUTCOME_WRONG_RESULT), "wrong result");
+  EXPECT_EQ(InWords(v1::Effect::LOSES_COVERAGE), "loses coverage");
+  EXPECT_EQ(InWords(static_cast<v1::Fit>(99)), "");
+  EXPECT_EQ(Ago(absl::Seconds(1)), "just now");
+  EXPECT_EQ(Ago(absl::Hours(47)), "47 hours ago");
+  EXPECT_EQ(Ago(-absl::Hours(72)), "in 3 days");
+  v1::Offer offer;
+  auto& artifact = *Publish(offer, "a", "1", "gfx1030").mutable_artifact();
+  artifact.set_cpu("x86_64");
+  EXPECT_EQ(BuildLabel(artifact), "a 1 (a-1)");
+  EXPECT_EQ(PlatformOf(artifact), "linux x86_64, HIP 6");
+}
+
 TEST_F(FleetTest, FiltersNarrowTheReportAndAMistakeOpensNoGate) {
   AddLibrary(Publish(offer_, "sdk", "1", "gfx1030 gfx1100"), "lt", "gfx1100");
   AddHosts(1, "gfx1030", "6.2");
@@ -132,7 +205,7 @@ TEST_F(FleetTest, FiltersNarrowTheReportAndAMistakeOpensNoGate) {
   EXPECT_EQ(Report().rows(0).cells(0).cohorts(0).cohort_id(),
             "gfx1100 gfx1036");
   filter_.set_family("RDNA33");
-  EXPECT_THAT(CoverageOf(cohorts_, offer_, filter_),
+  EXPECT_THAT(CoverageOf(cohorts_, {ShortlistOf(offer_)}, filter_),
               StatusIs(absl::StatusCode::kInvalidArgument, HasSubstr("CDNA2")));
 }
 

@@ -5,6 +5,7 @@
 #include "base/status.h"
 #include "base/version.h"
 #include "policy/fleet.h"
+#include "policy/resolve.h"
 #include "policy/supply.h"
 
 namespace gfxdepot::policy {
@@ -13,15 +14,11 @@ namespace {
 // By name, the artifacts that a change brings.
 using Arrivals = std::multimap<std::string, const v1::ArtifactSummary*>;
 
-Arrivals ArrivalsOf(const v1::Offer& before, const v1::Offer& after) {
-  std::set<std::string> known;
-  for (const v1::Candidate& candidate : before.candidates()) {
-    known.insert(candidate.artifact().id());
-  }
+Arrivals ArrivalsOf(const Shortlist& before, const Shortlist& after) {
   Arrivals arrivals;
-  for (const v1::Candidate& candidate : after.candidates()) {
-    if (!known.contains(candidate.artifact().id())) {
-      arrivals.emplace(candidate.artifact().name(), &candidate.artifact());
+  for (const Contender& build : after) {
+    if (FindContender(before, build.artifact->id()) == nullptr) {
+      arrivals.emplace(build.artifact->name(), build.artifact.get());
     }
   }
   return arrivals;
@@ -112,14 +109,13 @@ std::optional<v1::Effect> EffectOn(const SupplyKey& key, const Side& before,
 }  // namespace
 
 absl::StatusOr<v1::Impact> ImpactOf(absl::Span<const v1::Cohort> cohorts,
-                                    const v1::Offer& before,
-                                    const v1::Offer& after) {
-  ASSIGN_OR_RETURN(const auto old_tables, gpu::Tables::With(before.rules()));
-  ASSIGN_OR_RETURN(const auto new_tables, gpu::Tables::With(after.rules()));
-  const Arrivals arrivals = ArrivalsOf(before, after);
+                                    const Stock& before, const Stock& after) {
+  ASSIGN_OR_RETURN(const auto old_tables, TablesFor(before.rules));
+  ASSIGN_OR_RETURN(const auto new_tables, TablesFor(after.rules));
+  const Arrivals arrivals = ArrivalsOf(before.builds, after.builds);
   Libraries libraries;
-  AddLibraries(before, libraries);
-  AddLibraries(after, libraries);
+  AddLibraries(before.builds, libraries);
+  AddLibraries(after.builds, libraries);
 
   v1::Impact impact;
   // Cohorts that fare alike share one effect; the key also sorts them.
@@ -127,16 +123,16 @@ absl::StatusOr<v1::Impact> ImpactOf(absl::Span<const v1::Cohort> cohorts,
       effects;
   for (const v1::Cohort& cohort : cohorts) {
     if (cohort.live_hosts() == 0) continue;
-    const auto side = [&](const v1::Offer& offer, const gpu::Tables& tables) {
+    const auto side = [&](const Stock& stock, const gpu::Tables& tables) {
       // A host with a malformed report has nothing on either side.
       Side result = {
-          ResolveFor(cohort.traits(), offer, tables).value_or(v1::Resolution()),
+          Foresee(cohort.traits(), stock, tables).value_or(v1::Resolution()),
           {}};
       result.supplies = SuppliesOf(result.resolution, libraries);
       return result;
     };
-    const Side had = side(before, old_tables);
-    const Side gets = side(after, new_tables);
+    const Side had = side(before, *old_tables);
+    const Side gets = side(after, *new_tables);
     std::map<SupplyKey, Supply> either = had.supplies;
     either.insert(gets.supplies.begin(), gets.supplies.end());
     bool loses = false;

@@ -1,6 +1,7 @@
 #include "policy/resolve.h"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 
@@ -19,8 +20,8 @@ using gpu::Processor;
 
 constexpr absl::string_view kOverride = "HSA_OVERRIDE_GFX_VERSION";
 
-absl::StatusOr<Host> HostOf(const v1::Profile& profile) {
-  Host host;
+absl::StatusOr<HostGpus> GpusOf(const v1::Profile& profile) {
+  HostGpus host;
   for (const v1::Profile::Gpu& device : profile.devices()) {
     std::optional<size_t>& index = host.kind_of.emplace_back();
     if (device.target().empty()) continue;
@@ -40,31 +41,21 @@ absl::StatusOr<Host> HostOf(const v1::Profile& profile) {
   return host;
 }
 
-std::vector<std::string> NamesToResolve(const v1::Offer& offer,
-                                        absl::Span<const std::string> names) {
-  if (!names.empty()) return {names.begin(), names.end()};
-  std::set<std::string> all;
-  for (const v1::Candidate& candidate : offer.candidates()) {
-    all.insert(candidate.artifact().name());
+std::vector<const Contender*> NewestFirst(const Shortlist& shortlist,
+                                          const std::string& name) {
+  std::vector<const Contender*> builds;
+  for (const Contender& build : shortlist) {
+    if (build.artifact->name() == name) builds.push_back(&build);
   }
-  return {all.begin(), all.end()};
-}
-
-std::vector<const v1::Candidate*> NewestFirst(const v1::Offer& offer,
-                                              const std::string& name) {
-  std::vector<const v1::Candidate*> candidates;
-  for (const v1::Candidate& candidate : offer.candidates()) {
-    if (candidate.artifact().name() == name) candidates.push_back(&candidate);
-  }
-  std::ranges::sort(candidates, std::greater(), [](const auto* one) {
-    return std::tuple(Version(one->artifact().version()), one->sequence(),
-                      absl::string_view(one->artifact().id()));
+  std::ranges::sort(builds, std::greater(), [](const Contender* one) {
+    return std::tuple(Version(one->artifact->version()), one->sequence,
+                      absl::string_view(one->artifact->id()));
   });
-  return candidates;
+  return builds;
 }
 
-void SetEnvironment(const v1::Profile& profile, const Host& host,
-                    const Plan& plan, v1::Resolution& resolution) {
+void SetEnvironment(const v1::Profile& profile, const HostGpus& host,
+                    const Assignment& plan, v1::Resolution& resolution) {
   std::vector<int> visible;
   std::set<Processor> effective;
   std::map<uint32_t, std::string> by_node;
@@ -125,27 +116,27 @@ void AddNotes(const v1::Choice& choice, const Build& build,
 absl::StatusOr<v1::Resolution> Resolve(const v1::Profile& profile,
                                        const v1::Offer& offer,
                                        absl::Span<const std::string> names) {
-  if (offer.rules().ByteSizeLong() == 0) {
-    return Resolve(profile, offer, names, gpu::Tables::Builtin());
-  }
-  ASSIGN_OR_RETURN(const auto tables, gpu::Tables::With(offer.rules()));
-  return Resolve(profile, offer, names, tables);
+  ASSIGN_OR_RETURN(const auto tables, TablesFor(offer.rules()));
+  return Resolve(profile, ShortlistOf(offer), names, *tables);
 }
 
 absl::StatusOr<v1::Resolution> Resolve(const v1::Profile& profile,
-                                       const v1::Offer& offer,
+                                       const Shortlist& shortlist,
                                        absl::Span<const std::string> names,
                                        const gpu::Tables& tables) {
-  ASSIGN_OR_RETURN(const Host host, HostOf(profile));
-  const std::vector<std::string> wanted = NamesToResolve(offer, names);
+  ASSIGN_OR_RETURN(const HostGpus host, GpusOf(profile));
+  std::vector<std::string> wanted(names.begin(), names.end());
+  if (wanted.empty()) {
+    std::ranges::copy(NamesOf(shortlist), std::back_inserter(wanted));
+  }
   std::vector<Builds> builds(wanted.size());
   TargetCache cache;
   for (size_t i = 0; i < wanted.size(); ++i) {
-    for (const v1::Candidate* candidate : NewestFirst(offer, wanted[i])) {
-      builds[i].emplace_back(*candidate, profile, tables, cache);
+    for (const Contender* build : NewestFirst(shortlist, wanted[i])) {
+      builds[i].emplace_back(*build, profile, tables, cache);
     }
   }
-  const Plan plan = BestPlan(host.kinds, builds, tables);
+  const Assignment plan = BestAssignment(host.kinds, builds, tables);
 
   v1::Resolution resolution;
   if (wanted.empty()) {
@@ -168,6 +159,26 @@ absl::StatusOr<v1::Resolution> Resolve(const v1::Profile& profile,
   }
   SetEnvironment(profile, host, plan, resolution);
   return resolution;
+}
+
+absl::StatusOr<std::shared_ptr<const gpu::Tables>> TablesFor(
+    const v1::GpuRules& rules) {
+  if (rules.ByteSizeLong() == 0) {
+    return std::shared_ptr<const gpu::Tables>(&gpu::Tables::Builtin(),
+                                              [](const gpu::Tables*) {});
+  }
+  ASSIGN_OR_RETURN(gpu::Tables tables, gpu::Tables::With(rules));
+  return std::make_shared<const gpu::Tables>(std::move(tables));
+}
+
+gpu::ProcessorSet ProcessorsOf(const v1::Profile& profile) {
+  gpu::ProcessorSet processors;
+  for (const v1::Profile::Gpu& device : profile.devices()) {
+    if (const auto target = gpu::Target::Parse(device.target()); target.ok()) {
+      processors.insert(target->processor());
+    }
+  }
+  return processors;
 }
 
 v1::Profile ProfileOf(const v1::DeviceList& devices) {

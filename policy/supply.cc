@@ -34,9 +34,9 @@ Supply SupplyOf(const v1::Choice& choice, const std::string& library,
 
 }  // namespace
 
-void AddLibraries(const v1::Offer& offer, Libraries& libraries) {
-  for (const v1::Candidate& candidate : offer.candidates()) {
-    const v1::ArtifactSummary& artifact = candidate.artifact();
+void AddLibraries(const Shortlist& builds, Libraries& libraries) {
+  for (const Contender& build : builds) {
+    const v1::ArtifactSummary& artifact = *build.artifact;
     std::set<std::string>& names = libraries[artifact.name()];
     if (artifact.libraries().empty()) names.insert(artifact.name());
     for (const v1::Library& library : artifact.libraries()) {

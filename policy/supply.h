@@ -8,14 +8,14 @@
 #include <set>
 #include <string>
 
-#include "proto/resolution.pb.h"
+#include "policy/shortlist.h"
 
 namespace gfxdepot::policy {
 
 // For each name, the libraries with device code in any of its artifacts.
 using Libraries = std::map<std::string, std::set<std::string>>;
 
-void AddLibraries(const v1::Offer& offer, Libraries& libraries);
+void AddLibraries(const Shortlist& builds, Libraries& libraries);
 
 // What one processor of a host gets of one library.
 struct Supply {

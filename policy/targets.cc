@@ -5,6 +5,7 @@
 #include "absl/strings/str_join.h"
 #include "policy/build.h"
 #include "policy/fleet.h"
+#include "policy/resolve.h"
 
 namespace gfxdepot::policy {
 namespace {
@@ -20,16 +21,6 @@ struct Demand {
 };
 
 using Demands = std::map<Processor, Demand>;
-
-ProcessorSet ProcessorsOf(const v1::Profile& profile) {
-  ProcessorSet processors;
-  for (const v1::Profile::Gpu& device : profile.devices()) {
-    if (const auto target = gpu::Target::Parse(device.target()); target.ok()) {
-      processors.insert(target->processor());
-    }
-  }
-  return processors;
-}
 
 bool HasHip(const v1::Profile& profile, int major, int minor) {
   return profile.hip_versions().empty() ||

@@ -18,13 +18,13 @@ package_library(
         "//base",
         "//base:release",
         "//client",
+        "//gpu",
         "//os",
         "//policy",
         "//proto:agent_state",
         "//proto:device",
         "//proto:host_report",
         "//proto:sync",
-        "@system//:systemd",
     ],
 )
 

@@ -1,17 +1,11 @@
 #include "agent/round/daemon.h"
 
-#include <systemd/sd-daemon.h>
-
 #include <algorithm>
-#include <cmath>
-#include <condition_variable>
-#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
 #include <utility>
 
-#include "absl/random/random.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
@@ -20,14 +14,13 @@
 #include "base/log.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "os/this_process.h"
 
 namespace gfxdepot::agent {
 namespace {
 
 // Labels outlive a long download, but not a dead agent.
 constexpr absl::Duration kFeatureGrace = absl::Hours(1);
-
-void TellSystemd(const std::string& message) { sd_notify(0, message.c_str()); }
 
 std::string Summary(const v1::HostReport& report) {
   if (report.installations().empty()) return "nothing is installed";
@@ -47,7 +40,7 @@ class Daemon {
 
   absl::Status Run() {
     RETURN_IF_ERROR(Tolerate(session_.Report().status(), /*starting=*/true));
-    TellSystemd("READY=1");
+    TellServiceReady();
     absl::Duration wait = absl::ZeroDuration();
     while (!stop_.stop_requested()) {
       RETURN_IF_ERROR(Tolerate(CheckIn(wait), /*starting=*/!offer_));
@@ -57,11 +50,11 @@ class Daemon {
       said_before_ = std::exchange(said_, {});
       wait = failed_rounds_ == 0 ? options_.interval : Delay(failed_rounds_);
       if (failed_check_ins_ > 0) {
-        Pause(Delay(failed_check_ins_));
+        Pause(Delay(failed_check_ins_), stop_);
         wait = absl::ZeroDuration();
       }
     }
-    TellSystemd("STOPPING=1");
+    TellServiceStopping();
     LogInfo("stopped");
     return absl::OkStatus();
   }
@@ -76,7 +69,7 @@ class Daemon {
     if (std::exchange(failed_check_ins_, 0) > 1) LogInfo("back online");
     if (offer_ && Equal(*offer_, *offer)) {
       // A server that will not wait must not make its hosts spin.
-      Pause(start + std::min(wait, absl::Seconds(1)) - absl::Now());
+      Pause(start + std::min(wait, absl::Seconds(1)) - absl::Now(), stop_);
     } else {
       failed_rounds_ = 0;
     }
@@ -99,8 +92,8 @@ class Daemon {
 
   absl::Status Announce() {
     ASSIGN_OR_RETURN(const v1::HostReport report, session_.Report());
-    TellSystemd(absl::StrCat("STATUS=", Printable(Summary(report)),
-                             failed_check_ins_ > 0 ? "; offline" : ""));
+    TellServiceStatus(absl::StrCat(Printable(Summary(report)),
+                                   failed_check_ins_ > 0 ? "; offline" : ""));
     if (options_.feature_file.empty()) return absl::OkStatus();
     return WriteFileDurably(
         options_.feature_file,
@@ -119,22 +112,13 @@ class Daemon {
     return said_.insert(line).second && !said_before_.contains(line);
   }
 
-  absl::Duration Delay(int failures) {
-    return std::min(options_.interval,
-                    RetryDelay(failures, absl::Uniform(random_, 0.0, 1.0)));
-  }
-
-  void Pause(absl::Duration time) const {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any().wait_for(
-        lock, stop_, absl::ToChronoMilliseconds(time), [] { return false; });
+  absl::Duration Delay(int failures) const {
+    return std::min(options_.interval, kRetries.Delay(failures));
   }
 
   Session& session_;
   const DaemonOptions& options_;
   const std::stop_token& stop_;
-  absl::BitGen random_;
   std::optional<v1::Offer> offer_;
   // In a row.
   int failed_check_ins_ = 0;
@@ -144,12 +128,6 @@ class Daemon {
 };
 
 }  // namespace
-
-absl::Duration RetryDelay(int failures, double jitter) {
-  const absl::Duration ceiling =
-      std::min(absl::Seconds(std::exp2(failures)), absl::Minutes(5));
-  return ceiling * ((1 + jitter) / 2);
-}
 
 absl::Status RunDaemon(Session& session, const DaemonOptions& options,
                        const std::stop_token& stop) {

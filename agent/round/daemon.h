@@ -8,9 +8,13 @@
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "agent/round/session.h"
+#include "base/pause.h"
 #include "os/file.h"
 
 namespace gfxdepot::agent {
+
+// The pauses after failures in a row.
+inline constexpr Backoff kRetries = {absl::Seconds(2), absl::Minutes(5)};
 
 struct DaemonOptions {
   // The longest time between two rounds. A new offer starts one at once.
@@ -19,13 +23,9 @@ struct DaemonOptions {
   Path feature_file = {};
 };
 
-// The pause after so many failures in a row, from 1. Its ceiling doubles from
-// 2 seconds to 5 minutes, and `jitter`, from 0 to 1, picks from the upper half.
-absl::Duration RetryDelay(int failures, double jitter);
-
-// Logs what changes and tells systemd how it is. It rides out every failure but
-// wrong settings (kInvalidArgument) at its start. To end it, request `stop` and
-// cancel the session's depot and checks.
+// Logs what changes and tells the service manager how it is. It rides out every
+// failure but wrong settings (kInvalidArgument) at its start. To end it,
+// request `stop` and cancel the session's depot and checks.
 absl::Status RunDaemon(Session& session, const DaemonOptions& options,
                        const std::stop_token& stop);
 

@@ -107,6 +107,9 @@ v1::HostReport HostReportOf(const v1::AgentState& state, const Site& site,
   report.set_channel(options.channel);
   *report.mutable_names() = {options.names.begin(), options.names.end()};
   report.set_agent_version(ReleaseVersion());
+  if (options.trust.ByteSizeLong() > 0) *report.mutable_trust() = options.trust;
+  report.set_skips_validation(!options.validate);
+  report.set_in_program(site.program.has_value());
   const bool same_host = state.failures_host() == site.fingerprint;
   for (const v1::Slot& slot : state.slots()) {
     if (!slot.has_current()) continue;

@@ -5,27 +5,22 @@
 
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
-#include <vector>
 
 #include "agent/host/probe.h"
 #include "agent/root/trees.h"
-#include "artifact/signature.h"
-#include "proto/device.pb.h"
+#include "proto/host_report.pb.h"
 
 namespace gfxdepot::agent {
 
 struct SyncOptions {
   // Empty means all on offer.
-  std::vector<std::string> names = {};
+  std::set<std::string> names = {};
   std::string channel = {};
   std::map<std::string, std::string> labels = {};
   ProbeOptions probe = {};
-  // If there are any, only what one of them has signed is installed, and the
-  // depot's word enables no substitution.
-  std::vector<artifact::PublicKey> trusted_keys = {};
-  // This host's own, on top of the depot's.
-  std::vector<v1::SubstitutionOptIn> opt_ins = {};
+  v1::Trust trust = {};
   bool validate = true;
   // Forget which builds have failed here.
   bool retry = false;

@@ -47,8 +47,9 @@ class PlanTest : public ::testing::Test {
     return policy::Publish(offer_, name, version, targets);
   }
 
-  Summary Round(const Wishes& wishes = {}) {
-    plan_ = PlanRound(state_, host_, offer_, wishes).value();
+  Summary Round(policy::RootFacts root = {}) {
+    root.profile = host_;
+    plan_ = PlanRound(state_, root, policy::ShortlistOf(offer_), {}).value();
     Switch(plan_, state_);
     return Current(state_);
   }
@@ -85,7 +86,8 @@ TEST_F(PlanTest, ANewcomerThatWouldStrandAnInstalledLibraryIsLeftOut) {
   Round();
   Publish("new", "1", "gfx1030");
   EXPECT_EQ(Round(), (Summary{{"old", "1 gfx906"}}));
-  EXPECT_THAT(plan_.unserved["new"], ElementsAre(HasSubstr("old would not")));
+  EXPECT_THAT(policy::WhyNothing(plan_.unserved["new"]),
+              ElementsAre(HasSubstr("old would not")));
 }
 
 TEST_F(PlanTest, OnlyTheNamesAskedForAreUpdated) {
@@ -141,9 +143,9 @@ TEST_F(PlanTest, UnprovenTakesABuildForAnotherRuntimeOnlyAsALastResort) {
       ->mutable_needs()
       ->set_hip_major(7);
   EXPECT_EQ(Round(), (Summary{{"a", "1 gfx1103"}}));
-  EXPECT_EQ(Round({.unproven = true}),
+  EXPECT_EQ(Round({.skips_validation = true}),
             (Summary{{"a", "1 gfx1103"}, {"b", "2 gfx1103"}}));
-  EXPECT_THAT(plan_.notes, Contains(HasSubstr("built for HIP 7")));
+  EXPECT_THAT(plan_.resolution.notes(), Contains(HasSubstr("built for HIP 7")));
 }
 
 TEST_F(PlanTest, ARollbackHoldsUntilReleasedAndCanBeRepeated) {
@@ -240,10 +242,10 @@ TEST(ReportTest, ManyFailuresStayWithinWhatAServerTakes) {
 }
 
 TEST(RetryDelayTest, DoublesWithJitterUpToFiveMinutes) {
-  EXPECT_EQ(RetryDelay(1, 0), absl::Seconds(1));
-  EXPECT_EQ(RetryDelay(1, 1), absl::Seconds(2));
-  EXPECT_EQ(RetryDelay(4, 0.5), absl::Seconds(12));
-  EXPECT_EQ(RetryDelay(100000, 1), absl::Minutes(5));
+  EXPECT_EQ(kRetries.Delay(1, 0), absl::Seconds(1));
+  EXPECT_EQ(kRetries.Delay(1, 1), absl::Seconds(2));
+  EXPECT_EQ(kRetries.Delay(4, 0.5), absl::Seconds(12));
+  EXPECT_EQ(kRetries.Delay(100000, 1), absl::Minutes(5));
 }
 
 }  // namespace

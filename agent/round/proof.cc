@@ -1,12 +1,12 @@
 #include "agent/round/proof.h"
 
 #include <algorithm>
-#include <set>
 #include <string>
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "agent/host/platform.h"
 #include "agent/host/validate.h"
 #include "agent/root/environment.h"
 #include "agent/root/state.h"
@@ -18,7 +18,6 @@ namespace {
 
 // Of artifacts that are not on offer, but may be given to --from again.
 constexpr int kMostOldFailures = 32;
-constexpr char kBootIdFile[] = "/proc/sys/kernel/random/boot_id";
 
 void CopyProof(const v1::Install& from, v1::Install& to) {
   to.set_validated_host(from.validated_host());
@@ -47,37 +46,28 @@ void BlameForLostBoots(const Site& site, v1::Install& install) {
   }
 }
 
-// A wheel's runtime has a file name that is not its soname. The program loads
-// it before any library, and so must the check.
-void PreloadWheelRuntime(const ProgramFolder& program,
-                         const Variables& inherited,
-                         EnvironmentChanges& changes) {
-  constexpr char kRuntime[] = "libamdhip64.so";
-  const auto named_like_it = [&](const std::string& file) {
-    return file.starts_with(kRuntime);
-  };
-  if (!absl::c_linear_search(program.runtime_files, kRuntime) ||
-      absl::c_count_if(program.runtime_files, named_like_it) != 1) {
-    return;
+void Remember(const v1::ValidationResult& result, bool in_service,
+              v1::AgentState& state) {
+  if (result.outcome() == v1::OUTCOME_PASSED) return;
+  const bool judges = JudgesArtifact(result.outcome());
+  if (!judges && in_service) return;
+  auto& known = judges ? *state.mutable_failures() : *state.mutable_unjudged();
+  if (absl::c_none_of(known, [&](const v1::ValidationResult& other) {
+        return SameSubject(result, other);
+      })) {
+    *known.Add() = result;
   }
-  const auto preload = inherited.find("LD_PRELOAD");
-  changes["LD_PRELOAD"] = absl::StrCat(
-      preload == inherited.end() ? "" : preload->second, " ", kRuntime);
 }
 
 }  // namespace
 
-Prover::Prover(LockedRoot& locked, const Site& site, const SyncOptions& options)
-    : locked_(locked),
-      root_(locked.root()),
-      state_(locked.state()),
-      site_(site),
-      options_(options) {
-  state_.clear_unjudged();
-  if (!options.retry && state_.failures_host() == site.fingerprint) return;
-  state_.clear_failures();
-  state_.set_failures_host(site.fingerprint);
-  for (v1::Slot& slot : *state_.mutable_slots()) {
+void ForgetStaleVerdicts(const Site& site, const SyncOptions& options,
+                         v1::AgentState& state) {
+  state.clear_unjudged();
+  if (!options.retry && state.failures_host() == site.fingerprint) return;
+  state.clear_failures();
+  state.set_failures_host(site.fingerprint);
+  for (v1::Slot& slot : *state.mutable_slots()) {
     if (slot.has_current() && !Proven(slot.current())) {
       slot.mutable_current()->clear_validated_host();
     }
@@ -87,15 +77,17 @@ Prover::Prover(LockedRoot& locked, const Site& site, const SyncOptions& options)
   }
 }
 
-absl::Status Prover::Prove(v1::Install& install,
+absl::Status Prover::Prove(LockedRoot& locked, v1::Install& install,
                            absl::Span<const v1::Install> all) {
+  v1::AgentState& state = locked.state();
   const std::string& name = install.choice().name();
-  const bool in_service = InService(state_, install);
-  install.set_validated_files(
-      state_.files_stamps().at(install.tree().folder()));
-  if (Recall(install) || !options_.validate) return absl::OkStatus();
+  const bool in_service = InService(state, install);
+  install.set_validated_files(state.files_stamps().at(install.tree().folder()));
+  if (Recall(SlotOf(state, name), install) || !options_.validate) {
+    return absl::OkStatus();
+  }
   if (!in_service) {
-    for (const v1::ValidationResult& failure : state_.failures()) {
+    for (const v1::ValidationResult& failure : state.failures()) {
       if (failure.artifact_id() == install.artifact().id() &&
           Covers(install, failure.processor())) {
         *install.add_results() = failure;
@@ -105,44 +97,33 @@ absl::Status Prover::Prove(v1::Install& install,
   }
   options_.on_step(
       absl::StrCat("validating ", name, " ", install.artifact().version()));
-  RETURN_IF_ERROR(Try(install, all));
+  RETURN_IF_ERROR(Try(locked, install, all));
   tried_.push_back(install);
   for (const v1::ValidationResult& result : install.results()) {
-    Remember(result, in_service);
+    Remember(result, in_service, state);
   }
   if (in_service) {
     // The verdict stays with it, whether or not the round replaces it.
-    v1::Install& current = *MutableSlot(state_, name).mutable_current();
+    v1::Install& current = *MutableSlot(state, name).mutable_current();
     current.set_validated_files(install.validated_files());
     CopyProof(install, current);
   }
   return absl::OkStatus();
 }
 
-std::vector<v1::ValidationResult> Prover::Results() const {
-  std::vector<v1::ValidationResult> results;
-  for (const v1::Install& install : tried_) {
-    absl::c_copy(install.results(), std::back_inserter(results));
-  }
-  return results;
-}
-
-void Prover::ForgetOldFailures(const v1::Offer& offer) {
-  std::set<std::string> offered;
-  for (const v1::Candidate& candidate : offer.candidates()) {
-    offered.insert(candidate.artifact().id());
-  }
-  auto& failures = *state_.mutable_failures();
+void ForgetOldFailures(const policy::Shortlist& offered,
+                       v1::AgentState& state) {
+  auto& failures = *state.mutable_failures();
   int old = 0;
   for (int i = failures.size() - 1; i >= 0; --i) {
-    if (!offered.contains(failures[i].artifact_id()) &&
+    if (!policy::FindContender(offered, failures[i].artifact_id()) &&
         ++old > kMostOldFailures) {
       failures.DeleteSubrange(i, 1);
     }
   }
 }
 
-bool Prover::Recall(v1::Install& install) const {
+bool Prover::Recall(const v1::Slot& slot, v1::Install& install) const {
   const auto adopt = [&](const v1::Install& known) {
     if (!SameSetting(known, install) ||
         known.validated_files() != install.validated_files()) {
@@ -154,17 +135,17 @@ bool Prover::Recall(v1::Install& install) const {
   const auto adopt_if_it_holds = [&](const v1::Install& known) {
     return known.validated_host() == site_.fingerprint && adopt(known);
   };
-  const v1::Slot& slot = SlotOf(state_, install.choice().name());
   return absl::c_any_of(tried_, adopt) || adopt_if_it_holds(slot.current()) ||
          adopt_if_it_holds(slot.previous());
 }
 
 // Bad code can hang a whole machine, and an agent that starts with it would do
 // so for ever. Once may be a power cut.
-absl::Status Prover::Try(v1::Install& install,
-                         absl::Span<const v1::Install> all) {
-  const std::string boot_id = ReadFile(kBootIdFile).value_or("");
-  v1::Trial& trial = *state_.mutable_trial();
+absl::Status Prover::Try(LockedRoot& locked, v1::Install& install,
+                         absl::Span<const v1::Install> all) const {
+  v1::AgentState& state = locked.state();
+  const std::string boot_id = BootId();
+  v1::Trial& trial = *state.mutable_trial();
   if (trial.artifact_id() != install.artifact().id()) {
     trial.set_artifact_id(install.artifact().id());
     trial.clear_lost_boots();
@@ -173,29 +154,30 @@ absl::Status Prover::Try(v1::Install& install,
   }
   trial.set_boot_id(boot_id);
   if (trial.lost_boots() >= 2) {
-    state_.clear_trial();
+    state.clear_trial();
     BlameForLostBoots(site_, install);
     return absl::OkStatus();
   }
-  RETURN_IF_ERROR(locked_.Save());
-  absl::Status validated = Validate(install, all);
-  state_.clear_trial();
-  if (!validated.ok()) RETURN_IF_ERROR(locked_.Save());
+  RETURN_IF_ERROR(locked.Save());
+  absl::Status validated = Validate(locked.root(), install, all);
+  state.clear_trial();
+  if (!validated.ok()) RETURN_IF_ERROR(locked.Save());
   return validated;
 }
 
-absl::Status Prover::Validate(v1::Install& install,
+absl::Status Prover::Validate(const Root& root, v1::Install& install,
                               absl::Span<const v1::Install> all) const {
   // Its own files come first, in case another name holds the same library.
   std::vector<v1::Install> in_order = {install};
   absl::c_copy(all, std::back_inserter(in_order));
-  ASSIGN_OR_RETURN(const Variables ours, VariablesFor(root_, in_order));
+  ASSIGN_OR_RETURN(const Variables ours, VariablesFor(root, in_order));
   const CheckerOptions& checker = options_.probe.checker;
   const Variables inherited = ChangedEnvironment(checker.environment);
-  StagedTree tree = {root_.TreeFolder(install.tree()), install.artifact(),
+  StagedTree tree = {root.TreeFolder(install.tree()), install.artifact(),
                      install.choice(), ChangesFor(ours, inherited)};
   if (site_.program) {
-    PreloadWheelRuntime(*site_.program, inherited, tree.environment);
+    PreloadWheelRuntime(site_.program->runtime_files, inherited,
+                        tree.environment);
   }
   ASSIGN_OR_RETURN(const auto results,
                    ValidateTree(site_.host.usable_devices, tree, checker));
@@ -205,19 +187,6 @@ absl::Status Prover::Validate(v1::Install& install,
     install.set_validated_host(site_.fingerprint);
   }
   return absl::OkStatus();
-}
-
-void Prover::Remember(const v1::ValidationResult& result, bool in_service) {
-  if (result.outcome() == v1::OUTCOME_PASSED) return;
-  const bool judges = JudgesArtifact(result.outcome());
-  if (!judges && in_service) return;
-  auto& known =
-      judges ? *state_.mutable_failures() : *state_.mutable_unjudged();
-  if (absl::c_none_of(known, [&](const v1::ValidationResult& other) {
-        return SameSubject(result, other);
-      })) {
-    *known.Add() = result;
-  }
 }
 
 }  // namespace gfxdepot::agent

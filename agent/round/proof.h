@@ -11,37 +11,40 @@
 #include "agent/root/root.h"
 #include "agent/round/options.h"
 #include "agent/round/site.h"
+#include "policy/shortlist.h"
 
 namespace gfxdepot::agent {
+
+// Drops the failures that no longer hold, as a round begins.
+void ForgetStaleVerdicts(const Site& site, const SyncOptions& options,
+                         v1::AgentState& state);
+
+// Bounds the state's failures. Those of artifacts on offer all stay.
+void ForgetOldFailures(const policy::Shortlist& offered, v1::AgentState& state);
 
 // Lasts for one round.
 class Prover {
  public:
-  // Drops the failures in the state that no longer hold. The arguments must
-  // outlive it.
-  Prover(LockedRoot& locked, const Site& site, const SyncOptions& options);
+  // The arguments must outlive it.
+  Prover(const Site& site, const SyncOptions& options)
+      : site_(site), options_(options) {}
 
   // Gives a staged `install` the results that hold for it, validating it under
   // the variables of `all` if there are none and the options allow. Failures go
-  // into the state.
-  absl::Status Prove(v1::Install& install, absl::Span<const v1::Install> all);
+  // into the root's state.
+  absl::Status Prove(LockedRoot& locked, v1::Install& install,
+                     absl::Span<const v1::Install> all);
 
-  // What has run so far.
-  std::vector<v1::ValidationResult> Results() const;
-
-  // Bounds the state's failures. Those of artifacts on offer all stay.
-  void ForgetOldFailures(const v1::Offer& offer);
+  // What it has validated so far.
+  const std::vector<v1::Install>& tried() const { return tried_; }
 
  private:
-  bool Recall(v1::Install& install) const;
-  absl::Status Try(v1::Install& install, absl::Span<const v1::Install> all);
-  absl::Status Validate(v1::Install& install,
+  bool Recall(const v1::Slot& slot, v1::Install& install) const;
+  absl::Status Try(LockedRoot& locked, v1::Install& install,
+                   absl::Span<const v1::Install> all) const;
+  absl::Status Validate(const Root& root, v1::Install& install,
                         absl::Span<const v1::Install> all) const;
-  void Remember(const v1::ValidationResult& result, bool in_service);
 
-  LockedRoot& locked_;
-  const Root& root_;
-  v1::AgentState& state_;
   const Site& site_;
   const SyncOptions& options_;
   std::vector<v1::Install> tried_;

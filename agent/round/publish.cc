@@ -9,11 +9,9 @@ namespace {
 absl::Status PointCurrent(const Root& root, const v1::Slot& slot) {
   const Path folder = root.folder() / slot.name();
   const Path link = folder / "current";
-  const Path target = Path(slot.current().tree().folder()).filename();
-  std::error_code error;
-  if (std::filesystem::read_symlink(link, error) == target) {
-    return absl::OkStatus();
-  }
+  const std::string target =
+      Path(slot.current().tree().folder()).filename().string();
+  if (ReadLink(link).value_or("") == target) return absl::OkStatus();
   if (!slot.has_current()) {
     RETURN_IF_ERROR(RemoveTree(link));
     return SyncFolder(folder);
@@ -21,8 +19,7 @@ absl::Status PointCurrent(const Root& root, const v1::Slot& slot) {
   const Path draft = folder / ".next";
   RETURN_IF_ERROR(MakeFolders(folder));
   RETURN_IF_ERROR(RemoveTree(draft));
-  std::filesystem::create_symlink(target, draft, error);
-  RETURN_IF_ERROR(FileError(error, "create", draft));
+  RETURN_IF_ERROR(MakeLink(target, draft));
   return RenameDurably(draft, link);
 }
 

@@ -1,14 +1,15 @@
 // A round keeps this order, so that a crash leaves the old trees or the new:
-//  1. Stage every tree of the plan beside the current ones, verified and
-//  synced.
-//  2. Validate each that has no proof. After a setback in 1 or 2, plan again.
-//  3. Write the state. This one rename is the switch, for all names at once.
-//  4. Flip the links, or swap the program's files (publish.h).
-//  5. Remove the trees that are no longer needed.
+//  1. Plan, and vet what the plan chose.
+//  2. Stage each of its trees beside the current ones, verified and synced.
+//  3. Validate each that has no proof. After news in 1 to 3, start again.
+//  4. Write the state. This one rename is the switch, for all names at once.
+//  5. Flip the links, or swap the program's files (publish.h).
+//  6. Remove the trees that are no longer needed.
 
 #include "agent/round/round.h"
 
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 #include <utility>
@@ -21,50 +22,61 @@
 #include "agent/root/trees.h"
 #include "agent/round/proof.h"
 #include "agent/round/publish.h"
-#include "agent/round/search.h"
+#include "agent/round/setbacks.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "client/vetted_offer.h"
 
 namespace gfxdepot::agent {
 namespace {
 
-v1::Offer OfferOfNothing(const v1::AgentState& state) {
-  v1::Offer offer;
-  *offer.mutable_rules() = state.rules();
-  return offer;
+// Each build as it would lie in the program's folder, or why it cannot.
+void AdaptTo(const ProgramFolder& program, policy::Shortlist& offered) {
+  for (policy::Contender& build : offered) {
+    if (auto adapted = program.Adapt(*build.artifact); adapted.ok()) {
+      build.artifact =
+          std::make_shared<v1::ArtifactSummary>(*std::move(adapted));
+    } else {
+      build.exclusions.push_back({ValidUtf8(adapted.status().message())});
+    }
+  }
 }
 
+// Holds what a round has learnt. The root and its state are passed to each
+// step, and a step that gives false calls for another plan. Trouble with what
+// is in service already holds up nothing else.
 class Round {
  public:
-  Round(LockedRoot& locked, const Site& site,
-        const std::optional<v1::Offer>& offer, client::Depot& depot,
-        const SyncOptions& options)
-      : locked_(locked),
-        state_(locked.state()),
-        before_(state_),
-        depot_(depot),
-        options_(options),
-        offline_(!offer),
-        offer_(offer ? *offer : OfferOfNothing(state_), depot, site, options),
-        search_(state_, site, offer_, options),
-        prover_(locked, site, options) {}
+  Round(const v1::AgentState& state, const Site& site, const v1::Offer& offer,
+        client::Depot& depot, const SyncOptions& options)
+      : site_(site), options_(options), offer_(offer, depot, options.trust) {
+    for (const v1::Slot& slot : state.slots()) {
+      for (const v1::Install* known : {&slot.current(), &slot.previous()}) {
+        offer_.Recall(known->artifact(),
+                      {known->signatures().begin(), known->signatures().end()});
+      }
+    }
+  }
 
-  absl::StatusOr<RoundResult> Run() {
+  absl::StatusOr<RoundResult> Run(LockedRoot& locked, bool online) {
+    v1::AgentState& state = locked.state();
+    const v1::AgentState before = state;
+    ForgetStaleVerdicts(site_, options_, state);
     Plan plan;
     for (bool ready = false; !ready;) {
-      ASSIGN_OR_RETURN(plan, search_.Next());
-      ASSIGN_OR_RETURN(ready, StageAll(plan));
-      if (!ready) continue;
-      ASSIGN_OR_RETURN(ready, ProveAll(plan));
+      ASSIGN_OR_RETURN(plan, NextPlan(state));
+      ASSIGN_OR_RETURN(ready, Vet(state, plan));
+      ASSIGN_OR_RETURN(ready, ready ? Stage(locked, plan) : false);
+      ASSIGN_OR_RETURN(ready, ready ? Prove(locked, plan) : false);
     }
-    *state_.mutable_rules() = offer_.offer().rules();
-    if (!offline_) prover_.ForgetOldFailures(offer_.offer());
-    Switch(plan, state_);
-    RETURN_IF_ERROR(Publish(locked_));
-    RoundResult result = Account();
+    *state.mutable_rules() = offer_.rules();
+    if (online) ForgetOldFailures(offer_.shortlist(), state);
+    Switch(plan, state);
+    RETURN_IF_ERROR(Publish(locked));
+    RoundResult result = Account(before, state, plan);
     // With no offer, nothing says which unfinished trees are still wanted.
-    if (offline_) return result;
-    if (auto tidied = RemoveUnusedTrees(locked_, search_.unfinished());
+    if (!online) return result;
+    if (auto tidied = RemoveUnusedTrees(locked, setbacks_.unfinished());
         !tidied.ok()) {
       result.report.add_notes(
           ValidUtf8(absl::StrCat("Old versions remain: ", tidied.message())));
@@ -72,77 +84,157 @@ class Round {
     return result;
   }
 
+  absl::StatusOr<RoundResult> Preview(const Root& root, v1::AgentState before) {
+    ForgetStaleVerdicts(site_, options_, before);
+    Plan plan;
+    for (bool ready = false; !ready;) {
+      ASSIGN_OR_RETURN(plan, NextPlan(before));
+      ASSIGN_OR_RETURN(ready, Vet(before, plan));
+    }
+    std::vector<std::string> work;
+    for (v1::Install& install : plan.installs) {
+      const v1::Install& current =
+          SlotOf(before, install.choice().name()).current();
+      if (SameSetting(install, current)) {
+        *install.mutable_results() = current.results();
+      }
+      if (install.tree().folder() == current.tree().folder()) continue;
+      ASSIGN_OR_RETURN(work.emplace_back(), DescribeWork(root, install));
+    }
+    v1::AgentState after = before;
+    Switch(plan, after);
+    RoundResult result = Account(before, after, plan);
+    result.report.set_dry_run(true);
+    for (const std::string& note : work) result.report.add_notes(note);
+    for (const std::string& library : TouchedSwaps(root, before)) {
+      result.report.add_notes(absl::StrCat(
+          "The swapped ", library,
+          " has been touched since. If it differs, it would be put in again."));
+    }
+    return result;
+  }
+
  private:
-  // These two give false if the round must plan again. Trouble with what is in
-  // service already holds up nothing else.
-  absl::StatusOr<bool> StageAll(const Plan& plan) {
+  absl::StatusOr<Plan> NextPlan(const v1::AgentState& state) const {
+    policy::RootFacts root = {.profile = site_.profile,
+                              .names = options_.names,
+                              .skips_validation = !options_.validate,
+                              .in_program = site_.program.has_value()};
+    policy::Shortlist offered = offer_.shortlist();
+    if (site_.program) AdaptTo(*site_.program, offered);
+    if (!setbacks_.Narrow(root, offered)) return Plan();
+    return PlanRound(state, std::move(root), offered, offer_.rules());
+  }
+
+  absl::StatusOr<bool> Vet(const v1::AgentState& state, Plan& plan) {
+    bool stands = true;
+    for (v1::Install& install : plan.installs) {
+      const std::string& id = install.artifact().id();
+      if (const auto* signatures = offer_.SignaturesOf(id)) {
+        *install.mutable_signatures() = {signatures->begin(),
+                                         signatures->end()};
+      }
+      if (!offer_.NeedsVetting(id)) continue;
+      stands = false;
+      absl::Status vetted = offer_.Vet(id);
+      if (absl::IsCancelled(vetted)) return vetted;
+      if (!vetted.ok()) setbacks_.CouldNotStage(state, plan, install, vetted);
+    }
+    return stands;
+  }
+
+  absl::StatusOr<bool> Stage(LockedRoot& locked, const Plan& plan) {
     for (const v1::Install& install : plan.installs) {
       const std::string& folder = install.tree().folder();
-      if (InService(state_, install) && beyond_repair_.contains(folder)) {
-        continue;
-      }
-      absl::Status staged = Stage(install);
+      const bool in_service = InService(locked.state(), install);
+      if (in_service && beyond_repair_.contains(folder)) continue;
+      absl::Status staged = StageOne(locked, install);
       if (staged.ok()) continue;
       if (absl::IsCancelled(staged)) return staged;
-      search_.CouldNotStage(install, staged);
-      if (!InService(state_, install)) return false;
+      setbacks_.CouldNotStage(locked.state(), plan, install, staged);
+      if (!in_service) return false;
       beyond_repair_.insert(folder);
     }
     return true;
   }
 
-  absl::StatusOr<bool> ProveAll(Plan& plan) {
+  absl::StatusOr<bool> Prove(LockedRoot& locked, Plan& plan) {
+    const v1::AgentState& state = locked.state();
     for (v1::Install& install : plan.installs) {
       if (beyond_repair_.contains(install.tree().folder())) continue;
-      const int failures = state_.failures_size();
-      RETURN_IF_ERROR(prover_.Prove(install, plan.installs));
+      const int failures = state.failures_size();
+      RETURN_IF_ERROR(prover_.Prove(locked, install, plan.installs));
       if (Proven(install) || !options_.validate) continue;
-      const bool remembered = state_.failures_size() > failures;
+      const bool remembered = state.failures_size() > failures;
       // Saved now, in case the next build takes the machine down.
-      RETURN_IF_ERROR(locked_.Save());
-      search_.DidNotPass(install, remembered);
-      if (remembered || !InService(state_, install)) return false;
+      RETURN_IF_ERROR(locked.Save());
+      setbacks_.DidNotPass(state, plan, install, remembered);
+      if (remembered || !InService(state, install)) return false;
     }
     return true;
   }
 
-  absl::Status Stage(const v1::Install& install) {
-    const Root& root = locked_.root();
+  absl::StatusOr<artifact::Manifest> ManifestOf(const Root& root,
+                                                const v1::StoredTree& tree) {
+    if (auto own = ReadManifest(root, tree.artifact_id()); own.ok()) return own;
+    return offer_.ManifestOf(tree.artifact_id());
+  }
+
+  absl::Status StageOne(LockedRoot& locked, const v1::Install& install) {
+    const Root& root = locked.root();
     const v1::StoredTree& tree = install.tree();
     RETURN_IF_ERROR(VariablesFor(root, {install}).status());
-    if (Untouched(locked_, tree) &&
+    if (Untouched(locked, tree) &&
         Exists(root.manifests_folder() / tree.artifact_id())) {
       return absl::OkStatus();
     }
     options_.on_step(absl::StrCat("staging ", install.choice().name(), " ",
                                   install.artifact().version()));
-    ASSIGN_OR_RETURN(const artifact::Manifest manifest,
-                     offer_.ManifestOf(root, tree.artifact_id()));
+    ASSIGN_OR_RETURN(const auto manifest, ManifestOf(root, tree));
     std::vector<std::string> damage;
-    if (InService(state_, install)) {
+    if (InService(locked.state(), install)) {
       ASSIGN_OR_RETURN(const artifact::Cut cut, CutOf(manifest, tree));
       ASSIGN_OR_RETURN(damage, FindDamage(cut, root.TreeFolder(tree)));
     }
-    absl::Status staged = StageTree(locked_, tree, manifest, depot_.pieces(),
+    absl::Status staged = StageTree(locked, tree, manifest, offer_.pieces(),
                                     options_.stage, downloaded_bytes_);
     if (damage.empty()) return staged;
-    if (!staged.ok()) {
-      return Annotate(staged, damage[0] + ", and could not be repaired");
-    }
-    repaired_[install.choice().name()] = damage[0];
-    return absl::OkStatus();
+    if (staged.ok()) repaired_[install.choice().name()] = damage[0];
+    return Annotate(staged, damage[0] + ", and could not be repaired");
   }
 
-  RoundResult Account() const {
-    RoundResult result = search_.Account(before_, state_);
-    result.report.set_downloaded_bytes(downloaded_bytes_);
-    for (v1::ValidationResult& ran : prover_.Results()) {
-      *result.report.add_results() = std::move(ran);
+  absl::StatusOr<std::string> DescribeWork(const Root& root,
+                                           const v1::Install& install) {
+    const v1::StoredTree& tree = install.tree();
+    ASSIGN_OR_RETURN(const auto manifest, ManifestOf(root, tree));
+    ASSIGN_OR_RETURN(const artifact::Cut cut, CutOf(manifest, tree));
+    std::string work = absl::StrCat(install.choice().name(), " would take ",
+                                    FormatBytes(cut.DiskSize()), " in ",
+                                    root.TreeFolder(tree).string());
+    if (root.program_folder()) {
+      absl::StrAppend(&work, ", and as much in place of ",
+                      absl::StrJoin(tree.libraries(), " and "), " in ",
+                      root.name());
     }
-    for (v1::NameChange& change : *result.report.mutable_names()) {
-      const auto damage = repaired_.find(change.name());
-      if (damage == repaired_.end()) continue;
-      change.add_reasons(damage->second);
+    return work + ".";
+  }
+
+  RoundResult Account(const v1::AgentState& before, const v1::AgentState& after,
+                      const Plan& plan) const {
+    RoundResult result =
+        setbacks_.Account(before, after, plan, offer_.shortlist(), options_);
+    v1::SyncReport& report = result.report;
+    report.set_downloaded_bytes(downloaded_bytes_);
+    for (const auto& note : offer_.NotesFor(site_.profile)) {
+      report.add_notes(note);
+    }
+    report.mutable_notes()->MergeFrom(plan.resolution.notes());
+    for (const v1::Install& tried : prover_.tried()) {
+      report.mutable_results()->MergeFrom(tried.results());
+    }
+    for (v1::NameChange& change : *report.mutable_names()) {
+      if (!repaired_.contains(change.name())) continue;
+      change.add_reasons(repaired_.at(change.name()));
       if (change.action() == v1::NameChange::ACTION_KEPT) {
         change.set_action(v1::NameChange::ACTION_REPAIRED);
       }
@@ -150,15 +242,11 @@ class Round {
     return result;
   }
 
-  LockedRoot& locked_;
-  v1::AgentState& state_;
-  const v1::AgentState before_;
-  client::Depot& depot_;
+  const Site& site_;
   const SyncOptions& options_;
-  const bool offline_;
-  VettedOffer offer_;
-  PlanSearch search_;
-  Prover prover_;
+  client::VettedOffer offer_;
+  Setbacks setbacks_;
+  Prover prover_{site_, options_};
   uint64_t downloaded_bytes_ = 0;
   // The first damage that each name had.
   std::map<std::string, std::string> repaired_;
@@ -166,65 +254,24 @@ class Round {
   std::set<std::string> beyond_repair_;
 };
 
-absl::StatusOr<std::string> DescribeWork(const Root& root,
-                                         const v1::Install& install,
-                                         VettedOffer& offer) {
-  const v1::StoredTree& tree = install.tree();
-  ASSIGN_OR_RETURN(const auto manifest,
-                   offer.ManifestOf(root, tree.artifact_id()));
-  ASSIGN_OR_RETURN(const artifact::Cut cut, CutOf(manifest, tree));
-  std::string work = absl::StrCat(install.choice().name(), " would take ",
-                                  FormatBytes(cut.DiskSize()), " in ",
-                                  root.TreeFolder(tree).string());
-  if (root.program_folder()) {
-    absl::StrAppend(&work, ", and as much in place of ",
-                    absl::StrJoin(tree.libraries(), " and "), " in ",
-                    root.name());
-  }
-  return work + ".";
-}
-
 }  // namespace
 
 absl::StatusOr<RoundResult> RunRound(LockedRoot& locked, const Site& site,
                                      const std::optional<v1::Offer>& offer,
                                      client::Depot& depot,
                                      const SyncOptions& options) {
-  return Round(locked, site, offer, depot, options).Run();
+  const v1::AgentState& state = locked.state();
+  return Round(state, site, offer.value_or(policy::OfferOf({}, state.rules())),
+               depot, options)
+      .Run(locked, offer.has_value());
 }
 
 absl::StatusOr<RoundResult> PreviewRound(const Root& root, const Site& site,
                                          const v1::Offer& offer,
                                          client::Depot& depot,
                                          const SyncOptions& options) {
-  ASSIGN_OR_RETURN(v1::AgentState before, root.ReadState());
-  if (options.retry || before.failures_host() != site.fingerprint) {
-    before.clear_failures();
-  }
-  VettedOffer vetted(offer, depot, site, options);
-  PlanSearch search(before, site, vetted, options);
-  ASSIGN_OR_RETURN(Plan plan, search.Next());
-  std::vector<std::string> work;
-  for (v1::Install& install : plan.installs) {
-    const v1::Install& current =
-        SlotOf(before, install.choice().name()).current();
-    if (SameSetting(install, current)) {
-      *install.mutable_results() = current.results();
-    }
-    if (install.tree().folder() == current.tree().folder()) continue;
-    ASSIGN_OR_RETURN(work.emplace_back(), DescribeWork(root, install, vetted));
-  }
-  v1::AgentState after = before;
-  Switch(plan, after);
-  RoundResult result = search.Account(before, after);
-  result.report.set_dry_run(true);
-  for (const std::string& note : work) result.report.add_notes(note);
-  for (const std::string& library : TouchedSwaps(root, before)) {
-    result.report.add_notes(absl::StrCat(
-        "The swapped ", library,
-        " has been touched since. If it differs, it would be put in again."));
-  }
-  return result;
+  ASSIGN_OR_RETURN(const v1::AgentState state, root.ReadState());
+  return Round(state, site, offer, depot, options).Preview(root, state);
 }
 
 }  // namespace gfxdepot::agent

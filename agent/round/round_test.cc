@@ -11,6 +11,7 @@
 #include "agent/round/session.h"
 #include "artifact/ingest/ingest.h"
 #include "artifact/ingest/piece_spool.h"
+#include "artifact/signature.h"
 #include "testing/background_process.h"
 #include "testing/matchers.h"
 #include "testing/simulation/simulated_host.h"
@@ -38,7 +39,7 @@ struct FakeDepot : client::Depot, artifact::PieceSource {
   }
   absl::StatusOr<artifact::SignedManifest> GetManifest(
       const Digest& id) override {
-    ++manifests_given;
+    if (manifests_given++ == 0) RETURN_IF_ERROR(first_manifest);
     return manifests.at(id.hex());
   }
   artifact::PieceSource& pieces() override { return *this; }
@@ -64,6 +65,7 @@ struct FakeDepot : client::Depot, artifact::PieceSource {
   std::unique_ptr<artifact::PieceSpool> spool =
       artifact::PieceSpool::Create().value();
   v1::HostReport report;
+  absl::Status first_manifest;
   int manifests_given = 0;
   int pieces_given = 0;
   int breaks_after = -1;
@@ -319,7 +321,8 @@ TEST_F(RoundTest, CleanUpSparesTheCurrentThePreviousAndTheMappedTree) {
 TEST_F(RoundTest, WithTrustedKeysOnlyWhatOneOfThemSignedIsFetchedOrRun) {
   const auto old_key = artifact::SigningKey::Generate();
   const auto new_key = artifact::SigningKey::Generate();
-  options_.trusted_keys = {old_key.Public(), new_key.Public()};
+  options_.trust.add_keys(old_key.Public().bytes());
+  options_.trust.add_keys(new_key.Public().bytes());
   const std::string first = Publish({.release = 1});
   const std::string second = Publish({.release = 2});
   Sign(second, artifact::SigningKey::Generate());
@@ -332,6 +335,14 @@ TEST_F(RoundTest, WithTrustedKeysOnlyWhatOneOfThemSignedIsFetchedOrRun) {
   EXPECT_THAT(Sync(), Became(Change::ACTION_SWITCHED, "0.1"));
   Sign(second, new_key);
   EXPECT_THAT(Sync(), Became(Change::ACTION_SWITCHED, "0.2"));
+}
+
+TEST_F(RoundTest, ARefusalWithNoWordsLetsNoUnsignedBuildThrough) {
+  options_.trust.add_keys(artifact::SigningKey::Generate().Public().bytes());
+  Publish({});
+  depot_.first_manifest = absl::NotFoundError("");
+  EXPECT_THAT(Sync(), Became(Change::ACTION_FAILED, ""));
+  EXPECT_EQ(depot_.pieces_given, 0);
 }
 
 TEST_F(RoundTest, TheCutAndThePathsComeFromTheManifestNotFromTheOffer) {
@@ -356,7 +367,7 @@ TEST_F(RoundTest, TheCutAndThePathsComeFromTheManifestNotFromTheOffer) {
 TEST_F(RoundTest, WithTrustedKeysOnlyTheHostCanAgreeToASubstitution) {
   ASSERT_OK(host_.ReplaceGpus({"gfx906"}));
   const auto key = artifact::SigningKey::Generate();
-  options_.trusted_keys = {key.Public()};
+  options_.trust.add_keys(key.Public().bytes());
   options_.validate = false;
   Sign(Publish({.processors = {"gfx900"}}), key);
   v1::SubstitutionOptIn& opt_in = *depot_.offer.mutable_rules()->add_opt_ins();
@@ -365,7 +376,7 @@ TEST_F(RoundTest, WithTrustedKeysOnlyTheHostCanAgreeToASubstitution) {
   EXPECT_THAT(Sync(), Became(Change::ACTION_NOTHING_FITS, ""));
   EXPECT_THAT(result_.report.notes(),
               Contains(HasSubstr("--allow-substitute")));
-  options_.opt_ins = {opt_in};
+  *options_.trust.add_opt_ins() = opt_in;
   EXPECT_THAT(Sync(), Became(Change::ACTION_SWITCHED, "0.1"));
 }
 

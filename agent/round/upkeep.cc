@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "agent/program/swap.h"
+#include "agent/root/environment.h"
 #include "agent/root/rollback.h"
 #include "agent/root/state.h"
 #include "agent/root/trees.h"
@@ -88,6 +89,15 @@ absl::Status VerifyTree(LockedRoot& locked, const v1::StoredTree& tree,
 
 }  // namespace
 
+absl::StatusOr<Variables> SettledVariables(const Root& root) {
+  ASSIGN_OR_RETURN(const v1::AgentState state, root.ReadState());
+  if (state.has_pending_swap()) {
+    ASSIGN_OR_RETURN(LockedRoot locked, LockedRoot::Open(root));
+    RETURN_IF_ERROR(Recover(locked).status());
+  }
+  return CurrentVariables(root);
+}
+
 absl::StatusOr<v1::SyncReport> RollBack(const Root& root, Retreat retreat,
                                         absl::Span<const std::string> names) {
   ASSIGN_OR_RETURN(LockedRoot locked, OpenExisting(root));
@@ -121,7 +131,7 @@ absl::StatusOr<v1::VerifyReport> Verify(const Root& root,
     if (!seen.insert(install.tree().folder()).second) return;
     v1::VerifyReport::Tree& found = *report.add_trees();
     found.set_name(install.choice().name());
-    found.set_folder(root.TreeFolder(install.tree()));
+    found.set_folder(root.TreeFolder(install.tree()).string());
     const absl::Status status =
         VerifyTree(locked, install.tree(), depot, found, downloaded);
     if (status.ok()) return;

@@ -1,4 +1,5 @@
-// `rollback` and `verify`. Both work offline, and beside a running agent.
+// What `env`, `exec`, `rollback` and `verify` do with a root. All work offline,
+// and beside a running agent.
 
 #ifndef GFXDEPOT_AGENT_ROUND_UPKEEP_H_
 #define GFXDEPOT_AGENT_ROUND_UPKEEP_H_
@@ -9,10 +10,14 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "agent/root/root.h"
+#include "agent/root/state.h"
 #include "client/depot.h"
 #include "proto/sync.pb.h"
 
 namespace gfxdepot::agent {
+
+// What programs get from the root, once any interrupted swap is finished.
+absl::StatusOr<Variables> SettledVariables(const Root& root);
 
 enum class Retreat {
   // In a program's folder that has had only one version: to its own files.

@@ -21,15 +21,6 @@ void DepotFlags::Declare(Flags& flags) {
   server_.Declare(flags);
 }
 
-absl::StatusOr<std::unique_ptr<client::Depot>> DepotFlags::Open() const {
-  return Open(/*keep_pieces=*/true);
-}
-
-absl::StatusOr<std::unique_ptr<client::Depot>> DepotFlags::OpenWithoutPieces()
-    const {
-  return Open(/*keep_pieces=*/false);
-}
-
 absl::StatusOr<std::unique_ptr<client::Depot>> DepotFlags::Open(
     bool keep_pieces) const {
   if (!from_archive()) {

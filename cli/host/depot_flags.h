@@ -20,18 +20,14 @@ class DepotFlags {
 
   // With --from this reads the whole archive, whose one artifact is the offer.
   // A server is not called yet, so that an agent can start offline.
-  absl::StatusOr<std::unique_ptr<client::Depot>> Open() const;
-
-  // As Open, but quicker, because an archive's pieces are not kept.
-  absl::StatusOr<std::unique_ptr<client::Depot>> OpenWithoutPieces() const;
+  // It is quicker if an archive's pieces need not be kept.
+  absl::StatusOr<std::unique_ptr<client::Depot>> Open(
+      bool keep_pieces = true) const;
 
   bool from_archive() const { return !from_.empty(); }
   const std::string& channel() const { return channel_; }
-  const ServerFlags& server() const { return server_; }
 
  private:
-  absl::StatusOr<std::unique_ptr<client::Depot>> Open(bool keep_pieces) const;
-
   ServerFlags server_;
   std::string from_;
   std::string rocm_version_;

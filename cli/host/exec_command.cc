@@ -1,6 +1,3 @@
-#include <unistd.h>
-
-#include <cstdlib>
 #include <string>
 #include <vector>
 
@@ -8,6 +5,7 @@
 #include "base/status.h"
 #include "cli/command.h"
 #include "cli/host/root_flags.h"
+#include "os/this_process.h"
 
 namespace gfxdepot::cli {
 namespace {
@@ -27,20 +25,9 @@ class ExecCommand : public Command {
   absl::StatusOr<ExitCode> Run(Output& /*output*/) override {
     ASSIGN_OR_RETURN(const agent::Variables ours, root_.Variables());
     const agent::Variables inherited = ChangedEnvironment({});
-    for (const auto& [name, value] : agent::ChangesFor(
-             agent::WithinVisibleDevices(ours, inherited), inherited)) {
-      if (value) {
-        setenv(name.c_str(), value->c_str(), /*overwrite=*/1);
-      } else {
-        unsetenv(name.c_str());
-      }
-    }
-    std::vector<char*> arguments;
-    arguments.reserve(words_.size() + 1);
-    for (std::string& word : words_) arguments.push_back(word.data());
-    arguments.push_back(nullptr);
-    execvp(arguments[0], arguments.data());
-    return ErrnoError("cannot run " + words_[0]);
+    return ReplaceProcess(
+        words_, agent::ChangesFor(agent::WithinVisibleDevices(ours, inherited),
+                                  inherited));
   }
 
  private:

@@ -86,10 +86,10 @@ class Identify : public Command {
   absl::StatusOr<v1::DeviceList> Read(const gpu::Tables& tables) const {
     const std::string text = absl::StrJoin(words_, " ");
     if (file_.empty() && text != "-") return gpu::IdentifyName(text, tables);
-    ASSIGN_OR_RETURN(
-        const std::string report,
-        ReadFile(file_.empty() || file_ == "-" ? "/dev/stdin" : file_,
-                 gpu::kMaxReportSize));
+    ASSIGN_OR_RETURN(const std::string report,
+                     file_.empty() || file_ == "-"
+                         ? ReadStandardInput(gpu::kMaxReportSize)
+                         : ReadFile(file_, gpu::kMaxReportSize));
     return gpu::IdentifyReport(report, tables);
   }
 

@@ -14,7 +14,7 @@ namespace gfxdepot::cli {
 
 absl::StatusOr<std::string> ParseLibraryName(const std::string& text) {
   const Path path = text;
-  if ((path.has_parent_path() || path.has_extension()) && Exists(path)) {
+  if ((path.has_parent_path() || !path.extension().empty()) && Exists(path)) {
     return absl::InvalidArgumentError(
         absl::StrCat("\"", text,
                      "\" is a path, not a library's name; put --from before "
@@ -25,14 +25,14 @@ absl::StatusOr<std::string> ParseLibraryName(const std::string& text) {
   return name;
 }
 
-absl::StatusOr<WantedBuild> ParseWantedBuild(const std::string& text) {
+absl::StatusOr<client::WantedBuild> ParseWantedBuild(const std::string& text) {
   const std::pair<std::string, std::string> parts =
       absl::StrSplit(text, absl::MaxSplits('=', 1));
   ASSIGN_OR_RETURN(std::string name, ParseLibraryName(parts.first));
   if (absl::StrContains(text, '=')) {
     RETURN_IF_ERROR(artifact::CheckVersion(parts.second));
   }
-  return WantedBuild{std::move(name), parts.second};
+  return client::WantedBuild{std::move(name), parts.second};
 }
 
 }  // namespace gfxdepot::cli

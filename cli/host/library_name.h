@@ -6,20 +6,15 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "client/fetch.h"
 
 namespace gfxdepot::cli {
 
 // In lower case. An archive in its place gets an error that points to --from.
 absl::StatusOr<std::string> ParseLibraryName(const std::string& text);
 
-struct WantedBuild {
-  std::string name;
-  // Empty if any will do.
-  std::string version;
-};
-
 // "NAME" or "NAME=VERSION".
-absl::StatusOr<WantedBuild> ParseWantedBuild(const std::string& text);
+absl::StatusOr<client::WantedBuild> ParseWantedBuild(const std::string& text);
 
 }  // namespace gfxdepot::cli
 

@@ -7,14 +7,11 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/host/gpu_flags.h"
+#include "cli/words.h"
 #include "proto/probe.pb.h"
 
 namespace gfxdepot::cli {
 namespace {
-
-std::string OrDash(const std::string& text) {
-  return text.empty() ? "-" : text;
-}
 
 void PrintDevices(const v1::ProbeReport& report, const Output& output) {
   if (report.devices().empty()) return;

@@ -1,25 +1,12 @@
 #include "cli/host/root_flags.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
+#include "agent/host/platform.h"
 #include "agent/program/program_folder.h"
-#include "agent/root/environment.h"
-#include "agent/round/publish.h"
+#include "agent/round/upkeep.h"
 #include "base/status.h"
-#include "cli/server_flags.h"
+#include "os/this_process.h"
 
 namespace gfxdepot::cli {
-namespace {
-
-constexpr char kMachineRoot[] = "/opt/gfxdepot";
-
-Path OwnRoot() {
-  return geteuid() == 0 ? kMachineRoot
-                        : DefaultDataFolder().parent_path() / "libraries";
-}
-
-}  // namespace
 
 void RootFlags::Declare(Flags& flags) {
   flags.push_back({.name = "--root",
@@ -35,19 +22,15 @@ void RootFlags::Declare(Flags& flags) {
 }
 
 absl::StatusOr<agent::Root> RootFlags::ToChange() const {
-  umask(022);
-  return Find(OwnRoot());
+  ShareNewFiles();
+  return Find(agent::OwnRoot());
 }
 
 absl::StatusOr<agent::Variables> RootFlags::Variables() const {
+  const Path own = agent::OwnRoot();
   ASSIGN_OR_RETURN(const agent::Root root,
-                   Find(Exists(OwnRoot()) ? OwnRoot() : kMachineRoot));
-  ASSIGN_OR_RETURN(const v1::AgentState state, root.ReadState());
-  if (state.has_pending_swap()) {
-    ASSIGN_OR_RETURN(auto locked, agent::LockedRoot::Open(root));
-    RETURN_IF_ERROR(agent::Recover(locked).status());
-  }
-  return agent::CurrentVariables(root);
+                   Find(Exists(own) ? own : agent::MachineRoot()));
+  return agent::SettledVariables(root);
 }
 
 absl::StatusOr<agent::Root> RootFlags::Find(const Path& default_folder) const {

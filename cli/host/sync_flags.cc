@@ -1,16 +1,16 @@
 #include "cli/host/sync_flags.h"
 
 #include <limits>
-#include <set>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "artifact/signature.h"
 #include "base/status.h"
 #include "cli/host/library_name.h"
-#include "gpu/tables.h"
+#include "policy/resolve.h"
 
 namespace gfxdepot::cli {
 namespace {
@@ -27,23 +27,33 @@ absl::StatusOr<Pair> SplitPair(const std::string& text,
       absl::StrCat("\"", text, "\" is not of the form ", example));
 }
 
-absl::StatusOr<std::vector<v1::SubstitutionOptIn>> ParseOptIns(
-    const std::vector<std::string>& texts) {
-  v1::GpuRules rules;
-  for (const std::string& text : texts) {
+}  // namespace
+
+void TrustFlags::Declare(Flags& flags, const std::string& key_help) {
+  flags.push_back({"--trust-key", &key_files_, key_help, "PEM"});
+  flags.push_back({"--allow-substitute", &substitutes_,
+                   "Let one processor run another's code where that needs "
+                   "consent",
+                   "DEVICE=CODE"});
+}
+
+absl::StatusOr<v1::Trust> TrustFlags::Read() const {
+  v1::Trust trust;
+  for (const std::string& text : substitutes_) {
     ASSIGN_OR_RETURN(const Pair pair,
                      SplitPair(absl::AsciiStrToLower(text),
                                "--allow-substitute DEVICE=CODE"));
-    v1::SubstitutionOptIn& opt_in = *rules.add_opt_ins();
+    v1::SubstitutionOptIn& opt_in = *trust.add_opt_ins();
     opt_in.set_device_processor(pair.first);
     opt_in.set_code_processor(pair.second);
   }
   RETURN_IF_ERROR(
-      Annotate(gpu::Tables::With(rules).status(), "--allow-substitute"));
-  return std::vector(rules.opt_ins().begin(), rules.opt_ins().end());
+      Annotate(policy::TablesFor(policy::RulesFor(trust, {})).status(),
+               "--allow-substitute"));
+  ASSIGN_OR_RETURN(const auto keys, artifact::LoadPublicKeys(key_files_));
+  for (const artifact::PublicKey& key : keys) trust.add_keys(key.bytes());
+  return trust;
 }
-
-}  // namespace
 
 void SyncFlags::Declare(Flags& flags) {
   flags.push_back({"name", &names_,
@@ -55,12 +65,7 @@ void SyncFlags::Declare(Flags& flags) {
                    "Install without running anything, recorded as unproven"});
   flags.push_back(
       {"--retry", &retry_, "Try again the builds that have failed here"});
-  flags.push_back({"--trust-key", &key_files_,
-                   "Install only what a key in this file has signed", "PEM"});
-  flags.push_back({"--allow-substitute", &substitutes_,
-                   "Let one processor run another's code where that needs "
-                   "consent",
-                   "DEVICE=CODE"});
+  trust_.Declare(flags, "Install only what a key in this file has signed");
   flags.push_back({"--label", &labels_, "A label of this host", "KEY=VALUE"});
   flags.push_back({"--host-name", &host_name_,
                    "The name to enrol under; by default the machine's",
@@ -86,21 +91,15 @@ absl::StatusOr<agent::SyncOptions> SyncFlags::Options() const {
                                 .validate = !no_validate_,
                                 .retry = retry_};
   options.stage.min_free_bytes = min_free_megabytes_ * kMegabyte;
-  std::set<std::string> names;
   for (const std::string& text : names_.empty() ? more_names_ : names_) {
     ASSIGN_OR_RETURN(const std::string name, ParseLibraryName(text));
-    names.insert(name);
+    options.names.insert(name);
   }
-  options.names.assign(names.begin(), names.end());
   for (const std::string& text : labels_) {
     ASSIGN_OR_RETURN(const Pair label, SplitPair(text, "--label KEY=VALUE"));
     options.labels[label.first] = label.second;
   }
-  ASSIGN_OR_RETURN(options.opt_ins, ParseOptIns(substitutes_));
-  if (!key_files_.empty()) {
-    ASSIGN_OR_RETURN(options.trusted_keys,
-                     artifact::LoadPublicKeys(key_files_));
-  }
+  ASSIGN_OR_RETURN(options.trust, trust_.Read());
   return options;
 }
 

@@ -17,6 +17,17 @@
 
 namespace gfxdepot::cli {
 
+// Whose word a machine takes. `fetch` has them too.
+class TrustFlags {
+ public:
+  void Declare(Flags& flags, const std::string& key_help);
+  absl::StatusOr<v1::Trust> Read() const;
+
+ private:
+  std::vector<std::string> key_files_;
+  std::vector<std::string> substitutes_;
+};
+
 class SyncFlags {
  public:
   void Declare(Flags& flags);
@@ -35,11 +46,10 @@ class SyncFlags {
   RootFlags root_;
   DepotFlags depot_;
   GpuFlags gpu_;
+  TrustFlags trust_;
   std::vector<std::string> names_;
   std::vector<std::string> more_names_;
   std::vector<std::string> labels_;
-  std::vector<std::string> key_files_;
-  std::vector<std::string> substitutes_;
   std::string host_name_;
   std::string feature_file_;
   int64_t min_free_megabytes_ = 256;

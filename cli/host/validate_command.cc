@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/host/gpu_flags.h"
+#include "policy/phrases.h"
 
 namespace gfxdepot::cli {
 namespace {
@@ -24,11 +25,11 @@ void Print(const v1::Device& device, const v1::ValidationResult& result,
   if (!result.hip_version().empty()) {
     absl::StrAppend(&heading, ", HIP ", result.hip_version());
   }
-  output.Line(heading + ": " + agent::OutcomeName(result.outcome()));
+  output.Line(heading + ": " + policy::InWords(result.outcome()));
   for (const v1::Check& check : result.checks()) {
-    output.Line(absl::StrCat(
-        "  ", check.name(), ": ", agent::OutcomeName(check.outcome()),
-        check.detail().empty() ? "" : ": ", check.detail()));
+    output.Line(
+        absl::StrCat("  ", check.name(), ": ", policy::InWords(check.outcome()),
+                     check.detail().empty() ? "" : ": ", check.detail()));
   }
   if (result.checks().empty()) output.Line("  " + result.evidence());
   if (!result.next_step().empty()) output.Line("  " + result.next_step());

@@ -1,4 +1,4 @@
-load("//tools/bazel:cc.bzl", "package_library")
+load("//tools/bazel:cc.bzl", "package_library", "unit_test")
 
 package(default_visibility = [
     "//db:__subpackages__",
@@ -13,5 +13,14 @@ package_library(
         "//policy",
         "//proto:catalog",
         "//proto:fleet",
+    ],
+)
+
+unit_test(
+    name = "channel_test",
+    deps = [
+        ":channel",
+        "//policy:test_offers",
+        "//testing:text_proto",
     ],
 )

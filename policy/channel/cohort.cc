@@ -1,10 +1,12 @@
 #include "policy/channel/cohort.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <tuple>
 
 #include "absl/strings/str_cat.h"
+#include "base/message.h"
 #include "base/version.h"
 
 namespace gfxdepot::policy {
@@ -16,6 +18,19 @@ v1::CohortTraits TraitsOf(const v1::HostReport& report) {
   const std::set<std::string> names(report.names().begin(),
                                     report.names().end());
   traits.mutable_names()->Assign(names.begin(), names.end());
+  traits.set_skips_validation(report.skips_validation());
+  traits.set_in_program(report.in_program());
+
+  // An empty message would count as a trait, and change the cohort's id.
+  const v1::Trust& trust = report.trust();
+  for (const auto& key : std::set(trust.keys().begin(), trust.keys().end())) {
+    traits.mutable_trust()->add_keys(key);
+  }
+  std::map<std::string, v1::SubstitutionOptIn> opt_ins;
+  for (const auto& one : trust.opt_ins()) opt_ins[StableBytes(one)] = one;
+  for (const auto& [bytes, one] : opt_ins) {
+    *traits.mutable_trust()->add_opt_ins() = one;
+  }
 
   *traits.mutable_installations() = report.installations();
   std::sort(traits.mutable_installations()->begin(),

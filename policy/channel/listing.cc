@@ -6,10 +6,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "base/digest.h"
 #include "base/status.h"
-#include "gpu/tables.h"
-#include "policy/fleet.h"
+#include "policy/phrases.h"
 
 namespace gfxdepot::policy {
 namespace {
@@ -27,12 +25,11 @@ bool Names(const std::string& reference, const v1::ArtifactSummary& artifact) {
           absl::StartsWithIgnoreCase(artifact.id(), reference));
 }
 
-void AddHalts(const v1::Rollout& rollout, v1::Candidate& candidate) {
+void AddHalts(const v1::Rollout& rollout, Contender& build) {
   for (const v1::ProcessorRollout& progress : rollout.processors()) {
     if (progress.halt_reason().empty()) continue;
-    v1::Block& block = *candidate.add_blocks();
-    block.set_processor(progress.processor());
-    block.set_reason("its rollout halted: " + progress.halt_reason());
+    build.exclusions.push_back({"its rollout halted: " + progress.halt_reason(),
+                                progress.processor()});
   }
 }
 
@@ -57,7 +54,7 @@ absl::StatusOr<std::string> FindArtifact(const Listing& listing,
       absl::StrCat("\"", reference, "\" fits ", matches.size(),
                    " artifacts; give NAME=VERSION or an id");
   for (size_t i = 0; i < std::min(matches.size(), kMatchesShown); ++i) {
-    absl::StrAppend(&message, i == 0 ? ": " : ", ", ArtifactLabel(*matches[i]));
+    absl::StrAppend(&message, i == 0 ? ": " : ", ", BuildLabel(*matches[i]));
   }
   return WithReason(absl::InvalidArgumentError(message), "AMBIGUOUS_ARTIFACT");
 }
@@ -72,11 +69,6 @@ v1::Artifact DescribeArtifact(const Listing& listing, const std::string& id) {
   return artifact;
 }
 
-std::string ArtifactLabel(const v1::ArtifactSummary& summary) {
-  return absl::StrCat(summary.name(), " ", summary.version(), " (",
-                      ShortId(summary.id()), ")");
-}
-
 void RemoveArtifact(Listing& listing, const std::string& id) {
   for (auto& [name, channel] : listing.channels) {
     channel.publications.erase(id);
@@ -85,17 +77,16 @@ void RemoveArtifact(Listing& listing, const std::string& id) {
   listing.artifacts.erase(id);
 }
 
-v1::Offer ChannelOffer(const Listing& listing, const std::string& channel) {
+Stock ChannelStock(const Listing& listing, const std::string& channel) {
   v1::CohortTraits nobody;
   nobody.set_channel(channel);
-  return CohortOffer(listing, nobody);
+  return CohortStock(listing, nobody);
 }
 
-v1::Offer CohortOffer(const Listing& listing, const v1::CohortTraits& traits) {
-  v1::Offer offer;
-  *offer.mutable_rules() = listing.rules;
+Stock CohortStock(const Listing& listing, const v1::CohortTraits& traits) {
+  Stock stock = {.rules = listing.rules};
   const auto found = listing.channels.find(traits.channel());
-  if (found == listing.channels.end()) return offer;
+  if (found == listing.channels.end()) return stock;
   const ListedChannel& channel = found->second;
   for (const auto& [id, publication] : channel.publications) {
     const ListedArtifact& artifact = listing.artifacts.at(id);
@@ -104,25 +95,22 @@ v1::Offer CohortOffer(const Listing& listing, const v1::CohortTraits& traits) {
         std::ranges::count(traits.names(), name) == 0) {
       continue;
     }
-    v1::Candidate& candidate = *offer.add_candidates();
-    *candidate.mutable_artifact() = *artifact.summary;
-    // No decision reads them, and they can outweigh all the rest.
-    candidate.mutable_artifact()->clear_problems();
-    candidate.set_sequence(publication.sequence);
-    *candidate.mutable_blocks() = artifact.record.blocks();
+    Contender& build = stock.builds.emplace_back(
+        Contender{artifact.summary, publication.sequence});
+    for (const v1::Block& block : artifact.record.blocks()) {
+      build.exclusions.push_back({block.reason(), block.processor()});
+    }
+    for (const v1::Signature& signature : artifact.record.signatures()) {
+      stock.signatures.emplace(id, signature.public_key());
+    }
     const v1::Installation* installed = FindInstallation(traits, name);
     if (channel.rollouts.contains(id) &&
         (installed == nullptr || installed->artifact_id() != id)) {
-      AddHalts(channel.rollouts.at(id), candidate);
+      AddHalts(channel.rollouts.at(id), build);
     }
   }
-  return OfferFor(traits, std::move(offer));
-}
-
-absl::StatusOr<v1::Resolution> ResolveCohort(const v1::CohortTraits& traits,
-                                             const v1::Offer& offer) {
-  ASSIGN_OR_RETURN(const auto tables, gpu::Tables::With(offer.rules()));
-  return ResolveFor(traits, offer, tables);
+  KeepToPins(traits, stock.builds);
+  return stock;
 }
 
 const v1::Installation* FindInstallation(const v1::CohortTraits& traits,

@@ -12,6 +12,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "policy/fleet.h"
 #include "proto/catalog.pb.h"
 #include "proto/fleet.pb.h"
 
@@ -24,17 +25,17 @@ struct ListedArtifact {
   int64_t sequence = 0;
 };
 
-struct Publication {
+struct Placement {
   int64_t sequence = 0;
   absl::Time time;
 
-  friend bool operator==(const Publication&, const Publication&) = default;
+  friend bool operator==(const Placement&, const Placement&) = default;
 };
 
 // The maps are keyed by artifact id.
 struct ListedChannel {
   v1::Channel settings;
-  std::map<std::string, Publication> publications;
+  std::map<std::string, Placement> publications;
   std::map<std::string, v1::Rollout> rollouts;
 };
 
@@ -53,23 +54,16 @@ absl::StatusOr<std::string> FindArtifact(const Listing& listing,
 // The record with its summary and its channels.
 v1::Artifact DescribeArtifact(const Listing& listing, const std::string& id);
 
-// "rocblas 6.4.4 (3f2a9c1d77b0)".
-std::string ArtifactLabel(const v1::ArtifactSummary& summary);
-
 // Takes the artifact out of the catalog and of every channel.
 void RemoveArtifact(Listing& listing, const std::string& id);
 
-// What a channel offers to no host in particular. A processor on which a
-// rollout has halted counts as blocked.
-v1::Offer ChannelOffer(const Listing& listing, const std::string& channel);
+// What a channel has for no host in particular. A processor on which a rollout
+// has halted counts as blocked.
+Stock ChannelStock(const Listing& listing, const std::string& channel);
 
-// What it offers to a cohort, before turns in rollouts: the cohort's names
-// alone, with its pins. A halt does not take away what the cohort has.
-v1::Offer CohortOffer(const Listing& listing, const v1::CohortTraits& traits);
-
-// What the cohort's hosts will choose from that offer, given their failures.
-absl::StatusOr<v1::Resolution> ResolveCohort(const v1::CohortTraits& traits,
-                                             const v1::Offer& offer);
+// What it has for a cohort, before turns in rollouts: the cohort's names alone,
+// with its pins. A halt does not take away what the cohort has.
+Stock CohortStock(const Listing& listing, const v1::CohortTraits& traits);
 
 // The cohort's installation of that name, or null.
 const v1::Installation* FindInstallation(const v1::CohortTraits& traits,

@@ -11,7 +11,7 @@ namespace gfxdepot::policy {
 namespace {
 
 // The artifacts that live hosts of each channel have or would choose.
-std::map<std::string, std::set<std::string>> InUse(
+std::map<std::string, std::set<std::string>> NeededBuilds(
     const Listing& listing, absl::Span<const v1::Cohort> cohorts) {
   std::map<std::string, std::set<std::string>> in_use;
   for (const v1::Cohort& cohort : cohorts) {
@@ -22,7 +22,7 @@ std::map<std::string, std::set<std::string>> InUse(
       ids.insert(installed.artifact_id());
     }
     const v1::Resolution resolution =
-        ResolveCohort(traits, CohortOffer(listing, traits))
+        Foresee(traits, CohortStock(listing, traits))
             .value_or(v1::Resolution());
     for (const v1::Choice& choice : resolution.choices()) {
       ids.insert(choice.artifact_id());
@@ -77,7 +77,7 @@ std::vector<const v1::ArtifactSummary*> BeyondRules(
 std::vector<Retirement> PlanRetention(const Listing& listing,
                                       absl::Span<const v1::Cohort> cohorts,
                                       absl::Time now) {
-  auto in_use = InUse(listing, cohorts);
+  auto in_use = NeededBuilds(listing, cohorts);
   std::vector<Retirement> plan;
   std::map<std::string, int> holders;
   for (const auto& [name, channel] : listing.channels) {

@@ -6,11 +6,10 @@
 #include <tuple>
 #include <utility>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
 #include "base/message.h"
-#include "policy/fleet.h"
+#include "policy/phrases.h"
+#include "policy/resolve.h"
 
 namespace gfxdepot::policy {
 namespace {
@@ -55,28 +54,16 @@ void AddTurn(Turns& turns, const std::string& host, absl::Time until) {
   *turn.mutable_expire_time() = ToTimestamp(until);
 }
 
-// The processors of the cohort's devices.
-std::set<std::string> ProcessorsOf(const v1::CohortTraits& traits) {
-  std::set<std::string> processors;
-  for (const auto& device : traits.profile().devices()) {
-    processors.insert(device.target().substr(0, device.target().find(':')));
-  }
-  return processors;
-}
-
 // Whether the cohort has an artifact of that name that it may keep.
-bool HasWorking(const v1::CohortTraits& traits, const v1::Offer& offer,
+bool HasWorking(const v1::CohortTraits& traits, const Shortlist& builds,
                 const std::string& name) {
   const v1::Installation* installed = FindInstallation(traits, name);
   if (installed == nullptr) return false;
-  const std::set<std::string> processors = ProcessorsOf(traits);
-  return std::ranges::any_of(offer.candidates(), [&](const auto& candidate) {
-    return candidate.artifact().id() == installed->artifact_id() &&
-           candidate.withheld_reason().empty() &&
-           std::ranges::none_of(candidate.blocks(), [&](const auto& block) {
-             return processors.contains(block.processor());
-           });
-  });
+  const Contender* build = FindContender(builds, installed->artifact_id());
+  return build != nullptr && build->Excluded() == nullptr &&
+         std::ranges::none_of(ProcessorsOf(traits.profile()), [&](auto& one) {
+           return build->ExcludedOn(one.name()) != nullptr;
+         });
 }
 
 // The processors on which the cohort would run the artifact; none if it would
@@ -95,8 +82,8 @@ std::vector<std::string> ChosenOn(const v1::Resolution& resolution,
 
 bool IsOpenFor(const v1::Rollout& rollout, const v1::CohortTraits& traits) {
   return rollout.state() == v1::Rollout::RUNNING &&
-         std::ranges::all_of(ProcessorsOf(traits), [&](const auto& processor) {
-           return StageOf(ProgressOf(rollout, processor)) == Progress::OPEN;
+         std::ranges::all_of(ProcessorsOf(traits.profile()), [&](auto& one) {
+           return StageOf(ProgressOf(rollout, one.name())) == Progress::OPEN;
          });
 }
 
@@ -127,16 +114,13 @@ void CountFailure(const std::string& host, v1::Outcome outcome,
   progress.set_failed(progress.failed() + 1);
   if (progress.halt_reason().empty() &&
       progress.failed() * kPassesPerFailure > progress.passed()) {
-    progress.set_halt_reason(absl::StrCat(
-        absl::AsciiStrToLower(absl::StrReplaceAll(
-            v1::Outcome_Name(outcome), {{"OUTCOME_", ""}, {"_", " "}})),
-        " on ", host));
+    progress.set_halt_reason(absl::StrCat(InWords(outcome), " on ", host));
   }
 }
 
 void CountHosts(const Listing& listing, const v1::Cohort& cohort,
                 std::map<std::string, v1::Rollout>& rollouts) {
-  for (const Gate& gate : GateOffer(listing, cohort.traits()).gates) {
+  for (const Gate& gate : GatingOf(listing, cohort.traits()).gates) {
     for (const std::string& processor : gate.processors) {
       Progress& progress =
           MutableProgress(rollouts.at(gate.artifact_id), processor);
@@ -147,8 +131,8 @@ void CountHosts(const Listing& listing, const v1::Cohort& cohort,
   for (const v1::Installation& installed : cohort.traits().installations()) {
     const auto rollout = rollouts.find(installed.artifact_id());
     if (rollout == rollouts.end()) continue;
-    for (const std::string& processor : ProcessorsOf(cohort.traits())) {
-      Progress& progress = MutableProgress(rollout->second, processor);
+    for (const auto& processor : ProcessorsOf(cohort.traits().profile())) {
+      Progress& progress = MutableProgress(rollout->second, processor.name());
       progress.set_updated_hosts(progress.updated_hosts() +
                                  cohort.live_hosts());
     }
@@ -177,45 +161,47 @@ void SetStages(v1::Rollout& rollout) {
 
 }  // namespace
 
-GatedOffer GateOffer(const Listing& listing, const v1::CohortTraits& traits) {
-  GatedOffer gated{CohortOffer(listing, traits), {}};
+Gating GatingOf(const Listing& listing, const v1::CohortTraits& traits) {
   const auto channel = listing.channels.find(traits.channel());
-  if (channel == listing.channels.end()) return gated;
-
+  if (channel == listing.channels.end()) return {};
+  const Stock stock = CohortStock(listing, traits);
   std::vector<const v1::Rollout*> replacing;
   for (const auto& [id, rollout] : channel->second.rollouts) {
     if (channel->second.publications.contains(id) &&
-        HasWorking(traits, gated.offer, rollout.name()) &&
+        HasWorking(traits, stock.builds, rollout.name()) &&
         FindInstallation(traits, rollout.name())->artifact_id() != id) {
       replacing.push_back(&rollout);
     }
   }
-  if (replacing.empty()) return gated;
+  if (replacing.empty()) return {};
 
   // A profile that cannot be resolved chooses nothing, and takes no turn.
-  const v1::Resolution resolution =
-      ResolveCohort(traits, gated.offer).value_or(v1::Resolution());
+  const auto resolution = Foresee(traits, stock).value_or(v1::Resolution());
+  Gating gating;
   for (const v1::Rollout* rollout : replacing) {
-    Gate gate{rollout->artifact_id(),
-              ChosenOn(resolution, rollout->artifact_id())};
-    if (!gate.processors.empty() &&
-        !FindInstallation(traits, rollout->name())->held()) {
-      gated.gates.push_back(std::move(gate));
+    const std::string& id = rollout->artifact_id();
+    // The host refuses it itself, and can then tell its user why.
+    if (!stock.Satisfies(traits.trust(), id)) continue;
+    Gate gate{id, ChosenOn(resolution, id)};
+    if (!gate.processors.empty()) {
+      gating.gates.push_back(std::move(gate));
     } else if (!IsOpenFor(*rollout, traits)) {
-      // The host may fall back to it, when its first choice fails or waits.
-      Withhold(rollout->artifact_id(), gated.offer);
+      gating.closed.push_back(id);
     }
   }
-  return gated;
+  return gating;
 }
 
-void Withhold(const std::string& artifact_id, v1::Offer& offer) {
-  for (v1::Candidate& candidate : *offer.mutable_candidates()) {
-    if (candidate.artifact().id() == artifact_id &&
-        candidate.withheld_reason().empty()) {
-      candidate.set_withheld_reason("its rollout has not reached this host");
+v1::Offer HostOffer(const Listing& listing, const v1::CohortTraits& traits,
+                    absl::Span<const std::string> awaited) {
+  Stock stock = CohortStock(listing, traits);
+  for (Contender& build : stock.builds) {
+    if (!build.Excluded() &&
+        std::ranges::count(awaited, build.artifact->id())) {
+      build.exclusions.push_back({"its rollout has not reached this host"});
     }
   }
+  return OfferOf(stock.builds, stock.rules);
 }
 
 Admission Admit(const v1::Rollout& rollout, const Gate& gate,

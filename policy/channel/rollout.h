@@ -32,17 +32,18 @@ struct Gate {
   std::vector<std::string> processors;
 };
 
-struct GatedOffer {
-  // Artifacts behind a gate are not yet withheld in it.
-  v1::Offer offer;
+struct Gating {
   std::vector<Gate> gates;
+  // Artifacts that its hosts take no turn for, and must not fall back on.
+  std::vector<std::string> closed;
 };
 
 // Does not depend on who holds a turn, so it can be kept while turns change.
-GatedOffer GateOffer(const Listing& listing, const v1::CohortTraits& traits);
+Gating GatingOf(const Listing& listing, const v1::CohortTraits& traits);
 
-// Marks an artifact as waiting for this host's turn.
-void Withhold(const std::string& artifact_id, v1::Offer& offer);
+// What is sent to a host of the cohort that must wait for those artifacts.
+v1::Offer HostOffer(const Listing& listing, const v1::CohortTraits& traits,
+                    absl::Span<const std::string> awaited);
 
 enum class Admission { kAdmitted, kMayTakeTurn, kMustWait };
 

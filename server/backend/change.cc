@@ -11,6 +11,7 @@
 #include "db/listing_rows.h"
 #include "policy/channel/rollout.h"
 #include "policy/fleet.h"
+#include "policy/phrases.h"
 
 namespace gfxdepot::server {
 namespace {
@@ -22,11 +23,14 @@ absl::Status AddImpacts(db::Sql& sql, const policy::Listing& before,
                         const policy::Listing& after,
                         v1::ChangeResponse& response) {
   for (const auto& [name, channel] : after.channels) {
-    const v1::Offer old_offer = policy::ChannelOffer(before, name);
-    const v1::Offer new_offer = policy::ChannelOffer(after, name);
-    if (StableBytes(old_offer) == StableBytes(new_offer)) continue;
+    const policy::Stock had = policy::ChannelStock(before, name);
+    const policy::Stock has = policy::ChannelStock(after, name);
+    if (had.builds == has.builds && had.signatures == has.signatures &&
+        StableBytes(had.rules) == StableBytes(has.rules)) {
+      continue;
+    }
     ASSIGN_OR_RETURN(const auto cohorts, db::LoadCohorts(sql, name));
-    RETURN_IF_ERROR(AddImpact(name, cohorts, old_offer, new_offer, response));
+    RETURN_IF_ERROR(AddImpact(name, cohorts, had, has, response));
   }
   return absl::OkStatus();
 }
@@ -48,8 +52,7 @@ v1::Rollout NewRollout(const v1::ArtifactSummary& artifact,
 void Edit::Describe(std::string action, const std::string& artifact_id,
                     std::string detail) {
   deed.action = std::move(action);
-  deed.subject =
-      policy::ArtifactLabel(*listing.artifacts.at(artifact_id).summary);
+  deed.subject = policy::BuildLabel(*listing.artifacts.at(artifact_id).summary);
   deed.detail = std::move(detail);
 }
 
@@ -81,7 +84,7 @@ absl::StatusOr<v1::ChangeResponse> ApplyChange(
 
 absl::Status AddImpact(const std::string& channel,
                        absl::Span<const v1::Cohort> cohorts,
-                       const v1::Offer& before, const v1::Offer& after,
+                       const policy::Stock& before, const policy::Stock& after,
                        v1::ChangeResponse& response) {
   ASSIGN_OR_RETURN(const v1::Impact more,
                    policy::ImpactOf(cohorts, before, after));

@@ -33,10 +33,10 @@ absl::StatusOr<v1::ChangeResponse> ApplyChange(
     const Call& call, const v1::ChangeOptions& options,
     absl::FunctionRef<absl::Status(Edit&)> edit);
 
-// Adds to the response what the step from one offer to another does.
+// Adds to the response what the step from one stock to another does.
 absl::Status AddImpact(const std::string& channel,
                        absl::Span<const v1::Cohort> cohorts,
-                       const v1::Offer& before, const v1::Offer& after,
+                       const policy::Stock& before, const policy::Stock& after,
                        v1::ChangeResponse& response);
 
 // Puts an artifact in a channel, with a rollout if it replaces anything.

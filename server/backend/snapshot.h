@@ -6,13 +6,12 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
 #include "base/digest.h"
 #include "db/counters.h"
 #include "db/sql/database.h"
@@ -28,14 +27,14 @@ class Memo {
  public:
   // Null if it is not known.
   std::shared_ptr<const Value> Find(const Key& key) const {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     const auto found = values_.find(key);
     return found == values_.end() ? nullptr : found->second;
   }
 
   std::shared_ptr<const Value> Keep(const Key& key, Value value) {
     auto kept = std::make_shared<const Value>(std::move(value));
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     if (values_.size() >= kCapacity) values_.clear();
     values_.insert_or_assign(key, kept);
     return kept;
@@ -44,14 +43,15 @@ class Memo {
  private:
   static constexpr size_t kCapacity = size_t{1} << 20;
 
-  mutable std::mutex mutex_;
-  absl::flat_hash_map<Key, std::shared_ptr<const Value>> values_;
+  mutable absl::Mutex mutex_;
+  absl::flat_hash_map<Key, std::shared_ptr<const Value>> values_
+      ABSL_GUARDED_BY(mutex_);
 };
 
 // What a check-in needs to know of a cohort, to see that nothing has changed.
 struct CohortPlan {
   v1::CohortTraits traits;
-  std::vector<policy::Gate> gates;
+  policy::Gating gating;
   // Of its offer, with every gate open.
   Digest offer_digest;
 };
@@ -80,14 +80,12 @@ class SnapshotCache {
   std::shared_ptr<const Snapshot> Recent() const;
 
  private:
-  absl::StatusOr<std::shared_ptr<const Snapshot>> Reload(db::Sql& sql);
-
   db::Database& catalog_;
   // Held while loading, so that one thread does it for all.
-  std::mutex loading_;
-  mutable std::mutex mutex_;
-  std::shared_ptr<const Snapshot> latest_;
-  bool reachable_ = false;
+  absl::Mutex loading_ ABSL_ACQUIRED_BEFORE(mutex_);
+  mutable absl::Mutex mutex_;
+  std::shared_ptr<const Snapshot> latest_ ABSL_GUARDED_BY(mutex_);
+  bool reachable_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace gfxdepot::server

@@ -4,7 +4,7 @@
 #include "base/status.h"
 #include "db/counters.h"
 #include "db/schema.h"
-#include "policy/channel/cohort.h"
+#include "policy/resolve.h"
 #include "server/access/token_handlers.h"
 #include "server/backend/change.h"
 #include "server/fleet/check_in.h"
@@ -14,8 +14,18 @@ namespace gfxdepot::server {
 namespace {
 
 v1::Choice ChoiceOf(const TestHost& host) {
+  policy::RootFacts root = {.profile = host.report.profile(),
+                            .installed = host.installed};
+  for (const v1::ValidationResult& result : host.report.results()) {
+    if (!policy::IsFailure(result.outcome())) continue;
+    root.failures.emplace(result.artifact_id(), result.processor());
+  }
+  const auto tables = policy::TablesFor(
+      policy::RulesFor(host.report.trust(), host.offer.rules()));
   const v1::Resolution resolution =
-      policy::ResolveCohort(policy::TraitsOf(host.report), host.offer).value();
+      policy::PlanRoot(root, policy::ShortlistOf(host.offer), *tables.value())
+          .value()
+          .resolution;
   return resolution.choices().empty() ? v1::Choice() : resolution.choices(0);
 }
 
@@ -108,6 +118,10 @@ void Deployment::Sync(TestHost& host, v1::Outcome outcome) {
   result.set_outcome(outcome);
   *result.mutable_create_time() = ToTimestamp(now_);
   if (outcome == v1::OUTCOME_PASSED) {
+    const policy::Shortlist offered = policy::ShortlistOf(host.offer);
+    if (auto* build = policy::FindContender(offered, choice.artifact_id())) {
+      host.installed["rocblas"] = {build->artifact, {result.processor()}};
+    }
     host.report.clear_installations();
     v1::Installation& installed = *host.report.add_installations();
     installed.set_name("rocblas");

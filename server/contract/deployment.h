@@ -5,11 +5,13 @@
 #ifndef GFXDEPOT_SERVER_CONTRACT_DEPLOYMENT_H_
 #define GFXDEPOT_SERVER_CONTRACT_DEPLOYMENT_H_
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "os/file.h"
+#include "policy/planner.h"
 #include "proto/artifacts.pb.h"
 #include "proto/hosts.pb.h"
 #include "server/access/access.h"
@@ -20,12 +22,14 @@ namespace gfxdepot::server {
 // The location of an empty catalog. Each engine's file defines it.
 std::string NewCatalog(const Path& folder);
 
-// Stands for an agent: it reports what the test says, and keeps its offer.
+// Stands for an agent: it reports what the test says, keeps its offer, and
+// chooses with an agent's planner.
 struct TestHost {
   Credentials credentials;
   v1::HostReport report;
   v1::CheckInResponse last;
   v1::Offer offer;
+  std::map<std::string, policy::InUse> installed;
 };
 
 class Deployment : public ::testing::Test {

@@ -1,5 +1,8 @@
+#include "db/hosts.h"
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "policy/channel/cohort.h"
 #include "policy/channel/retention.h"
 #include "server/access/audit_handlers.h"
 #include "server/contract/deployment.h"
@@ -18,6 +21,11 @@ namespace {
 using ::absl::StatusCode;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
+
+template <typename Type>
+Type Message(const std::string& text) {
+  return Text(text);
+}
 
 class Fleet : public Deployment {
  protected:
@@ -249,6 +257,48 @@ TEST_F(Fleet, AnOptInServesADeviceAndAnUnsafeOneIsRefused) {
                                 "'gfx906' device_processor: 'gfx1201' } }")),
       StatusIs(StatusCode::kInvalidArgument));
   EXPECT_EQ(GetRules(Admin(), {})->opt_ins_size(), 1);
+}
+
+TEST_F(Fleet, AHostsOwnOptInCountsAndWithKeysTheServersDoesNot) {
+  Upload("1", {"gfx1200"});
+  TestHost host = NewHost("rdna4", "gfx1201");
+  const std::string opt_in =
+      "opt_ins { code_processor: 'gfx1200' device_processor: 'gfx1201' }";
+  *host.report.mutable_trust() = Message<v1::Trust>(opt_in);
+  EXPECT_EQ(Wanted(host), "1");
+  EXPECT_EQ(Coverage().gap_hosts(), 0);
+  ASSERT_OK(UpdateRules(Admin(), Text("add { " + opt_in + " }")));
+  host.report.clear_trust();
+  host.report.mutable_trust()->add_keys(std::string(32, 'k'));
+  EXPECT_EQ(Wanted(host), "");
+  EXPECT_EQ(Coverage().gap_hosts(), 1);
+}
+
+TEST_F(Fleet, WhatAHostTrustsIsBounded) {
+  const TestHost host = NewHost("navi", "gfx1030");
+  std::string many;
+  for (int i = 0; i <= 1000; ++i)
+    many += "keys: '" + std::string(32, 'k') + "' ";
+  for (const std::string& trust :
+       {many, std::string("keys: 'short'"), std::string("opt_ins {}")}) {
+    TestHost garbled = host;
+    *garbled.report.mutable_trust() = Message<v1::Trust>(trust);
+    EXPECT_THAT(CheckIn(garbled), StatusIs(StatusCode::kInvalidArgument));
+  }
+}
+
+TEST_F(Fleet, AReportThatAnOlderServerStoredGainsItsTraits) {
+  Upload("1", {"gfx1030"});
+  TestHost host = NewHost("navi", "gfx1030");
+  host.report.set_channel("stable");
+  const v1::CohortTraits fewer = policy::TraitsOf(host.report);
+  host.report.mutable_trust()->add_keys(std::string(32, 'k'));
+  ASSERT_OK(backend_->catalog().Write([&](db::Sql& sql) {
+    return db::SaveHost(sql, "navi", host.report, fewer, now_).status();
+  }));
+  EXPECT_EQ(Coverage().gap_hosts(), 0);
+  ASSERT_OK(CheckIn(host));
+  EXPECT_EQ(Coverage().gap_hosts(), 1);
 }
 
 TEST_F(Fleet, RetentionKeepsWhatIsNewPinnedOrNeeded) {

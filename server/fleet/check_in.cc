@@ -1,9 +1,12 @@
 #include "server/fleet/check_in.h"
 
+#include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "artifact/signature.h"
 #include "db/hosts.h"
 #include "db/listing_rows.h"
 #include "db/tokens.h"
@@ -16,6 +19,8 @@ namespace gfxdepot::server {
 namespace {
 
 constexpr int kMaxLabels = 256;
+// Of trusted keys, and of opt-ins.
+constexpr int kMaxTrusted = 1000;
 
 struct Receipt {
   // Who wrote it, and when: see StampOf.
@@ -34,6 +39,19 @@ Receipt ParseReceipt(const std::string& bytes) {
       absl::StrSplit(bytes, absl::MaxSplits(' ', 2));
   parts.resize(3);
   return {std::move(parts[0]), std::move(parts[1]), std::move(parts[2])};
+}
+
+absl::Status CheckTrust(const v1::Trust& trust) {
+  RETURN_IF_ERROR(CheckCount("trusted keys", trust.keys_size(), kMaxTrusted));
+  RETURN_IF_ERROR(CheckCount("opt-ins", trust.opt_ins_size(), kMaxTrusted));
+  for (const std::string& key : trust.keys()) {
+    RETURN_IF_ERROR(artifact::PublicKey::FromBytes(key).status());
+  }
+  for (const v1::SubstitutionOptIn& opt_in : trust.opt_ins()) {
+    RETURN_IF_ERROR(gpu::Processor::Parse(opt_in.device_processor()).status());
+    RETURN_IF_ERROR(gpu::Processor::Parse(opt_in.code_processor()).status());
+  }
+  return absl::OkStatus();
 }
 
 absl::Status CheckReport(const v1::HostReport& report) {
@@ -55,7 +73,7 @@ absl::Status CheckReport(const v1::HostReport& report) {
           device.target(), " is not the canonical target of a device"));
     }
   }
-  return absl::OkStatus();
+  return CheckTrust(report.trust());
 }
 
 absl::StatusOr<db::HostRow> SaveReport(db::Sql& sql, const std::string& host,
@@ -77,46 +95,53 @@ absl::StatusOr<db::HostRow> SaveReport(db::Sql& sql, const std::string& host,
   return db::SaveHost(sql, host, report, traits, now);
 }
 
-struct Standing {
+struct StoredHost {
   db::HostRow row;
   v1::CohortTraits traits;
 };
 
 // The host as stored, if its report has that digest.
-absl::StatusOr<std::optional<Standing>> FindStanding(
+absl::StatusOr<std::optional<StoredHost>> FindStored(
     const Call& call, const std::string& report_digest) {
   return call.backend.catalog().Read(
-      [&](db::Sql& sql) -> absl::StatusOr<std::optional<Standing>> {
+      [&](db::Sql& sql) -> absl::StatusOr<std::optional<StoredHost>> {
         ASSIGN_OR_RETURN(auto row, db::FindHostRow(sql, call.caller->host()));
         if (!row || row->report_digest != report_digest) return std::nullopt;
         ASSIGN_OR_RETURN(auto traits, db::LoadTraits(sql, row->cohort_id));
-        return Standing{*std::move(row), std::move(traits)};
+        return StoredHost{*std::move(row), std::move(traits)};
       });
 }
 
-absl::StatusOr<Standing> TakeReport(const Call& call, v1::HostReport report) {
+absl::StatusOr<StoredHost> TakeReport(const Call& call, v1::HostReport report) {
   ASSIGN_OR_RETURN(*report.mutable_channel(), ChannelName(report.channel()));
   RETURN_IF_ERROR(CheckReport(report));
   ASSIGN_OR_RETURN(auto known,
-                   FindStanding(call, Digest::Of(StableBytes(report)).bytes()));
-  if (known && known->row.live) return *std::move(known);
+                   FindStored(call, Digest::Of(StableBytes(report)).bytes()));
+  if (known && known->row.live) {
+    // An earlier release may have stored it, and seen fewer traits in it.
+    v1::CohortTraits traits = policy::TraitsOf(report);
+    *traits.mutable_pinned_versions() = known->traits.pinned_versions();
+    if (db::CohortIdOf(traits) == known->row.cohort_id) {
+      return *std::move(known);
+    }
+  }
   return call.backend.catalog().Write(
-      [&](db::Sql& sql) -> absl::StatusOr<Standing> {
+      [&](db::Sql& sql) -> absl::StatusOr<StoredHost> {
         ASSIGN_OR_RETURN(auto row, SaveReport(sql, call.caller->host(), report,
                                               call.backend.Now()));
         ASSIGN_OR_RETURN(auto traits, db::LoadTraits(sql, row.cohort_id));
-        return Standing{std::move(row), std::move(traits)};
+        return StoredHost{std::move(row), std::move(traits)};
       });
 }
 
 std::shared_ptr<const CohortPlan> PlanFor(const Snapshot& snapshot,
-                                          const Standing& standing) {
-  if (auto plan = snapshot.plans->Find(standing.row.cohort_id)) return plan;
-  policy::GatedOffer gated =
-      policy::GateOffer(*snapshot.listing, standing.traits);
-  return snapshot.plans->Keep(standing.row.cohort_id,
-                              {standing.traits, std::move(gated.gates),
-                               Digest::Of(StableBytes(gated.offer))});
+                                          const StoredHost& stored) {
+  if (auto plan = snapshot.plans->Find(stored.row.cohort_id)) return plan;
+  policy::Gating gating = policy::GatingOf(*snapshot.listing, stored.traits);
+  const Digest offer = Digest::Of(StableBytes(
+      policy::HostOffer(*snapshot.listing, stored.traits, gating.closed)));
+  return snapshot.plans->Keep(stored.row.cohort_id,
+                              {stored.traits, std::move(gating), offer});
 }
 
 std::string EtagOf(const CohortPlan& plan,
@@ -137,7 +162,7 @@ policy::Admission AdmissionOf(const Call& call, const CohortPlan& plan,
 absl::StatusOr<std::vector<std::string>> PassGates(const Call& call,
                                                    const CohortPlan& plan) {
   std::vector<std::string> withheld;
-  for (const policy::Gate& gate : plan.gates) {
+  for (const policy::Gate& gate : plan.gating.gates) {
     const policy::Admission admission = AdmissionOf(call, plan, gate);
     bool admitted = admission == policy::Admission::kAdmitted;
     if (admission == policy::Admission::kMayTakeTurn) {
@@ -159,7 +184,7 @@ std::optional<v1::CheckInResponse> CheckInFromMemory(
   const auto plan = call.snapshot->plans->Find(receipt.cohort_id);
   if (plan == nullptr) return std::nullopt;
   std::vector<std::string> withheld;
-  for (const policy::Gate& gate : plan->gates) {
+  for (const policy::Gate& gate : plan->gating.gates) {
     const policy::Admission admission = AdmissionOf(call, *plan, gate);
     if (admission == policy::Admission::kMayTakeTurn) return std::nullopt;
     if (admission == policy::Admission::kMustWait) {
@@ -178,32 +203,32 @@ absl::StatusOr<v1::CheckInResponse> CheckIn(const Call& call,
                                             const v1::CheckInRequest& request) {
   if (auto unchanged = CheckInFromMemory(call, request)) return *unchanged;
   v1::CheckInResponse response;
-  std::optional<Standing> standing;
+  std::optional<StoredHost> stored;
   if (request.has_report()) {
-    ASSIGN_OR_RETURN(standing, TakeReport(call, request.report()));
+    ASSIGN_OR_RETURN(stored, TakeReport(call, request.report()));
   } else {
     ASSIGN_OR_RETURN(
-        standing,
-        FindStanding(call, ParseReceipt(request.receipt()).report_digest));
+        stored,
+        FindStored(call, ParseReceipt(request.receipt()).report_digest));
   }
-  response.set_report_needed(!standing);
-  if (!standing) return response;
+  response.set_report_needed(!stored);
+  if (!stored) return response;
   call.backend.NoteSeen(call.caller->host());
   // The stamp is from before the row was read, so it never vouches for a
   // cohort that a pin has changed since.
-  response.set_receipt(absl::StrCat(StampOf(call), " ", standing->row.cohort_id,
-                                    " ", standing->row.report_digest));
+  response.set_receipt(absl::StrCat(StampOf(call), " ", stored->row.cohort_id,
+                                    " ", stored->row.report_digest));
 
   // The report itself may have halted or widened a rollout.
   Call later = call;
   ASSIGN_OR_RETURN(later.snapshot, call.backend.snapshots().Fresh());
-  const auto plan = PlanFor(*later.snapshot, *standing);
-  ASSIGN_OR_RETURN(const auto withheld, PassGates(later, *plan));
+  const auto plan = PlanFor(*later.snapshot, *stored);
+  ASSIGN_OR_RETURN(auto withheld, PassGates(later, *plan));
   response.set_offer_etag(EtagOf(*plan, withheld));
   if (response.offer_etag() != request.offer_etag()) {
-    v1::Offer& offer = *response.mutable_offer();
-    offer = policy::GateOffer(later.listing(), plan->traits).offer;
-    for (const std::string& id : withheld) policy::Withhold(id, offer);
+    std::ranges::copy(plan->gating.closed, std::back_inserter(withheld));
+    *response.mutable_offer() =
+        policy::HostOffer(later.listing(), plan->traits, withheld);
   }
   return response;
 }

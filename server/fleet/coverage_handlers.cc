@@ -39,7 +39,7 @@ absl::StatusOr<v1::CoverageReport> GetCoverage(
     }
     ASSIGN_OR_RETURN(v1::CoverageReport report,
                      policy::CoverageOf(
-                         cohorts, policy::ChannelOffer(call.listing(), channel),
+                         cohorts, policy::ChannelStock(call.listing(), channel),
                          request.filter()));
     if (request.names_per_gap() <= 0) return report;
     for (v1::CoverageGap& gap : *report.mutable_gaps()) {

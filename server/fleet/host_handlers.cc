@@ -79,9 +79,9 @@ absl::StatusOr<v1::GetHostResponse> GetHost(const Call& call,
             response.mutable_history()->Assign(history.begin(), history.end());
             return db::LoadTraits(sql, response.host().cohort_id());
           }));
-  ASSIGN_OR_RETURN(*response.mutable_resolution(),
-                   policy::ResolveCohort(
-                       traits, policy::CohortOffer(call.listing(), traits)));
+  ASSIGN_OR_RETURN(
+      *response.mutable_resolution(),
+      policy::Foresee(traits, policy::CohortStock(call.listing(), traits)));
   return response;
 }
 

@@ -118,9 +118,11 @@ absl::Status AddImpactOf(const Move& move, Edit& edit) {
   cohorts.reserve(move.cohorts.size());
   for (const auto& [id, cohort] : move.cohorts) cohorts.push_back(cohort);
   const std::string& channel = move.before.channel();
-  const v1::Offer offer = policy::ChannelOffer(edit.listing, channel);
-  return AddImpact(channel, cohorts, policy::OfferFor(move.before, offer),
-                   policy::OfferFor(move.after, offer), edit.response);
+  policy::Stock before = policy::ChannelStock(edit.listing, channel);
+  policy::Stock after = before;
+  policy::KeepToPins(move.before, before.builds);
+  policy::KeepToPins(move.after, after.builds);
+  return AddImpact(channel, cohorts, before, after, edit.response);
 }
 
 }  // namespace

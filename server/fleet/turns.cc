@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "db/audit.h"
 #include "db/listing_rows.h"
+#include "policy/phrases.h"
 
 namespace gfxdepot::server {
 namespace {
@@ -41,14 +42,13 @@ absl::Status SaveVerdicts(db::Sql& sql, const v1::Rollout& before,
         old_stages[progress.processor()] == Progress::HALTED) {
       continue;
     }
-    RETURN_IF_ERROR(
-        db::Audit(sql,
-                  {"gfxdepot", "halt",
-                   absl::StrCat(after.name(), " ", after.version(), " (",
-                                ShortId(after.artifact_id()), ")"),
-                   absl::StrCat(progress.processor(), " in ", after.channel(),
-                                ": ", progress.halt_reason())},
-                  now));
+    RETURN_IF_ERROR(db::Audit(
+        sql,
+        {"gfxdepot", "halt",
+         policy::BuildLabel(after.name(), after.version(), after.artifact_id()),
+         absl::StrCat(progress.processor(), " in ", after.channel(), ": ",
+                      progress.halt_reason())},
+        now));
   }
   return db::Advance(sql, db::Counter::kListing).status();
 }

@@ -33,7 +33,7 @@ void WaitingRoom::Enter(const void* ticket, const Call& call,
   waiter->request.set_receipt(answer->receipt());
   waiter->request.set_offer_etag(answer->offer_etag());
   {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     if (!closed_) {
       waiters_.emplace(ticket, std::move(waiter));
       ++backend_.activity().waiting_hosts;
@@ -53,7 +53,7 @@ void WaitingRoom::Review() {
   const absl::Time now = backend_.Now();
   std::vector<std::pair<const void*, std::shared_ptr<Waiter>>> due;
   {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     for (const auto& [ticket, waiter] : waiters_) {
       if (waiter->deadline <= now ||
           (snapshot.ok() && waiter->versions != (*snapshot)->versions)) {
@@ -91,7 +91,7 @@ void WaitingRoom::Dismiss(const void* ticket, const Waiter* expected,
                           absl::StatusOr<v1::CheckInResponse> answer) {
   std::shared_ptr<Waiter> waiter;
   {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     const auto found = waiters_.find(ticket);
     if (found == waiters_.end()) return;
     if (expected != nullptr && found->second.get() != expected) return;
@@ -103,10 +103,10 @@ void WaitingRoom::Dismiss(const void* ticket, const Waiter* expected,
 }
 
 void WaitingRoom::Close() {
-  std::unique_lock lock(mutex_);
+  absl::ReleasableMutexLock lock(&mutex_);
   closed_ = true;
   const auto waiters = std::exchange(waiters_, {});
-  lock.unlock();
+  lock.Release();
   for (const auto& [ticket, waiter] : waiters) waiter->reply(ShuttingDown());
 }
 

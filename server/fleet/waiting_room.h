@@ -7,8 +7,8 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 
+#include "absl/synchronization/mutex.h"
 #include "proto/hosts.pb.h"
 #include "server/access/access.h"
 #include "server/backend/backend.h"
@@ -56,9 +56,10 @@ class WaitingRoom {
                absl::StatusOr<v1::CheckInResponse> answer);
 
   Backend& backend_;
-  mutable std::mutex mutex_;
-  std::map<const void*, std::shared_ptr<Waiter>> waiters_;
-  bool closed_ = false;
+  absl::Mutex mutex_;
+  std::map<const void*, std::shared_ptr<Waiter>> waiters_
+      ABSL_GUARDED_BY(mutex_);
+  bool closed_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace gfxdepot::server

@@ -89,7 +89,8 @@ absl::StatusOr<v1::Channel> UpdateChannel(
 absl::StatusOr<v1::Offer> GetOffer(const Call& call,
                                    const v1::GetOfferRequest& request) {
   ASSIGN_OR_RETURN(const std::string channel, ChannelName(request.channel()));
-  return policy::ChannelOffer(call.listing(), channel);
+  const policy::Stock stock = policy::ChannelStock(call.listing(), channel);
+  return policy::OfferOf(stock.builds, stock.rules);
 }
 
 absl::StatusOr<v1::Resolution> Resolve(const Call& call,
@@ -100,8 +101,9 @@ absl::StatusOr<v1::Resolution> Resolve(const Call& call,
   RETURN_IF_ERROR(CheckCount("names", request.names_size(), kMaxNames));
   const std::vector<std::string> names(request.names().begin(),
                                        request.names().end());
-  return policy::Resolve(request.profile(),
-                         policy::ChannelOffer(call.listing(), channel), names);
+  const policy::Stock stock = policy::ChannelStock(call.listing(), channel);
+  ASSIGN_OR_RETURN(const auto tables, policy::TablesFor(stock.rules));
+  return policy::Resolve(request.profile(), stock.builds, names, *tables);
 }
 
 absl::StatusOr<v1::ChangeResponse> Promote(const Call& call,

@@ -8,6 +8,7 @@
 #include "db/listing_rows.h"
 #include "db/uploads.h"
 #include "policy/channel/retention.h"
+#include "policy/phrases.h"
 #include "server/backend/change.h"
 #include "server/backend/stored.h"
 
@@ -31,11 +32,11 @@ absl::Status Retire(Edit& edit, v1::CollectGarbageResponse& response) {
     retired.set_deleted(deleted);
     edit.listing.channels.at(channel).publications.erase(id);
     edit.listing.channels.at(channel).rollouts.erase(id);
-    RETURN_IF_ERROR(db::Audit(edit.sql,
-                              {edit.deed.actor, deleted ? "delete" : "withdraw",
-                               policy::ArtifactLabel(summary),
-                               "by the retention rules of " + channel},
-                              edit.now));
+    RETURN_IF_ERROR(db::Audit(
+        edit.sql,
+        {edit.deed.actor, deleted ? "delete" : "withdraw",
+         policy::BuildLabel(summary), "by the retention rules of " + channel},
+        edit.now));
   }
   for (const auto& [channel, id, deleted] : plan) {
     if (deleted) policy::RemoveArtifact(edit.listing, id);

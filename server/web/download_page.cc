@@ -9,10 +9,11 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "artifact/output/zip_export.h"
 #include "base/status.h"
+#include "client/fetch.h"
 #include "gpu/identify.h"
 #include "policy/resolve.h"
+#include "server/backend/request.h"
 #include "server/backend/stored.h"
 #include "server/publish/channel_handlers.h"
 #include "server/web/handlers.h"
@@ -20,6 +21,22 @@
 
 namespace gfxdepot::server::web {
 namespace {
+
+class StoreSource final : public client::ArtifactSource {
+ public:
+  explicit StoreSource(store::Store& store) : store_(store), pieces_(store) {}
+
+  absl::StatusOr<artifact::SignedManifest> GetManifest(
+      const Digest& id) override {
+    ASSIGN_OR_RETURN(auto manifest, LoadManifest(store_, id.hex()));
+    return artifact::SignedManifest{std::move(manifest), {}};
+  }
+  artifact::PieceSource& pieces() override { return pieces_; }
+
+ private:
+  store::Store& store_;
+  StoredPieces pieces_;
+};
 
 std::vector<std::string> ChannelsFor(const Call& call) {
   std::vector<std::string> names;
@@ -79,13 +96,11 @@ absl::StatusOr<v1::DeviceList> Identify(const std::string& text,
   return list;
 }
 
-absl::StatusOr<v1::Resolution> ResolveFor(const Visit& visit,
-                                          const v1::Profile& gpus) {
+absl::StatusOr<client::Order> OrderOf(const Visit& visit,
+                                      const v1::DeviceList& gpus) {
   static const RE2 kVersion(
       R"((?i)(?:(?:rocm|hip|sdk|v) ?)*(\d+(?:\.\d+)*)\S*)");
-  v1::ResolveRequest request;
-  request.set_channel(ChannelOf(visit.call, visit.request));
-  v1::Profile& profile = *request.mutable_profile() = gpus;
+  v1::Profile profile = policy::ProfileOf(gpus);
   profile.set_os(FieldOr(visit.request, "os", "windows"));
   if (profile.os() != "linux" && profile.os() != "windows") {
     return absl::InvalidArgumentError("the OS must be linux or windows");
@@ -96,7 +111,16 @@ absl::StatusOr<v1::Resolution> ResolveFor(const Visit& visit,
     return absl::InvalidArgumentError(
         "write the ROCm version like 6.2, or leave it empty");
   }
-  return Resolve(visit.call, request);
+  RETURN_IF_ERROR(CheckCount("devices", profile.devices_size(), kMaxDevices));
+  return client::Order{profile};
+}
+
+absl::StatusOr<client::VettedOffer> OfferOf(const Visit& visit,
+                                            StoreSource& source) {
+  v1::GetOfferRequest request;
+  request.set_channel(ChannelOf(visit.call, visit.request));
+  ASSIGN_OR_RETURN(const v1::Offer offer, GetOffer(visit.call, request));
+  return client::VettedOffer(offer, source, {});
 }
 
 void ShowDevices(const v1::DeviceList& list, Section body) {
@@ -130,15 +154,17 @@ absl::Status ShowVerdict(const Visit& visit, Section body) {
                           &v1::Device::processor)) {
     return absl::OkStatus();
   }
-  const v1::Profile gpus = policy::ProfileOf(list);
-  ASSIGN_OR_RETURN(const v1::Resolution resolution, ResolveFor(visit, gpus));
+  StoreSource source(visit.site.backend.store());
+  ASSIGN_OR_RETURN(const client::Order order, OrderOf(visit, list));
+  ASSIGN_OR_RETURN(const auto offer, OfferOf(visit, source));
+  ASSIGN_OR_RETURN(const auto resolution, client::Choose(offer, order));
   for (const bool fits : {true, false}) {
     for (const v1::Choice& choice : resolution.choices()) {
       if (choice.artifact_id().empty() == fits) continue;
       ShowChoice(visit.call, choice, body.Add("CHOICE"));
     }
   }
-  body.Set("GPUS", WriteGpus(gpus))
+  body.Set("GPUS", WriteGpus(order.profile))
       .Show("NOTHING",
             std::ranges::all_of(resolution.choices(), &std::string::empty,
                                 &v1::Choice::artifact_id))
@@ -158,16 +184,10 @@ std::string FileNameOf(const v1::Choice& choice) {
   return name + ".zip";
 }
 
-absl::Status BuildZip(store::Store& store, const v1::Choice& choice,
-                      const artifact::ZipOptions& options, const Path& file) {
-  ASSIGN_OR_RETURN(const artifact::Manifest manifest,
-                   LoadManifest(store, choice.artifact_id()));
-  const std::vector<std::string> processors(choice.cut_processors().begin(),
-                                            choice.cut_processors().end());
-  StoredPieces pieces(store);
-  return artifact::WriteZip(manifest, artifact::Cut::For(manifest, processors),
-                            pieces, file, options)
-      .status();
+std::vector<std::string> ZipNotes(const v1::Resolution& resolution) {
+  std::vector<std::string> notes = Variables(resolution);
+  for (auto& note : notes) note = "Set " + note + " for the program.";
+  return notes;
 }
 
 }  // namespace
@@ -219,30 +239,30 @@ absl::StatusOr<Response> DownloadPage(const Visit& visit) {
 absl::StatusOr<Response> DownloadZip(const Visit& visit) {
   const Request& request = visit.request;
   const std::string layout = FieldOr(request, "layout", "plain");
-  artifact::ZipOptions options;
-  ASSIGN_OR_RETURN(options.layout, artifact::ParseZipLayout(layout));
+  ASSIGN_OR_RETURN(const auto zip_layout, artifact::ParseZipLayout(layout));
   ASSIGN_OR_RETURN(const auto tables,
                    gpu::Tables::With(visit.call.listing().rules));
   ASSIGN_OR_RETURN(const auto list, ReadGpus(request.Field("gpus"), tables));
-  ASSIGN_OR_RETURN(const v1::Resolution resolution,
-                   ResolveFor(visit, policy::ProfileOf(list)));
+  StoreSource source(visit.site.backend.store());
+  ASSIGN_OR_RETURN(const client::Order order, OrderOf(visit, list));
+  ASSIGN_OR_RETURN(auto offer, OfferOf(visit, source));
+  ASSIGN_OR_RETURN(const auto resolution, client::Choose(offer, order));
   const auto choice = std::ranges::find(
       resolution.choices(), request.Field("name"), &v1::Choice::name);
   if (choice == resolution.choices().end() || choice->artifact_id().empty()) {
     return absl::NotFoundError(
         "the channel has no such download now; ask the download page again");
   }
-  for (const std::string& setting : Variables(resolution)) {
-    options.notes.push_back("Set " + setting + " for the program.");
-  }
   const std::string key =
       absl::StrCat(choice->artifact_id(), " ", layout, " ",
                    absl::StrJoin(choice->cut_processors(), ","), " ",
-                   absl::StrJoin(options.notes, " "));
-  ASSIGN_OR_RETURN(
-      const ZipCache::Zip zip, visit.site.zips.Get(key, [&](const Path& file) {
-        return BuildZip(visit.site.backend.store(), *choice, options, file);
-      }));
+                   absl::StrJoin(ZipNotes(resolution), " "));
+  ASSIGN_OR_RETURN(const ZipCache::Zip zip,
+                   visit.site.zips.Get(key, [&](const Path& file) {
+                     return client::Fetch(offer, order, choice->artifact_id(),
+                                          {file, zip_layout, ZipNotes})
+                         .status();
+                   }));
   return Response{.type = "application/zip",
                   .headers = {{"Content-Disposition",
                                absl::StrCat("attachment; filename=\"",

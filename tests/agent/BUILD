@@ -38,6 +38,7 @@ unit_test(
     data = ["//:getting_started_pages"],
     deps = [
         ":host_fixture",
+        "//proto:coverage_report",
         "//testing:ports",
         "//testing/packs",
         "//tests/harness",

@@ -11,6 +11,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "artifact/signature.h"
+#include "proto/coverage_report.pb.h"
 #include "tests/agent/host_fixture.h"
 #include "tests/harness/test_server.h"
 
@@ -20,6 +21,7 @@ namespace {
 using simulation::Flaw;
 using ::testing::AllOf;
 using ::testing::HasSubstr;
+using ::testing::Not;
 
 // Stands where systemd would.
 class NotifySocket {
@@ -70,6 +72,14 @@ class DaemonTest : public HostFixture {
   ProcessResult Stop() {
     agent_->Signal(SIGTERM);
     return agent_->Wait(absl::Minutes(1));
+  }
+
+  // The version that the server expects its one host to choose.
+  std::string Foreseen() const {
+    const auto coverage =
+        OutputOf<v1::CoverageReport>(server_.Run({"coverage", "--json"}));
+    EXPECT_EQ(coverage.rows(0).hosts(), 1);
+    return coverage.rows(0).cells(0).version();
   }
 
   TestServer server_ = TestServer::Start().value();
@@ -170,7 +180,7 @@ TEST_F(DaemonTest, AHostWithATrustedKeyInstallsOnlyWhatItSigned) {
   const auto key = artifact::SigningKey::Generate();
   const Path private_file = scratch_.path() / "publisher.key";
   const Path public_file = scratch_.path() / "publisher.pub";
-  ASSERT_OK(WriteFileDurably(private_file, key.Pem(), 0600));
+  ASSERT_OK(WriteFileDurably(private_file, key.Pem()));
   ASSERT_OK(WriteFileDurably(public_file, key.Public().Pem()));
   Upload({.release = 1}, {"--sign-key", private_file});
   ASSERT_THAT(Sync({"--trust-key", public_file}), ExitsWith(0));
@@ -179,6 +189,27 @@ TEST_F(DaemonTest, AHostWithATrustedKeyInstallsOnlyWhatItSigned) {
   EXPECT_THAT(Sync({"--trust-key", public_file}), ExitsWith(6));
   EXPECT_EQ(host_.LaunchedKernels(), launched);
   EXPECT_EQ(VersionInUse(), "0.1");
+  EXPECT_EQ(Foreseen(), "0.1");
+  ASSERT_THAT(server_.Run({"rule", "add", "processor", "--arch", "gfx1037",
+                           "--generic", "gfx10-3-generic"}),
+              ExitsWith(0));
+  Upload({.release = 2}, {"--sign-key", private_file});
+  EXPECT_EQ(Foreseen(), "0.2");
+  EXPECT_THAT(Sync({"--trust-key", public_file}), ExitsWith(0));
+  EXPECT_EQ(VersionInUse(), "0.2");
+  EXPECT_THAT(*ReadFile(root_ / ".gfxdepot/state.json"),
+              Not(HasSubstr("gfx1037")));
+}
+
+TEST_F(DaemonTest, TheServerForeseesWhatAHostsOwnOptInGivesIt) {
+  ASSERT_OK(host_.ReplaceGpus({"gfx906"}));
+  Upload({.processors = {"gfx900"}});
+  EXPECT_THAT(Sync({"--no-validate"}), ExitsWith(3));
+  EXPECT_EQ(Foreseen(), "");
+  EXPECT_THAT(Sync({"--no-validate", "--allow-substitute", "gfx906=gfx900"}),
+              ExitsWith(0));
+  EXPECT_EQ(VersionInUse(), "0.1");
+  EXPECT_EQ(Foreseen(), "0.1");
 }
 
 }  // namespace

@@ -1,8 +1,9 @@
 // upload, resolve, fetch, export and import, when nothing breaks.
 
-#include <fcntl.h>
-
 #include "artifact/signature.h"
+#include "db/record.h"
+#include "db/schema.h"
+#include "testing/packs/library_writer.h"
 #include "tests/client/fixture.h"
 
 namespace gfxdepot::tests {
@@ -52,7 +53,7 @@ TEST_F(Upload, CarriesThousandsOfSmallFiles) {
   for (int i = 0; i < 1200; ++i) {
     const std::string name = std::to_string(i);
     ASSERT_OK_AND_ASSIGN(const File file,
-                         File::Open(Path(pack) / name, O_WRONLY | O_CREAT));
+                         File::Open(Path(pack) / name, OpenMode::kCreate));
     ASSERT_OK(file.WriteAt(0, name));
   }
   ASSERT_THAT(Run({"upload", pack}), ExitsWith(0));
@@ -268,6 +269,80 @@ TEST_F(Signing, ExportAndImportCarryArtifactsAndSignatures) {
   EXPECT_EQ(TreeOf(At("out")), TreeOf(At("pack2")));
   EXPECT_EQ(Answer<v1::ImportReport>(island, {"import", file}).uploaded_bytes(),
             0);
+}
+
+// A server that has been broken into, with rocblas 0.1 that we have signed.
+class Tampering : public Signing {
+ protected:
+  void SetUp() override {
+    Signing::SetUp();
+    ASSERT_THAT(Run({"upload", Pack(), "--sign-key", At("ours.key")}),
+                ExitsWith(0));
+  }
+
+  void Forge(absl::FunctionRef<void(v1::ArtifactSummary&)> change) {
+    server().Kill();
+    ASSERT_OK_AND_ASSIGN(
+        const auto catalog,
+        db::OpenCatalog((server().data() / "catalog.db").string()));
+    ASSERT_OK(catalog->Write([&](db::Sql& sql) -> absl::Status {
+      ASSIGN_OR_RETURN(auto summaries,
+                       db::QueryRecords<v1::ArtifactSummary>(
+                           sql, "SELECT record FROM summaries"));
+      change(summaries.at(0));
+      return sql.Run("UPDATE summaries SET record = $1",
+                     {db::Encode(summaries[0])});
+    }));
+    ASSERT_OK(server().Restart());
+  }
+
+  ProcessResult Fetch(Arguments arguments, bool trusting = true) {
+    arguments.insert(arguments.begin(), {"fetch", "-o", At("out")});
+    if (trusting) {
+      arguments.insert(arguments.end(), {"--trust-key", At("ours.pub")});
+    }
+    return Run(arguments);
+  }
+};
+
+TEST_F(Tampering, AForgedVersionNameOrTargetIsFoundOut) {
+  Forge([](v1::ArtifactSummary& summary) { summary.set_version("0.9"); });
+  EXPECT_THAT(Fetch({"rocblas=0.9", "--device", "gfx1030"}),
+              ExitsWith(7, "differs from its manifest"));
+  EXPECT_THAT(Fetch({"rocblas=0.9", "--whole", "--sysfs-root", At("")}),
+              ExitsWith(7, "differs from its manifest"));
+  Forge([](v1::ArtifactSummary& summary) {
+    summary.mutable_libraries(0)->mutable_targets(0)->set_id("gfx1201");
+  });
+  EXPECT_THAT(Fetch({"rocblas", "--device", "gfx1201"}), ExitsWith(7));
+  Forge([](v1::ArtifactSummary& summary) { summary.set_name("rocfft"); });
+  EXPECT_THAT(Fetch({"rocfft", "--device", "gfx1030"}), ExitsWith(7));
+  EXPECT_FALSE(Exists(At("out")));
+}
+
+TEST_F(Tampering, NoRuleOfTheServersCountsWithTrustedKeys) {
+  ASSERT_OK(fixtures::WriteLibrary(
+      At("demo"), {.targets = {"gfx11-generic"}, .code_object_version = 6}));
+  ASSERT_THAT(Run({"upload", At("demo"), "--sign-key", At("ours.key")}),
+              ExitsWith(0));
+  const std::pair<Arguments, Arguments> rules[] = {
+      {{"opt-in", "--arch", "gfx904", "--code", "gfx900"},
+       {"rocblas", "--device", "gfx904"}},
+      {{"processor", "--arch", "gfx1109", "--generic", "gfx11-generic"},
+       {"demo", "--device", "gfx1109"}},
+      {{"card", "--arch", "gfx1031", "--pci-id", "1002:744c"},
+       {"rocblas", "--device", "1002:744c"}}};
+  for (auto [rule, order] : rules) {
+    rule.insert(rule.begin(), {"rule", "add"});
+    ASSERT_THAT(Run(rule), ExitsWith(0));
+    EXPECT_THAT(Fetch(order), ExitsWith(3)) << rule[2];
+    EXPECT_THAT(Fetch(order, /*trusting=*/false), ExitsWith(0)) << rule[2];
+  }
+  EXPECT_THAT(Fetch({"rocblas", "--device", "gfx904"}),
+              ExitsWith(3, "--allow-substitute gfx904=gfx900"));
+  EXPECT_THAT(Fetch({"rocblas", "--device", "gfx904", "--allow-substitute",
+                     "gfx904=gfx900"}),
+              ExitsWith(0, "HSA_OVERRIDE_GFX_VERSION=9.0.0"));
 }
 
 using Import = ServerTest;

@@ -1,0 +1,67 @@
+// A build for a machine that keeps no root: chosen, vetted, cut and written.
+
+#ifndef GFXDEPOT_CLIENT_FETCH_H_
+#define GFXDEPOT_CLIENT_FETCH_H_
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "artifact/output/zip_export.h"
+#include "client/vetted_offer.h"
+#include "proto/transfer.pb.h"
+
+namespace gfxdepot::client {
+
+struct WantedBuild {
+  std::string name;
+  // Empty if any will do.
+  std::string version;
+};
+
+struct Order {
+  v1::Profile profile = {};
+  // Empty means all on offer. They are chosen together.
+  std::vector<WantedBuild> builds = {};
+  // The upload byte for byte, and not a cut.
+  bool whole = false;
+  // If set, and the first name has nothing that fits, it gets its newest build
+  // for this OS. Empty for any.
+  std::optional<std::string> or_newest_for = {};
+  // For the resolution.
+  std::vector<std::string> notes = {};
+};
+
+// Downloads nothing, and so takes the offer's word where it is not vetted yet.
+absl::StatusOr<v1::Resolution> Choose(const VettedOffer& offer,
+                                      const Order& order);
+
+struct FetchOutput {
+  // A zip, or a new folder, appears whole or not at all. Until then the folder
+  // has another name, under which a later call goes on with it. In one that
+  // exists, other files stay.
+  Path path;
+  // Nothing for a folder.
+  std::optional<artifact::ZipLayout> zip = {};
+  std::function<std::vector<std::string>(const v1::Resolution&)> zip_notes = {};
+  // For a folder: what these hold is not downloaded.
+  std::vector<std::string> old_folders = {};
+  artifact::Progress progress = {};
+  std::function<void(absl::string_view)> warn = [](absl::string_view) {};
+};
+
+// Vets and writes the build of one of Choose's choices. kDataLoss with the
+// reason FALSE_CLAIM if it would not have been chosen by its true summary.
+absl::StatusOr<v1::FetchReport> Fetch(VettedOffer& offer, const Order& order,
+                                      const std::string& artifact_id,
+                                      const FetchOutput& destination);
+
+// Without sizes.
+v1::FetchReport ReportOf(const v1::Resolution& resolution,
+                         const v1::Choice& choice);
+
+}  // namespace gfxdepot::client
+
+#endif  // GFXDEPOT_CLIENT_FETCH_H_

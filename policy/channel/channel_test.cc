@@ -1,0 +1,187 @@
+// Cohorts, listings, retention and rollouts, on plain values.
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/message.h"
+#include "policy/channel/cohort.h"
+#include "policy/channel/retention.h"
+#include "policy/channel/rollout.h"
+#include "policy/test_offers.h"
+#include "testing/matchers.h"
+#include "testing/text_proto.h"
+
+namespace gfxdepot::policy {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+
+TEST(CohortTest, TheOrderOfListsAndWhatNamesAHostDoNotCount) {
+  const v1::CohortTraits one = TraitsOf(Text(R"(
+      names: ['a', 'b'] labels { key: 'rack' value: '7' }
+      results { artifact_id: 'x' pci_address: '0000:03:00.0' }
+      trust { keys: ['k', 'l'] opt_ins { code_processor: 'gfx900' }
+              opt_ins { code_processor: 'gfx1100' } })"));
+  const v1::CohortTraits other = TraitsOf(Text(R"(
+      names: ['b', 'a'] results { artifact_id: 'x' }
+      trust { keys: ['l', 'k', 'l'] opt_ins { code_processor: 'gfx1100' }
+              opt_ins { code_processor: 'gfx900' } })"));
+  EXPECT_EQ(StableBytes(one), StableBytes(other));
+  EXPECT_THAT(one.trust().keys(), ElementsAre("k", "l"));
+}
+
+// A cohort's id is the digest of these bytes, and catalogs store it.
+TEST(CohortTest, AHostWithDefaultSettingsHasTheTraitsOfTheFirstRelease) {
+  EXPECT_EQ(StableBytes(TraitsOf(Text("channel: 'c' trust {}"))),
+            std::string("\x0a\x00\x12\x01\x63", 5));
+}
+
+TEST(CohortTest, AHostsOwnPinWinsAndThenTheLowestVersion) {
+  const v1::Pin ten = Text("name: 'a' version: '10' label: 'x=1'");
+  const v1::Pin nine = Text("name: 'a' version: '9' label: 'y=1'");
+  const v1::Pin own = Text("name: 'a' version: '11' host: 'own'");
+  const std::vector pins = {ten, nine, own};
+  v1::CohortTraits traits;
+  ApplyPins(pins, "other", {"x=1", "y=1"}, traits);
+  EXPECT_EQ(traits.pinned_versions().at("a"), "9");
+  ApplyPins(pins, "own", {"x=1", "y=1"}, traits);
+  EXPECT_EQ(traits.pinned_versions().at("a"), "11");
+  ApplyPins(pins, "other", {}, traits);
+  EXPECT_TRUE(traits.pinned_versions().empty());
+}
+
+TEST(CohortTest, TheStateIsTheWorstThatHolds) {
+  EXPECT_EQ(StateOf({}), v1::Host::EMPTY);
+  EXPECT_EQ(StateOf(Text("installations { proven: true }")), v1::Host::PROVEN);
+  EXPECT_EQ(StateOf(Text("installations { proven: true } installations {}")),
+            v1::Host::UNPROVEN);
+  EXPECT_EQ(StateOf(Text("verdicts { outcome: OUTCOME_BUSY }")),
+            v1::Host::FAILING);
+}
+
+// The channel has rocblas 1 and 2, and the cohort is a gfx1030 that runs 1.
+class ChannelTest : public ::testing::Test {
+ protected:
+  ChannelTest() {
+    Add("rocblas", "1");
+    Add("rocblas", "2");
+    *traits_.mutable_profile() = HostWith("gfx1030");
+  }
+
+  void Add(const std::string& name, const std::string& version) {
+    v1::Offer offer;
+    const auto summary = std::make_shared<v1::ArtifactSummary>(
+        Publish(offer, name, version, "gfx1030").artifact());
+    listing_.artifacts[summary->id()].summary = summary;
+    channel_.publications[summary->id()] = {++sequence_, absl::UnixEpoch()};
+  }
+
+  v1::Rollout& RollOutTwo() {
+    const v1::Rollout rollout =
+        Text("artifact_id: 'rocblas-2' name: 'rocblas' state: RUNNING");
+    return channel_.rollouts["rocblas-2"] = rollout;
+  }
+
+  std::string Foreseen() const {
+    return Foresee(traits_, CohortStock(listing_, traits_))
+        ->choices(0)
+        .version();
+  }
+
+  Listing listing_;
+  ListedChannel& channel_ = listing_.channels["stable"];
+  int64_t sequence_ = 0;
+  v1::CohortTraits traits_ = Text(R"(channel: 'stable'
+      installations { name: 'rocblas' artifact_id: 'rocblas-1' })");
+};
+
+TEST_F(ChannelTest, AReferenceMustNameOneArtifact) {
+  EXPECT_THAT(FindArtifact(listing_, "ROCBLAS=2"), IsOkAndHolds("rocblas-2"));
+  EXPECT_THAT(FindArtifact(listing_, "rocblas"),
+              StatusIs(absl::StatusCode::kInvalidArgument,
+                       HasSubstr("rocblas 1 (rocblas-1), rocblas 2")));
+  RemoveArtifact(listing_, "rocblas-2");
+  EXPECT_THAT(FindArtifact(listing_, "rocblas"), IsOkAndHolds("rocblas-1"));
+  EXPECT_EQ(Foreseen(), "1");
+}
+
+TEST_F(ChannelTest, AHostsOfferHasItsNamesAndSaysWhatIsWithheld) {
+  Add("hipblaslt", "1");
+  traits_.add_names("rocblas");
+  (*traits_.mutable_pinned_versions())["rocblas"] = "2";
+  const v1::Offer offer =
+      HostOffer(listing_, traits_, {"rocblas-1", "rocblas-2"});
+  ASSERT_EQ(offer.candidates_size(), 2);
+  EXPECT_EQ(offer.candidates(0).withheld_reason(),
+            "the host is pinned to version 2");
+  EXPECT_EQ(offer.candidates(1).withheld_reason(),
+            "its rollout has not reached this host");
+}
+
+TEST_F(ChannelTest, AHaltDoesNotTakeAwayWhatAHostHas) {
+  v1::ProcessorRollout& progress = *RollOutTwo().add_processors();
+  progress.set_processor("gfx1030");
+  progress.set_halt_reason("crash on a");
+  EXPECT_EQ(Foreseen(), "1");
+  traits_.mutable_installations(0)->set_artifact_id("rocblas-2");
+  EXPECT_EQ(Foreseen(), "2");
+}
+
+TEST_F(ChannelTest, OnlyAHostThatWouldTakeABuildTakesATurnForIt) {
+  RollOutTwo();
+  EXPECT_THAT(GatingOf(listing_, traits_).gates.at(0).processors,
+              ElementsAre("gfx1030"));
+  traits_.mutable_trust()->add_keys("key");
+  EXPECT_THAT(GatingOf(listing_, traits_).gates, IsEmpty());
+  listing_.artifacts["rocblas-2"].record.add_signatures()->set_public_key(
+      "key");
+  EXPECT_EQ(GatingOf(listing_, traits_).gates.size(), 1);
+  traits_.mutable_installations(0)->set_held(true);
+  EXPECT_THAT(GatingOf(listing_, traits_).closed, ElementsAre("rocblas-2"));
+  EXPECT_THAT(GatingOf(listing_, traits_).gates, IsEmpty());
+}
+
+TEST_F(ChannelTest, OneCanaryGoesFirstAndAPassMakesRoom) {
+  v1::Rollout& rollout = RollOutTwo();
+  const Gate gate = {"rocblas-2", {"gfx1030"}};
+  ASSERT_EQ(Admit(rollout, gate, "a"), Admission::kMayTakeTurn);
+  TakeTurn(gate, "a", absl::FromUnixSeconds(60), rollout);
+  EXPECT_EQ(Admit(rollout, gate, "a"), Admission::kAdmitted);
+  EXPECT_EQ(Admit(rollout, gate, "b"), Admission::kMustWait);
+  EXPECT_TRUE(CountVerdicts("a", traits_, Text(R"(
+      installations { artifact_id: 'rocblas-2' }
+      verdicts { artifact_id: 'rocblas-2' processor: 'gfx1030'
+                 outcome: OUTCOME_PASSED })"),
+                            rollout));
+  EXPECT_EQ(Admit(rollout, gate, "b"), Admission::kMayTakeTurn);
+  rollout.set_state(v1::Rollout::PAUSED);
+  EXPECT_EQ(Admit(rollout, gate, "b"), Admission::kMustWait);
+}
+
+TEST_F(ChannelTest, RetentionSparesWhatALiveHostHasOrWouldChoose) {
+  Add("rocblas", "3");
+  Add("rocblas", "4");
+  channel_.settings.set_keep_builds(1);
+  traits_.mutable_trust()->add_keys("key");
+  listing_.artifacts["rocblas-2"].record.add_signatures()->set_public_key(
+      "key");
+  v1::Cohort cohort;
+  *cohort.mutable_traits() = traits_;
+  const auto retired = [&](int live_hosts) {
+    cohort.set_live_hosts(live_hosts);
+    std::vector<std::string> ids;
+    for (const auto& one :
+         PlanRetention(listing_, {cohort}, absl::UnixEpoch())) {
+      ids.push_back(one.artifact_id);
+    }
+    return ids;
+  };
+  EXPECT_THAT(retired(1), ElementsAre("rocblas-3"));
+  EXPECT_THAT(retired(0), ElementsAre("rocblas-3", "rocblas-2", "rocblas-1"));
+}
+
+}  // namespace
+}  // namespace gfxdepot::policy
