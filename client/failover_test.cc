@@ -48,8 +48,9 @@ class Failover : public ::testing::Test {
                 absl::Duration /*patience*/,
                 const std::stop_token& /*stop*/) const override {
       test_.tries_.push_back(absl::StrCat(host_, " ", token));
-      if (test_.script_.empty())
+      if (test_.script_.empty()) {
         return {absl::InternalError("one try too many")};
+      }
       const Answer answer = test_.script_.front();
       test_.script_.pop_front();
       return answer(exchange);
@@ -143,8 +144,9 @@ Answer SendsPieces(int count, const Answer& ending, int first = 0) {
       response.Clear();
       response.add_pieces()->set_digest(asked.at(first + i));
       response.mutable_pieces(0)->set_frame(asked.at(first + i));
-      if (absl::Status taken = exchange.receive(i); !taken.ok())
+      if (absl::Status taken = exchange.receive(i); !taken.ok()) {
         return Link::Outcome{taken, true};
+      }
     }
     return ending(exchange);
   };

@@ -34,8 +34,9 @@ absl::StatusOr<v1::UploadReport> Commit(Connection& connection,
   *report.mutable_change() = response.change();
   report.set_channel(destination.channel);
   report.set_created(response.created());
-  if (uploader != nullptr)
+  if (uploader != nullptr) {
     report.set_uploaded_bytes(uploader->uploaded_bytes());
+  }
   return report;
 }
 
@@ -104,8 +105,9 @@ absl::StatusOr<v1::UploadReport> ImportArtifact(
     const artifact::Progress& progress) {
   ASSIGN_OR_RETURN(const auto uploader, Start(connection, destination));
   const std::vector<artifact::Piece>& pieces = artifact.manifest.pieces();
-  if (uploader != nullptr)
+  if (uploader != nullptr) {
     RETURN_IF_ERROR(uploader->PutFrom(source, pieces, progress));
+  }
   return Commit(connection, destination, uploader.get(), artifact,
                 [&] { return uploader->PutFrom(source, pieces); });
 }

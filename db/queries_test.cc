@@ -103,8 +103,9 @@ TEST_F(Queries, CountersRiseEachByItself) {
 }
 
 TEST_F(Queries, AuditEventsArePagedNewestFirst) {
-  for (const char* action : {"a", "b", "c"})
+  for (const char* action : {"a", "b", "c"}) {
     ASSERT_OK(Audit(sql_, {"me", action}, At(1)));
+  }
   const auto did = [](const char* action) {
     return Property(&v1::AuditEvent::action, action);
   };

@@ -9,6 +9,7 @@ package_library(
         ":health_descriptor",
         "//artifact:limits",
         "//base",
+        "//os",
         "//proto:admin_grpc",
         "//proto:artifacts_grpc",
         "//proto:channels_grpc",
