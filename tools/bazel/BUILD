@@ -9,3 +9,21 @@ config_setting(
     define_values = {"sanitizer": "on"},
     visibility = ["//visibility:public"],
 )
+
+# --config=thread links it into every program.
+cc_library(
+    name = "mutex_annotations",
+    srcs = ["mutex_annotations.cc"],
+    linkopts = [
+        "-Wl,--wrap=_ZN4absl7debian35Mutex4LockEv",
+        "-Wl,--wrap=_ZN4absl7debian35Mutex6UnlockEv",
+        "-Wl,--wrap=_ZN4absl7debian35Mutex8LockWhenERKNS0_9ConditionE",
+        "-Wl,--wrap=_ZN4absl7debian35Mutex5AwaitERKNS0_9ConditionE",
+        "-Wl,--wrap=_ZN4absl7debian35Mutex16AwaitWithTimeoutERKNS0_9ConditionENS0_8DurationE",
+        "-Wl,--wrap=_ZN4absl7debian37CondVar4WaitEPNS0_5MutexE",
+        "-Wl,--wrap=_ZN4absl7debian37CondVar16WaitWithDeadlineEPNS0_5MutexENS0_4TimeE",
+    ],
+    linkstatic = True,
+    visibility = ["//visibility:public"],
+    deps = ["@system//:absl"],
+)
