@@ -6,7 +6,7 @@
 
 #include <cstdint>
 #include <functional>
-#include <memory>
+#include <initializer_list>
 #include <string>
 #include <utility>
 #include <variant>
@@ -14,9 +14,14 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "base/status.h"
 #include "cli/output.h"
 
 namespace gfxdepot::cli {
+
+inline constexpr char kProgramSummary[] =
+    "Gets the right ROCm libraries onto every AMD GPU host, and proves that "
+    "they work there.";
 
 enum class ExitCode {
   kDone = 0,
@@ -40,50 +45,59 @@ struct Flag {
   Target target;
   std::string help;
   // What the help calls the value: "DIR".
-  std::string value_name = {};
+  std::string value_name;
+  // The environment variable that supplies it when it is not given.
+  std::string variable;
   bool required = false;
   std::vector<std::string> choices = {};
-  // The environment variable that supplies it when it is not given.
-  std::string variable = {};
   // For a positional list: the words after "--" reach it exactly as they are.
   bool verbatim = false;
 };
 
-// A positional argument that must be given.
-inline Flag Argument(std::string name, Flag::Target target, std::string help) {
-  return {std::move(name), target, std::move(help), "", /*required=*/true};
-}
-
-using Flags = std::vector<Flag>;
-
-class Command {
+class Flags {
  public:
-  virtual ~Command() = default;
+  using Reader = std::function<absl::Status(const std::vector<Flag>&)>;
 
-  // Adds the command's flags, bound to its own members. --json and --config
-  // are added to every command.
-  virtual void Declare(Flags& flags) = 0;
+  explicit Flags(Reader reader) : reader_(std::move(reader)) {}
 
-  // An error is printed, and its code decides the exit code (base/status.h).
-  virtual absl::StatusOr<ExitCode> Run(Output& output) = 0;
+  Flag& Add(std::string name, Flag::Target target, std::string help,
+            std::string value_name = "", std::string variable = "");
+  Flag& Require(std::string name, Flag::Target target, std::string help,
+                std::string value_name = "");
+  Flag& AddChoice(std::string name, std::string* target, std::string help,
+                  std::vector<std::string> choices);
+
+  // Adds --json and --config, and fills in every target.
+  absl::Status Parse();
+
+  bool json() const { return json_; }
+  const std::string& config_file() const { return config_file_; }
+
+ private:
+  Reader reader_;
+  std::vector<Flag> all_;
+  bool json_ = false;
+  std::string config_file_;
 };
 
-struct CommandInfo {
+struct Command {
   // "sync", or "token create" for one of a group.
   std::string name;
   std::string summary;
-  std::function<std::unique_ptr<Command>()> create;
+  // Adds its flags and parses them before it does anything else. An error is
+  // printed, and its code decides the exit code (base/status.h).
+  absl::StatusOr<ExitCode> (*run)(Flags& flags, Output& output);
 };
 
-std::vector<CommandInfo>& RegisteredCommands();
+// Shows `look` the command's flags, with their defaults, and runs nothing.
+void DescribeFlags(const Command& command,
+                   const std::function<void(const Flag&)>& look);
 
-// A constant of this type, in the command's own file, adds it to the program.
-template <typename T>
+std::vector<Command>& RegisteredCommands();
+
+// A constant of this type, in the commands' own file, adds them to the program.
 struct Registration {
-  Registration(std::string name, std::string summary) {
-    RegisteredCommands().push_back({std::move(name), std::move(summary),
-                                    [] { return std::make_unique<T>(); }});
-  }
+  Registration(std::initializer_list<Command> commands);
 };
 
 }  // namespace gfxdepot::cli

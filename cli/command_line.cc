@@ -2,9 +2,10 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <list>
+#include <optional>
 #include <sstream>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
@@ -15,7 +16,6 @@
 #include "base/release.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "cli/common_flags.h"
 #include "os/lookup.h"
 #include "os/machine.h"
 #include "os/saved_text.h"
@@ -23,14 +23,6 @@
 
 namespace gfxdepot::cli {
 namespace {
-
-// A command with the parser that fills it in.
-struct BoundCommand {
-  std::unique_ptr<Command> command;
-  CLI::App* parser = nullptr;
-  CommonFlags common;
-  std::vector<std::string>* verbatim = nullptr;
-};
 
 ExitCode ExitCodeFor(const absl::Status& status) {
   switch (status.code()) {
@@ -102,14 +94,14 @@ void AddFlag(CLI::App& parser, const Flag& flag) {
 }
 
 // The parser for "token create", beneath a new or known one for "token".
-CLI::App* AddParser(CLI::App& program, const CommandInfo& info) {
+CLI::App* AddParser(CLI::App& program, const Command& info) {
   const std::vector<std::string> words = absl::StrSplit(info.name, ' ');
   if (words.size() == 1) return program.add_subcommand(words[0], info.summary);
   const auto known = program.get_subcommands(
       [&](const CLI::App* app) { return app->get_name() == words[0]; });
   CLI::App* group = known.empty() ? program.add_subcommand(words[0]) : known[0];
-  // "pin" is a command itself, and so has flags and a summary of its own.
-  if (group->get_option_no_throw("--json") == nullptr) {
+  // "pin" is a command itself, and so has a summary of its own.
+  if (std::ranges::count(RegisteredCommands(), words[0], &Command::name) == 0) {
     group->require_subcommand(1);
     group->description(absl::StrCat(group->get_description(),
                                     known.empty() ? "" : " | ", words[1]));
@@ -125,13 +117,20 @@ Path DefaultConfigFile() {
   return {};
 }
 
+bool IsFlagOfAnyCommand(const std::string& name) {
+  return std::ranges::any_of(RegisteredCommands(), [&](const Command& command) {
+    bool found = false;
+    DescribeFlags(command, [&](const Flag& flag) {
+      found |= absl::c_linear_search(absl::StrSplit(flag.name, ','), name);
+    });
+    return found;
+  });
+}
+
 // Gives each option that is still unset its value from the config file. One
 // file serves all commands, so a key need only be an option of some command.
-absl::Status ApplyConfig(BoundCommand& bound,
-                         const std::list<BoundCommand>& commands) {
-  const Path path = bound.common.config_file.empty()
-                        ? DefaultConfigFile()
-                        : Path(bound.common.config_file);
+absl::Status ApplyConfig(const Path& given, CLI::App& parser) {
+  const Path path = given.empty() ? DefaultConfigFile() : given;
   if (path.empty()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const std::string text, ReadSavedText(path, 1 << 20));
   std::istringstream stream(text);
@@ -141,19 +140,16 @@ absl::Status ApplyConfig(BoundCommand& bound,
       if (item.name == "++" || item.name == "--") continue;  // Section marks.
       const std::string flag = absl::StrReplaceAll(
           absl::AsciiStrToLower("--" + item.name), {{"_", "-"}});
-      if (std::ranges::none_of(commands, [&](const BoundCommand& other) {
-            return other.parser->get_option_no_throw(flag) != nullptr;
-          })) {
+      CLI::Option* option = parser.get_option_no_throw(flag);
+      if (option == nullptr && !IsFlagOfAnyCommand(flag)) {
         throw CLI::ValidationError(item.name,
                                    "not a setting; settings are named like "
                                    "flags, as in: token-file = PATH");
       }
       if (!item.parents.empty() &&
-          !absl::EqualsIgnoreCase(item.parents.back(),
-                                  bound.parser->get_name())) {
+          !absl::EqualsIgnoreCase(item.parents.back(), parser.get_name())) {
         continue;
       }
-      CLI::Option* option = bound.parser->get_option_no_throw(flag);
       if (option == nullptr) continue;
       if (option->empty()) filled.push_back(option);
       if (std::ranges::count(filled, option) == 0) continue;
@@ -181,21 +177,15 @@ absl::Status CheckNoValueIsEmpty(const CLI::App& parser) {
   return absl::OkStatus();
 }
 
-ExitCode Run(BoundCommand& bound, const std::list<BoundCommand>& commands) {
-  absl::Status configured = CheckNoValueIsEmpty(*bound.parser);
-  if (configured.ok()) configured = ApplyConfig(bound, commands);
-  Output output(bound.common.json);
-  const absl::StatusOr<ExitCode> result =
-      configured.ok() ? bound.command->Run(output) : configured;
-  if (result.ok()) return *result;
-  Output::Note(absl::StrCat("gfxdepot: ", result.status().message()));
+ExitCode Fail(const absl::Status& status, Output& output) {
+  Output::Note(absl::StrCat("gfxdepot: ", status.message()));
   if (!output.answered()) {
     v1::Failure failure;
-    failure.set_reason(ReasonOf(result.status()));
-    failure.set_message(ValidUtf8(result.status().message()));
+    failure.set_reason(ReasonOf(status));
+    failure.set_message(ValidUtf8(status.message()));
     output.Answer(failure);
   }
-  return ExitCodeFor(result.status());
+  return ExitCodeFor(status);
 }
 
 // CLI11 takes a word such as "[ -f x ]" for a list, and splits it.
@@ -213,30 +203,12 @@ std::string VersionLine() {
                       commit.empty() ? "test build" : "commit " + commit, ")");
 }
 
-}  // namespace
-
-ExitCode RunCommandLine(int argc, const char* const* argv) {
-  CLI::App program(kProgramSummary, "gfxdepot");
-  program.set_version_flag("--version", VersionLine());
-  program.require_subcommand(0, 1);
-  std::ranges::sort(RegisteredCommands(), {}, &CommandInfo::name);
-  std::list<BoundCommand> commands;
-  for (const CommandInfo& info : RegisteredCommands()) {
-    BoundCommand& bound = commands.emplace_back();
-    bound.command = info.create();
-    bound.parser = AddParser(program, info);
-    Flags flags;
-    bound.command->Declare(flags);
-    bound.common.Declare(flags);
-    for (const Flag& flag : flags) {
-      AddFlag(*bound.parser, flag);
-      if (flag.verbatim) {
-        bound.verbatim = std::get<std::vector<std::string>*>(flag.target);
-      }
-    }
-  }
+// Nothing if there is more to do than to show help or a mistake.
+std::optional<ExitCode> Parse(CLI::App& program, int argc,
+                              const char* const* argv) {
   try {
     program.parse(argc, argv);
+    return std::nullopt;
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() != 0 && program.get_subcommands().empty()) {
       Output::Note(absl::StrCat("gfxdepot: \"", argv[1],
@@ -245,15 +217,52 @@ ExitCode RunCommandLine(int argc, const char* const* argv) {
     }
     return program.exit(error) == 0 ? ExitCode::kDone : ExitCode::kUsage;
   }
-  for (BoundCommand& bound : commands) {
-    if (!bound.parser->parsed() || !bound.parser->get_subcommands().empty()) {
-      continue;
+}
+
+ExitCode Run(const Command& command, CLI::App& parser, CLI::App& program,
+             int argc, const char* const* argv) {
+  std::optional<ExitCode> early_exit;
+  Output output(/*json=*/false);
+  Flags flags([&](const std::vector<Flag>& all) {
+    for (const Flag& flag : all) AddFlag(parser, flag);
+    early_exit = Parse(program, argc, argv);
+    if (early_exit) return absl::CancelledError();
+    for (const Flag& flag : all) {
+      if (!flag.verbatim) continue;
+      RestoreWords({argv, argv + argc},
+                   *std::get<std::vector<std::string>*>(flag.target));
     }
-    if (bound.verbatim != nullptr) {
-      RestoreWords({argv, argv + argc}, *bound.verbatim);
+    absl::Status status = CheckNoValueIsEmpty(parser);
+    if (status.ok()) status = ApplyConfig(flags.config_file(), parser);
+    output = Output(flags.json());
+    return status;
+  });
+  const absl::StatusOr<ExitCode> result = command.run(flags, output);
+  if (early_exit) return *early_exit;
+  return result.ok() ? *result : Fail(result.status(), output);
+}
+
+}  // namespace
+
+ExitCode RunCommandLine(int argc, const char* const* argv) {
+  CLI::App program(kProgramSummary, "gfxdepot");
+  program.set_version_flag("--version", VersionLine());
+  program.require_subcommand(0, 1);
+  std::ranges::sort(RegisteredCommands(), {}, &Command::name);
+  const Command* named = nullptr;
+  CLI::App* its_parser = nullptr;
+  for (const Command& command : RegisteredCommands()) {
+    CLI::App* parser = AddParser(program, command);
+    const std::vector<std::string> words = absl::StrSplit(command.name, ' ');
+    // "pin list" comes after "pin", and so wins.
+    if (std::ssize(words) < argc &&
+        std::equal(words.begin(), words.end(), argv + 1)) {
+      named = &command;
+      its_parser = parser;
     }
-    return Run(bound, commands);
   }
+  if (named != nullptr) return Run(*named, *its_parser, program, argc, argv);
+  if (const auto early_exit = Parse(program, argc, argv)) return *early_exit;
   std::cerr << program.help();
   return ExitCode::kUsage;
 }

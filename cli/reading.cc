@@ -1,31 +1,53 @@
 #include "cli/reading.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
-#include "cli/output.h"
 #include "cli/progress.h"
 
 namespace gfxdepot::cli {
 
-absl::StatusOr<artifact::Ingested> ReadArchive(const std::string& activity,
-                                               const Path& path,
-                                               artifact::IngestOptions options,
-                                               artifact::PieceSink& sink) {
-  absl::StatusOr<artifact::Ingested> ingested;
-  {
-    ProgressMeter meter(activity);
-    options.progress = meter.callback();
-    ingested = artifact::Ingest(path, options, sink);
-  }
-  RETURN_IF_ERROR(ingested.status());
-  // The first fatal problem is the command's error, and is printed as that.
+void AddIngestFlags(Flags& flags, artifact::IngestOptions& options) {
+  flags.Add("--name", &options.name,
+            "Its name; the default is that of the library in it", "NAME");
+  flags.Add("--version", &options.version,
+            "Its version; the default is the one that it states", "VERSION");
+  flags.Add("--rocm", &options.rocm_version,
+            "The ROCm release that a pack of kernels alone was built for",
+            "VERSION");
+  flags.Add("--expect-targets", &options.expect_targets,
+            "Fail unless every library has these targets", "LIST");
+}
+
+std::vector<std::string> ProblemLines(const v1::ArtifactSummary& summary) {
+  std::vector<std::string> lines;
   bool past_first_fatal = false;
-  for (const v1::Problem& problem : ingested->summary.problems()) {
+  for (const v1::Problem& problem : summary.problems()) {
     const bool fatal = problem.severity() == v1::Problem::FATAL;
     if (fatal && !std::exchange(past_first_fatal, true)) continue;
-    Output::Note(absl::StrCat(fatal ? "error: " : "warning: ",
-                              problem.message(), " [", problem.reason(), "]"));
+    lines.push_back(
+        absl::StrCat(fatal ? "error: " : "warning: ", problem.message(), " [",
+                     problem.reason(), "]"));
   }
+  return lines;
+}
+
+absl::StatusOr<artifact::Ingested> IngestWithMeter(
+    const std::string& activity, const Path& path,
+    artifact::IngestOptions options, artifact::PieceSink& sink) {
+  ProgressMeter meter(activity);
+  options.progress = meter.callback();
+  return artifact::Ingest(path, options, sink);
+}
+
+absl::StatusOr<artifact::Ingested> ReadArchive(
+    const std::string& activity, const Path& path,
+    const artifact::IngestOptions& options, artifact::PieceSink& sink) {
+  ASSIGN_OR_RETURN(auto ingested,
+                   IngestWithMeter(activity, path, options, sink));
+  std::ranges::for_each(ProblemLines(ingested.summary), Output::Note);
   return ingested;
 }
 

@@ -1,20 +1,31 @@
-// Reads an archive for a command that goes on to use it.
+// What the commands that read an archive share.
 
 #ifndef GFXDEPOT_CLI_READING_H_
 #define GFXDEPOT_CLI_READING_H_
 
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "artifact/ingest/ingest.h"
+#include "cli/command.h"
 
 namespace gfxdepot::cli {
 
-// Ingest, with a progress meter. Problems that are not fatal become notes.
-absl::StatusOr<artifact::Ingested> ReadArchive(const std::string& activity,
-                                               const Path& path,
-                                               artifact::IngestOptions options,
-                                               artifact::PieceSink& sink);
+// Adds --name, --version, --rocm and --expect-targets, bound to `options`.
+void AddIngestFlags(Flags& flags, artifact::IngestOptions& options);
+
+// All but the first fatal one, which is left to be the command's error.
+std::vector<std::string> ProblemLines(const v1::ArtifactSummary& summary);
+
+absl::StatusOr<artifact::Ingested> IngestWithMeter(
+    const std::string& activity, const Path& path,
+    artifact::IngestOptions options, artifact::PieceSink& sink);
+
+// The same, with the problems as notes.
+absl::StatusOr<artifact::Ingested> ReadArchive(
+    const std::string& activity, const Path& path,
+    const artifact::IngestOptions& options, artifact::PieceSink& sink);
 
 }  // namespace gfxdepot::cli
 

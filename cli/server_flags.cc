@@ -29,39 +29,31 @@ void NoteRetry(absl::string_view cause) {
 
 Path DefaultDataFolder() { return UserDataFolder() / "gfxdepot/server"; }
 
-void ServerFlags::Declare(Flags& flags) {
-  flags.push_back({.name = "--server",
-                   .target = &settings_.servers,
-                   .help = "The server; several replicas may be listed, with "
-                           "commas",
-                   .value_name = "HOST:PORT",
-                   .variable = "GFXDEPOT_SERVER"});
-  flags.push_back({.name = "--token-file",
-                   .target = &settings_.token_file,
-                   .help = "The file that holds the token",
-                   .value_name = "FILE",
-                   .variable = "GFXDEPOT_TOKEN_FILE"});
-  flags.push_back({.name = "--ca-file",
-                   .target = &settings_.ca_file,
-                   .help = "Trust only this authority for the server's "
-                           "certificate",
-                   .value_name = "PEM",
-                   .variable = "GFXDEPOT_CA_FILE"});
-  flags.push_back({"--client-cert", &settings_.certificate_file,
-                   "A certificate to show the server", "PEM"});
-  flags.push_back({"--client-key", &settings_.key_file,
-                   "That certificate's private key", "PEM"});
-  flags.push_back({"--plaintext", &settings_.plaintext,
-                   "Use no TLS, even beyond loopback"});
-  flags.push_back({"--stall-timeout", &settings_.stall_timeout,
-                   "Give up a connection that is silent for this long"});
-  flags.push_back({"--retry-time", &settings_.retry_time,
-                   "How long an interrupted transfer waits for a server"});
+ServerFlags::ServerFlags(Flags& flags) {
+  flags.Add("--server", &settings_.servers,
+            "The server; several replicas may be listed, with "
+            "commas",
+            "HOST:PORT", "GFXDEPOT_SERVER");
+  flags.Add("--token-file", &settings_.token_file,
+            "The file that holds the token", "FILE", "GFXDEPOT_TOKEN_FILE");
+  flags.Add("--ca-file", &settings_.ca_file,
+            "Trust only this authority for the server's "
+            "certificate",
+            "PEM", "GFXDEPOT_CA_FILE");
+  flags.Add("--client-cert", &settings_.certificate_file,
+            "A certificate to show the server", "PEM");
+  flags.Add("--client-key", &settings_.key_file,
+            "That certificate's private key", "PEM");
+  flags.Add("--plaintext", &settings_.plaintext,
+            "Use no TLS, even beyond loopback");
+  flags.Add("--stall-timeout", &settings_.stall_timeout,
+            "Give up a connection that is silent for this long");
+  flags.Add("--retry-time", &settings_.retry_time,
+            "How long an interrupted transfer waits for a server");
 }
 
-absl::StatusOr<client::ConnectionOptions> ServerFlags::Options(
-    const Path& data_folder) const {
-  ASSIGN_OR_RETURN(auto options, settings_.Load(data_folder));
+absl::StatusOr<client::ConnectionOptions> ServerFlags::Options() const {
+  ASSIGN_OR_RETURN(auto options, settings_.Load(DefaultDataFolder()));
   options.on_retry = NoteRetry;
   return options;
 }

@@ -15,15 +15,12 @@ Path DefaultDataFolder();
 
 class ServerFlags {
  public:
-  void Declare(Flags& flags);
+  explicit ServerFlags(Flags& flags);
 
-  bool Configured(const Path& data_folder = DefaultDataFolder()) const {
-    return settings_.NameAServer(data_folder);
-  }
+  bool Configured() const { return settings_.NameAServer(DefaultDataFolder()); }
 
   // Reads the files, and calls nothing.
-  absl::StatusOr<client::ConnectionOptions> Options(
-      const Path& data_folder = DefaultDataFolder()) const;
+  absl::StatusOr<client::ConnectionOptions> Options() const;
 
  private:
   client::ServerSettings settings_;

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/text.h"
+#include "cli/server_flags.h"
 #include "cli/words.h"
 
 namespace gfxdepot::cli {
@@ -48,32 +49,26 @@ std::string Loss(const v1::ChangeResponse& change) {
 
 }  // namespace
 
-void AdminCommand::Declare(Flags& flags) {
-  DeclareOwn(flags);
-  server_.Declare(flags);
+absl::StatusOr<std::unique_ptr<client::Connection>> Connect(Flags& flags) {
+  ServerFlags server(flags);
+  RETURN_IF_ERROR(flags.Parse());
+  ASSIGN_OR_RETURN(client::ConnectionOptions options, server.Options());
+  return std::make_unique<client::Connection>(std::move(options));
 }
 
-absl::StatusOr<ExitCode> AdminCommand::Run(Output& output) {
-  ASSIGN_OR_RETURN(client::ConnectionOptions options, server_.Options());
-  client::Connection server(std::move(options));
-  return RunWith(server, output);
+void AddArtifactArgument(Flags& flags, std::string* target, std::string name) {
+  flags.Require(std::move(name), target,
+                "An artifact's id or the start of one, NAME=VERSION, or a name "
+                "that only one artifact has");
 }
 
-Flag ArtifactArgument(std::string* target, std::string name) {
-  return Argument(std::move(name), target,
-                  "An artifact's id or the start of one, NAME=VERSION, or a "
-                  "name that only one artifact has");
+void AddLimit(Flags& flags, int64_t* target) {
+  flags.Add("--limit", target, "List at most this many; 0 lists all", "N");
 }
 
-Flag LimitFlag(int64_t* target) {
-  return {"--limit", target, "List at most this many; 0 lists all", "N"};
-}
-
-void ChangeFlags::Declare(Flags& flags) {
-  flags.push_back(
-      {"-n,--dry-run", &dry_run_, "Show the impact and change nothing"});
-  flags.push_back(
-      {"--force", &force_, "Go on although a live host loses coverage"});
+ChangeFlags::ChangeFlags(Flags& flags) {
+  flags.Add("-n,--dry-run", &dry_run_, "Show the impact and change nothing");
+  flags.Add("--force", &force_, "Go on although a live host loses coverage");
 }
 
 v1::ChangeOptions ChangeFlags::Options() const {
@@ -108,23 +103,6 @@ absl::Status ChangeFlags::Report(const v1::ChangeResponse& change,
         "how far.");
   }
   return absl::OkStatus();
-}
-
-void ChangeCommand::Declare(Flags& flags) {
-  AdminCommand::Declare(flags);
-  change_.Declare(flags);
-}
-
-absl::StatusOr<ExitCode> ChangeCommand::Send(
-    client::Connection& server, const google::protobuf::Message& request,
-    const std::string& done, Output& output) const {
-  ASSIGN_OR_RETURN(
-      const auto change,
-      server.Call<v1::ChangeResponse>(
-          request, change_.dry_run() ? client::CallOptions() : Once()));
-  output.Answer(change);
-  RETURN_IF_ERROR(change_.Report(change, done, output));
-  return ExitCode::kDone;
 }
 
 }  // namespace gfxdepot::cli

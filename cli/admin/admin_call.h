@@ -3,29 +3,18 @@
 #ifndef GFXDEPOT_CLI_ADMIN_ADMIN_CALL_H_
 #define GFXDEPOT_CLI_ADMIN_ADMIN_CALL_H_
 
+#include <memory>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "cli/command.h"
-#include "cli/server_flags.h"
 #include "client/connection.h"
 #include "proto/artifacts.pb.h"
 
 namespace gfxdepot::cli {
 
-class AdminCommand : public Command {
- public:
-  void Declare(Flags& flags) override;
-  absl::StatusOr<ExitCode> Run(Output& output) final;
-
- protected:
-  virtual void DeclareOwn(Flags& /*flags*/) {}
-  virtual absl::StatusOr<ExitCode> RunWith(client::Connection& server,
-                                           Output& output) = 0;
-
- private:
-  ServerFlags server_;
-};
+// Adds the server's flags, and parses. Nothing is called yet.
+absl::StatusOr<std::unique_ptr<client::Connection>> Connect(Flags& flags);
 
 // For a call that would fail, or do something else, if it were made twice.
 inline client::CallOptions Once() {
@@ -33,22 +22,22 @@ inline client::CallOptions Once() {
 }
 
 // The required argument that names an artifact.
-Flag ArtifactArgument(std::string* target, std::string name = "artifact");
+void AddArtifactArgument(Flags& flags, std::string* target,
+                         std::string name = "artifact");
 
 // --limit, for a list.
-Flag LimitFlag(int64_t* target);
+void AddLimit(Flags& flags, int64_t* target);
 
 // Rounded up, since the API reads 0 as "no limit".
 inline int64_t WholeSeconds(absl::Duration duration) {
   return absl::ToInt64Seconds(absl::Ceil(duration, absl::Seconds(1)));
 }
 
-// --dry-run and --force.
+// --dry-run and --force, of a command that changes what hosts are offered.
 class ChangeFlags {
  public:
-  void Declare(Flags& flags);
+  explicit ChangeFlags(Flags& flags);
 
-  bool dry_run() const { return dry_run_; }
   v1::ChangeOptions Options() const;
 
   // Prints the impact, then `done` if the change was made. Fails, with the
@@ -56,31 +45,22 @@ class ChangeFlags {
   absl::Status Report(const v1::ChangeResponse& change, const std::string& done,
                       const Output& output) const;
 
- private:
-  bool dry_run_ = false;
-  bool force_ = false;
-};
-
-// A command that changes what hosts are offered.
-class ChangeCommand : public AdminCommand {
- public:
-  void Declare(Flags& flags) final;
-
- protected:
   // Fills in the request's options, calls and reports.
   template <typename Request>
-  absl::StatusOr<ExitCode> Change(client::Connection& server, Request& request,
-                                  const std::string& done, Output& output) {
-    *request.mutable_options() = change_.Options();
-    return Send(server, request, done, output);
+  absl::StatusOr<ExitCode> Send(client::Connection& server, Request& request,
+                                const std::string& done, Output& output) const {
+    *request.mutable_options() = Options();
+    ASSIGN_OR_RETURN(const auto change,
+                     server.Call<v1::ChangeResponse>(
+                         request, dry_run_ ? client::CallOptions() : Once()));
+    output.Answer(change);
+    RETURN_IF_ERROR(Report(change, done, output));
+    return ExitCode::kDone;
   }
 
  private:
-  absl::StatusOr<ExitCode> Send(client::Connection& server,
-                                const google::protobuf::Message& request,
-                                const std::string& done, Output& output) const;
-
-  ChangeFlags change_;
+  bool dry_run_ = false;
+  bool force_ = false;
 };
 
 }  // namespace gfxdepot::cli

@@ -37,113 +37,94 @@ Table ChannelTable(absl::Span<const v1::Channel> channels) {
   return table;
 }
 
-class ListChannels : public AdminCommand {
-  absl::StatusOr<ExitCode> RunWith(client::Connection& server,
-                                   Output& output) override {
-    ASSIGN_OR_RETURN(const auto list, server.List<v1::ListChannelsResponse>(
-                                          v1::ListChannelsRequest()));
-    output.Answer(list);
-    PrintList(ChannelTable(std::vector<v1::Channel>(list.channels().begin(),
-                                                    list.channels().end())),
-              "There is no channel yet. `gfxdepot upload` makes one.", output);
-    return ExitCode::kDone;
-  }
-};
+absl::StatusOr<ExitCode> ListChannels(Flags& flags, Output& output) {
+  ASSIGN_OR_RETURN(const auto server, Connect(flags));
+  ASSIGN_OR_RETURN(const auto list, server->List<v1::ListChannelsResponse>(
+                                        v1::ListChannelsRequest()));
+  output.Answer(list);
+  PrintList(ChannelTable(std::vector<v1::Channel>(list.channels().begin(),
+                                                  list.channels().end())),
+            "There is no channel yet. `gfxdepot upload` makes one.", output);
+  return ExitCode::kDone;
+}
 
-class SetChannel : public AdminCommand {
-  void DeclareOwn(Flags& flags) override {
-    flags.push_back(Argument("name", request_.mutable_channel()->mutable_name(),
-                             "The channel; a new one is created"));
-    flags.push_back({"--public", &public_,
-                     "Let anyone use the download page for it, with no token"});
-    flags.push_back({"--private", &private_, "Undo --public"});
-    flags.push_back({"--keep-builds", &keep_builds_,
-                     "Have gc keep the newest N builds of each kind; 0 lifts "
-                     "the rule",
-                     "N"});
-    flags.push_back({"--keep-time", &keep_time_,
-                     "Have gc keep what was published so lately; 0 lifts the "
-                     "rule"});
-  }
-
-  absl::StatusOr<ExitCode> RunWith(client::Connection& server,
-                                   Output& output) override {
-    v1::Channel& wanted = *request_.mutable_channel();
-    auto& mask = *request_.mutable_update_mask();
-    if (public_ && private_) {
-      return absl::InvalidArgumentError("give --public or --private, not both");
-    }
-    if (public_ || private_) {
-      wanted.set_public_downloads(public_);
-      mask.add_paths("public_downloads");
-    }
-    if (!keep_builds_.empty()) {
-      uint32_t builds = 0;
-      if (!absl::SimpleAtoi(keep_builds_, &builds)) {
-        return absl::InvalidArgumentError("--keep-builds takes a count");
-      }
-      wanted.set_keep_builds(builds);
-      mask.add_paths("keep_builds");
-    }
-    if (keep_time_ >= absl::ZeroDuration()) {
-      wanted.set_keep_seconds(WholeSeconds(keep_time_));
-      mask.add_paths("keep_seconds");
-    }
-    ASSIGN_OR_RETURN(const auto channel, server.Call<v1::Channel>(request_));
-    output.Answer(channel);
-    output.Print(ChannelTable({channel}));
-    return ExitCode::kDone;
-  }
-
-  v1::UpdateChannelRequest request_;
-  bool public_ = false;
-  bool private_ = false;
-  std::string keep_builds_;
+absl::StatusOr<ExitCode> SetChannel(Flags& flags, Output& output) {
+  v1::UpdateChannelRequest request;
+  bool open = false;
+  bool closed = false;
+  std::string keep_builds;
   // Negative unless it is given.
-  absl::Duration keep_time_ = -absl::InfiniteDuration();
-};
-
-class Promote : public ChangeCommand {
-  void DeclareOwn(Flags& flags) override {
-    request_.set_channel("stable");
-    flags.push_back(ArtifactArgument(request_.mutable_artifact()));
-    flags.push_back({"--channel,--to", request_.mutable_channel(),
-                     "The channel to add it to", "NAME"});
-    flags.push_back(
-        {"--no-rollout", &no_rollout_, "Offer it to all hosts at once"});
+  absl::Duration keep_time = -absl::InfiniteDuration();
+  flags.Require("name", request.mutable_channel()->mutable_name(),
+                "The channel; a new one is created");
+  flags.Add("--public", &open,
+            "Let anyone use the download page for it, with no token");
+  flags.Add("--private", &closed, "Undo --public");
+  flags.Add("--keep-builds", &keep_builds,
+            "Have gc keep the newest N builds of each kind; 0 lifts "
+            "the rule",
+            "N");
+  flags.Add("--keep-time", &keep_time,
+            "Have gc keep what was published so lately; 0 lifts the "
+            "rule");
+  ASSIGN_OR_RETURN(const auto server, Connect(flags));
+  v1::Channel& wanted = *request.mutable_channel();
+  auto& mask = *request.mutable_update_mask();
+  if (open && closed) {
+    return absl::InvalidArgumentError("give --public or --private, not both");
   }
-
-  absl::StatusOr<ExitCode> RunWith(client::Connection& server,
-                                   Output& output) override {
-    request_.set_skip_rollout(no_rollout_);
-    return Change(server, request_,
-                  absl::StrCat("Promoted ", request_.artifact(), " to ",
-                               request_.channel(), "."),
-                  output);
+  if (open || closed) {
+    wanted.set_public_downloads(open);
+    mask.add_paths("public_downloads");
   }
-
-  v1::PromoteRequest request_;
-  bool no_rollout_ = false;
-};
-
-class Withdraw : public ChangeCommand {
-  void DeclareOwn(Flags& flags) override {
-    request_.set_channel("stable");
-    flags.push_back(ArtifactArgument(request_.mutable_artifact()));
-    flags.push_back({"--channel", request_.mutable_channel(),
-                     "The channel to take it out of", "NAME"});
+  if (!keep_builds.empty()) {
+    uint32_t builds = 0;
+    if (!absl::SimpleAtoi(keep_builds, &builds)) {
+      return absl::InvalidArgumentError("--keep-builds takes a count");
+    }
+    wanted.set_keep_builds(builds);
+    mask.add_paths("keep_builds");
   }
-
-  absl::StatusOr<ExitCode> RunWith(client::Connection& server,
-                                   Output& output) override {
-    return Change(server, request_,
-                  absl::StrCat("Withdrew ", request_.artifact(), " from ",
-                               request_.channel(), "."),
-                  output);
+  if (keep_time >= absl::ZeroDuration()) {
+    wanted.set_keep_seconds(WholeSeconds(keep_time));
+    mask.add_paths("keep_seconds");
   }
+  ASSIGN_OR_RETURN(const auto channel, server->Call<v1::Channel>(request));
+  output.Answer(channel);
+  output.Print(ChannelTable({channel}));
+  return ExitCode::kDone;
+}
 
-  v1::WithdrawRequest request_;
-};
+absl::StatusOr<ExitCode> Promote(Flags& flags, Output& output) {
+  v1::PromoteRequest request;
+  bool no_rollout = false;
+  request.set_channel("stable");
+  AddArtifactArgument(flags, request.mutable_artifact());
+  flags.Add("--channel,--to", request.mutable_channel(),
+            "The channel to add it to", "NAME");
+  flags.Add("--no-rollout", &no_rollout, "Offer it to all hosts at once");
+  ChangeFlags change(flags);
+  ASSIGN_OR_RETURN(const auto server, Connect(flags));
+  request.set_skip_rollout(no_rollout);
+  return change.Send(*server, request,
+                     absl::StrCat("Promoted ", request.artifact(), " to ",
+                                  request.channel(), "."),
+                     output);
+}
+
+absl::StatusOr<ExitCode> Withdraw(Flags& flags, Output& output) {
+  v1::WithdrawRequest request;
+  request.set_channel("stable");
+  AddArtifactArgument(flags, request.mutable_artifact());
+  flags.Add("--channel", request.mutable_channel(),
+            "The channel to take it out of", "NAME");
+  ChangeFlags change(flags);
+  ASSIGN_OR_RETURN(const auto server, Connect(flags));
+  return change.Send(*server, request,
+                     absl::StrCat("Withdrew ", request.artifact(), " from ",
+                                  request.channel(), "."),
+                     output);
+}
 
 enum class Direction { kSet, kLift };
 
@@ -161,115 +142,96 @@ absl::Status NoteIfNoHost(client::Connection& server,
 }
 
 template <Direction kDirection>
-class SetBlock : public ChangeCommand {
-  void DeclareOwn(Flags& flags) override {
-    v1::Block& block = *request_.mutable_block();
-    flags.push_back(ArtifactArgument(request_.mutable_artifact()));
-    flags.push_back({.name = "--arch",
-                     .target = block.mutable_processor(),
-                     .help = "The arch of the GPUs, such as gfx1030",
-                     .value_name = "ARCH",
-                     .required = true});
-    if (kDirection == Direction::kLift) return;
-    flags.push_back({.name = "--reason",
-                     .target = block.mutable_reason(),
-                     .help = "What is wrong; hosts and the audit log show it",
-                     .required = true});
+absl::StatusOr<ExitCode> SetBlock(Flags& flags, Output& output) {
+  v1::SetBlockRequest request;
+  v1::Block& block = *request.mutable_block();
+  AddArtifactArgument(flags, request.mutable_artifact());
+  flags.Require("--arch", block.mutable_processor(),
+                "The arch of the GPUs, such as gfx1030", "ARCH");
+  if (kDirection == Direction::kSet) {
+    flags.Require("--reason", block.mutable_reason(),
+                  "What is wrong; hosts and the audit log show it");
   }
-
-  absl::StatusOr<ExitCode> RunWith(client::Connection& server,
-                                   Output& output) override {
-    request_.set_remove(kDirection == Direction::kLift);
-    if (!request_.remove()) {
-      v1::ListHostsRequest hosts;
-      hosts.set_processor(request_.block().processor());
-      RETURN_IF_ERROR(NoteIfNoHost(server, hosts, "a " + hosts.processor()));
-    }
-    return Change(server, request_,
-                  absl::StrCat(request_.remove() ? "Unblocked " : "Blocked ",
-                               request_.artifact(), " on ",
-                               request_.block().processor(), "."),
-                  output);
+  ChangeFlags change(flags);
+  ASSIGN_OR_RETURN(const auto server, Connect(flags));
+  request.set_remove(kDirection == Direction::kLift);
+  if (!request.remove()) {
+    v1::ListHostsRequest hosts;
+    hosts.set_processor(request.block().processor());
+    RETURN_IF_ERROR(NoteIfNoHost(*server, hosts, "a " + hosts.processor()));
   }
-
-  v1::SetBlockRequest request_;
-};
+  return change.Send(*server, request,
+                     absl::StrCat(request.remove() ? "Unblocked " : "Blocked ",
+                                  request.artifact(), " on ",
+                                  request.block().processor(), "."),
+                     output);
+}
 
 std::string Holder(const v1::Pin& pin) {
   return pin.host().empty() ? "label " + pin.label() : "host " + pin.host();
 }
 
 template <Direction kDirection>
-class SetPin : public ChangeCommand {
-  void DeclareOwn(Flags& flags) override {
-    v1::Pin& pin = *request_.mutable_pin();
-    // Not required, or `pin list` would need it too.
-    flags.push_back({"build", &build_,
-                     kDirection == Direction::kSet ? "NAME=VERSION" : "NAME"});
-    flags.push_back({"--host", pin.mutable_host(), "For this host", "NAME"});
-    flags.push_back({"--label", pin.mutable_label(),
-                     "For the hosts with this label", "KEY=VALUE"});
+absl::StatusOr<ExitCode> SetPin(Flags& flags, Output& output) {
+  v1::SetPinRequest request;
+  std::string build;
+  v1::Pin& pin = *request.mutable_pin();
+  // Not required, or `pin list` would need it too.
+  flags.Add("build", &build,
+            kDirection == Direction::kSet ? "NAME=VERSION" : "NAME");
+  flags.Add("--host", pin.mutable_host(), "For this host", "NAME");
+  flags.Add("--label", pin.mutable_label(), "For the hosts with this label",
+            "KEY=VALUE");
+  ChangeFlags change(flags);
+  ASSIGN_OR_RETURN(const auto server, Connect(flags));
+  v1::Pin& pin = *request.mutable_pin();
+  const std::pair<std::string, std::string> parts =
+      absl::StrSplit(build, absl::MaxSplits('=', 1));
+  const bool lift = kDirection == Direction::kLift;
+  if (parts.first.empty() || parts.second.empty() != lift ||
+      pin.host().empty() == pin.label().empty()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("give ", lift ? "NAME" : "NAME=VERSION",
+                     ", and either --host or --label"));
   }
-
-  absl::StatusOr<ExitCode> RunWith(client::Connection& server,
-                                   Output& output) override {
-    v1::Pin& pin = *request_.mutable_pin();
-    const std::pair<std::string, std::string> parts =
-        absl::StrSplit(build_, absl::MaxSplits('=', 1));
-    const bool lift = kDirection == Direction::kLift;
-    if (parts.first.empty() || parts.second.empty() != lift ||
-        pin.host().empty() == pin.label().empty()) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("give ", lift ? "NAME" : "NAME=VERSION",
-                       ", and either --host or --label"));
-    }
-    pin.set_name(absl::AsciiStrToLower(parts.first));
-    pin.set_version(parts.second);
-    if (!lift && !pin.label().empty()) {
-      v1::ListHostsRequest hosts;
-      hosts.add_labels(pin.label());
-      RETURN_IF_ERROR(NoteIfNoHost(server, hosts, "the label " + pin.label()));
-    }
-    return Change(server, request_,
-                  absl::StrCat(lift ? "Unpinned " : "Pinned ", build_, " for ",
-                               Holder(pin), "."),
-                  output);
+  pin.set_name(absl::AsciiStrToLower(parts.first));
+  pin.set_version(parts.second);
+  if (!lift && !pin.label().empty()) {
+    v1::ListHostsRequest hosts;
+    hosts.add_labels(pin.label());
+    RETURN_IF_ERROR(NoteIfNoHost(*server, hosts, "the label " + pin.label()));
   }
+  return change.Send(*server, request,
+                     absl::StrCat(lift ? "Unpinned " : "Pinned ", build,
+                                  " for ", Holder(pin), "."),
+                     output);
+}
 
-  v1::SetPinRequest request_;
-  std::string build_;
-};
-
-class ListPins : public AdminCommand {
-  absl::StatusOr<ExitCode> RunWith(client::Connection& server,
-                                   Output& output) override {
-    ASSIGN_OR_RETURN(const auto list,
-                     server.List<v1::ListPinsResponse>(v1::ListPinsRequest()));
-    output.Answer(list);
-    Table table = {{"NAME", "VERSION", "FOR"}};
-    for (const v1::Pin& pin : list.pins()) {
-      table.push_back({pin.name(), pin.version(), Holder(pin)});
-    }
-    PrintList(table, "Nothing is pinned.", output);
-    return ExitCode::kDone;
+absl::StatusOr<ExitCode> ListPins(Flags& flags, Output& output) {
+  ASSIGN_OR_RETURN(const auto server, Connect(flags));
+  ASSIGN_OR_RETURN(const auto list,
+                   server->List<v1::ListPinsResponse>(v1::ListPinsRequest()));
+  output.Answer(list);
+  Table table = {{"NAME", "VERSION", "FOR"}};
+  for (const v1::Pin& pin : list.pins()) {
+    table.push_back({pin.name(), pin.version(), Holder(pin)});
   }
-};
+  PrintList(table, "Nothing is pinned.", output);
+  return ExitCode::kDone;
+}
 
-const Registration<ListChannels> kListChannels("channel list",
-                                               "List the channels");
-const Registration<SetChannel> kSetChannel(
-    "channel set", "Change a channel's retention, or open it to the public");
-const Registration<Promote> kPromote("promote", "Add an artifact to a channel");
-const Registration<Withdraw> kWithdraw("withdraw",
-                                       "Take an artifact out of a channel");
-const Registration<SetBlock<Direction::kSet>> kBlock(
-    "block", "Keep an artifact off one arch, in every channel");
-const Registration<SetBlock<Direction::kLift>> kUnblock("unblock",
-                                                        "Lift a block");
-const Registration<SetPin<Direction::kSet>> kPin(
-    "pin", "Hold a host or a label to one version");
-const Registration<SetPin<Direction::kLift>> kUnpin("unpin", "Release a pin");
-const Registration<ListPins> kListPins("pin list", "List the pins");
+const Registration kCommands = {
+    {"channel list", "List the channels", ListChannels},
+    {"channel set", "Change a channel's retention, or open it to the public",
+     SetChannel},
+    {"promote", "Add an artifact to a channel", Promote},
+    {"withdraw", "Take an artifact out of a channel", Withdraw},
+    {"block", "Keep an artifact off one arch, in every channel",
+     SetBlock<Direction::kSet>},
+    {"unblock", "Lift a block", SetBlock<Direction::kLift>},
+    {"pin", "Hold a host or a label to one version", SetPin<Direction::kSet>},
+    {"unpin", "Release a pin", SetPin<Direction::kLift>},
+    {"pin list", "List the pins", ListPins}};
 
 }  // namespace
 }  // namespace gfxdepot::cli

@@ -118,124 +118,110 @@ absl::Status NameAllHosts(client::Connection& server, v1::CoverageGap& gap) {
   return absl::OkStatus();
 }
 
-class Coverage : public AdminCommand {
-  void DeclareOwn(Flags& flags) override {
-    v1::CoverageFilter& filter = *request_.mutable_filter();
-    request_.set_channel("stable");
-    flags.push_back({"--channel", request_.mutable_channel(),
-                     "The channel, with the hosts that follow it", "NAME"});
-    flags.push_back(
-        {"--library", filter.mutable_library(), "Only this library", "NAME"});
-    flags.push_back({.name = "--os",
-                     .target = filter.mutable_os(),
-                     .help = "Only this system",
-                     .choices = {"linux", "windows"}});
-    flags.push_back({"--rocm", filter.mutable_rocm_version(),
-                     "Only this ROCm version: 6 or 6.4", "VERSION"});
-    flags.push_back({"--family", filter.mutable_family(),
-                     "Only this family, such as RDNA3", "NAME"});
-    flags.push_back({"--arch", filter.mutable_processor(),
-                     "Only this arch, with the reasons", "ARCH"});
-    flags.push_back(
-        {"--gaps", &gaps_, "List the hosts that nothing serves, and why"});
-    flags.push_back({"--fail-on-gap", &fail_on_gap_,
-                     "Exit with 3 if there is such a host"});
-    flags.push_back({"--csv", &csv_, "Print CSV"});
-  }
-
-  absl::StatusOr<ExitCode> RunWith(client::Connection& server,
-                                   Output& output) override {
-    request_.set_names_per_gap(gaps_ ? 1000 : 10);
-    ASSIGN_OR_RETURN(auto report, server.Call<v1::CoverageReport>(request_));
-    for (v1::CoverageGap& gap : *report.mutable_gaps()) {
-      if (gaps_) RETURN_IF_ERROR(NameAllHosts(server, gap));
-    }
-    output.Answer(report);
-    if (csv_) {
-      output.PrintCsv(gaps_ ? GapRows(report) : CellRows(report));
-    } else {
-      Print(report, output);
-    }
-    return fail_on_gap_ && report.gap_hosts() > 0 ? ExitCode::kNothingFits
-                                                  : ExitCode::kDone;
-  }
-
-  void Print(const v1::CoverageReport& report, const Output& output) const {
-    if (gaps_) {
-      PrintGaps(report, output);
-    } else if (report.libraries().empty()) {
-      output.Line(absl::StrCat("No library of ", request_.channel(),
-                               " matches; `gfxdepot upload` publishes one."));
-    } else {
-      output.Print(Matrix(report));
-      if (!request_.filter().processor().empty()) PrintReasons(report, output);
-      output.Line();
-    }
-    std::string total = absl::StrCat(Count(report.hosts(), "live host"), " in ",
-                                     request_.channel());
-    if (report.gap_hosts() > 0) {
-      absl::StrAppend(&total, ", ", report.gap_hosts(), " with a gap",
-                      gaps_ ? "" : "; --gaps says which, and why");
-    } else if (report.hosts() > 0) {
-      total += ", none with a gap";
-    }
-    output.Line(total + ".");
-  }
-
-  v1::GetCoverageRequest request_;
-  bool gaps_ = false;
-  bool fail_on_gap_ = false;
-  bool csv_ = false;
-};
-
-class Targets : public AdminCommand {
-  void DeclareOwn(Flags& flags) override {
-    flags.push_back({"--channel", request_.mutable_channel(),
-                     "Only the hosts that follow this channel", "NAME"});
-    flags.push_back({.name = "--strategy",
-                     .target = &strategy_,
-                     .help = "What may stand in for an arch's own code: "
-                             "nothing, generic code, or a safe substitute",
-                     .choices = {"native", "generic", "substitute"}});
-    flags.push_back({"--plain", &plain_, "Print the list alone, for a script"});
-  }
-
-  absl::StatusOr<ExitCode> RunWith(client::Connection& server,
-                                   Output& output) override {
-    v1::TargetStrategy strategy{};
-    v1::TargetStrategy_Parse(
-        "TARGET_STRATEGY_" + absl::AsciiStrToUpper(strategy_), &strategy);
-    request_.set_strategy(strategy);
-    ASSIGN_OR_RETURN(const auto list, server.Call<v1::TargetList>(request_));
-    output.Answer(list);
-    if (list.targets().empty()) {
-      Output::Note("No live host has a known GPU, so there is no list.");
-      return ExitCode::kNothingFits;
-    }
-    if (plain_) {
-      output.Line(list.cmake_list());
-      return ExitCode::kDone;
-    }
-    Table table = {{"TARGET", "HOSTS", "SERVES"}};
-    for (const v1::TargetList::Entry& target : list.targets()) {
-      table.push_back({target.id(), absl::StrCat(target.hosts()),
-                       absl::StrJoin(target.processors(), " ")});
-    }
-    output.Print(table);
+void Print(const v1::CoverageReport& report,
+           const v1::GetCoverageRequest& request, bool gaps,
+           const Output& output) {
+  if (gaps) {
+    PrintGaps(report, output);
+  } else if (report.libraries().empty()) {
+    output.Line(absl::StrCat("No library of ", request.channel(),
+                             " matches; `gfxdepot upload` publishes one."));
+  } else {
+    output.Print(Matrix(report));
+    if (!request.filter().processor().empty()) PrintReasons(report, output);
     output.Line();
-    output.Line(absl::StrCat("-DAMDGPU_TARGETS=\"", list.cmake_list(), "\""));
+  }
+  std::string total = absl::StrCat(Count(report.hosts(), "live host"), " in ",
+                                   request.channel());
+  if (report.gap_hosts() > 0) {
+    absl::StrAppend(&total, ", ", report.gap_hosts(), " with a gap",
+                    gaps ? "" : "; --gaps says which, and why");
+  } else if (report.hosts() > 0) {
+    total += ", none with a gap";
+  }
+  output.Line(total + ".");
+}
+
+absl::StatusOr<ExitCode> Coverage(Flags& flags, Output& output) {
+  v1::GetCoverageRequest request;
+  bool gaps = false;
+  bool fail_on_gap = false;
+  bool csv = false;
+  v1::CoverageFilter& filter = *request.mutable_filter();
+  request.set_channel("stable");
+  flags.Add("--channel", request.mutable_channel(),
+            "The channel, with the hosts that follow it", "NAME");
+  flags.Add("--library", filter.mutable_library(), "Only this library", "NAME");
+  flags.AddChoice("--os", filter.mutable_os(), "Only this system",
+                  {"linux", "windows"});
+  flags.Add("--rocm", filter.mutable_rocm_version(),
+            "Only this ROCm version: 6 or 6.4", "VERSION");
+  flags.Add("--family", filter.mutable_family(),
+            "Only this family, such as RDNA3", "NAME");
+  flags.Add("--arch", filter.mutable_processor(),
+            "Only this arch, with the reasons", "ARCH");
+  flags.Add("--gaps", &gaps, "List the hosts that nothing serves, and why");
+  flags.Add("--fail-on-gap", &fail_on_gap,
+            "Exit with 3 if there is such a host");
+  flags.Add("--csv", &csv, "Print CSV");
+  ASSIGN_OR_RETURN(const auto server, Connect(flags));
+  request.set_names_per_gap(gaps ? 1000 : 10);
+  ASSIGN_OR_RETURN(auto report, server->Call<v1::CoverageReport>(request));
+  for (v1::CoverageGap& gap : *report.mutable_gaps()) {
+    if (gaps) RETURN_IF_ERROR(NameAllHosts(*server, gap));
+  }
+  output.Answer(report);
+  if (csv) {
+    output.PrintCsv(gaps ? GapRows(report) : CellRows(report));
+  } else {
+    Print(report, request, gaps, output);
+  }
+  return fail_on_gap && report.gap_hosts() > 0 ? ExitCode::kNothingFits
+                                               : ExitCode::kDone;
+}
+
+absl::StatusOr<ExitCode> Targets(Flags& flags, Output& output) {
+  v1::GetBuildTargetsRequest request;
+  std::string strategy_name = "native";
+  bool plain = false;
+  flags.Add("--channel", request.mutable_channel(),
+            "Only the hosts that follow this channel", "NAME");
+  flags.AddChoice("--strategy", &strategy_name,
+                  "What may stand in for an arch's own code: "
+                  "nothing, generic code, or a safe substitute",
+                  {"native", "generic", "substitute"});
+  flags.Add("--plain", &plain, "Print the list alone, for a script");
+  ASSIGN_OR_RETURN(const auto server, Connect(flags));
+  v1::TargetStrategy strategy{};
+  v1::TargetStrategy_Parse(
+      "TARGET_STRATEGY_" + absl::AsciiStrToUpper(strategy_name), &strategy);
+  request.set_strategy(strategy);
+  ASSIGN_OR_RETURN(const auto list, server->Call<v1::TargetList>(request));
+  output.Answer(list);
+  if (list.targets().empty()) {
+    Output::Note("No live host has a known GPU, so there is no list.");
+    return ExitCode::kNothingFits;
+  }
+  if (plain) {
+    output.Line(list.cmake_list());
     return ExitCode::kDone;
   }
+  Table table = {{"TARGET", "HOSTS", "SERVES"}};
+  for (const v1::TargetList::Entry& target : list.targets()) {
+    table.push_back({target.id(), absl::StrCat(target.hosts()),
+                     absl::StrJoin(target.processors(), " ")});
+  }
+  output.Print(table);
+  output.Line();
+  output.Line(absl::StrCat("-DAMDGPU_TARGETS=\"", list.cmake_list(), "\""));
+  return ExitCode::kDone;
+}
 
-  v1::GetBuildTargetsRequest request_;
-  std::string strategy_ = "native";
-  bool plain_ = false;
-};
-
-const Registration<Coverage> kCoverage(
-    "coverage", "Show archs against libraries, with the hosts that have them");
-const Registration<Targets> kTargets(
-    "targets", "Print the smallest list of targets that covers the fleet");
+const Registration kCommands = {
+    {"coverage", "Show archs against libraries, with the hosts that have them",
+     Coverage},
+    {"targets", "Print the smallest list of targets that covers the fleet",
+     Targets}};
 
 }  // namespace
 }  // namespace gfxdepot::cli

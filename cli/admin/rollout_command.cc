@@ -41,66 +41,56 @@ void Print(const v1::Rollout& rollout, const Output& output) {
   if (!rollout.processors().empty()) output.Print(table);
 }
 
-class ListRollouts : public AdminCommand {
-  void DeclareOwn(Flags& flags) override {
-    flags.push_back({"--channel", request_.mutable_channel(),
-                     "Only those in this channel", "NAME"});
-    flags.push_back(LimitFlag(&limit_));
+absl::StatusOr<ExitCode> ListRollouts(Flags& flags, Output& output) {
+  v1::ListRolloutsRequest request;
+  int64_t limit = 0;
+  flags.Add("--channel", request.mutable_channel(),
+            "Only those in this channel", "NAME");
+  AddLimit(flags, &limit);
+  ASSIGN_OR_RETURN(const auto server, Connect(flags));
+  ASSIGN_OR_RETURN(const auto list,
+                   server->List<v1::ListRolloutsResponse>(request, limit));
+  output.Answer(list);
+  if (list.rollouts().empty()) {
+    output.Line(
+        "There is no rollout. One starts when a new build would replace a "
+        "working one.");
   }
-
-  absl::StatusOr<ExitCode> RunWith(client::Connection& server,
-                                   Output& output) override {
-    ASSIGN_OR_RETURN(const auto list,
-                     server.List<v1::ListRolloutsResponse>(request_, limit_));
-    output.Answer(list);
-    if (list.rollouts().empty()) {
-      output.Line(
-          "There is no rollout. One starts when a new build would replace a "
-          "working one.");
-    }
-    for (const v1::Rollout& rollout : list.rollouts()) {
-      if (&rollout != &list.rollouts(0)) output.Line();
-      Print(rollout, output);
-    }
-    return ExitCode::kDone;
+  for (const v1::Rollout& rollout : list.rollouts()) {
+    if (&rollout != &list.rollouts(0)) output.Line();
+    Print(rollout, output);
   }
-
-  v1::ListRolloutsRequest request_;
-  int64_t limit_ = 0;
-};
+  return ExitCode::kDone;
+}
 
 template <Steer::Action kAction>
-class SteerRollout : public ChangeCommand {
-  void DeclareOwn(Flags& flags) override {
-    request_.set_channel("stable");
-    flags.push_back(ArtifactArgument(request_.mutable_artifact()));
-    flags.push_back({"--channel", request_.mutable_channel(),
-                     "The channel of the rollout", "NAME"});
-  }
+absl::StatusOr<ExitCode> SteerRollout(Flags& flags, Output& output) {
+  Steer request;
+  request.set_channel("stable");
+  AddArtifactArgument(flags, request.mutable_artifact());
+  flags.Add("--channel", request.mutable_channel(),
+            "The channel of the rollout", "NAME");
+  ChangeFlags change(flags);
+  ASSIGN_OR_RETURN(const auto server, Connect(flags));
+  request.set_action(kAction);
+  const char* done = kAction == Steer::PAUSE    ? "Paused"
+                     : kAction == Steer::RESUME ? "Resumed"
+                                                : "Aborted";
+  return change.Send(*server, request,
+                     absl::StrCat(done, " the rollout of ", request.artifact(),
+                                  " in ", request.channel(), "."),
+                     output);
+}
 
-  absl::StatusOr<ExitCode> RunWith(client::Connection& server,
-                                   Output& output) override {
-    request_.set_action(kAction);
-    const char* done = kAction == Steer::PAUSE    ? "Paused"
-                       : kAction == Steer::RESUME ? "Resumed"
-                                                  : "Aborted";
-    return Change(server, request_,
-                  absl::StrCat(done, " the rollout of ", request_.artifact(),
-                               " in ", request_.channel(), "."),
-                  output);
-  }
-
-  Steer request_;
-};
-
-const Registration<ListRollouts> kList(
-    "rollout list", "Show how far each rollout has come on each arch");
-const Registration<SteerRollout<Steer::PAUSE>> kPause(
-    "rollout pause", "Let no further host replace a working version");
-const Registration<SteerRollout<Steer::RESUME>> kResume(
-    "rollout resume", "End a pause, or give halted archs a new canary");
-const Registration<SteerRollout<Steer::ABORT>> kAbort(
-    "rollout abort", "Withdraw the artifact, so that its hosts go back");
+const Registration kCommands = {
+    {"rollout list", "Show how far each rollout has come on each arch",
+     ListRollouts},
+    {"rollout pause", "Let no further host replace a working version",
+     SteerRollout<Steer::PAUSE>},
+    {"rollout resume", "End a pause, or give halted archs a new canary",
+     SteerRollout<Steer::RESUME>},
+    {"rollout abort", "Withdraw the artifact, so that its hosts go back",
+     SteerRollout<Steer::ABORT>}};
 
 }  // namespace
 }  // namespace gfxdepot::cli

@@ -14,9 +14,9 @@
 namespace gfxdepot::cli {
 namespace {
 
-Flag TokenArgument(std::string* target) {
-  return Argument("name", target,
-                  "The token's name, by which the audit log knows its holder");
+void AddTokenArgument(Flags& flags, std::string* target) {
+  flags.Require("name", target,
+                "The token's name, by which the audit log knows its holder");
 }
 
 std::string Expiry(const v1::Token& token) {
@@ -26,148 +26,122 @@ std::string Expiry(const v1::Token& token) {
          FromNow(token.expire_time());
 }
 
-class CreateToken : public AdminCommand {
-  void DeclareOwn(Flags& flags) override {
-    flags.push_back(TokenArgument(request_.mutable_token()->mutable_name()));
-    flags.push_back({.name = "--role",
-                     .target = &role_,
-                     .help = "What it may do; a host's is a join token",
-                     .required = true,
-                     .choices = {"admin", "publisher", "reader", "host"}});
-    flags.push_back({"--only-library", &libraries_,
-                     "Limit a publisher to this name; may be repeated",
-                     "NAME"});
-    flags.push_back({"--only-channel", &channels_,
-                     "Limit a publisher to this channel; may be repeated",
-                     "NAME"});
-    flags.push_back({"--expires-in", &lifetime_,
-                     "How long it lasts; the default is for ever"});
-    flags.push_back({"-o,--output", &file_,
-                     "Write the secret to this private file, not to standard "
-                     "output",
-                     "FILE"});
+// A token whose secret is lost would only hold on to its name.
+absl::Status Save(client::Connection& server,
+                  const v1::CreateTokenResponse& created, const Path& file) {
+  absl::Status saved =
+      WriteFileDurably(file, created.secret() + "\n", FileAccess::kPrivate);
+  if (saved.ok()) return saved;
+  v1::RevokeTokenRequest request;
+  request.set_name(created.token().name());
+  server.Call<v1::Token>(request).IgnoreError();
+  return saved;
+}
+
+absl::StatusOr<ExitCode> CreateToken(Flags& flags, Output& output) {
+  v1::CreateTokenRequest request;
+  std::string role_name;
+  std::vector<std::string> libraries;
+  std::vector<std::string> channels;
+  absl::Duration lifetime;
+  std::string file;
+  AddTokenArgument(flags, request.mutable_token()->mutable_name());
+  flags
+      .AddChoice("--role", &role_name,
+                 "What it may do; a host's is a join token",
+                 {"admin", "publisher", "reader", "host"})
+      .required = true;
+  flags.Add("--only-library", &libraries,
+            "Limit a publisher to this name; may be repeated", "NAME");
+  flags.Add("--only-channel", &channels,
+            "Limit a publisher to this channel; may be repeated", "NAME");
+  flags.Add("--expires-in", &lifetime,
+            "How long it lasts; the default is for ever");
+  flags.Add("-o,--output", &file,
+            "Write the secret to this private file, not to standard "
+            "output",
+            "FILE");
+  ASSIGN_OR_RETURN(const auto server, Connect(flags));
+  if (!file.empty() && Exists(file)) {
+    return absl::AlreadyExistsError(
+        file + " exists, and may hold another token; name a new file");
   }
-
-  absl::StatusOr<ExitCode> RunWith(client::Connection& server,
-                                   Output& output) override {
-    if (!file_.empty() && Exists(file_)) {
-      return absl::AlreadyExistsError(
-          file_ + " exists, and may hold another token; name a new file");
-    }
-    v1::Token& wanted = *request_.mutable_token();
-    v1::Role role{};
-    v1::Role_Parse("ROLE_" + absl::AsciiStrToUpper(role_), &role);
-    wanted.set_role(role);
-    wanted.mutable_libraries()->Assign(libraries_.begin(), libraries_.end());
-    wanted.mutable_channels()->Assign(channels_.begin(), channels_.end());
-    request_.set_lifetime_seconds(WholeSeconds(lifetime_));
-    ASSIGN_OR_RETURN(auto created,
-                     server.Call<v1::CreateTokenResponse>(request_, Once()));
-    if (file_.empty()) {
-      output.Line(created.secret());
-    } else {
-      RETURN_IF_ERROR(Save(server, created));
-      created.clear_secret();
-    }
-    output.Answer(created);
-    Output::Note(absl::StrCat(
-        "Created the ", role_, " token ", wanted.name(), ", which ",
-        Expiry(created.token()), ". Its secret is ",
-        file_.empty() ? "shown only this once" : "in " + file_, "."));
-    return ExitCode::kDone;
+  v1::Token& wanted = *request.mutable_token();
+  v1::Role role{};
+  v1::Role_Parse("ROLE_" + absl::AsciiStrToUpper(role_name), &role);
+  wanted.set_role(role);
+  wanted.mutable_libraries()->Assign(libraries.begin(), libraries.end());
+  wanted.mutable_channels()->Assign(channels.begin(), channels.end());
+  request.set_lifetime_seconds(WholeSeconds(lifetime));
+  ASSIGN_OR_RETURN(auto created,
+                   server->Call<v1::CreateTokenResponse>(request, Once()));
+  if (file.empty()) {
+    output.Line(created.secret());
+  } else {
+    RETURN_IF_ERROR(Save(*server, created, file));
+    created.clear_secret();
   }
+  output.Answer(created);
+  Output::Note(
+      absl::StrCat("Created the ", role_name, " token ", wanted.name(),
+                   ", which ", Expiry(created.token()), ". Its secret is ",
+                   file.empty() ? "shown only this once" : "in " + file, "."));
+  return ExitCode::kDone;
+}
 
-  // A token whose secret is lost would only hold on to its name.
-  absl::Status Save(client::Connection& server,
-                    const v1::CreateTokenResponse& created) const {
-    absl::Status saved =
-        WriteFileDurably(file_, created.secret() + "\n", FileAccess::kPrivate);
-    if (saved.ok()) return saved;
-    v1::RevokeTokenRequest request;
-    request.set_name(created.token().name());
-    server.Call<v1::Token>(request).IgnoreError();
-    return saved;
+absl::StatusOr<ExitCode> ListTokens(Flags& flags, Output& output) {
+  ASSIGN_OR_RETURN(const auto server, Connect(flags));
+  ASSIGN_OR_RETURN(const auto list, server->List<v1::ListTokensResponse>(
+                                        v1::ListTokensRequest()));
+  output.Answer(list);
+  Table table = {{"NAME", "ROLE", "LIBRARIES", "CHANNELS", "CREATED", "LIFE"}};
+  const auto listed = [](const auto& names) {
+    return names.empty() ? "all" : absl::StrJoin(names, ",");
+  };
+  for (const v1::Token& token : list.tokens()) {
+    table.push_back({token.name(), InWords(token.role()),
+                     listed(token.libraries()), listed(token.channels()),
+                     FromNow(token.create_time()), Expiry(token)});
   }
+  output.Print(table);
+  return ExitCode::kDone;
+}
 
-  v1::CreateTokenRequest request_;
-  std::string role_;
-  std::vector<std::string> libraries_;
-  std::vector<std::string> channels_;
-  absl::Duration lifetime_;
-  std::string file_;
-};
+absl::StatusOr<ExitCode> ExpireToken(Flags& flags, Output& output) {
+  v1::ExpireTokenRequest request;
+  absl::Duration lifetime;
+  AddTokenArgument(flags, request.mutable_name());
+  flags.Add("--in", &lifetime,
+            "How long it still lasts; the default is no time");
+  ASSIGN_OR_RETURN(const auto server, Connect(flags));
+  request.set_lifetime_seconds(WholeSeconds(lifetime));
+  ASSIGN_OR_RETURN(const auto token, server->Call<v1::Token>(request));
+  output.Answer(token);
+  output.Line(
+      absl::StrCat("The token ", token.name(), " ", Expiry(token), "."));
+  return ExitCode::kDone;
+}
 
-class ListTokens : public AdminCommand {
-  absl::StatusOr<ExitCode> RunWith(client::Connection& server,
-                                   Output& output) override {
-    ASSIGN_OR_RETURN(const auto list, server.List<v1::ListTokensResponse>(
-                                          v1::ListTokensRequest()));
-    output.Answer(list);
-    Table table = {
-        {"NAME", "ROLE", "LIBRARIES", "CHANNELS", "CREATED", "LIFE"}};
-    const auto listed = [](const auto& names) {
-      return names.empty() ? "all" : absl::StrJoin(names, ",");
-    };
-    for (const v1::Token& token : list.tokens()) {
-      table.push_back({token.name(), InWords(token.role()),
-                       listed(token.libraries()), listed(token.channels()),
-                       FromNow(token.create_time()), Expiry(token)});
-    }
-    output.Print(table);
-    return ExitCode::kDone;
-  }
-};
-
-class ExpireToken : public AdminCommand {
-  void DeclareOwn(Flags& flags) override {
-    flags.push_back(TokenArgument(request_.mutable_name()));
-    flags.push_back({"--in", &lifetime_,
-                     "How long it still lasts; the default is no time"});
-  }
-
-  absl::StatusOr<ExitCode> RunWith(client::Connection& server,
-                                   Output& output) override {
-    request_.set_lifetime_seconds(WholeSeconds(lifetime_));
-    ASSIGN_OR_RETURN(const auto token, server.Call<v1::Token>(request_));
-    output.Answer(token);
+absl::StatusOr<ExitCode> RevokeToken(Flags& flags, Output& output) {
+  v1::RevokeTokenRequest request;
+  AddTokenArgument(flags, request.mutable_name());
+  ASSIGN_OR_RETURN(const auto server, Connect(flags));
+  ASSIGN_OR_RETURN(const auto token, server->Call<v1::Token>(request, Once()));
+  output.Answer(token);
+  output.Line(absl::StrCat("Revoked the token ", token.name(), "."));
+  if (token.role() == v1::ROLE_HOST) {
     output.Line(
-        absl::StrCat("The token ", token.name(), " ", Expiry(token), "."));
-    return ExitCode::kDone;
+        "Hosts that joined with it keep their own credentials; `gfxdepot "
+        "host forget` ends those.");
   }
+  return ExitCode::kDone;
+}
 
-  v1::ExpireTokenRequest request_;
-  absl::Duration lifetime_;
-};
-
-class RevokeToken : public AdminCommand {
-  void DeclareOwn(Flags& flags) override {
-    flags.push_back(TokenArgument(request_.mutable_name()));
-  }
-
-  absl::StatusOr<ExitCode> RunWith(client::Connection& server,
-                                   Output& output) override {
-    ASSIGN_OR_RETURN(const auto token,
-                     server.Call<v1::Token>(request_, Once()));
-    output.Answer(token);
-    output.Line(absl::StrCat("Revoked the token ", token.name(), "."));
-    if (token.role() == v1::ROLE_HOST) {
-      output.Line(
-          "Hosts that joined with it keep their own credentials; `gfxdepot "
-          "host forget` ends those.");
-    }
-    return ExitCode::kDone;
-  }
-
-  v1::RevokeTokenRequest request_;
-};
-
-const Registration<CreateToken> kCreate("token create",
-                                        "Make a token and print its secret");
-const Registration<ListTokens> kList("token list",
-                                     "List the tokens, without their secrets");
-const Registration<ExpireToken> kExpire("token expire",
-                                        "Set the time at which a token ends");
-const Registration<RevokeToken> kRevoke("token revoke", "Remove a token now");
+const Registration kCommands = {
+    {"token create", "Make a token and print its secret", CreateToken},
+    {"token list", "List the tokens, without their secrets", ListTokens},
+    {"token expire", "Set the time at which a token ends", ExpireToken},
+    {"token revoke", "Remove a token now", RevokeToken}};
 
 }  // namespace
 }  // namespace gfxdepot::cli

@@ -10,15 +10,14 @@
 
 namespace gfxdepot::cli {
 
-void DepotFlags::Declare(Flags& flags) {
-  flags.push_back({"--channel", &channel_, "The channel to follow", "NAME"});
-  flags.push_back({"--from", &from_,
-                   "Use this archive or folder in place of a server", "PATH"});
-  flags.push_back({"--rocm", &rocm_version_,
-                   "With --from: the ROCm release that a pack of kernels "
-                   "alone was built for",
-                   "VERSION"});
-  server_.Declare(flags);
+DepotFlags::DepotFlags(Flags& flags) : server_(flags) {
+  flags.Add("--channel", &channel_, "The channel to follow", "NAME");
+  flags.Add("--from", &from_, "Use this archive or folder in place of a server",
+            "PATH");
+  flags.Add("--rocm", &rocm_version_,
+            "With --from: the ROCm release that a pack of kernels "
+            "alone was built for",
+            "VERSION");
 }
 
 absl::StatusOr<std::unique_ptr<client::Depot>> DepotFlags::Open(

@@ -16,7 +16,7 @@ namespace gfxdepot::cli {
 class DepotFlags {
  public:
   // Adds --from, --rocm, --channel and the server's flags.
-  void Declare(Flags& flags);
+  explicit DepotFlags(Flags& flags);
 
   // With --from this reads the whole archive, whose one artifact is the offer.
   // A server is not called yet, so that an agent can start offline.

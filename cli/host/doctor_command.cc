@@ -33,34 +33,25 @@ void Print(const v1::Diagnosis& diagnosis, const Output& output) {
   output.Line("Nothing is wrong here. `gfxdepot validate` tries the GPUs.");
 }
 
-class DoctorCommand : public Command {
- public:
-  void Declare(Flags& flags) override {
-    flags.push_back({.name = "folder",
-                     .target = &folders_,
-                     .help = "Look for ROCm libraries here, and not in the "
-                             "usual places",
-                     .value_name = "DIR"});
-    gpu_.Declare(flags);
-  }
+absl::StatusOr<ExitCode> Doctor(Flags& flags, Output& output) {
+  std::vector<std::string> folders;
+  flags.Add("folder", &folders,
+            "Look for ROCm libraries here, and not in the "
+            "usual places",
+            "DIR");
+  GpuFlags gpu(flags);
+  RETURN_IF_ERROR(flags.Parse());
+  ASSIGN_OR_RETURN(
+      const agent::Symptoms symptoms,
+      agent::GatherSymptoms(gpu.Options(), {folders.begin(), folders.end()}));
+  const v1::Diagnosis diagnosis = agent::Diagnose(symptoms);
+  output.Answer(diagnosis);
+  Print(diagnosis, output);
+  return diagnosis.findings().empty() ? ExitCode::kDone : ExitCode::kFailure;
+}
 
-  absl::StatusOr<ExitCode> Run(Output& output) override {
-    ASSIGN_OR_RETURN(const agent::Symptoms symptoms,
-                     agent::GatherSymptoms(gpu_.Options(),
-                                           {folders_.begin(), folders_.end()}));
-    const v1::Diagnosis diagnosis = agent::Diagnose(symptoms);
-    output.Answer(diagnosis);
-    Print(diagnosis, output);
-    return diagnosis.findings().empty() ? ExitCode::kDone : ExitCode::kFailure;
-  }
-
- private:
-  std::vector<std::string> folders_;
-  GpuFlags gpu_;
-};
-
-const Registration<DoctorCommand> kDoctor(
-    "doctor", "Say why a GPU is not used, and how to fix it");
+const Registration kCommands = {
+    {"doctor", "Say why a GPU is not used, and how to fix it", Doctor}};
 
 }  // namespace
 }  // namespace gfxdepot::cli

@@ -10,33 +10,23 @@
 namespace gfxdepot::cli {
 namespace {
 
-class ExecCommand : public Command {
- public:
-  void Declare(Flags& flags) override {
-    root_.Declare(flags);
-    flags.push_back({.name = "program",
-                     .target = &words_,
-                     .help = "After --, the program and its arguments",
-                     .value_name = "WORD",
-                     .required = true,
-                     .verbatim = true});
-  }
+absl::StatusOr<ExitCode> Exec(Flags& flags, Output& /*output*/) {
+  std::vector<std::string> words;
+  RootFlags root(flags);
+  flags
+      .Require("program", &words, "After --, the program and its arguments",
+               "WORD")
+      .verbatim = true;
+  RETURN_IF_ERROR(flags.Parse());
+  ASSIGN_OR_RETURN(const agent::Variables ours, root.Variables());
+  const agent::Variables inherited = ChangedEnvironment({});
+  return ReplaceProcess(
+      words, agent::ChangesFor(agent::WithinVisibleDevices(ours, inherited),
+                               inherited));
+}
 
-  absl::StatusOr<ExitCode> Run(Output& /*output*/) override {
-    ASSIGN_OR_RETURN(const agent::Variables ours, root_.Variables());
-    const agent::Variables inherited = ChangedEnvironment({});
-    return ReplaceProcess(
-        words_, agent::ChangesFor(agent::WithinVisibleDevices(ours, inherited),
-                                  inherited));
-  }
-
- private:
-  RootFlags root_;
-  std::vector<std::string> words_;
-};
-
-const Registration<ExecCommand> kExec(
-    "exec", "Run a program with the installed libraries");
+const Registration kCommands = {
+    {"exec", "Run a program with the installed libraries", Exec}};
 
 }  // namespace
 }  // namespace gfxdepot::cli

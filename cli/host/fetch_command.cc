@@ -20,20 +20,16 @@ namespace {
 
 // Which machine a decision is for, and where the offer comes from.
 struct OrderFlags {
-  void Declare(Flags& flags) {
-    flags.push_back({"--device", &machine.devices,
-                     "Decide for a machine with this GPU, not for this host: a "
-                     "name, a PCI id or an arch; may be repeated",
-                     "GPU"});
-    flags.push_back({.name = "--os",
-                     .target = &machine.os,
-                     .help = "That machine's system; the default is linux",
-                     .choices = {"linux", "windows"}});
-    flags.push_back({"--hip", &machine.hip_version,
-                     "That machine's HIP version; the default matches any",
-                     "VERSION"});
-    gpu.Declare(flags);
-    depot.Declare(flags);
+  explicit OrderFlags(Flags& flags) : gpu(flags), depot(flags) {
+    flags.Add("--device", &machine.devices,
+              "Decide for a machine with this GPU, not for this host: a "
+              "name, a PCI id or an arch; may be repeated",
+              "GPU");
+    flags.AddChoice("--os", &machine.os,
+                    "That machine's system; the default is linux",
+                    {"linux", "windows"});
+    flags.Add("--hip", &machine.hip_version,
+              "That machine's HIP version; the default matches any", "VERSION");
   }
 
   std::string Holds(const std::set<std::string>& names) const {
@@ -62,36 +58,28 @@ struct OrderFlags {
   DepotFlags depot;
 };
 
-class ResolveCommand : public Command {
- public:
-  void Declare(Flags& flags) override {
-    flags.push_back(
-        {"names", &wanted_,
-         "NAME or NAME=VERSION; the default is all of the channel"});
-    order_.Declare(flags);
+absl::StatusOr<ExitCode> Resolve(Flags& flags, Output& output) {
+  std::vector<std::string> wanted;
+  flags.Add("names", &wanted,
+            "NAME or NAME=VERSION; the default is all of the channel");
+  OrderFlags order_flags(flags);
+  RETURN_IF_ERROR(flags.Parse());
+  client::Order order;
+  for (const std::string& text : wanted) {
+    ASSIGN_OR_RETURN(order.builds.emplace_back(), ParseWantedBuild(text));
   }
-
-  absl::StatusOr<ExitCode> Run(Output& output) override {
-    client::Order order;
-    for (const std::string& text : wanted_) {
-      ASSIGN_OR_RETURN(order.builds.emplace_back(), ParseWantedBuild(text));
-    }
-    ASSIGN_OR_RETURN(auto depot, order_.depot.Open(/*keep_pieces=*/false));
-    ASSIGN_OR_RETURN(const auto sent, depot->GetOffer(order_.depot.channel()));
-    const client::VettedOffer offer(sent, *depot, {});
-    RETURN_IF_ERROR(order_.Complete(offer, order));
-    ASSIGN_OR_RETURN(const auto resolution, client::Choose(offer, order));
-    output.Answer(resolution);
-    PrintResolution(resolution, output);
-    return std::ranges::any_of(resolution.choices(), policy::Served)
-               ? ExitCode::kDone
-               : ExitCode::kNothingFits;
-  }
-
- private:
-  std::vector<std::string> wanted_;
-  OrderFlags order_;
-};
+  ASSIGN_OR_RETURN(auto depot, order_flags.depot.Open(/*keep_pieces=*/false));
+  ASSIGN_OR_RETURN(const auto sent,
+                   depot->GetOffer(order_flags.depot.channel()));
+  const client::VettedOffer offer(sent, *depot, {});
+  RETURN_IF_ERROR(order_flags.Complete(offer, order));
+  ASSIGN_OR_RETURN(const auto resolution, client::Choose(offer, order));
+  output.Answer(resolution);
+  PrintResolution(resolution, output);
+  return std::ranges::any_of(resolution.choices(), policy::Served)
+             ? ExitCode::kDone
+             : ExitCode::kNothingFits;
+}
 
 std::vector<std::string> NotesForZip(const v1::Resolution& resolution) {
   std::vector<std::string> notes;
@@ -104,139 +92,117 @@ std::vector<std::string> NotesForZip(const v1::Resolution& resolution) {
   return notes;
 }
 
-class FetchCommand : public Command {
- public:
-  void Declare(Flags& flags) override {
-    flags.push_back(
-        {"name", &wanted_,
-         "NAME or NAME=VERSION; not needed where there is only one"});
-    flags.push_back({.name = "-o,--output",
-                     .target = &path_,
-                     .help = "The folder or the zip to write",
-                     .value_name = "DIR|FILE.zip",
-                     .required = true});
-    flags.push_back({"--whole", &whole_,
-                     "Write the upload byte for byte, with every arch's code"});
-    flags.push_back({.name = "--layout",
-                     .target = &layout_,
-                     .help = "Lay out a zip so that it unpacks over that "
-                             "program's folder",
-                     .choices = {"plain", "hip-sdk", "ollama"}});
-    trust_.Declare(flags, "Write only what one of these keys signed");
-    flags.push_back(
-        {"--reuse", &old_folders_,
-         "Another version's folder; what it holds is not downloaded", "DIR"});
-    order_.Declare(flags);
+absl::StatusOr<v1::FetchReport> FetchWithMeter(client::VettedOffer& offer,
+                                               const client::Order& order,
+                                               const std::string& id,
+                                               client::FetchOutput target) {
+  ProgressMeter meter("Fetching");
+  target.progress = meter.callback();
+  return client::Fetch(offer, order, id, target);
+}
+
+std::string SizeOf(const v1::FetchReport& report, bool zip) {
+  const std::string apparent = FormatBytes(report.apparent_bytes());
+  return zip ? absl::StrCat(FormatBytes(report.zip_bytes()), "; ", apparent,
+                            " unpacked")
+             : absl::StrCat(FormatBytes(report.disk_bytes()), " on disk; ",
+                            apparent,
+                            " without holes, as in a zip or an image layer");
+}
+
+absl::StatusOr<ExitCode> Fetch(Flags& flags, Output& output) {
+  std::string wanted;
+  std::string path;
+  bool whole = false;
+  std::string layout_name = "plain";
+  std::vector<std::string> old_folders;
+  flags.Add("name", &wanted,
+            "NAME or NAME=VERSION; not needed where there is only one");
+  flags.Require("-o,--output", &path, "The folder or the zip to write",
+                "DIR|FILE.zip");
+  flags.Add("--whole", &whole,
+            "Write the upload byte for byte, with every arch's code");
+  flags.AddChoice("--layout", &layout_name,
+                  "Lay out a zip so that it unpacks over that "
+                  "program's folder",
+                  {"plain", "hip-sdk", "ollama"});
+  TrustFlags trust_flags(flags, "Write only what one of these keys signed");
+  flags.Add("--reuse", &old_folders,
+            "Another version's folder; what it holds is not downloaded", "DIR");
+  OrderFlags order_flags(flags);
+  RETURN_IF_ERROR(flags.Parse());
+  client::FetchOutput target = {.path = path,
+                                .zip_notes = NotesForZip,
+                                .old_folders = old_folders,
+                                .warn = Output::Note};
+  if (absl::EndsWithIgnoreCase(path, ".zip") && !IsFolder(path)) {
+    ASSIGN_OR_RETURN(target.zip, artifact::ParseZipLayout(layout_name));
+  }
+  if (layout_name != "plain" && !target.zip) {
+    return absl::InvalidArgumentError("--layout needs --output FILE.zip");
+  }
+  if (!old_folders.empty() && target.zip) {
+    return absl::InvalidArgumentError("--reuse needs --output DIR");
+  }
+  client::Order order = {.whole = whole};
+  // A whole upload is of use to a machine that it does not fit.
+  if (whole && order_flags.machine.devices.empty()) {
+    order.or_newest_for = order_flags.machine.os;
+  }
+  if (!wanted.empty()) {
+    ASSIGN_OR_RETURN(order.builds.emplace_back(), ParseWantedBuild(wanted));
+  }
+  ASSIGN_OR_RETURN(const v1::Trust trust, trust_flags.Read());
+  ASSIGN_OR_RETURN(const auto depot, order_flags.depot.Open());
+  ASSIGN_OR_RETURN(const auto sent,
+                   depot->GetOffer(order_flags.depot.channel()));
+  client::VettedOffer offer(sent, *depot, trust);
+  if (wanted.empty()) {
+    const std::set<std::string> names = policy::NamesOf(offer.shortlist());
+    if (names.size() != 1) {
+      return absl::InvalidArgumentError("name what to fetch; " +
+                                        order_flags.Holds(names));
+    }
+    order.builds = {{*names.begin(), ""}};
+  }
+  RETURN_IF_ERROR(order_flags.Complete(offer, order));
+  ASSIGN_OR_RETURN(const auto resolution, client::Choose(offer, order));
+  const std::string& id = resolution.choices(0).artifact_id();
+  if (id.empty()) {
+    output.Answer(client::ReportOf(resolution, resolution.choices(0)));
+    PrintResolution(resolution, output);
+    return ExitCode::kNothingFits;
   }
 
-  absl::StatusOr<ExitCode> Run(Output& output) override {
-    RETURN_IF_ERROR(CheckFlags());
-    client::Order order = {.whole = whole_};
-    // A whole upload is of use to a machine that it does not fit.
-    if (whole_ && order_.machine.devices.empty()) {
-      order.or_newest_for = order_.machine.os;
-    }
-    if (!wanted_.empty()) {
-      ASSIGN_OR_RETURN(order.builds.emplace_back(), ParseWantedBuild(wanted_));
-    }
-    ASSIGN_OR_RETURN(const v1::Trust trust, trust_.Read());
-    ASSIGN_OR_RETURN(const auto depot, order_.depot.Open());
-    ASSIGN_OR_RETURN(const auto sent, depot->GetOffer(order_.depot.channel()));
-    client::VettedOffer offer(sent, *depot, trust);
-    if (wanted_.empty()) {
-      const std::set<std::string> names = policy::NamesOf(offer.shortlist());
-      if (names.size() != 1) {
-        return absl::InvalidArgumentError("name what to fetch; " +
-                                          order_.Holds(names));
-      }
-      order.builds = {{*names.begin(), ""}};
-    }
-    RETURN_IF_ERROR(order_.Complete(offer, order));
-    ASSIGN_OR_RETURN(const auto resolution, client::Choose(offer, order));
-    const std::string& id = resolution.choices(0).artifact_id();
-    if (id.empty()) {
-      output.Answer(client::ReportOf(resolution, resolution.choices(0)));
-      PrintResolution(resolution, output);
-      return ExitCode::kNothingFits;
-    }
-
-    const absl::StatusOr<v1::FetchReport> report = Fetch(offer, order, id);
-    if (ReasonOf(report.status()) == "DAMAGED_DATA") {
-      Output::Note(
-          "an admin's `gfxdepot fsck` names the artifacts to upload again");
-    }
-    RETURN_IF_ERROR(report.status());
-    output.Answer(*report);
-    ASSIGN_OR_RETURN(const auto vetted, client::Choose(offer, order));
-    PrintResolution(vetted, output);
-    PrintSizes(*report, *policy::FindContender(offer.shortlist(), id)->artifact,
-               output);
-    return ExitCode::kDone;
+  const absl::StatusOr<v1::FetchReport> report =
+      FetchWithMeter(offer, order, id, target);
+  if (ReasonOf(report.status()) == "DAMAGED_DATA") {
+    Output::Note(
+        "an admin's `gfxdepot fsck` names the artifacts to upload again");
   }
+  RETURN_IF_ERROR(report.status());
+  output.Answer(*report);
+  ASSIGN_OR_RETURN(const auto vetted, client::Choose(offer, order));
+  PrintResolution(vetted, output);
+  const auto& artifact =
+      *policy::FindContender(offer.shortlist(), id)->artifact;
+  output.Line();
+  PrintFields({{"Wrote", path},
+               {"Downloaded", order_flags.depot.from_archive()
+                                  ? ""
+                                  : FormatBytes(report->downloaded_bytes())},
+               {"Size", SizeOf(*report, target.zip.has_value())},
+               {"Cut from", whole ? "" : FormatBytes(artifact.size())}},
+              output);
+  return ExitCode::kDone;
+}
 
- private:
-  bool ToZip() const {
-    return absl::EndsWithIgnoreCase(path_, ".zip") && !IsFolder(path_);
-  }
-
-  absl::Status CheckFlags() const {
-    if (layout_ != "plain" && !ToZip()) {
-      return absl::InvalidArgumentError("--layout needs --output FILE.zip");
-    }
-    if (!old_folders_.empty() && ToZip()) {
-      return absl::InvalidArgumentError("--reuse needs --output DIR");
-    }
-    return absl::OkStatus();
-  }
-
-  absl::StatusOr<v1::FetchReport> Fetch(client::VettedOffer& offer,
-                                        const client::Order& order,
-                                        const std::string& id) const {
-    ASSIGN_OR_RETURN(const auto layout, artifact::ParseZipLayout(layout_));
-    ProgressMeter meter("Fetching");
-    return client::Fetch(offer, order, id,
-                         {.path = path_,
-                          .zip = ToZip() ? std::optional(layout) : std::nullopt,
-                          .zip_notes = NotesForZip,
-                          .old_folders = old_folders_,
-                          .progress = meter.callback(),
-                          .warn = Output::Note});
-  }
-
-  void PrintSizes(const v1::FetchReport& report,
-                  const v1::ArtifactSummary& artifact,
-                  const Output& output) const {
-    output.Line();
-    const std::string apparent = FormatBytes(report.apparent_bytes());
-    PrintFields(
-        {{"Wrote", path_},
-         {"Downloaded", order_.depot.from_archive()
-                            ? ""
-                            : FormatBytes(report.downloaded_bytes())},
-         {"Size", ToZip() ? absl::StrCat(FormatBytes(report.zip_bytes()), "; ",
-                                         apparent, " unpacked")
-                          : absl::StrCat(FormatBytes(report.disk_bytes()),
-                                         " on disk; ", apparent,
-                                         " without holes, as in a zip or an "
-                                         "image layer")},
-         {"Cut from", whole_ ? "" : FormatBytes(artifact.size())}},
-        output);
-  }
-
-  std::string wanted_;
-  std::string path_;
-  bool whole_ = false;
-  std::string layout_ = "plain";
-  std::vector<std::string> old_folders_;
-  TrustFlags trust_;
-  OrderFlags order_;
-};
-
-const Registration<ResolveCommand> kResolve(
-    "resolve", "Tell which build suits each GPU, and why not the others");
-const Registration<FetchCommand> kFetch(
-    "fetch",
-    "Write the part of a build that some GPUs need to a folder or a zip");
+const Registration kCommands = {
+    {"resolve", "Tell which build suits each GPU, and why not the others",
+     Resolve},
+    {"fetch",
+     "Write the part of a build that some GPUs need to a folder or a zip",
+     Fetch}};
 
 }  // namespace
 }  // namespace gfxdepot::cli

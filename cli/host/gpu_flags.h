@@ -12,20 +12,15 @@
 namespace gfxdepot::cli {
 
 struct GpuFlags {
-  void Declare(Flags& flags) {
-    flags.push_back({.name = "--sysfs-root",
-                     .target = &sysfs_root,
-                     .help = "The folder that stands for /sys",
-                     .value_name = "DIR"});
-    flags.push_back({.name = "--check-user",
-                     .target = &check_user,
-                     .help = "Touch the GPU as this user, with the render and "
-                             "video groups (needs root)",
-                     .value_name = "USER"});
-    flags.push_back({.name = "--check-timeout",
-                     .target = &check_timeout,
-                     .help = "How long one check of a GPU may take",
-                     .value_name = "TIME"});
+  explicit GpuFlags(Flags& flags) {
+    flags.Add("--sysfs-root", &sysfs_root, "The folder that stands for /sys",
+              "DIR");
+    flags.Add("--check-user", &check_user,
+              "Touch the GPU as this user, with the render and "
+              "video groups (needs root)",
+              "USER");
+    flags.Add("--check-timeout", &check_timeout,
+              "How long one check of a GPU may take", "TIME");
   }
 
   agent::ProbeOptions Options() const {

@@ -35,71 +35,65 @@ void Print(const v1::DeviceList& list, const Output& output) {
   for (const std::string& note : notes) output.Line(note);
 }
 
-class Identify : public Command {
- public:
-  void Declare(Flags& flags) override {
-    flags.push_back({"text", &words_,
-                     "A product name, codename, PCI id or arch, such as "
-                     "\"RX 6700 XT\"; - reads a report from standard input"});
-    flags.push_back({"--file", &file_,
-                     "Saved output of rocminfo, hipInfo, amd-smi, lspci and "
-                     "the like; - is standard input",
-                     "REPORT"});
-    server_.Declare(flags);
-  }
+absl::StatusOr<gpu::Tables> ServerTables(const ServerFlags& flags) {
+  ASSIGN_OR_RETURN(client::ConnectionOptions options, flags.Options());
+  client::Connection server(std::move(options));
+  ASSIGN_OR_RETURN(const auto rules,
+                   server.Call<v1::GpuRules>(v1::GetRulesRequest()));
+  return gpu::Tables::With(rules);
+}
 
-  absl::StatusOr<ExitCode> Run(Output& output) override {
-    if (words_.empty() == file_.empty()) {
-      return absl::InvalidArgumentError(
-          "give either a GPU's name or --file REPORT; `gfxdepot probe` looks "
-          "at this machine");
+absl::StatusOr<v1::DeviceList> Read(const std::string& text,
+                                    const std::string& file,
+                                    const gpu::Tables& tables) {
+  if (file.empty() && text != "-") return gpu::IdentifyName(text, tables);
+  ASSIGN_OR_RETURN(const std::string report,
+                   file.empty() || file == "-"
+                       ? ReadStandardInput(gpu::kMaxReportSize)
+                       : ReadFile(file, gpu::kMaxReportSize));
+  return gpu::IdentifyReport(report, tables);
+}
+
+absl::StatusOr<ExitCode> Identify(Flags& flags, Output& output) {
+  std::vector<std::string> words;
+  std::string file;
+  flags.Add("text", &words,
+            "A product name, codename, PCI id or arch, such as "
+            "\"RX 6700 XT\"; - reads a report from standard input");
+  flags.Add("--file", &file,
+            "Saved output of rocminfo, hipInfo, amd-smi, lspci and "
+            "the like; - is standard input",
+            "REPORT");
+  ServerFlags server(flags);
+  RETURN_IF_ERROR(flags.Parse());
+  if (words.empty() == file.empty()) {
+    return absl::InvalidArgumentError(
+        "give either a GPU's name or --file REPORT; `gfxdepot probe` looks "
+        "at this machine");
+  }
+  std::optional<gpu::Tables> extended;
+  if (server.Configured()) {
+    absl::StatusOr<gpu::Tables> tables = ServerTables(server);
+    if (tables.ok()) {
+      extended = *std::move(tables);
+    } else {
+      Output::Note(absl::StrCat("using the built-in tables alone: ",
+                                tables.status().message()));
     }
-    std::optional<gpu::Tables> extended;
-    if (server_.Configured()) {
-      absl::StatusOr<gpu::Tables> tables = ServerTables();
-      if (tables.ok()) {
-        extended = *std::move(tables);
-      } else {
-        Output::Note(absl::StrCat("using the built-in tables alone: ",
-                                  tables.status().message()));
-      }
-    }
-    ASSIGN_OR_RETURN(const v1::DeviceList list,
-                     Read(extended ? *extended : gpu::Tables::Builtin()));
-    output.Answer(list);
-    Print(list, output);
-    const bool identified = std::ranges::any_of(
-        list.devices(),
-        [](const auto& gpu) { return !gpu.processor().empty(); });
-    return identified ? ExitCode::kDone : ExitCode::kNothingFits;
   }
+  ASSIGN_OR_RETURN(const v1::DeviceList list,
+                   Read(absl::StrJoin(words, " "), file,
+                        extended ? *extended : gpu::Tables::Builtin()));
+  output.Answer(list);
+  Print(list, output);
+  const bool identified = std::ranges::any_of(
+      list.devices(), [](const auto& gpu) { return !gpu.processor().empty(); });
+  return identified ? ExitCode::kDone : ExitCode::kNothingFits;
+}
 
- private:
-  absl::StatusOr<gpu::Tables> ServerTables() const {
-    ASSIGN_OR_RETURN(client::ConnectionOptions options, server_.Options());
-    client::Connection server(std::move(options));
-    ASSIGN_OR_RETURN(const auto rules,
-                     server.Call<v1::GpuRules>(v1::GetRulesRequest()));
-    return gpu::Tables::With(rules);
-  }
-
-  absl::StatusOr<v1::DeviceList> Read(const gpu::Tables& tables) const {
-    const std::string text = absl::StrJoin(words_, " ");
-    if (file_.empty() && text != "-") return gpu::IdentifyName(text, tables);
-    ASSIGN_OR_RETURN(const std::string report,
-                     file_.empty() || file_ == "-"
-                         ? ReadStandardInput(gpu::kMaxReportSize)
-                         : ReadFile(file_, gpu::kMaxReportSize));
-    return gpu::IdentifyReport(report, tables);
-  }
-
-  std::vector<std::string> words_;
-  std::string file_;
-  ServerFlags server_;
-};
-
-const Registration<Identify> kRegistration(
-    "identify", "Tell the arch of a GPU from its name, PCI id or a report");
+const Registration kCommands = {
+    {"identify", "Tell the arch of a GPU from its name, PCI id or a report",
+     Identify}};
 
 }  // namespace
 }  // namespace gfxdepot::cli

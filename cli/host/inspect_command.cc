@@ -4,8 +4,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/ingest_flags.h"
-#include "cli/progress.h"
+#include "cli/reading.h"
 
 namespace gfxdepot::cli {
 namespace {
@@ -90,54 +89,28 @@ void PrintSummary(const v1::ArtifactSummary& summary, const Output& output) {
   }
 }
 
-// The first fatal problem is left to be the command's error.
-void PrintProblems(const v1::ArtifactSummary& summary, const Output& output) {
-  bool first_line = true;
-  bool first_fatal = true;
-  for (const v1::Problem& problem : summary.problems()) {
-    const bool fatal = problem.severity() == v1::Problem::FATAL;
-    if (fatal && std::exchange(first_fatal, false)) continue;
-    if (std::exchange(first_line, false)) output.Line();
-    output.Line(absl::StrCat(fatal ? "error: " : "warning: ", problem.message(),
-                             " [", problem.reason(), "]"));
-  }
+absl::StatusOr<ExitCode> Inspect(Flags& flags, Output& output) {
+  std::string path;
+  artifact::IngestOptions options;
+  flags.Require("path", &path, "An archive, a package, a folder or one binary");
+  AddIngestFlags(flags, options);
+  RETURN_IF_ERROR(flags.Parse());
+  artifact::DiscardingSink nowhere;
+  ASSIGN_OR_RETURN(const artifact::Ingested found,
+                   IngestWithMeter("Reading", path, options, nowhere));
+  const v1::ArtifactSummary& summary = found.summary;
+  output.Answer(summary);
+  if (!summary.libraries().empty()) PrintSummary(summary, output);
+  const std::vector<std::string> problems = ProblemLines(summary);
+  if (!problems.empty()) output.Line();
+  for (const std::string& line : problems) output.Line(line);
+  RETURN_IF_ERROR(Annotate(artifact::CheckNoFatalProblem(summary), path));
+  return ExitCode::kDone;
 }
 
-class Inspect : public Command {
- public:
-  void Declare(Flags& flags) override {
-    flags.push_back({.name = "path",
-                     .target = &path_,
-                     .help = "An archive, a package, a folder or one binary",
-                     .required = true});
-    DeclareIngestFlags(flags, options_);
-  }
-
-  absl::StatusOr<ExitCode> Run(Output& output) override {
-    ASSIGN_OR_RETURN(const artifact::Ingested found, Read());
-    const v1::ArtifactSummary& summary = found.summary;
-    output.Answer(summary);
-    if (!summary.libraries().empty()) PrintSummary(summary, output);
-    PrintProblems(summary, output);
-    RETURN_IF_ERROR(Annotate(artifact::CheckNoFatalProblem(summary), path_));
-    return ExitCode::kDone;
-  }
-
- private:
-  absl::StatusOr<artifact::Ingested> Read() const {
-    ProgressMeter meter("Reading");
-    artifact::IngestOptions options = options_;
-    options.progress = meter.callback();
-    artifact::DiscardingSink nowhere;
-    return artifact::Ingest(path_, options, nowhere);
-  }
-
-  std::string path_;
-  artifact::IngestOptions options_;
-};
-
-const Registration<Inspect> kRegistration(
-    "inspect", "Show what an archive holds, and what is wrong with it");
+const Registration kCommands = {
+    {"inspect", "Show what an archive holds, and what is wrong with it",
+     Inspect}};
 
 }  // namespace
 }  // namespace gfxdepot::cli

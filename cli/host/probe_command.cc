@@ -53,31 +53,23 @@ void PrintRuntimes(const v1::ProbeReport& report, const Output& output) {
   for (const std::string& note : report.notes()) output.Line(note);
 }
 
-class ProbeCommand : public Command {
- public:
-  void Declare(Flags& flags) override { gpu_.Declare(flags); }
+absl::StatusOr<ExitCode> Probe(Flags& flags, Output& output) {
+  GpuFlags gpu(flags);
+  RETURN_IF_ERROR(flags.Parse());
+  ASSIGN_OR_RETURN(const agent::HostFacts facts, agent::Probe(gpu.Options()));
+  v1::ProbeReport report;
+  report.mutable_devices()->Add(facts.devices.begin(), facts.devices.end());
+  report.mutable_runtimes()->Add(facts.runtimes.begin(), facts.runtimes.end());
+  report.mutable_notes()->Add(facts.notes.begin(), facts.notes.end());
+  *report.mutable_profile() = facts.profile;
+  output.Answer(report);
+  PrintDevices(report, output);
+  PrintRuntimes(report, output);
+  return facts.devices.empty() ? ExitCode::kNothingFits : ExitCode::kDone;
+}
 
-  absl::StatusOr<ExitCode> Run(Output& output) override {
-    ASSIGN_OR_RETURN(const agent::HostFacts facts,
-                     agent::Probe(gpu_.Options()));
-    v1::ProbeReport report;
-    report.mutable_devices()->Add(facts.devices.begin(), facts.devices.end());
-    report.mutable_runtimes()->Add(facts.runtimes.begin(),
-                                   facts.runtimes.end());
-    report.mutable_notes()->Add(facts.notes.begin(), facts.notes.end());
-    *report.mutable_profile() = facts.profile;
-    output.Answer(report);
-    PrintDevices(report, output);
-    PrintRuntimes(report, output);
-    return facts.devices.empty() ? ExitCode::kNothingFits : ExitCode::kDone;
-  }
-
- private:
-  GpuFlags gpu_;
-};
-
-const Registration<ProbeCommand> kProbe(
-    "probe", "Show this host's GPUs and HIP runtimes");
+const Registration kCommands = {
+    {"probe", "Show this host's GPUs and HIP runtimes", Probe}};
 
 }  // namespace
 }  // namespace gfxdepot::cli

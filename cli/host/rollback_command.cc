@@ -11,52 +11,43 @@
 namespace gfxdepot::cli {
 namespace {
 
-class RollbackCommand : public Command {
- public:
-  void Declare(Flags& flags) override {
-    flags.push_back({"name", &names_,
-                     "What to roll back; by default what the last switch "
-                     "changed",
-                     "NAME"});
-    root_.Declare(flags);
-    flags.push_back({"--original", &original_,
-                     "Go back to no library of gfxdepot's: with --into, to the "
-                     "program's own files"});
-    flags.push_back(
-        {"--release", &release_, "End the hold, so that syncs apply again"});
+absl::StatusOr<ExitCode> Rollback(Flags& flags, Output& output) {
+  std::vector<std::string> names;
+  bool original = false;
+  bool release = false;
+  flags.Add("name", &names,
+            "What to roll back; by default what the last switch "
+            "changed",
+            "NAME");
+  RootFlags root_flags(flags);
+  flags.Add("--original", &original,
+            "Go back to no library of gfxdepot's: with --into, to the "
+            "program's own files");
+  flags.Add("--release", &release, "End the hold, so that syncs apply again");
+  RETURN_IF_ERROR(flags.Parse());
+  if (original && release) {
+    return absl::InvalidArgumentError("give --original or --release, not both");
   }
-
-  absl::StatusOr<ExitCode> Run(Output& output) override {
-    if (original_ && release_) {
-      return absl::InvalidArgumentError(
-          "give --original or --release, not both");
-    }
-    agent::Retreat retreat = agent::Retreat::kToPrevious;
-    if (original_) retreat = agent::Retreat::kToOriginal;
-    if (release_) retreat = agent::Retreat::kRelease;
-    for (std::string& name : names_) absl::AsciiStrToLower(&name);
-    ASSIGN_OR_RETURN(const agent::Root root, root_.ToChange());
-    ASSIGN_OR_RETURN(v1::SyncReport report,
-                     agent::RollBack(root, retreat, names_));
-    report.add_notes(release_ ? "The next sync may change it again."
-                              : "Syncs leave it so until `gfxdepot rollback "
-                                "--release`.");
-    output.Answer(report);
-    for (const std::string& line : agent::DescribeRound(report)) {
-      output.Line(line);
-    }
-    return ExitCode::kDone;
+  agent::Retreat retreat = agent::Retreat::kToPrevious;
+  if (original) retreat = agent::Retreat::kToOriginal;
+  if (release) retreat = agent::Retreat::kRelease;
+  for (std::string& name : names) absl::AsciiStrToLower(&name);
+  ASSIGN_OR_RETURN(const agent::Root root, root_flags.ToChange());
+  ASSIGN_OR_RETURN(v1::SyncReport report,
+                   agent::RollBack(root, retreat, names));
+  report.add_notes(release ? "The next sync may change it again."
+                           : "Syncs leave it so until `gfxdepot rollback "
+                             "--release`.");
+  output.Answer(report);
+  for (const std::string& line : agent::DescribeRound(report)) {
+    output.Line(line);
   }
+  return ExitCode::kDone;
+}
 
- private:
-  RootFlags root_;
-  std::vector<std::string> names_;
-  bool original_ = false;
-  bool release_ = false;
-};
-
-const Registration<RollbackCommand> kRollback(
-    "rollback", "Go back to the previous version, offline, and stay there");
+const Registration kCommands = {
+    {"rollback", "Go back to the previous version, offline, and stay there",
+     Rollback}};
 
 }  // namespace
 }  // namespace gfxdepot::cli

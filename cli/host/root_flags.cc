@@ -8,17 +8,15 @@
 
 namespace gfxdepot::cli {
 
-void RootFlags::Declare(Flags& flags) {
-  flags.push_back({.name = "--root",
-                   .target = &root_,
-                   .help = "Where libraries are installed: /opt/gfxdepot for "
-                           "root, else ~/.local/share/gfxdepot/libraries",
-                   .value_name = "DIR",
-                   .variable = "GFXDEPOT_ROOT"});
-  flags.push_back({"--into", &into_,
-                   "In place of a root: a program's own copy of ROCm, or a "
-                   "folder above it",
-                   "DIR"});
+RootFlags::RootFlags(Flags& flags) {
+  flags.Add("--root", &root_,
+            "Where libraries are installed: /opt/gfxdepot for "
+            "root, else ~/.local/share/gfxdepot/libraries",
+            "DIR", "GFXDEPOT_ROOT");
+  flags.Add("--into", &into_,
+            "In place of a root: a program's own copy of ROCm, or a "
+            "folder above it",
+            "DIR");
 }
 
 absl::StatusOr<agent::Root> RootFlags::ToChange() const {

@@ -14,7 +14,7 @@ namespace gfxdepot::cli {
 
 class RootFlags {
  public:
-  void Declare(Flags& flags);
+  explicit RootFlags(Flags& flags);
 
   // For commands that change it. What they write from now on can be read by
   // all, as programs and the check user need.

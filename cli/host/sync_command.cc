@@ -50,54 +50,49 @@ void Print(const v1::SyncReport& report, const Output& output) {
                            "; `gfxdepot exec` and `gfxdepot env` set that."));
 }
 
-class SyncCommand : public Command {
- public:
-  void Declare(Flags& flags) override {
-    sync_.Declare(flags);
-    flags.push_back(
-        {"--dry-run", &dry_run_, "Show the plan, and change nothing"});
+absl::StatusOr<agent::RoundResult> RunSync(const SyncFlags& sync,
+                                           agent::SyncOptions options,
+                                           bool dry_run) {
+  ASSIGN_OR_RETURN(const agent::Root root, sync.root().ToChange());
+  ASSIGN_OR_RETURN(const auto depot, sync.OpenDepot(root));
+  if (sync.from_archive() && options.names.empty()) {
+    ASSIGN_OR_RETURN(const v1::Offer offer, depot->GetOffer(options.channel));
+    options.names = {offer.candidates(0).artifact().name()};
   }
-
-  absl::StatusOr<ExitCode> Run(Output& output) override {
-    ASSIGN_OR_RETURN(const agent::SyncOptions options, sync_.Options());
-    ASSIGN_OR_RETURN(const agent::RoundResult result, Sync(options));
-    output.Answer(result.report);
-    Print(result.report, output);
-    RETURN_IF_ERROR(result.failure);
-    return ExitCodeOf(result.report,
-                      !options.names.empty() || sync_.from_archive());
+  if (dry_run) return agent::PreviewSync(root, *depot, options);
+  ASSIGN_OR_RETURN(const File claim, root.Claim());
+  ProgressMeter meter("Fetching");
+  options.stage.progress = meter.callback();
+  options.on_step = Output::Note;
+  agent::Session session(root, *depot, options);
+  ASSIGN_OR_RETURN(agent::RoundResult result, agent::SyncOnce(session));
+  if (!sync.feature_file().empty()) {
+    ASSIGN_OR_RETURN(const v1::HostReport report, session.Report());
+    result.failure.Update(
+        WriteFileDurably(sync.feature_file(),
+                         agent::FeatureFile(report, absl::InfiniteFuture())));
   }
+  return result;
+}
 
- private:
-  absl::StatusOr<agent::RoundResult> Sync(agent::SyncOptions options) const {
-    ASSIGN_OR_RETURN(const agent::Root root, sync_.root().ToChange());
-    ASSIGN_OR_RETURN(const auto depot, sync_.OpenDepot(root));
-    if (sync_.from_archive() && options.names.empty()) {
-      ASSIGN_OR_RETURN(const v1::Offer offer, depot->GetOffer(options.channel));
-      options.names = {offer.candidates(0).artifact().name()};
-    }
-    if (dry_run_) return agent::PreviewSync(root, *depot, options);
-    ASSIGN_OR_RETURN(const File claim, root.Claim());
-    ProgressMeter meter("Fetching");
-    options.stage.progress = meter.callback();
-    options.on_step = Output::Note;
-    agent::Session session(root, *depot, options);
-    ASSIGN_OR_RETURN(agent::RoundResult result, agent::SyncOnce(session));
-    if (!sync_.feature_file().empty()) {
-      ASSIGN_OR_RETURN(const v1::HostReport report, session.Report());
-      result.failure.Update(
-          WriteFileDurably(sync_.feature_file(),
-                           agent::FeatureFile(report, absl::InfiniteFuture())));
-    }
-    return result;
-  }
+absl::StatusOr<ExitCode> Sync(Flags& flags, Output& output) {
+  bool dry_run = false;
+  SyncFlags sync(flags);
+  flags.Add("--dry-run", &dry_run, "Show the plan, and change nothing");
+  RETURN_IF_ERROR(flags.Parse());
+  ASSIGN_OR_RETURN(const agent::SyncOptions options, sync.Options());
+  ASSIGN_OR_RETURN(const agent::RoundResult result,
+                   RunSync(sync, options, dry_run));
+  output.Answer(result.report);
+  Print(result.report, output);
+  RETURN_IF_ERROR(result.failure);
+  return ExitCodeOf(result.report,
+                    !options.names.empty() || sync.from_archive());
+}
 
-  SyncFlags sync_;
-  bool dry_run_ = false;
-};
-
-const Registration<SyncCommand> kSync(
-    "sync", "Install the libraries that suit this host, once they have passed");
+const Registration kCommands = {
+    {"sync", "Install the libraries that suit this host, once they have passed",
+     Sync}};
 
 }  // namespace
 }  // namespace gfxdepot::cli

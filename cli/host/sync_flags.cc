@@ -29,12 +29,12 @@ absl::StatusOr<Pair> SplitPair(const std::string& text,
 
 }  // namespace
 
-void TrustFlags::Declare(Flags& flags, const std::string& key_help) {
-  flags.push_back({"--trust-key", &key_files_, key_help, "PEM"});
-  flags.push_back({"--allow-substitute", &substitutes_,
-                   "Let one processor run another's code where that needs "
-                   "consent",
-                   "DEVICE=CODE"});
+TrustFlags::TrustFlags(Flags& flags, const std::string& key_help) {
+  flags.Add("--trust-key", &key_files_, key_help, "PEM");
+  flags.Add("--allow-substitute", &substitutes_,
+            "Let one processor run another's code where that needs "
+            "consent",
+            "DEVICE=CODE");
 }
 
 absl::StatusOr<v1::Trust> TrustFlags::Read() const {
@@ -55,29 +55,25 @@ absl::StatusOr<v1::Trust> TrustFlags::Read() const {
   return trust;
 }
 
-void SyncFlags::Declare(Flags& flags) {
-  flags.push_back({"name", &names_,
-                   "What to install; by default all that is on offer", "NAME"});
-  flags.push_back({"--library", &more_names_,
-                   "The same as NAME, for a config file", "NAME"});
-  root_.Declare(flags);
-  flags.push_back({"--no-validate", &no_validate_,
-                   "Install without running anything, recorded as unproven"});
-  flags.push_back(
-      {"--retry", &retry_, "Try again the builds that have failed here"});
-  trust_.Declare(flags, "Install only what a key in this file has signed");
-  flags.push_back({"--label", &labels_, "A label of this host", "KEY=VALUE"});
-  flags.push_back({"--host-name", &host_name_,
-                   "The name to enrol under; by default the machine's",
-                   "NAME"});
-  flags.push_back({"--feature-file", &feature_file_,
-                   "Write labels for Kubernetes node-feature-discovery here",
-                   "FILE"});
-  flags.push_back({"--min-free", &min_free_megabytes_,
-                   "Start no download that would leave less on the disk",
-                   "MB"});
-  depot_.Declare(flags);
-  gpu_.Declare(flags);
+SyncFlags::SyncFlags(Flags& flags)
+    : root_(flags),
+      trust_(flags, "Install only what a key in this file has signed"),
+      depot_(flags),
+      gpu_(flags) {
+  flags.Add("name", &names_, "What to install; by default all that is on offer",
+            "NAME");
+  flags.Add("--library", &more_names_, "The same as NAME, for a config file",
+            "NAME");
+  flags.Add("--no-validate", &no_validate_,
+            "Install without running anything, recorded as unproven");
+  flags.Add("--retry", &retry_, "Try again the builds that have failed here");
+  flags.Add("--label", &labels_, "A label of this host", "KEY=VALUE");
+  flags.Add("--host-name", &host_name_,
+            "The name to enrol under; by default the machine's", "NAME");
+  flags.Add("--feature-file", &feature_file_,
+            "Write labels for Kubernetes node-feature-discovery here", "FILE");
+  flags.Add("--min-free", &min_free_megabytes_,
+            "Start no download that would leave less on the disk", "MB");
 }
 
 absl::StatusOr<agent::SyncOptions> SyncFlags::Options() const {

@@ -20,7 +20,7 @@ namespace gfxdepot::cli {
 // Whose word a machine takes. `fetch` has them too.
 class TrustFlags {
  public:
-  void Declare(Flags& flags, const std::string& key_help);
+  TrustFlags(Flags& flags, const std::string& key_help);
   absl::StatusOr<v1::Trust> Read() const;
 
  private:
@@ -30,7 +30,7 @@ class TrustFlags {
 
 class SyncFlags {
  public:
-  void Declare(Flags& flags);
+  explicit SyncFlags(Flags& flags);
 
   absl::StatusOr<agent::SyncOptions> Options() const;
 
@@ -44,9 +44,9 @@ class SyncFlags {
 
  private:
   RootFlags root_;
+  TrustFlags trust_;
   DepotFlags depot_;
   GpuFlags gpu_;
-  TrustFlags trust_;
   std::vector<std::string> names_;
   std::vector<std::string> more_names_;
   std::vector<std::string> labels_;

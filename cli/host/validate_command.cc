@@ -35,47 +35,41 @@ void Print(const v1::Device& device, const v1::ValidationResult& result,
   if (!result.next_step().empty()) output.Line("  " + result.next_step());
 }
 
-class ValidateCommand : public Command {
- public:
-  void Declare(Flags& flags) override { gpu_.Declare(flags); }
-
-  absl::StatusOr<ExitCode> Run(Output& output) override {
-    const agent::ProbeOptions options = gpu_.Options();
-    ASSIGN_OR_RETURN(const agent::HostFacts facts, agent::Probe(options));
-    // A card that is set aside, for a virtual machine or another job, fails
-    // nothing.
-    std::vector<v1::Device> devices =
-        agent::VisibleDevices(facts.usable_devices, ChangedEnvironment({}));
-    if (devices.empty()) devices = facts.devices;
-    if (devices.size() < facts.devices.size()) {
-      Output::Note(absl::StrCat(
-          "Leaving out ", Count(facts.devices.size() - devices.size(), "GPU"),
-          " that programs cannot see; `gfxdepot probe` says why."));
-    }
-    ASSIGN_OR_RETURN(const std::vector<v1::ValidationResult> results,
-                     agent::ValidateDevices(devices, options.checker));
-    v1::ValidationReport report;
-    ExitCode code = ExitCode::kDone;
-    for (size_t i = 0; i < results.size(); ++i) {
-      *report.add_results() = results[i];
-      Print(devices[i], results[i], output);
-      if (results[i].outcome() != v1::OUTCOME_PASSED) {
-        code = ExitCode::kValidationFailed;
-      }
-    }
-    output.Answer(report);
-    if (!results.empty()) return code;
-    Output::Note(
-        "There is no AMD GPU to validate; `gfxdepot doctor` says why.");
-    return ExitCode::kNothingFits;
+absl::StatusOr<ExitCode> Validate(Flags& flags, Output& output) {
+  GpuFlags gpu(flags);
+  RETURN_IF_ERROR(flags.Parse());
+  const agent::ProbeOptions options = gpu.Options();
+  ASSIGN_OR_RETURN(const agent::HostFacts facts, agent::Probe(options));
+  // A card that is set aside, for a virtual machine or another job, fails
+  // nothing.
+  std::vector<v1::Device> devices =
+      agent::VisibleDevices(facts.usable_devices, ChangedEnvironment({}));
+  if (devices.empty()) devices = facts.devices;
+  if (devices.size() < facts.devices.size()) {
+    Output::Note(absl::StrCat(
+        "Leaving out ", Count(facts.devices.size() - devices.size(), "GPU"),
+        " that programs cannot see; `gfxdepot probe` says why."));
   }
+  ASSIGN_OR_RETURN(const std::vector<v1::ValidationResult> results,
+                   agent::ValidateDevices(devices, options.checker));
+  v1::ValidationReport report;
+  ExitCode code = ExitCode::kDone;
+  for (size_t i = 0; i < results.size(); ++i) {
+    *report.add_results() = results[i];
+    Print(devices[i], results[i], output);
+    if (results[i].outcome() != v1::OUTCOME_PASSED) {
+      code = ExitCode::kValidationFailed;
+    }
+  }
+  output.Answer(report);
+  if (!results.empty()) return code;
+  Output::Note("There is no AMD GPU to validate; `gfxdepot doctor` says why.");
+  return ExitCode::kNothingFits;
+}
 
- private:
-  GpuFlags gpu_;
-};
-
-const Registration<ValidateCommand> kValidate(
-    "validate", "Run kernels on this host's GPUs and compare with the CPU");
+const Registration kCommands = {
+    {"validate", "Run kernels on this host's GPUs and compare with the CPU",
+     Validate}};
 
 }  // namespace
 }  // namespace gfxdepot::cli

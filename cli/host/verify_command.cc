@@ -16,48 +16,38 @@ std::string Verdict(const v1::VerifyReport::Tree& tree) {
   return tree.repaired() ? "repaired" : "intact";
 }
 
-class VerifyCommand : public Command {
- public:
-  void Declare(Flags& flags) override {
-    root_.Declare(flags);
-    depot_flags_.Declare(flags);
-  }
-
-  absl::StatusOr<ExitCode> Run(Output& output) override {
-    ASSIGN_OR_RETURN(const agent::Root root, root_.ToChange());
-    ASSIGN_OR_RETURN(const v1::VerifyReport report,
-                     agent::Verify(root, [&] { return Depot(root); }));
-    output.Answer(report);
-    ExitCode code = ExitCode::kDone;
-    for (const v1::VerifyReport::Tree& tree : report.trees()) {
-      output.Line(absl::StrCat(tree.folder(), ": ", Verdict(tree)));
-      for (const std::string& damage : tree.damage()) {
-        output.Line("  " + damage);
-      }
-      if (!tree.failure().empty()) code = ExitCode::kBadArtifact;
+absl::StatusOr<ExitCode> Verify(Flags& flags, Output& output) {
+  RootFlags root_flags(flags);
+  DepotFlags depot_flags(flags);
+  RETURN_IF_ERROR(flags.Parse());
+  ASSIGN_OR_RETURN(const agent::Root root, root_flags.ToChange());
+  std::unique_ptr<client::Depot> depot;
+  const auto open_depot = [&]() -> absl::StatusOr<client::Depot*> {
+    if (depot == nullptr) {
+      ASSIGN_OR_RETURN(depot, depot_flags.Open());
+      depot->ActAsHost(root.credential_file(), "");
     }
-    if (code != ExitCode::kDone) {
-      Output::Note("A repair needs the server, or --from with the archive.");
+    return depot.get();
+  };
+  ASSIGN_OR_RETURN(const v1::VerifyReport report,
+                   agent::Verify(root, open_depot));
+  output.Answer(report);
+  ExitCode code = ExitCode::kDone;
+  for (const v1::VerifyReport::Tree& tree : report.trees()) {
+    output.Line(absl::StrCat(tree.folder(), ": ", Verdict(tree)));
+    for (const std::string& damage : tree.damage()) {
+      output.Line("  " + damage);
     }
-    return code;
+    if (!tree.failure().empty()) code = ExitCode::kBadArtifact;
   }
-
- private:
-  absl::StatusOr<client::Depot*> Depot(const agent::Root& root) {
-    if (depot_ == nullptr) {
-      ASSIGN_OR_RETURN(depot_, depot_flags_.Open());
-      depot_->ActAsHost(root.credential_file(), "");
-    }
-    return depot_.get();
+  if (code != ExitCode::kDone) {
+    Output::Note("A repair needs the server, or --from with the archive.");
   }
+  return code;
+}
 
-  RootFlags root_;
-  DepotFlags depot_flags_;
-  std::unique_ptr<client::Depot> depot_;
-};
-
-const Registration<VerifyCommand> kVerify(
-    "verify", "Rehash what is installed, and repair it");
+const Registration kCommands = {
+    {"verify", "Rehash what is installed, and repair it", Verify}};
 
 }  // namespace
 }  // namespace gfxdepot::cli

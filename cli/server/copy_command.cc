@@ -30,62 +30,46 @@ absl::Status Copy(const server::Installation& from,
       "MISSING_DATA");
 }
 
-class Backup : public Command {
- public:
-  void Declare(Flags& flags) override {
-    source_.Declare(flags);
-    flags.push_back({"--output", &output_,
-                     "A new folder, or an earlier backup to bring up to date",
-                     "DIR", true});
+absl::StatusOr<ExitCode> Backup(Flags& flags, Output& output) {
+  std::string folder;
+  InstallationFlags source(flags);
+  flags.Require("--output", &folder,
+                "A new folder, or an earlier backup to bring up to date",
+                "DIR");
+  RETURN_IF_ERROR(flags.Parse());
+  RETURN_IF_ERROR(Copy(source.Get(), {folder}, output));
+  output.Line(absl::StrCat("To restore: gfxdepot migrate --data ", folder,
+                           " --to-data NEW_FOLDER"));
+  return ExitCode::kDone;
+}
+
+absl::StatusOr<ExitCode> Migrate(Flags& flags, Output& output) {
+  std::string data;
+  std::string db;
+  std::string store;
+  InstallationFlags source(flags);
+  flags.Add("--to-db", &db, "The postgresql:// URL of an empty database",
+            "URL");
+  flags.Add("--to-store", &store, "A folder or s3://BUCKET/PREFIX", "PLACE");
+  flags.Add("--to-data", &data,
+            "A data folder for what --to-db and --to-store leave out", "DIR");
+  RETURN_IF_ERROR(flags.Parse());
+  if (data.empty() && (db.empty() || store.empty())) {
+    return absl::InvalidArgumentError(
+        "give both --to-db and --to-store, or --to-data for what is left");
   }
+  RETURN_IF_ERROR(Copy(source.Get(), {data, db, store}, output));
+  output.Line(
+      "The source is unchanged. If its server is running, stop it and run "
+      "this again before you serve from the copy.");
+  return ExitCode::kDone;
+}
 
-  absl::StatusOr<ExitCode> Run(Output& output) override {
-    RETURN_IF_ERROR(Copy(source_.Get(), {output_}, output));
-    output.Line(absl::StrCat("To restore: gfxdepot migrate --data ", output_,
-                             " --to-data NEW_FOLDER"));
-    return ExitCode::kDone;
-  }
-
- private:
-  InstallationFlags source_;
-  std::string output_;
-};
-
-class Migrate : public Command {
- public:
-  void Declare(Flags& flags) override {
-    source_.Declare(flags);
-    flags.insert(
-        flags.end(),
-        {{"--to-db", &db_, "The postgresql:// URL of an empty database", "URL"},
-         {"--to-store", &store_, "A folder or s3://BUCKET/PREFIX", "PLACE"},
-         {"--to-data", &data_,
-          "A data folder for what --to-db and --to-store leave out", "DIR"}});
-  }
-
-  absl::StatusOr<ExitCode> Run(Output& output) override {
-    if (data_.empty() && (db_.empty() || store_.empty())) {
-      return absl::InvalidArgumentError(
-          "give both --to-db and --to-store, or --to-data for what is left");
-    }
-    RETURN_IF_ERROR(Copy(source_.Get(), {data_, db_, store_}, output));
-    output.Line(
-        "The source is unchanged. If its server is running, stop it and run "
-        "this again before you serve from the copy.");
-    return ExitCode::kDone;
-  }
-
- private:
-  InstallationFlags source_;
-  std::string data_;
-  std::string db_;
-  std::string store_;
-};
-
-const Registration<Backup> kBackup(
-    "backup", "Copy a server's catalog and store to a folder, while it runs");
-const Registration<Migrate> kMigrate(
-    "migrate", "Copy an installation or a backup to other engines or folders");
+const Registration kCommands = {
+    {"backup", "Copy a server's catalog and store to a folder, while it runs",
+     Backup},
+    {"migrate", "Copy an installation or a backup to other engines or folders",
+     Migrate}};
 
 }  // namespace
 }  // namespace gfxdepot::cli

@@ -13,20 +13,16 @@ namespace gfxdepot::cli {
 
 class InstallationFlags {
  public:
-  void Declare(Flags& flags) {
-    flags.push_back({"--data", &data_, "The server's data folder", "DIR"});
-    flags.push_back({.name = "--db",
-                     .target = &db_,
-                     .help = "A postgresql:// URL, in place of SQLite; give "
-                             "its password in PGPASSWORD or ~/.pgpass",
-                     .value_name = "URL",
-                     .variable = "GFXDEPOT_DB"});
-    flags.push_back({.name = "--store",
-                     .target = &store_,
-                     .help = "A folder or s3://BUCKET/PREFIX for the pieces, "
-                             "in place of the data folder",
-                     .value_name = "PLACE",
-                     .variable = "GFXDEPOT_STORE"});
+  explicit InstallationFlags(Flags& flags) {
+    flags.Add("--data", &data_, "The server's data folder", "DIR");
+    flags.Add("--db", &db_,
+              "A postgresql:// URL, in place of SQLite; give "
+              "its password in PGPASSWORD or ~/.pgpass",
+              "URL", "GFXDEPOT_DB");
+    flags.Add("--store", &store_,
+              "A folder or s3://BUCKET/PREFIX for the pieces, "
+              "in place of the data folder",
+              "PLACE", "GFXDEPOT_STORE");
   }
 
   server::Installation Get() const { return {data_, db_, store_}; }

@@ -28,7 +28,6 @@ unit_test(
         ":relay",
         "//artifact",
         "//artifact/ingest",
-        "//cli",
         "//client",
         "//db",
         "//proto:admin",

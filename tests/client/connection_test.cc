@@ -3,7 +3,7 @@
 #include <future>
 
 #include "absl/strings/str_cat.h"
-#include "cli/server_flags.h"
+#include "client/server_settings.h"
 #include "client/server_depot.h"
 #include "proto/admin.pb.h"
 #include "proto/failure.pb.h"
@@ -41,11 +41,9 @@ using Reaching = ServerTest;
 
 TEST_F(Reaching, TheDataFoldersTokenGoesOnlyToItsOwnServer) {
   const auto options_for = [&](const std::vector<std::string>& servers) {
-    cli::ServerFlags server_flags;
-    cli::Flags flags;
-    server_flags.Declare(flags);
-    *std::get<std::vector<std::string>*>(flags[0].target) = servers;
-    return server_flags.Options(server().data()).value();
+    client::ServerSettings settings;
+    settings.servers = servers;
+    return settings.Load(server().data()).value();
   };
   client::Connection flagless(options_for({}));
   EXPECT_OK(flagless.Call<v1::ListTokensResponse>(v1::ListTokensRequest()));

@@ -18,7 +18,6 @@
 #include "base/shell.h"
 #include "base/status.h"
 #include "cli/command.h"
-#include "cli/common_flags.h"
 #include "os/file.h"
 
 namespace gfxdepot::cli {
@@ -72,14 +71,11 @@ Option OptionOf(const Flag& flag) {
 
 Entries ReadCommands() {
   Entries entries;
-  for (const CommandInfo& info : RegisteredCommands()) {
-    const std::unique_ptr<Command> command = info.create();
-    CommonFlags common;
-    Flags flags;
-    command->Declare(flags);
-    common.Declare(flags);
-    Entry& entry = entries[info.name] = {info.summary, {}};
-    for (const Flag& flag : flags) entry.options.push_back(OptionOf(flag));
+  for (const Command& command : RegisteredCommands()) {
+    Entry& entry = entries[command.name] = {command.summary, {}};
+    DescribeFlags(command, [&](const Flag& flag) {
+      entry.options.push_back(OptionOf(flag));
+    });
   }
   return entries;
 }
