@@ -277,8 +277,9 @@ TEST_F(Fleet, AHostsOwnOptInCountsAndWithKeysTheServersDoesNot) {
 TEST_F(Fleet, WhatAHostTrustsIsBounded) {
   const TestHost host = NewHost("navi", "gfx1030");
   std::string many;
-  for (int i = 0; i <= 1000; ++i)
+  for (int i = 0; i <= 1000; ++i) {
     many += "keys: '" + std::string(32, 'k') + "' ";
+  }
   for (const std::string& trust :
        {many, std::string("keys: 'short'"), std::string("opt_ins {}")}) {
     TestHost garbled = host;
