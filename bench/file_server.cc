@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/substitute.h"
 #include "base/status.h"
+#include "os/error_posix.h"
 
 namespace gfxdepot::bench {
 namespace {
@@ -44,7 +45,7 @@ absl::StatusOr<int> FreePort() {
   socklen_t size = sizeof address;
   if (bind(probe, generic, size) != 0 ||
       getsockname(probe, generic, &size) != 0) {
-    return ErrnoError("cannot find a free port");
+    return SystemError("cannot find a free port");
   }
   return ntohs(address.sin_port);
 }

@@ -184,7 +184,6 @@ absl::StatusOr<ExitCode> SetPin(Flags& flags, Output& output) {
             "KEY=VALUE");
   ChangeFlags change(flags);
   ASSIGN_OR_RETURN(const auto server, Connect(flags));
-  v1::Pin& pin = *request.mutable_pin();
   const std::pair<std::string, std::string> parts =
       absl::StrSplit(build, absl::MaxSplits('=', 1));
   const bool lift = kDirection == Direction::kLift;

@@ -88,7 +88,7 @@ class SweepTest : public HostFixture,
         const Snapshot struck = SnapshotOf(folder);
         if (done) EXPECT_EQ(struck, after);
         // While a program can load the library, it has its own kernels.
-        if (exists(folder / "librocblas.so.0")) {
+        if (std::filesystem::exists(folder / "librocblas.so.0")) {
           EXPECT_THAT(struck, AnyOf(before, after));
         }
         // The next start need not be a sync.

@@ -74,7 +74,8 @@ std::string HostFixture::VersionInUse() const {
   const Path libraries =
       OutputOf<v1::EnvironmentReport>(result).environment().at(
           "LD_LIBRARY_PATH");
-  const std::string file = canonical(libraries / "librocblas.so.0").filename();
+  const std::string file =
+      std::filesystem::canonical(libraries / "librocblas.so.0").filename();
   return file.substr(std::string("librocblas.so.").size());
 }
 

@@ -87,9 +87,10 @@ TEST_F(IntoTest, VerifyRepairsTheSwappedFilesOffline) {
   ASSERT_THAT(Into(pack_), ExitsWith(0));
   const Snapshot swapped = SnapshotOf(folder_);
   const Path binary = folder_ / "librocblas.so.0.2";
-  const auto time = last_write_time(binary);
-  ASSERT_OK(WriteFileDurably(binary, std::string(file_size(binary), 'x')));
-  last_write_time(binary, time);
+  const auto time = std::filesystem::last_write_time(binary);
+  ASSERT_OK(WriteFileDurably(
+      binary, std::string(std::filesystem::file_size(binary), 'x')));
+  std::filesystem::last_write_time(binary, time);
   EXPECT_THAT(Run({"verify", "--into", top_}), ExitsWith(0, ": repaired"));
   EXPECT_EQ(SnapshotOf(folder_), swapped);
   EXPECT_THAT(Run({"rollback", "--into", top_}), ExitsWith(0));
@@ -101,7 +102,7 @@ TEST_F(IntoTest, TheNameThatAWheelLoadsStillLeadsToTheLibrary) {
   ASSERT_OK(
       RenameDurably(folder_ / "librocblas.so.0.1", folder_ / "librocblas.so"));
   ASSERT_THAT(Into(pack_), ExitsWith(0));
-  EXPECT_EQ(canonical(folder_ / "librocblas.so").filename(),
+  EXPECT_EQ(std::filesystem::canonical(folder_ / "librocblas.so").filename(),
             "librocblas.so.0.2");
 }
 

@@ -35,7 +35,7 @@ std::vector<std::string> Lines(const Path& page, const std::string& kind) {
 class ManualTest : public HostFixture {
  protected:
   ManualTest() {
-    create_directory(home_ / "bin");
+    std::filesystem::create_directory(home_ / "bin");
     create_symlink(std::filesystem::absolute("cli/gfxdepot"),
                    home_ / "bin/gfxdepot");
     environment_["HOME"] = home_;

@@ -38,8 +38,9 @@ class SyncTest : public HostFixture {
     EXPECT_EQ(host_.LaunchedKernels(), launched);
     EXPECT_EQ(SnapshotOf(root_ / "rocblas"), before);
     // A new time on a file has it validated again.
-    last_write_time(current() / "lib/librocblas.so.0.1",
-                    std::filesystem::file_time_type::clock::now());
+    std::filesystem::last_write_time(
+        current() / "lib/librocblas.so.0.1",
+        std::filesystem::file_time_type::clock::now());
     EXPECT_THAT(Outcomes(Sync({"--from", good_})),
                 ElementsAre(v1::OUTCOME_PASSED));
   }
@@ -52,8 +53,9 @@ TEST_F(SyncTest, AGoodLibraryIsProvenAndSwitchedIn) {
   ASSERT_THAT(result, ExitsWith(0));
   const auto report = OutputOf<Report>(result);
   EXPECT_EQ(report.results(0).depth(), v1::DEPTH_COMPUTED);
-  EXPECT_THAT(report.results(0).loaded_files(),
-              Contains(canonical(current() / "lib/librocblas.so.0")));
+  EXPECT_THAT(
+      report.results(0).loaded_files(),
+      Contains(std::filesystem::canonical(current() / "lib/librocblas.so.0")));
   EXPECT_GT(report.downloaded_bytes(), 0);
   EXPECT_THAT(*ListFolder(current() / "lib/rocblas/library"),
               ElementsAre("Kernels.so-000-gfx1030.hsaco",
@@ -144,7 +146,7 @@ TEST_F(SyncTest, ADryRunWritesAndRunsNothing) {
 TEST_F(SyncTest, TheShellGetsVersionedPathsOfARootWithAnyName) {
   root_ = scratch_.path() / ("it's`my`" + Gap() + "\"root\"");
   ASSERT_THAT(Sync({"--from", good_}), ExitsWith(0));
-  const std::string tree = canonical(current());
+  const std::string tree = std::filesystem::canonical(current());
   EXPECT_THAT(
       *RunProcess(
           {.arguments = {"sh"},
@@ -196,9 +198,10 @@ TEST_F(SyncTest, VerifyFindsWhatNoTimeOrSizeShowsAndRepairsIt) {
   EXPECT_THAT(Run({"verify"}), ExitsWith(0, "intact"));
   const Path file =
       current() / "lib/rocblas/library/Kernels.so-000-gfx1030.hsaco";
-  const auto time = last_write_time(file);
-  ASSERT_OK(WriteFileDurably(file, std::string(file_size(file), 'x')));
-  last_write_time(file, time);
+  const auto time = std::filesystem::last_write_time(file);
+  ASSERT_OK(WriteFileDurably(
+      file, std::string(std::filesystem::file_size(file), 'x')));
+  std::filesystem::last_write_time(file, time);
   EXPECT_THAT(Run({"verify"}), ExitsWith(7, "gfx1030.hsaco has other content"));
   ASSERT_OK(RemoveTree(root_ / ".gfxdepot/manifests"));
   EXPECT_THAT(Run({"verify", "--from", good_}), ExitsWith(0, ": repaired"));
@@ -207,7 +210,7 @@ TEST_F(SyncTest, VerifyFindsWhatNoTimeOrSizeShowsAndRepairsIt) {
 
 TEST_F(SyncTest, ADamagedPreviousVersionIsRepairedOfflineBeforeItIsUsed) {
   ASSERT_THAT(Sync({"--from", good_}), ExitsWith(0));
-  const Path first = canonical(current());
+  const Path first = std::filesystem::canonical(current());
   ASSERT_THAT(Sync({"--from", Pack({.release = 2})}), ExitsWith(0));
   ASSERT_OK(RemoveTree(first / "lib/librocblas.so.0.1"));
   EXPECT_THAT(Run({"rollback"}), ExitsWith(7, "gfxdepot verify"));

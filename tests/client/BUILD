@@ -9,7 +9,10 @@ library(
         "//bench:__pkg__",
         "//tests:__subpackages__",
     ],
-    deps = ["//base"],
+    deps = [
+        "//base",
+        "//os",
+    ],
 )
 
 unit_test(

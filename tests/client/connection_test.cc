@@ -3,8 +3,8 @@
 #include <future>
 
 #include "absl/strings/str_cat.h"
-#include "client/server_settings.h"
 #include "client/server_depot.h"
+#include "client/server_settings.h"
 #include "proto/admin.pb.h"
 #include "proto/failure.pb.h"
 #include "proto/hosts.pb.h"

@@ -12,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "base/status.h"
+#include "os/error_posix.h"
 
 namespace gfxdepot::tests {
 namespace {
@@ -42,7 +43,7 @@ absl::StatusOr<std::unique_ptr<Relay>> Relay::Start(const std::string& server) {
   socklen_t size = sizeof own;
   if (bind(listener, generic, size) != 0 || listen(listener, 64) != 0 ||
       getsockname(listener, generic, &size) != 0) {
-    absl::Status failure = ErrnoError("cannot listen");
+    absl::Status failure = SystemError("cannot listen");
     close(listener);
     return failure;
   }

@@ -69,7 +69,9 @@ TEST_F(Engines, AMigrationGoesOnAfterAFailureAndServesTheSame) {
   Path hidden;
   for (const auto& entry :
        std::filesystem::recursive_directory_iterator(old.data() / "store")) {
-    if (entry.is_regular_file() && entry.file_size() > 100'000) hidden = entry;
+    if (entry.is_regular_file() && entry.file_size() > 100'000) {
+      hidden = entry.path();
+    }
   }
   std::filesystem::rename(hidden, folder_.path() / "piece");
   ASSERT_THAT(RunGfxdepot(migrate, AwsVariables()), ExitsWith(7));

@@ -183,7 +183,7 @@ TEST_F(FleetTest, ACutOfTheRealRocrandLaunchesItsKernels) {
   EXPECT_EQ(result.outcome(), v1::OUTCOME_WRONG_RESULT);
   EXPECT_THAT(result.evidence(), HasSubstr("philox"));
   EXPECT_THAT(result.loaded_files(),
-              Contains(StartsWith((machine.Root() / "rocrand/").native())));
+              Contains(StartsWith((machine.Root() / "rocrand/").string())));
   EXPECT_THAT(machine.host.LaunchedKernels(), Contains(HasSubstr("rocrand")));
   EXPECT_FALSE(Exists(machine.Root() / "rocrand/current"));
 
@@ -192,7 +192,7 @@ TEST_F(FleetTest, ACutOfTheRealRocrandLaunchesItsKernels) {
   struct stat cut{};
   const Path installed = machine.Root() / "rocrand/current" / whole.filename();
   ASSERT_EQ(stat(installed.c_str(), &cut), 0);
-  EXPECT_EQ(cut.st_size, file_size(whole));
+  EXPECT_EQ(cut.st_size, std::filesystem::file_size(whole));
   EXPECT_LT(cut.st_blocks * 512, cut.st_size * 0.9);
 }
 

@@ -28,7 +28,7 @@ class UnstableLibrariesTest : public ::testing::Test {
     system_ = system;
     for (const std::string name : {"gfxdepot", "gfxdepot-gpucheck"}) {
       const Path copy = folder_.path() / name;
-      ASSERT_OK(WriteFileDurably(copy, ReadFile("cli/" + name).value(), 0755));
+      std::filesystem::copy_file("cli/" + name, copy);
       ASSERT_THAT(RunProcess({{"patchelf", "--set-interpreter",
                                Libraries() / "ld-linux-x86-64.so.2", copy}})
                       .value(),
@@ -64,7 +64,7 @@ class UnstableLibrariesTest : public ::testing::Test {
     EXPECT_EQ(result.outcome(), v1::OUTCOME_WRONG_RESULT);
     EXPECT_THAT(result.evidence(), StartsWith(step));
     EXPECT_THAT(result.loaded_files(),
-                Contains(AllOf(StartsWith(root_.native()),
+                Contains(AllOf(StartsWith(root_.string()),
                                HasSubstr("/TensileLibrary_"))));
     EXPECT_THAT(host.LaunchedKernels(), Contains(StartsWith("Cijk_")));
     EXPECT_FALSE(Exists(root_ / library / "current"));
