@@ -1,7 +1,6 @@
 #include "artifact/paths.h"
 
 #include <algorithm>
-#include <utility>
 #include <vector>
 
 #include "absl/strings/ascii.h"

@@ -1,7 +1,5 @@
 #include "base/status.h"
 
-#include <cerrno>
-
 #include "absl/strings/cord.h"
 #include "absl/strings/str_cat.h"
 
@@ -31,21 +29,6 @@ std::string ReasonOf(const absl::Status& status) {
   const auto reason = status.GetPayload(kReasonPayload);
   return reason ? std::string(*reason)
                 : absl::StatusCodeToString(status.code());
-}
-
-absl::Status ErrnoError(absl::string_view action) {
-  const int number = errno;
-  absl::Status status = absl::ErrnoToStatus(number, action);
-  switch (status.code()) {
-    // These codes speak of usage, limits and peers, never of a system call.
-    case absl::StatusCode::kInvalidArgument:
-    case absl::StatusCode::kOutOfRange:
-    case absl::StatusCode::kUnavailable:
-    case absl::StatusCode::kOk:
-      return absl::InternalError(status.ok() ? action : status.message());
-    default:
-      return status;
-  }
 }
 
 }  // namespace gfxdepot

@@ -26,9 +26,6 @@ absl::Status WithReason(absl::Status status, absl::string_view reason);
 // The attached reason, or else the name of the code, such as "NOT_FOUND".
 std::string ReasonOf(const absl::Status& status);
 
-// An old form, which is going: use SystemError of os/error_posix.h.
-absl::Status ErrnoError(absl::string_view action);
-
 }  // namespace gfxdepot
 
 #define RETURN_IF_ERROR(expression)                           \

@@ -13,9 +13,6 @@
 
 namespace gfxdepot {
 
-// An old form, which is going: include os/machine.h for it.
-int CoreCount();
-
 // Runs tasks on a fixed number of threads, in the order given. The first
 // failure drops the tasks that have not started. Thread-safe.
 class WorkerPool {

@@ -4,12 +4,10 @@
 
 #include <algorithm>
 #include <array>
-#include <iterator>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_join.h"
 #include "base/text.h"
 
 namespace gfxdepot::gpu {

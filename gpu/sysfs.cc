@@ -1,9 +1,7 @@
 #include "gpu/sysfs.h"
 
-#include <algorithm>
 #include <map>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"

@@ -43,10 +43,6 @@ class Processor {
   friend std::ostream& operator<<(std::ostream& out, const Processor& value) {
     return out << value.name_;
   }
-  template <typename H>
-  friend H AbslHashValue(H state, const Processor& value) {
-    return H::combine(std::move(state), value.name_);
-  }
 
  private:
   static constexpr int kNone = 100;
@@ -94,11 +90,6 @@ class Target {
   friend auto operator<=>(const Target&, const Target&) = default;
   friend std::ostream& operator<<(std::ostream& out, const Target& value) {
     return out << value.id();
-  }
-  template <typename H>
-  friend H AbslHashValue(H state, const Target& value) {
-    return H::combine(std::move(state), value.processor_, value.sramecc_,
-                      value.xnack_);
   }
 
  private:

@@ -8,7 +8,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <system_error>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -55,9 +54,6 @@ class File {
   // An empty file with no name, so that no crash can leave it behind. It lies
   // where TempFolder::Create puts a folder.
   static absl::StatusOr<File> CreateScratch();
-  // An old form, which is going.
-  static absl::StatusOr<File> Open(const Path& path, int flags,
-                                   unsigned mode = 0644);
 
   File(File&& other) noexcept
       : descriptor_(std::exchange(other.descriptor_, -1)),
@@ -158,13 +154,6 @@ class TempFolder {
 
   Path path_;
 };
-
-// Old forms, which are going.
-absl::Status WriteFileDurably(const Path& path, absl::string_view data,
-                              unsigned mode);
-absl::Status MakeFolders(const Path& folder, unsigned mode);
-absl::Status FileError(const std::error_code& error, absl::string_view action,
-                       const Path& path);
 
 }  // namespace gfxdepot
 

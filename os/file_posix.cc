@@ -267,27 +267,4 @@ absl::StatusOr<TempFolder> TempFolder::CreateIn(const Path& parent) {
   return TempFolder(std::move(path));
 }
 
-// Old forms, which are going.
-
-absl::StatusOr<File> File::Open(const Path& path, int flags, unsigned mode) {
-  return Adopt(open(path.c_str(), flags | O_CLOEXEC, mode), path);
-}
-
-absl::Status WriteFileDurably(const Path& path, absl::string_view data,
-                              unsigned mode) {
-  return WriteFileDurably(
-      path, data, mode == 0600 ? FileAccess::kPrivate : FileAccess::kShared);
-}
-
-absl::Status MakeFolders(const Path& folder, unsigned mode) {
-  return MakeFolders(folder,
-                     mode == 0700 ? FileAccess::kPrivate : FileAccess::kShared);
-}
-
-absl::Status FileError(const std::error_code& error, absl::string_view action,
-                       const Path& path) {
-  errno = error.value();
-  return Outcome(error.value(), action, path);
-}
-
 }  // namespace gfxdepot

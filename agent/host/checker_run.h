@@ -4,7 +4,6 @@
 #define GFXDEPOT_AGENT_HOST_CHECKER_RUN_H_
 
 #include <array>
-#include <optional>
 #include <set>
 #include <string>
 #include <vector>

@@ -1,12 +1,9 @@
 #include "agent/host/probe.h"
 
 #include <algorithm>
-#include <map>
 #include <set>
 #include <utility>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "agent/host/checker_run.h"
 #include "agent/host/platform.h"

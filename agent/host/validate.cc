@@ -4,11 +4,8 @@
 #include <optional>
 #include <utility>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
-#include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "agent/host/checker_run.h"
 #include "agent/host/platform.h"
@@ -210,11 +207,6 @@ std::vector<std::pair<v1::Library, v1::DeviceFit>> LibrariesFor(
 
 bool JudgesArtifact(v1::Outcome outcome) {
   return outcome >= v1::OUTCOME_PASSED && outcome <= v1::OUTCOME_NO_CODE;
-}
-
-std::string OutcomeName(v1::Outcome outcome) {
-  return absl::AsciiStrToLower(absl::StrReplaceAll(
-      absl::StripPrefix(v1::Outcome_Name(outcome), "OUTCOME_"), {{"_", " "}}));
 }
 
 absl::StatusOr<std::vector<v1::ValidationResult>> ValidateDevices(

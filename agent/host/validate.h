@@ -7,7 +7,6 @@
 #ifndef GFXDEPOT_AGENT_HOST_VALIDATE_H_
 #define GFXDEPOT_AGENT_HOST_VALIDATE_H_
 
-#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -25,9 +24,6 @@ namespace gfxdepot::agent {
 // Passed, wrong result, crash, timeout and no code judge the artifact. The
 // other outcomes judge the host, and are worth another try.
 bool JudgesArtifact(v1::Outcome outcome);
-
-// "wrong result", for people.
-std::string OutcomeName(v1::Outcome outcome);
 
 // gfxdepot's own kernels, under the caller's environment. One result for each
 // device, usable or not.

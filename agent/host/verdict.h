@@ -4,8 +4,6 @@
 #ifndef GFXDEPOT_AGENT_HOST_VERDICT_H_
 #define GFXDEPOT_AGENT_HOST_VERDICT_H_
 
-#include <string>
-
 #include "agent/host/checker_run.h"
 #include "os/file.h"
 #include "proto/summary.pb.h"

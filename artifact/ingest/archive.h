@@ -5,7 +5,6 @@
 #define GFXDEPOT_ARTIFACT_INGEST_ARCHIVE_H_
 
 #include <cstdint>
-#include <optional>
 #include <string>
 
 #include "absl/functional/function_ref.h"

@@ -1,7 +1,6 @@
 #include "artifact/ingest/claims.h"
 
 #include <algorithm>
-#include <memory>
 #include <optional>
 #include <string>
 #include <utility>

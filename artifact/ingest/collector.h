@@ -1,7 +1,6 @@
 #ifndef GFXDEPOT_ARTIFACT_INGEST_COLLECTOR_H_
 #define GFXDEPOT_ARTIFACT_INGEST_COLLECTOR_H_
 
-#include <cstdint>
 #include <memory>
 #include <string>
 

@@ -1,7 +1,6 @@
 #include "artifact/ingest/installed.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "artifact/formats/names.h"

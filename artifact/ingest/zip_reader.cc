@@ -5,7 +5,6 @@
 #include <string>
 
 #include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
 #include "artifact/formats/unix_mode.h"
 #include "artifact/ingest/readers.h"
 #include "artifact/limits.h"

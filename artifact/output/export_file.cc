@@ -1,7 +1,5 @@
 #include "artifact/output/export_file.h"
 
-#include <algorithm>
-
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "artifact/formats/bytes.h"

@@ -6,7 +6,6 @@
 #define GFXDEPOT_ARTIFACT_OUTPUT_EXPORT_FILE_H_
 
 #include <cstdint>
-#include <string>
 #include <utility>
 #include <vector>
 

@@ -4,7 +4,6 @@
 #define GFXDEPOT_ARTIFACT_INGEST_SUMMARY_SUMMARIZE_H_
 
 #include <cstdint>
-#include <string>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
