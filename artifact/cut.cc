@@ -175,47 +175,17 @@ class Cutter {
   absl::flat_hash_set<absl::string_view> dropped_;
 };
 
-// Entries of a cut, under new paths.
-class Rearranged {
- public:
-  explicit Rearranged(const Cut& cut) : cut_(cut) {}
-
-  void AddFile(const v1::FileEntry& file, const std::string& path) {
-    const auto found = std::ranges::lower_bound(cut_.entries, file.path(), {},
-                                                &CutEntry::path);
-    if (found != cut_.entries.end() && found->path == file.path() &&
-        found->kind == Kind::kFile) {
-      Add(*found, path);
-    }
+// Puts `entry` at `path`, with the folders above it. Of two entries with one
+// path, a folder wins, and otherwise the first.
+void PutAt(const std::string& path, CutEntry entry,
+           std::map<std::string, CutEntry>& entries) {
+  entry.path = path;
+  entries.emplace(path, std::move(entry));
+  for (std::string folder(FolderOf(path)); !folder.empty();
+       folder.resize(FolderOf(folder).size())) {
+    entries[folder] = {.path = folder, .kind = Kind::kFolder, .mode = 0755};
   }
-
-  void AddLink(absl::string_view path, absl::string_view target) {
-    Add({.path = {}, .kind = Kind::kLink, .link_target = std::string(target)},
-        std::string(path));
-  }
-
-  Cut Take() {
-    Cut cut;
-    for (auto& [path, entry] : entries_) {
-      cut.entries.push_back(std::move(entry));
-    }
-    return cut;
-  }
-
- private:
-  // Of two entries with one path, a folder wins, and otherwise the first.
-  void Add(CutEntry entry, const std::string& path) {
-    entry.path = path;
-    entries_.emplace(path, std::move(entry));
-    for (std::string folder(FolderOf(path)); !folder.empty();
-         folder.resize(FolderOf(folder).size())) {
-      entries_[folder] = {.path = folder, .kind = Kind::kFolder, .mode = 0755};
-    }
-  }
-
-  const Cut& cut_;
-  std::map<std::string, CutEntry> entries_;
-};
+}
 
 // Where `path` lies within the library's pack, if it is a part of it.
 std::optional<absl::string_view> PathInPack(const v1::Library& library,
@@ -295,12 +265,22 @@ absl::StatusOr<Cut> LibraryUnit(const Manifest& manifest, const Cut& cut,
         " keeps its device code in .kpack archives, so it works only within "
         "its own tree; install the whole artifact"));
   }
-  Rearranged unit(cut);
   const std::string name(NameOf(library.binary_path()));
+  std::map<std::string, CutEntry> entries;
+  const auto add_file = [&](const v1::FileEntry& file,
+                            const std::string& path) {
+    const auto found =
+        std::ranges::lower_bound(cut.entries, file.path(), {}, &CutEntry::path);
+    if (found != cut.entries.end() && found->path == file.path() &&
+        found->kind == Kind::kFile) {
+      PutAt(path, *found, entries);
+    }
+  };
+  const CutEntry link = {.path = {}, .kind = Kind::kLink, .link_target = name};
   if (binary != nullptr) {
-    unit.AddFile(*binary, name);
+    add_file(*binary, name);
     const std::string& soname = binary->facts().binary().soname();
-    if (CheckName(soname).ok()) unit.AddLink(soname, name);
+    if (CheckName(soname).ok()) PutAt(soname, link, entries);
   }
   for (const v1::FileEntry& entry : manifest.data().files()) {
     const v1::FileEntry* file = index.Follow(entry);
@@ -308,13 +288,15 @@ absl::StatusOr<Cut> LibraryUnit(const Manifest& manifest, const Cut& cut,
     const auto in_pack = PathInPack(library, entry.path());
     if (file == binary) {
       if (FolderOf(entry.path()) == FolderOf(binary->path())) {
-        unit.AddLink(NameOf(entry.path()), name);
+        PutAt(std::string(NameOf(entry.path())), link, entries);
       }
     } else if (in_pack && !file->facts().has_binary()) {
-      unit.AddFile(*file, absl::StrCat(library.name(), "/library/", *in_pack));
+      add_file(*file, absl::StrCat(library.name(), "/library/", *in_pack));
     }
   }
-  return unit.Take();
+  Cut unit;
+  for (auto& [path, entry] : entries) unit.entries.push_back(std::move(entry));
+  return unit;
 }
 
 }  // namespace gfxdepot::artifact

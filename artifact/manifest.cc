@@ -152,43 +152,35 @@ absl::Status CheckUnits(const v1::FileEntry& file) {
   return absl::OkStatus();
 }
 
-class PieceList {
- public:
-  absl::Status Add(const v1::FileEntry& file) {
-    const auto wrong = [&] {
-      return Invalid(
-          absl::StrCat("the pieces of ", file.path(), " do not fit it"));
-    };
-    const std::vector<uint64_t> ends = SpanEnds(file);
-    auto end = ends.begin();
-    uint64_t offset = 0;
-    for (const v1::FilePiece& piece : file.pieces()) {
-      if (end == ends.end() || piece.size() == 0 ||
-          piece.size() > *end - offset) {
-        return wrong();
-      }
-      offset += piece.size();
-      if (offset == *end) ++end;
-      if (piece.digest().empty()) continue;
-      const absl::StatusOr<Digest> digest = Digest::FromBytes(piece.digest());
-      if (!digest.ok() || piece.size() > kMaxPieceSize) return wrong();
-      const auto [known, is_new] = sizes_.emplace(*digest, piece.size());
-      if (known->second != piece.size()) return wrong();
-      if (is_new) distinct_.push_back({*digest, known->second});
+// Adds the file's new pieces to `distinct` and to `sizes`. False unless its
+// pieces fit it, and each has the size that it has elsewhere.
+bool AddPieces(const v1::FileEntry& file,
+               absl::flat_hash_map<Digest, uint32_t>& sizes,
+               std::vector<Piece>& distinct) {
+  const std::vector<uint64_t> ends = SpanEnds(file);
+  auto end = ends.begin();
+  uint64_t offset = 0;
+  for (const v1::FilePiece& piece : file.pieces()) {
+    if (end == ends.end() || piece.size() == 0 ||
+        piece.size() > *end - offset) {
+      return false;
     }
-    return end == ends.end() ? absl::OkStatus() : wrong();
+    offset += piece.size();
+    if (offset == *end) ++end;
+    if (piece.digest().empty()) continue;
+    const absl::StatusOr<Digest> digest = Digest::FromBytes(piece.digest());
+    if (!digest.ok() || piece.size() > kMaxPieceSize) return false;
+    const auto [known, is_new] = sizes.emplace(*digest, piece.size());
+    if (known->second != piece.size()) return false;
+    if (is_new) distinct.push_back({*digest, known->second});
   }
-
-  std::vector<Piece> Take() { return std::move(distinct_); }
-
- private:
-  absl::flat_hash_map<Digest, uint32_t> sizes_;
-  std::vector<Piece> distinct_;
-};
+  return end == ends.end();
+}
 
 absl::StatusOr<std::vector<Piece>> CheckFiles(const Files& files) {
   RETURN_IF_ERROR(CheckEntries(files));
-  PieceList pieces;
+  absl::flat_hash_map<Digest, uint32_t> sizes;
+  std::vector<Piece> distinct;
   uint64_t total = 0;
   for (const v1::FileEntry& file : files) {
     if (file.size() > kMaxUnpackedSize - total) {
@@ -196,9 +188,11 @@ absl::StatusOr<std::vector<Piece>> CheckFiles(const Files& files) {
     }
     total += file.size();
     RETURN_IF_ERROR(CheckUnits(file));
-    RETURN_IF_ERROR(pieces.Add(file));
+    if (!AddPieces(file, sizes, distinct)) {
+      return Invalid("the pieces of " + file.path() + " do not fit it");
+    }
   }
-  return pieces.Take();
+  return distinct;
 }
 
 absl::Status CheckSummary(const v1::ManifestData& data) {

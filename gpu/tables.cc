@@ -239,13 +239,6 @@ const ProcessorInfo* Tables::Find(const Processor& processor) const {
   return found == processors_.end() ? nullptr : &found->second;
 }
 
-const ProcessorInfo* Tables::FindByMach(uint32_t mach) const {
-  for (const auto& [processor, info] : processors_) {
-    if (mach != 0 && info.mach == mach) return &info;
-  }
-  return nullptr;
-}
-
 const Chip* Tables::FindByPciId(uint32_t device_id) const {
   const auto found = chips_.find(device_id);
   return found == chips_.end() ? nullptr : &found->second;
@@ -257,17 +250,18 @@ absl::StatusOr<Target> Tables::TargetOfElf(uint8_t abi_version,
     return absl::UnimplementedError(
         "code object v2 is obsolete; rebuild with ROCm 4 or later");
   }
-  const ProcessorInfo* info = FindByMach(flags & 0xff);
-  if (info == nullptr) {
-    return absl::NotFoundError(absl::StrCat(
-        "unknown processor 0x", absl::Hex(flags & 0xff), " in a code object"));
+  const uint32_t mach = flags & 0xff;
+  for (const auto& [processor, info] : processors_) {
+    if (mach == 0 || info.mach != mach) continue;
+    if (abi_version == 1) {
+      return Target(processor, FeatureOfBit(info.sramecc, flags & 0x200),
+                    FeatureOfBit(info.xnack, flags & 0x100));
+    }
+    return Target(processor, FeatureOfBits(flags >> 10 & 3),
+                  info.xnack ? FeatureOfBits(flags >> 8 & 3) : Feature::kAny);
   }
-  if (abi_version == 1) {
-    return Target(info->processor, FeatureOfBit(info->sramecc, flags & 0x200),
-                  FeatureOfBit(info->xnack, flags & 0x100));
-  }
-  return Target(info->processor, FeatureOfBits(flags >> 10 & 3),
-                info->xnack ? FeatureOfBits(flags >> 8 & 3) : Feature::kAny);
+  return absl::NotFoundError(absl::StrCat(
+      "unknown processor 0x", absl::Hex(mach), " in a code object"));
 }
 
 bool Tables::Loads(const Target& device, const Target& code) const {

@@ -77,7 +77,6 @@ class Tables {
 
   // Null if not known.
   const ProcessorInfo* Find(const Processor& processor) const;
-  const ProcessorInfo* FindByMach(uint32_t mach) const;
   const Chip* FindByPciId(uint32_t device_id) const;
 
   // The target of a code object, from e_ident[EI_ABIVERSION] and e_flags.

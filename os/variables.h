@@ -9,14 +9,15 @@
 
 namespace gfxdepot {
 
+using Variables = std::map<std::string, std::string>;
+
 // Changes to an inherited environment. A variable with no value is removed.
 using EnvironmentChanges = std::map<std::string, std::optional<std::string>>;
 
 std::optional<std::string> GetVariable(const std::string& name);
 
 // All variables, as they would be with the changes made.
-std::map<std::string, std::string> ChangedEnvironment(
-    const EnvironmentChanges& changes);
+Variables ChangedEnvironment(const EnvironmentChanges& changes);
 
 }  // namespace gfxdepot
 

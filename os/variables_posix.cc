@@ -13,9 +13,8 @@ std::optional<std::string> GetVariable(const std::string& name) {
   return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
 }
 
-std::map<std::string, std::string> ChangedEnvironment(
-    const EnvironmentChanges& changes) {
-  std::map<std::string, std::string> variables;
+Variables ChangedEnvironment(const EnvironmentChanges& changes) {
+  Variables variables;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::pair<std::string, std::string> variable =
         absl::StrSplit(*entry, absl::MaxSplits('=', 1));

@@ -325,7 +325,7 @@ class Doctor {
   }
 
   const Symptoms& symptoms_;
-  const std::map<std::string, std::string>& variables_;
+  const Variables& variables_;
   const std::vector<v1::Device>& usable_;
   const std::vector<v1::Device> visible_;
   v1::Diagnosis diagnosis_;

@@ -3,7 +3,6 @@
 #ifndef GFXDEPOT_AGENT_FIX_PER_SYSTEM_H_
 #define GFXDEPOT_AGENT_FIX_PER_SYSTEM_H_
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,10 +16,9 @@ namespace gfxdepot::agent {
 // Looking.
 
 // Where ROCm, Ollama, LM Studio and Python keep their copies.
-std::vector<Path> UsualFolders(std::map<std::string, std::string> variables);
+std::vector<Path> UsualFolders(Variables variables);
 // It has no library if the folder holds none.
-RocmCopy ExamineCopy(const Path& folder,
-                     const std::map<std::string, std::string>& variables);
+RocmCopy ExamineCopy(const Path& folder, const Variables& variables);
 // Fills in `settings`, `kfd_missing` and `denied`.
 void AddSystemSymptoms(const Path& sysfs_root, Symptoms& symptoms);
 // For a folder that the user named.

@@ -11,6 +11,7 @@
 #include "agent/host/probe.h"
 #include "artifact/ingest/installed.h"
 #include "os/file.h"
+#include "os/variables.h"
 
 namespace gfxdepot::agent {
 
@@ -34,7 +35,7 @@ struct DeniedDevice {
 
 struct Symptoms {
   HostFacts host;
-  std::map<std::string, std::string> variables = {};
+  Variables variables = {};
   // For each variable that steers devices, the start-up files that set it.
   std::map<std::string, std::vector<Path>> settings = {};
   std::vector<RocmCopy> copies = {};

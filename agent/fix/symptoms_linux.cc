@@ -20,8 +20,6 @@
 namespace gfxdepot::agent {
 namespace {
 
-using Variables = std::map<std::string, std::string>;
-
 // `pattern` may have wildcards and braces; `base` is taken as it is.
 std::vector<Path> Glob(const std::string& base, const std::string& pattern) {
   if (base.empty()) return {};

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "agent/host/platform.h"
@@ -79,14 +78,19 @@ CheckerRun ParseCheckerRun(ProcessResult process) {
   return run;
 }
 
-absl::StatusOr<CheckerRun> RunChecker(const std::vector<std::string>& arguments,
-                                      const CheckerOptions& options) {
+absl::StatusOr<CheckerRun> RunChecker(
+    const std::vector<std::string>& arguments,
+    const std::vector<std::string>& hip_locations,
+    const CheckerOptions& options) {
   const Path program =
       options.program.empty() ? CheckerFile() : options.program;
   ProcessOptions process = {.arguments = {program.string()},
                             .environment = options.environment};
   process.arguments.insert(process.arguments.end(), arguments.begin(),
                            arguments.end());
+  for (const std::string& location : hip_locations) {
+    process.arguments.push_back(CheckerArgument(protocol::kHipKey, location));
+  }
   if (!options.user.empty()) RETURN_IF_ERROR(UseAccount(options.user, process));
   absl::StatusOr<ProcessResult> result =
       RunProcess(process, options.timeout, options.cancel);
@@ -106,16 +110,13 @@ std::string CheckerArgument(absl::string_view key, absl::string_view value) {
   return absl::StrCat(key, "=", value);
 }
 
-bool SteersDevices(absl::string_view variable) {
-  return absl::StartsWith(variable, "HSA_OVERRIDE_GFX_VERSION") ||
-         variable == "ROCR_VISIBLE_DEVICES" ||
-         variable == "HIP_VISIBLE_DEVICES" ||
-         variable == "CUDA_VISIBLE_DEVICES" || variable == "GPU_DEVICE_ORDINAL";
-}
-
 CheckerOptions WithoutSteering(CheckerOptions options) {
   for (const auto& [name, value] : ChangedEnvironment(options.environment)) {
-    if (SteersDevices(name)) options.environment[name] = std::nullopt;
+    if (name.starts_with("HSA_OVERRIDE_GFX_VERSION") ||
+        name == "ROCR_VISIBLE_DEVICES" || name == "HIP_VISIBLE_DEVICES" ||
+        name == "CUDA_VISIBLE_DEVICES" || name == "GPU_DEVICE_ORDINAL") {
+      options.environment[name] = std::nullopt;
+    }
   }
   return options;
 }

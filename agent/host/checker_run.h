@@ -45,18 +45,19 @@ struct CheckerRun {
 
 CheckerRun ParseCheckerRun(ProcessResult process);
 
-// A checker that cannot be started gives a verdict that says so. Fails with
-// kCancelled, or kInvalidArgument for a user who cannot be used.
-absl::StatusOr<CheckerRun> RunChecker(const std::vector<std::string>& arguments,
-                                      const CheckerOptions& options);
+// It uses the first HIP of `hip_locations` that is there. A checker that cannot
+// be started gives a verdict that says so. Fails with kCancelled, or
+// kInvalidArgument for a user who cannot be used.
+absl::StatusOr<CheckerRun> RunChecker(
+    const std::vector<std::string>& arguments,
+    const std::vector<std::string>& hip_locations,
+    const CheckerOptions& options);
 
 // "KEY=VALUE".
 std::string CheckerArgument(absl::string_view key, absl::string_view value);
 
-// Whether the variable changes which GPUs HIP sees, or what it takes them for.
-bool SteersDevices(absl::string_view variable);
-
-// The same options, with no such variable inherited.
+// The same options, with no variable inherited that changes which GPUs HIP
+// sees, or what it takes them for.
 CheckerOptions WithoutSteering(CheckerOptions options);
 
 // A PCI address without its function. The partitions of one GPU share it.

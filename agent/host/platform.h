@@ -4,7 +4,6 @@
 #ifndef GFXDEPOT_AGENT_HOST_PLATFORM_H_
 #define GFXDEPOT_AGENT_HOST_PLATFORM_H_
 
-#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -64,7 +63,7 @@ bool FitsLibraryPath(absl::string_view folder);
 // it before any library, and `changes` makes a check do so too, if that is what
 // the program's `runtime_files` are.
 void PreloadWheelRuntime(const std::vector<std::string>& runtime_files,
-                         const std::map<std::string, std::string>& inherited,
+                         const Variables& inherited,
                          EnvironmentChanges& changes);
 
 // Files and folders.

@@ -111,7 +111,7 @@ bool FitsLibraryPath(absl::string_view folder) {
 }
 
 void PreloadWheelRuntime(const std::vector<std::string>& runtime_files,
-                         const std::map<std::string, std::string>& inherited,
+                         const Variables& inherited,
                          EnvironmentChanges& changes) {
   constexpr char kRuntime[] = "libamdhip64.so";
   const auto named_like_it = [&](const std::string& file) {

@@ -41,12 +41,9 @@ absl::StatusOr<std::vector<CheckerRun>> AskHip(const CheckerOptions& options,
                                                std::set<std::string>& notes) {
   std::vector<CheckerRun> runs;
   for (const int major : kHipMajors) {
-    std::vector<std::string> arguments = {protocol::kProbe};
-    for (const std::string& location :
-         HipLocations(major, options.environment)) {
-      arguments.push_back(CheckerArgument(protocol::kHipKey, location));
-    }
-    ASSIGN_OR_RETURN(CheckerRun run, RunChecker(arguments, options));
+    const auto locations = HipLocations(major, options.environment);
+    ASSIGN_OR_RETURN(CheckerRun run,
+                     RunChecker({protocol::kProbe}, locations, options));
     if (!run.runtime_path.empty()) {
       runs.push_back(std::move(run));
     } else if (run.verdict != v1::OUTCOME_NO_RUNTIME) {
@@ -222,7 +219,7 @@ absl::StatusOr<HostFacts> Probe(const ProbeOptions& options) {
   const CheckerOptions unsteered = WithoutSteering(options.checker);
   std::set<std::string> notes;
   ASSIGN_OR_RETURN(const CheckerRun cxx_library,
-                   RunChecker({protocol::kCxxLibrary}, unsteered));
+                   RunChecker({protocol::kCxxLibrary}, {}, unsteered));
   ASSIGN_OR_RETURN(const std::vector<CheckerRun> plain,
                    AskHip(unsteered, notes));
   std::vector<CheckerRun> steered = plain;

@@ -10,8 +10,7 @@
 
 namespace gfxdepot::agent {
 
-std::vector<std::string> DeviceFilters(
-    const std::map<std::string, std::string>& variables) {
+std::vector<std::string> DeviceFilters(const Variables& variables) {
   std::vector<std::string> filters;
   // Only for this one does an empty list hide all.
   if (variables.contains("ROCR_VISIBLE_DEVICES")) {
@@ -25,9 +24,8 @@ std::vector<std::string> DeviceFilters(
   return filters;
 }
 
-std::vector<v1::Device> VisibleDevices(
-    std::vector<v1::Device> devices,
-    const std::map<std::string, std::string>& variables) {
+std::vector<v1::Device> VisibleDevices(std::vector<v1::Device> devices,
+                                       const Variables& variables) {
   for (const std::string& filter : DeviceFilters(variables)) {
     const std::string& list = variables.at(filter);
     if (absl::StrContains(list, "GPU-")) continue;
@@ -47,8 +45,7 @@ std::vector<v1::Device> VisibleDevices(
   return devices;
 }
 
-std::string OverrideFor(const v1::Device& device,
-                        const std::map<std::string, std::string>& variables) {
+std::string OverrideFor(const v1::Device& device, const Variables& variables) {
   std::string own = absl::StrCat(kOverride, "_", device.node());
   if (variables.contains(own)) return own;
   return variables.contains(kOverride) ? kOverride : "";

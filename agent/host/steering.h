@@ -3,10 +3,10 @@
 #ifndef GFXDEPOT_AGENT_HOST_STEERING_H_
 #define GFXDEPOT_AGENT_HOST_STEERING_H_
 
-#include <map>
 #include <string>
 #include <vector>
 
+#include "os/variables.h"
 #include "proto/device.pb.h"
 
 namespace gfxdepot::agent {
@@ -14,18 +14,15 @@ namespace gfxdepot::agent {
 inline constexpr char kOverride[] = "HSA_OVERRIDE_GFX_VERSION";
 
 // The variables in force that filter devices, in the order in which they apply.
-std::vector<std::string> DeviceFilters(
-    const std::map<std::string, std::string>& variables);
+std::vector<std::string> DeviceFilters(const Variables& variables);
 
 // Those of `devices` that a program sees, in its order. A list that names a
 // device by its UUID is taken to be right, and filters nothing.
-std::vector<v1::Device> VisibleDevices(
-    std::vector<v1::Device> devices,
-    const std::map<std::string, std::string>& variables);
+std::vector<v1::Device> VisibleDevices(std::vector<v1::Device> devices,
+                                       const Variables& variables);
 
 // The name of the override that applies to the device. Empty if none does.
-std::string OverrideFor(const v1::Device& device,
-                        const std::map<std::string, std::string>& variables);
+std::string OverrideFor(const v1::Device& device, const Variables& variables);
 
 }  // namespace gfxdepot::agent
 

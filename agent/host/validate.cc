@@ -70,11 +70,8 @@ absl::StatusOr<v1::ValidationResult> Check(const Arguments& request,
                                            const CheckerOptions& options) {
   v1::ValidationResult best;
   for (const std::vector<std::string>& locations : runtimes) {
-    Arguments arguments = request;
-    for (const std::string& location : locations) {
-      arguments.push_back(CheckerArgument(protocol::kHipKey, location));
-    }
-    ASSIGN_OR_RETURN(const CheckerRun run, RunChecker(arguments, options));
+    ASSIGN_OR_RETURN(const CheckerRun run,
+                     RunChecker(request, locations, options));
     v1::ValidationResult result = Judge(run, subject);
     if (result.outcome() != v1::OUTCOME_NO_RUNTIME) return result;
     if (best.hip_version().empty()) best = std::move(result);

@@ -3,20 +3,18 @@
 #ifndef GFXDEPOT_AGENT_ROOT_STATE_H_
 #define GFXDEPOT_AGENT_ROOT_STATE_H_
 
-#include <map>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "os/variables.h"
 #include "proto/agent_state.pb.h"
 #include "proto/sync.pb.h"
 
 namespace gfxdepot::agent {
 
 inline constexpr uint32_t kStateFormat = 1;
-
-using Variables = std::map<std::string, std::string>;
 
 // kFailedPrecondition for a newer format, or for text that is no state.
 absl::StatusOr<v1::AgentState> ParseState(const std::string& json);

@@ -95,7 +95,7 @@ absl::Status CheckIsNoStandIn(absl::string_view start, uint64_t size) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<ArchiveInfo> ReadArchive(const Path& path, const FileInfo& info,
+absl::StatusOr<std::string> ReadArchive(const Path& path, const FileInfo& info,
                                         const Progress& progress,
                                         VisitMember visit) {
   const uint64_t size = info.size;
@@ -121,7 +121,7 @@ absl::StatusOr<ArchiveInfo> ReadArchive(const Path& path, const FileInfo& info,
     return got;
   };
 
-  ArchiveInfo found;
+  std::string version;
   const bool is_tar = start.size() > 262 && start.substr(257, 5) == "ustar";
   if (is_tar) {
     RETURN_IF_ERROR(ReadTar(input, visit_within_limits));
@@ -136,12 +136,12 @@ absl::StatusOr<ArchiveInfo> ReadArchive(const Path& path, const FileInfo& info,
              absl::StartsWith(start, "Rar!")) {
     RETURN_IF_ERROR(ReadSeekable(file, advance, visit_within_limits));
   } else if (absl::StartsWith(start, "!<arch>\ndebian-binary")) {
-    ASSIGN_OR_RETURN(found, ReadDeb(input, visit_within_limits));
+    ASSIGN_OR_RETURN(version, ReadDeb(input, visit_within_limits));
   } else {
     RETURN_IF_ERROR(ReadTar(input, visit_within_limits));
   }
   advance(size);
-  return found;
+  return version;
 }
 
 }  // namespace
@@ -188,7 +188,7 @@ absl::Status CheckTotals(uint64_t members, uint64_t unpacked, uint64_t packed) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<ArchiveInfo> ReadMembers(const Path& path,
+absl::StatusOr<std::string> ReadMembers(const Path& path,
                                         const Progress& progress,
                                         VisitMember visit) {
   ASSIGN_OR_RETURN(const FileInfo info, ExamineTarget(path, "open"));
@@ -200,7 +200,7 @@ absl::StatusOr<ArchiveInfo> ReadMembers(const Path& path,
         path.string(), " is a pipe or a device; give a file or a folder"));
   }
   RETURN_IF_ERROR(ReadFolder(path, progress, visit));
-  return ArchiveInfo{};
+  return "";
 }
 
 }  // namespace gfxdepot::artifact

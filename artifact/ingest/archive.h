@@ -33,16 +33,12 @@ struct Member {
 
 using VisitMember = absl::FunctionRef<absl::Status(const Member&)>;
 
-struct ArchiveInfo {
-  // What a package calls its own version. Empty for other archives.
-  std::string version;
-};
-
 // Visits the members in order, on this thread, and passes on `visit`'s failure.
 // The format is known by content. kDataLoss, with a reason and the cause in
 // words, for a file that is no readable archive; kOutOfRange past a limit on
-// the number of members or their size.
-absl::StatusOr<ArchiveInfo> ReadMembers(const Path& path,
+// the number of members or their size. Returns what a package calls its own
+// version, which is empty for other archives.
+absl::StatusOr<std::string> ReadMembers(const Path& path,
                                         const Progress& progress,
                                         VisitMember visit);
 

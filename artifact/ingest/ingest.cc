@@ -92,7 +92,7 @@ std::string FirstValid(std::initializer_list<std::string> candidates,
       candidates, [&](const std::string& text) { return check(text).ok(); });
 }
 
-void AddLabel(const IngestOptions& options, const ArchiveInfo& archive,
+void AddLabel(const IngestOptions& options, const std::string& package_version,
               v1::ManifestData& data) {
   v1::ArtifactSummary& summary = *data.mutable_summary();
   std::set<std::string> names;
@@ -105,7 +105,7 @@ void AddLabel(const IngestOptions& options, const ArchiveInfo& archive,
                   bundle.name, "rocm"},
                  CheckName));
   summary.set_version(
-      FirstValid({options.version, archive.version, bundle.version,
+      FirstValid({options.version, package_version, bundle.version,
                   VersionOfBinary(data), options.rocm_version, "0"},
                  CheckVersion));
   // A library's own bytes say which HIP it needs.
@@ -145,7 +145,7 @@ absl::Status Examine(const Path& path, const IngestOptions& options,
                      Collector& collector, v1::ManifestData& data) {
   ASSIGN_OR_RETURN(const auto expected, CheckOptions(options));
   ASSIGN_OR_RETURN(
-      const ArchiveInfo archive,
+      const std::string package_version,
       ReadMembers(path, options.progress,
                   [&](const Member& member) { return collector.Add(member); }));
   ASSIGN_OR_RETURN(*data.mutable_files(), collector.Finish());
@@ -157,7 +157,7 @@ absl::Status Examine(const Path& path, const IngestOptions& options,
   data.set_format_version(kManifestFormat);
   AddGenericMembers(data);
   ASSIGN_OR_RETURN(*data.mutable_summary(), Summarize(data));
-  AddLabel(options, archive, data);
+  AddLabel(options, package_version, data);
   return CheckExpected(expected, data.summary());
 }
 

@@ -223,17 +223,17 @@ absl::Status ReadTar(const ReadSome& input, VisitMember visit) {
   return AsArchiveError(expander.Drain(kMaxTrailerSize));
 }
 
-absl::StatusOr<ArchiveInfo> ReadDeb(const ReadSome& input, VisitMember visit) {
+absl::StatusOr<std::string> ReadDeb(const ReadSome& input, VisitMember visit) {
   ArchivePass reader;
   archive_read_support_format_ar(reader.handle());
   RETURN_IF_ERROR(reader.Open(input, /*is_known=*/true));
-  ArchiveInfo info;
+  std::string version;
   bool has_data = false;
   RETURN_IF_ERROR(reader.VisitAll([&](const Member& part) {
     if (absl::StartsWith(part.name, "control.tar")) {
       return ReadTar(part.read, [&](const Member& member) {
         RETURN_IF_ERROR(CheckTotals(0, member.size, part.size));
-        return ReadPackageVersion(member, info.version);
+        return ReadPackageVersion(member, version);
       });
     }
     if (!absl::StartsWith(part.name, "data.tar")) return absl::OkStatus();
@@ -241,7 +241,7 @@ absl::StatusOr<ArchiveInfo> ReadDeb(const ReadSome& input, VisitMember visit) {
     return ReadTar(part.read, visit);
   }));
   if (!has_data) return DamagedArchive("the package has no data.tar");
-  return info;
+  return version;
 }
 
 }  // namespace gfxdepot::artifact

@@ -34,7 +34,8 @@ absl::Status ReadSeekable(const File& file, const Advance& advance,
 // tar, bare or compressed, and rpm.
 absl::Status ReadTar(const ReadSome& input, VisitMember visit);
 
-absl::StatusOr<ArchiveInfo> ReadDeb(const ReadSome& input, VisitMember visit);
+// Returns the package's version.
+absl::StatusOr<std::string> ReadDeb(const ReadSome& input, VisitMember visit);
 
 }  // namespace gfxdepot::artifact
 

@@ -28,29 +28,6 @@ absl::string_view BytesOf(const T& value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
-class Writer {
- public:
-  explicit Writer(const File& file) : file_(file) {}
-
-  absl::Status Append(absl::string_view bytes) {
-    RETURN_IF_ERROR(file_.WriteAt(size_, bytes));
-    size_ += bytes.size();
-    return absl::OkStatus();
-  }
-
-  absl::Status Add(RecordKind kind, const Digest& digest,
-                   absl::string_view content) {
-    const RecordHeader header{kind, static_cast<uint32_t>(content.size())};
-    return Append(absl::StrCat(BytesOf(header), digest.view(), content));
-  }
-
-  uint64_t size() const { return size_; }
-
- private:
-  const File& file_;
-  uint64_t size_ = 0;
-};
-
 absl::Status Damaged(absl::string_view why) {
   return WithReason(absl::DataLossError(why), "DAMAGED_EXPORT");
 }
@@ -121,8 +98,15 @@ absl::StatusOr<uint64_t> WriteExportFile(
   ASSIGN_OR_RETURN(const TempFolder drafts, DraftFolderFor(file));
   ASSIGN_OR_RETURN(const File draft,
                    File::Open(drafts.path() / "export", OpenMode::kCreate));
-  Writer writer(draft);
-  RETURN_IF_ERROR(writer.Append(absl::StrCat(kMagic, BytesOf(kFormat))));
+  RETURN_IF_ERROR(draft.WriteAt(0, absl::StrCat(kMagic, BytesOf(kFormat))));
+  uint64_t size = kMagic.size() + sizeof kFormat;
+  const auto append = [&](RecordKind kind, const Digest& digest,
+                          absl::string_view content) {
+    const RecordHeader header{kind, static_cast<uint32_t>(content.size())};
+    const std::string record =
+        absl::StrCat(BytesOf(header), digest.view(), content);
+    return draft.WriteAt(std::exchange(size, size + record.size()), record);
+  };
   std::string buffer;
   uint64_t done = 0;
   const auto take = [&](const Digest& digest, const std::string& frame) {
@@ -131,23 +115,23 @@ absl::StatusOr<uint64_t> WriteExportFile(
     missing.erase(digest);
     done += content.size();
     if (progress) progress(done, total);
-    return writer.Add(RecordKind::kPiece, digest, frame);
+    return append(RecordKind::kPiece, digest, frame);
   };
   for (size_t i = 0; i < artifacts.size(); ++i) {
     const auto& [manifest, signatures] = artifacts[i];
-    RETURN_IF_ERROR(writer.Add(RecordKind::kManifest, manifest.id(),
-                               Compress(manifest.bytes())));
+    RETURN_IF_ERROR(append(RecordKind::kManifest, manifest.id(),
+                           Compress(manifest.bytes())));
     for (const v1::Signature& signature : signatures) {
-      RETURN_IF_ERROR(writer.Add(RecordKind::kSignature, manifest.id(),
-                                 signature.SerializeAsString()));
+      RETURN_IF_ERROR(append(RecordKind::kSignature, manifest.id(),
+                             signature.SerializeAsString()));
     }
     RETURN_IF_ERROR(source.Fetch(wanted[i], take));
   }
   if (!missing.empty()) return absl::DataLossError("a piece was not delivered");
-  RETURN_IF_ERROR(writer.Add(RecordKind::kEnd, ListDigest(artifacts), ""));
+  RETURN_IF_ERROR(append(RecordKind::kEnd, ListDigest(artifacts), ""));
   RETURN_IF_ERROR(draft.Sync());
   RETURN_IF_ERROR(RenameDurably(draft.path(), file));
-  return writer.size();
+  return size;
 }
 
 absl::StatusOr<ExportFile> ExportFile::Open(const Path& path) {
