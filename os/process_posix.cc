@@ -60,22 +60,22 @@ struct Pipe {
   Descriptor writing;
 };
 
-struct Credentials {
+struct UserIds {
   uid_t user;
   gid_t group;
   std::vector<gid_t> other_groups;
   Path home;
 };
 
-absl::StatusOr<Credentials> LookUp(
-    const std::string& user, const std::vector<std::string>& more_groups) {
+absl::StatusOr<UserIds> LookUp(const std::string& user,
+                               const std::vector<std::string>& more_groups) {
   std::vector<char> buffer(size_t{1} << 20);
   passwd entry{};
   passwd* found = nullptr;
   getpwnam_r(user.c_str(), &entry, buffer.data(), buffer.size(), &found);
   if (found == nullptr) return absl::NotFoundError("there is no user " + user);
 
-  Credentials account{entry.pw_uid, entry.pw_gid, {}, entry.pw_dir};
+  UserIds account{entry.pw_uid, entry.pw_gid, {}, entry.pw_dir};
   int count = NGROUPS_MAX;
   account.other_groups.resize(count);
   getgrouplist(user.c_str(), account.group, account.other_groups.data(),
@@ -99,7 +99,7 @@ std::vector<char*> NullTerminated(std::vector<std::string>& words) {
 }
 
 // The C library's wrappers would wait for threads that a fork leaves behind.
-bool Become(const Credentials& account) {
+bool Become(const UserIds& account) {
   return syscall(SYS_setgroups, account.other_groups.size(),
                  account.other_groups.data()) == 0 &&
          syscall(SYS_setgid, account.group) == 0 &&
@@ -108,7 +108,7 @@ bool Become(const Credentials& account) {
 }
 
 // Runs between fork and exec, so it must not allocate. Returns on failure.
-void Execute(const Path& folder, const std::optional<Credentials>& account,
+void Execute(const Path& folder, const std::optional<UserIds>& account,
              const std::array<int, 3>& standard, char** arguments,
              char** environment, pid_t parent) {
   sigset_t none;
@@ -138,7 +138,7 @@ class Child {
 
   absl::Status Start() {
     const std::string action = "cannot start " + options_.arguments[0];
-    std::optional<Credentials> account;
+    std::optional<UserIds> account;
     if (options_.account) {
       ASSIGN_OR_RETURN(account, LookUp(options_.account->user,
                                        options_.account->more_groups));
@@ -281,7 +281,7 @@ class Child {
 
 absl::StatusOr<Account> FindAccount(
     const std::string& user, const std::vector<std::string>& more_groups) {
-  ASSIGN_OR_RETURN(const Credentials found, LookUp(user, {}));
+  ASSIGN_OR_RETURN(const UserIds found, LookUp(user, {}));
   return Account{user, more_groups, found.home, found.user == geteuid()};
 }
 

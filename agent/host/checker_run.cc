@@ -121,7 +121,7 @@ CheckerOptions WithoutSteering(CheckerOptions options) {
   return options;
 }
 
-absl::string_view SlotOf(absl::string_view pci_address) {
+absl::string_view PciSlotOf(absl::string_view pci_address) {
   return pci_address.substr(0, pci_address.find('.'));
 }
 

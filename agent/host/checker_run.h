@@ -61,7 +61,7 @@ std::string CheckerArgument(absl::string_view key, absl::string_view value);
 CheckerOptions WithoutSteering(CheckerOptions options);
 
 // A PCI address without its function. The partitions of one GPU share it.
-absl::string_view SlotOf(absl::string_view pci_address);
+absl::string_view PciSlotOf(absl::string_view pci_address);
 
 }  // namespace gfxdepot::agent
 

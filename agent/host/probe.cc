@@ -59,16 +59,16 @@ absl::StatusOr<std::vector<CheckerRun>> AskHip(const CheckerOptions& options,
 const ListedGpu* Counterpart(const v1::Device& device,
                              const std::vector<v1::Device>& visible,
                              const CheckerRun& run) {
-  const absl::string_view slot = SlotOf(device.pci_address());
+  const absl::string_view slot = PciSlotOf(device.pci_address());
   const auto place =
       std::ranges::find(visible, device.node(), &v1::Device::node);
   if (place == visible.end()) return nullptr;
   auto partition =
       std::count_if(visible.begin(), place, [&](const v1::Device& other) {
-        return SlotOf(other.pci_address()) == slot;
+        return PciSlotOf(other.pci_address()) == slot;
       });
   for (const ListedGpu& seen : run.devices) {
-    if (SlotOf(seen.pci_address) == slot && partition-- == 0) return &seen;
+    if (PciSlotOf(seen.pci_address) == slot && partition-- == 0) return &seen;
   }
   return nullptr;
 }

@@ -43,7 +43,8 @@ Arguments Select(const v1::Device& device,
                  const std::vector<v1::Device>& earlier) {
   const auto partition =
       std::ranges::count_if(earlier, [&](const v1::Device& other) {
-        return SlotOf(other.pci_address()) == SlotOf(device.pci_address());
+        return PciSlotOf(other.pci_address()) ==
+               PciSlotOf(device.pci_address());
       });
   return {protocol::kValidate,
           CheckerArgument(protocol::kAddressKey, device.pci_address()),

@@ -97,7 +97,7 @@ std::string Headline(const Change& change, bool dry_run) {
 
 }  // namespace
 
-v1::HostReport HostReportOf(const v1::AgentState& state, const Site& site,
+v1::HostReport HostReportOf(const v1::AgentState& state, const RootSite& site,
                             const SyncOptions& options) {
   v1::HostReport report;
   *report.mutable_profile() = site.profile;

@@ -16,7 +16,7 @@
 namespace gfxdepot::agent {
 
 // A verdict that was reached before the host changed is left out.
-v1::HostReport HostReportOf(const v1::AgentState& state, const Site& site,
+v1::HostReport HostReportOf(const v1::AgentState& state, const RootSite& site,
                             const SyncOptions& options);
 
 // A file for node-feature-discovery's features.d: how many GPUs the host has of

@@ -29,7 +29,7 @@ bool SameSubject(const v1::ValidationResult& a, const v1::ValidationResult& b) {
          a.processor() == b.processor();
 }
 
-void BlameForLostBoots(const Site& site, v1::Install& install) {
+void BlameForLostBoots(const RootSite& site, v1::Install& install) {
   install.set_validated_host(site.fingerprint);
   for (const v1::Device& device : site.host.usable_devices) {
     if (!Covers(install, device.processor())) continue;
@@ -61,7 +61,7 @@ void Remember(const v1::ValidationResult& result, bool in_service,
 
 }  // namespace
 
-void ForgetStaleVerdicts(const Site& site, const SyncOptions& options,
+void ForgetStaleVerdicts(const RootSite& site, const SyncOptions& options,
                          v1::AgentState& state) {
   state.clear_unjudged();
   if (!options.retry && state.failures_host() == site.fingerprint) return;

@@ -16,7 +16,7 @@
 namespace gfxdepot::agent {
 
 // Drops the failures that no longer hold, as a round begins.
-void ForgetStaleVerdicts(const Site& site, const SyncOptions& options,
+void ForgetStaleVerdicts(const RootSite& site, const SyncOptions& options,
                          v1::AgentState& state);
 
 // Bounds the state's failures. Those of artifacts on offer all stay.
@@ -26,7 +26,7 @@ void ForgetOldFailures(const policy::Shortlist& offered, v1::AgentState& state);
 class Prover {
  public:
   // The arguments must outlive it.
-  Prover(const Site& site, const SyncOptions& options)
+  Prover(const RootSite& site, const SyncOptions& options)
       : site_(site), options_(options) {}
 
   // Gives a staged `install` the results that hold for it, validating it under
@@ -45,7 +45,7 @@ class Prover {
   absl::Status Validate(const Root& root, v1::Install& install,
                         absl::Span<const v1::Install> all) const;
 
-  const Site& site_;
+  const RootSite& site_;
   const SyncOptions& options_;
   std::vector<v1::Install> tried_;
 };

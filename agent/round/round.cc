@@ -47,8 +47,9 @@ void AdaptTo(const ProgramFolder& program, policy::Shortlist& offered) {
 // is in service already holds up nothing else.
 class Round {
  public:
-  Round(const v1::AgentState& state, const Site& site, const v1::Offer& offer,
-        client::Depot& depot, const SyncOptions& options)
+  Round(const v1::AgentState& state, const RootSite& site,
+        const v1::Offer& offer, client::Depot& depot,
+        const SyncOptions& options)
       : site_(site), options_(options), offer_(offer, depot, options.trust) {
     for (const v1::Slot& slot : state.slots()) {
       for (const v1::Install* known : {&slot.current(), &slot.previous()}) {
@@ -242,7 +243,7 @@ class Round {
     return result;
   }
 
-  const Site& site_;
+  const RootSite& site_;
   const SyncOptions& options_;
   client::VettedOffer offer_;
   Setbacks setbacks_;
@@ -256,7 +257,7 @@ class Round {
 
 }  // namespace
 
-absl::StatusOr<RoundResult> RunRound(LockedRoot& locked, const Site& site,
+absl::StatusOr<RoundResult> RunRound(LockedRoot& locked, const RootSite& site,
                                      const std::optional<v1::Offer>& offer,
                                      client::Depot& depot,
                                      const SyncOptions& options) {
@@ -266,7 +267,7 @@ absl::StatusOr<RoundResult> RunRound(LockedRoot& locked, const Site& site,
       .Run(locked, offer.has_value());
 }
 
-absl::StatusOr<RoundResult> PreviewRound(const Root& root, const Site& site,
+absl::StatusOr<RoundResult> PreviewRound(const Root& root, const RootSite& site,
                                          const v1::Offer& offer,
                                          client::Depot& depot,
                                          const SyncOptions& options) {

@@ -25,13 +25,13 @@ struct RoundResult {
 // The root must have been recovered (publish.h). Without an offer, what is
 // installed is still repaired and validated as needed. One name's trouble is
 // part of the result; the call fails if the root itself cannot be changed.
-absl::StatusOr<RoundResult> RunRound(LockedRoot& locked, const Site& site,
+absl::StatusOr<RoundResult> RunRound(LockedRoot& locked, const RootSite& site,
                                      const std::optional<v1::Offer>& offer,
                                      client::Depot& depot,
                                      const SyncOptions& options);
 
 // What RunRound would do if every validation passed. It writes nothing.
-absl::StatusOr<RoundResult> PreviewRound(const Root& root, const Site& site,
+absl::StatusOr<RoundResult> PreviewRound(const Root& root, const RootSite& site,
                                          const v1::Offer& offer,
                                          client::Depot& depot,
                                          const SyncOptions& options);

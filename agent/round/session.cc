@@ -16,7 +16,7 @@ Session::Session(Root root, client::Depot& depot, SyncOptions options)
 absl::StatusOr<v1::HostReport> Session::Report() {
   ASSIGN_OR_RETURN(LockedRoot locked,
                    LockedRoot::Open(root_, options_.probe.checker.cancel));
-  ASSIGN_OR_RETURN(const Site site, Survey(locked));
+  ASSIGN_OR_RETURN(const RootSite site, Survey(locked));
   return HostReportOf(locked.state(), site, options_);
 }
 
@@ -24,7 +24,7 @@ absl::StatusOr<RoundResult> Session::Sync(
     const std::optional<v1::Offer>& offer) {
   ASSIGN_OR_RETURN(LockedRoot locked,
                    LockedRoot::Open(root_, options_.probe.checker.cancel));
-  ASSIGN_OR_RETURN(const Site site, Survey(locked));
+  ASSIGN_OR_RETURN(const RootSite site, Survey(locked));
   ASSIGN_OR_RETURN(RoundResult result,
                    RunRound(locked, site, offer, depot_, options_));
   options_.retry = false;
@@ -38,13 +38,13 @@ absl::StatusOr<RoundResult> Session::Sync(
   return result;
 }
 
-absl::StatusOr<Site> Session::Survey(LockedRoot& locked) {
+absl::StatusOr<RootSite> Session::Survey(LockedRoot& locked) {
   ASSIGN_OR_RETURN(const std::vector<std::string> notes, Recover(locked));
   notes_.insert(notes_.end(), notes.begin(), notes.end());
   if (!host_ || !Unchanged(*host_, options_.probe)) {
     ASSIGN_OR_RETURN(host_, Probe(options_.probe));
   }
-  return Site::Of(root_, *host_);
+  return RootSite::Of(root_, *host_);
 }
 
 absl::StatusOr<RoundResult> SyncOnce(Session& session) {
@@ -70,7 +70,7 @@ absl::StatusOr<RoundResult> PreviewSync(const Root& root, client::Depot& depot,
                      " was interrupted. Run without --dry-run to finish it"));
   }
   ASSIGN_OR_RETURN(const HostFacts host, Probe(options.probe));
-  ASSIGN_OR_RETURN(const Site site, Site::Of(root, host));
+  ASSIGN_OR_RETURN(const RootSite site, RootSite::Of(root, host));
   ASSIGN_OR_RETURN(const v1::Offer offer, depot.GetOffer(options.channel));
   return PreviewRound(root, site, offer, depot, options);
 }

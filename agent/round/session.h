@@ -32,7 +32,7 @@ class Session {
   client::Depot& depot() { return depot_; }
 
  private:
-  absl::StatusOr<Site> Survey(LockedRoot& locked);
+  absl::StatusOr<RootSite> Survey(LockedRoot& locked);
 
   const Root root_;
   client::Depot& depot_;

@@ -5,8 +5,8 @@
 
 namespace gfxdepot::agent {
 
-absl::StatusOr<Site> Site::Of(const Root& root, const HostFacts& host) {
-  Site site = {host, std::nullopt, host.profile, host.fingerprint};
+absl::StatusOr<RootSite> RootSite::Of(const Root& root, const HostFacts& host) {
+  RootSite site = {host, std::nullopt, host.profile, host.fingerprint};
   if (!root.program_folder()) return site;
   ASSIGN_OR_RETURN(site.program,
                    ProgramFolder::Examine(*root.program_folder()));

@@ -14,9 +14,9 @@
 
 namespace gfxdepot::agent {
 
-struct Site {
+struct RootSite {
   // No swap may be under way in the root.
-  static absl::StatusOr<Site> Of(const Root& root, const HostFacts& host);
+  static absl::StatusOr<RootSite> Of(const Root& root, const HostFacts& host);
 
   HostFacts host;
   std::optional<ProgramFolder> program;

@@ -17,7 +17,7 @@
 namespace gfxdepot::artifact {
 namespace {
 
-struct Header {
+struct KpackHeader {
   uint32_t magic;
   uint32_t version;
   uint64_t table_offset;
@@ -116,7 +116,7 @@ bool StartsAsKpack(absl::string_view start) {
 }
 
 absl::Status ReadKpack(Bytes& bytes, Depth depth, v1::FileFacts& facts) {
-  ASSIGN_OR_RETURN(const auto header, bytes.Get<Header>(0));
+  ASSIGN_OR_RETURN(const auto header, bytes.Get<KpackHeader>(0));
   if (header.version != 1) {
     return absl::DataLossError(absl::StrCat(
         "it is a kpack archive of the unknown version ", header.version));

@@ -146,7 +146,7 @@ bool AddEntry(zip_t* zip, const CutEntry& entry, const Path& tree) {
                            zip, index, 0, ZIP_OPSYS_UNIX, mode << 16) == 0;
 }
 
-absl::Status Pack(const Cut& cut, const Path& tree, const Path& file) {
+absl::Status PackTree(const Cut& cut, const Path& tree, const Path& file) {
   std::unique_ptr<zip_t, decltype(&zip_discard)> zip(
       zip_open(file.string().c_str(), ZIP_CREATE | ZIP_EXCL, nullptr),
       zip_discard);
@@ -192,7 +192,7 @@ absl::StatusOr<TreeStats> WriteZip(const Manifest& manifest, const Cut& cut,
   ASSIGN_OR_RETURN(
       const TreeStats stats,
       WriteTree(content, source, tree, {.progress = options.progress}));
-  RETURN_IF_ERROR(Pack(content, tree, drafts.path() / "zip"));
+  RETURN_IF_ERROR(PackTree(content, tree, drafts.path() / "zip"));
   RETURN_IF_ERROR(RenameDurably(drafts.path() / "zip", file));
   return stats;
 }
