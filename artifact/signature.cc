@@ -14,7 +14,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "base/status.h"
-#include "os/saved_text.h"
+#include "os/file.h"
 
 namespace gfxdepot::artifact {
 namespace {

@@ -1,4 +1,4 @@
-// Text that is shown to people.
+// Text that is shown to people, or given to their shells.
 
 #ifndef GFXDEPOT_BASE_TEXT_H_
 #define GFXDEPOT_BASE_TEXT_H_
@@ -26,6 +26,10 @@ std::string FormatBytes(uint64_t bytes);
 
 // "1 host", "2 hosts".
 std::string Count(uint64_t number, absl::string_view noun);
+
+// Any text as one word of a command: for sh, bash and zsh, and for fish.
+std::string ShellWord(absl::string_view text);
+std::string FishWord(absl::string_view text);
 
 }  // namespace gfxdepot
 

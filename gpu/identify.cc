@@ -10,7 +10,6 @@
 #include "absl/strings/str_split.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "gpu/labelled_fields.h"
 #include "gpu/sighting.h"
 
 namespace gfxdepot::gpu {

@@ -1,5 +1,3 @@
-#include "gpu/labelled_fields.h"
-
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -10,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "gpu/sighting.h"
 
 // A tool prints the fields of a device in a fixed order. So, whichever of them
 // survived a grep, a field that does not come later than the one before it

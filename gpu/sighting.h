@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/strings/string_view.h"
 #include "gpu/tables.h"
@@ -38,6 +39,12 @@ std::string PciAddress(uint64_t domain, uint64_t location);
 // The processor with the sramecc state in KFD's `capability`, if it has one.
 Target WithSramecc(const Processor& processor, uint64_t capability,
                    const Tables& tables);
+
+// The GPUs in `report` of each tool that prints a GPU as a run of labelled
+// fields, one list for each tool. A list is empty if the tool saw none. Lines
+// may be missing or run together.
+std::vector<std::vector<Sighting>> ReadListings(absl::string_view report,
+                                                const Tables& tables);
 
 }  // namespace gfxdepot::gpu
 

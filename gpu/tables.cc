@@ -10,7 +10,6 @@
 #include "absl/strings/str_split.h"
 #include "base/status.h"
 #include "gpu/data.h"
-#include "gpu/known_libraries.h"
 
 namespace gfxdepot::gpu {
 namespace {

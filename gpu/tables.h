@@ -114,6 +114,24 @@ class Tables {
   NameIndex names_;
 };
 
+// What is known of one of ROCm's maths libraries: data/libraries.tsv, which
+// explains the fields. Text that does not apply is empty.
+struct KnownLibrary {
+  std::string name;
+  std::string kernels_folder;
+  std::string kernels_variable;
+  std::string file_variable;
+  std::string file;
+  std::string check;
+  bool examined_by_doctor;
+};
+
+// In the table's order.
+const std::vector<KnownLibrary>& KnownLibraries();
+
+// Null for any other name.
+const KnownLibrary* FindKnownLibrary(absl::string_view name);
+
 }  // namespace gfxdepot::gpu
 
 #endif  // GFXDEPOT_GPU_TABLES_H_

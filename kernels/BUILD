@@ -32,10 +32,7 @@ cc_library(
         "images.cc",
         "references.cc",
     ],
-    hdrs = [
-        "images.h",
-        "references.h",
-    ],
+    hdrs = ["references.h"],
     copts = PLAIN,
     deps = [":headers"],
 )

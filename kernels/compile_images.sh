@@ -1,5 +1,5 @@
 #!/bin/bash
-# compile_images.sh: prints the C++ source that defines Images() of images.h.
+# compile_images.sh: prints the C++ source that defines Images() of references.h.
 # Run it from the top of the source tree.
 set -euo pipefail
 
@@ -10,7 +10,7 @@ trap 'rm -rf "$work"' EXIT
 mapfile -t processors < <(clang-22 --target=amdgcn-amd-amdhsa -mcpu=help 2>&1 |
   grep -oE 'gfx[0-9a-f]+$' | grep -vE '^gfx([67]..|80[12])$' | sort -u)
 
-echo '#include "kernels/images.h"'
+echo '#include "kernels/references.h"'
 echo 'namespace gfxdepot::kernels {'
 for processor in "${processors[@]}"; do
   # Version 4 is the one that every HIP from 5.0 loads.

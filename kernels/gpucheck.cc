@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "kernels/hip.h"
-#include "kernels/images.h"
 #include "kernels/library_checks.h"
 #include "kernels/protocol.h"
 #include "kernels/references.h"

@@ -5,7 +5,6 @@
 
 #include "absl/strings/str_split.h"
 #include "gpu/tables.h"
-#include "kernels/images.h"
 #include "kernels/philox.h"
 #include "kernels/references.h"
 #include "os/file.h"

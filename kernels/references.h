@@ -1,4 +1,5 @@
-// The inputs of the kernels in checks.hip, and what the CPU makes of them.
+// The kernels in checks.hip: their code, their inputs, and what the CPU makes
+// of those.
 
 #ifndef GFXDEPOT_KERNELS_REFERENCES_H_
 #define GFXDEPOT_KERNELS_REFERENCES_H_
@@ -7,11 +8,21 @@
 #include <random>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "kernels/operands.h"
 
 namespace gfxdepot::kernels {
+
+struct Image {
+  std::string_view processor;
+  // It loads under any setting of xnack and sramecc.
+  std::string_view code_object;
+};
+
+// checks.hip, compiled for every processor from gfx803 that clang knows.
+std::span<const Image> Images();
 
 using Random = std::mt19937_64;
 

@@ -101,6 +101,11 @@ absl::StatusOr<std::string> ReadFile(const Path& path,
                                      size_t limit = size_t{1} << 30);
 absl::StatusOr<std::string> ReadStandardInput(size_t limit);
 
+// A small text file that people edit, such as settings or a key, without what
+// editors and web pages bring in: it has no byte order mark, its lines end in
+// "\n", and no-break spaces are plain ones.
+absl::StatusOr<std::string> ReadSavedText(const Path& file, size_t limit);
+
 // After a crash `path` has its old content or `data`; after success, `data`.
 absl::Status WriteFileDurably(const Path& path, absl::string_view data,
                               FileAccess access = FileAccess::kShared);

@@ -14,7 +14,7 @@
 #include "base/status.h"
 #include "os/error_posix.h"
 #include "os/file.h"
-#include "os/variables.h"
+#include "os/this_process.h"
 
 namespace gfxdepot {
 namespace {

@@ -18,6 +18,15 @@ namespace gfxdepot {
 
 enum class FileType { kRegular, kFolder, kLink, kSpecial };
 
+// The bits that tell a file's type in a mode, as archives record it.
+inline constexpr uint32_t kUnixTypeMask = 0170000;
+
+constexpr uint32_t UnixTypeBits(FileType type) {
+  if (type == FileType::kRegular) return 0100000;
+  if (type == FileType::kFolder) return 0040000;
+  return type == FileType::kLink ? 0120000 : 0010000;
+}
+
 struct FileInfo {
   FileType type;
   // The permission bits as an archive would record them.

@@ -5,7 +5,7 @@
 #include <climits>
 
 #include "os/machine.h"
-#include "os/variables.h"
+#include "os/this_process.h"
 
 namespace gfxdepot {
 namespace {

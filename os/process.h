@@ -15,7 +15,7 @@
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
 #include "os/file.h"
-#include "os/variables.h"
+#include "os/this_process.h"
 
 namespace gfxdepot {
 

@@ -3,15 +3,27 @@
 #ifndef GFXDEPOT_OS_THIS_PROCESS_H_
 #define GFXDEPOT_OS_THIS_PROCESS_H_
 
+#include <map>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "base/path.h"
-#include "os/variables.h"
 
 namespace gfxdepot {
+
+using Variables = std::map<std::string, std::string>;
+
+// Changes to an inherited environment. A variable with no value is removed.
+using EnvironmentChanges = std::map<std::string, std::optional<std::string>>;
+
+// Of this process's environment.
+std::optional<std::string> GetVariable(const std::string& name);
+
+// All variables, as they would be with the changes made.
+Variables ChangedEnvironment(const EnvironmentChanges& changes);
 
 // This program's own file, with links resolved. Empty if it is not known.
 Path ProgramFile();

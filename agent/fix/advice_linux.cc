@@ -2,7 +2,7 @@
 
 #include "absl/strings/match.h"
 #include "agent/fix/per_system.h"
-#include "base/shell.h"
+#include "base/text.h"
 
 namespace gfxdepot::agent {
 

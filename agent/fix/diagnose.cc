@@ -11,7 +11,6 @@
 #include "absl/strings/str_join.h"
 #include "agent/fix/per_system.h"
 #include "agent/host/steering.h"
-#include "base/shell.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "gpu/tables.h"

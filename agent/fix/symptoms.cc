@@ -5,7 +5,7 @@
 
 #include "agent/fix/per_system.h"
 #include "base/status.h"
-#include "os/variables.h"
+#include "os/this_process.h"
 
 namespace gfxdepot::agent {
 namespace {

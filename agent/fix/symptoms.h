@@ -11,7 +11,7 @@
 #include "agent/host/probe.h"
 #include "artifact/ingest/installed.h"
 #include "os/file.h"
-#include "os/variables.h"
+#include "os/this_process.h"
 
 namespace gfxdepot::agent {
 

@@ -14,7 +14,7 @@
 #include "absl/strings/str_split.h"
 #include "agent/fix/per_system.h"
 #include "agent/host/platform.h"
-#include "gpu/known_libraries.h"
+#include "gpu/tables.h"
 #include "re2/re2.h"
 
 namespace gfxdepot::agent {

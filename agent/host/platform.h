@@ -11,7 +11,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "base/path.h"
-#include "os/variables.h"
+#include "os/this_process.h"
 #include "proto/device.pb.h"
 #include "proto/resolution.pb.h"
 

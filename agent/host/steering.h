@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "os/variables.h"
+#include "os/this_process.h"
 #include "proto/device.pb.h"
 
 namespace gfxdepot::agent {

@@ -12,7 +12,6 @@
 #include "agent/host/verdict.h"
 #include "artifact/formats/code_object.h"
 #include "base/status.h"
-#include "gpu/known_libraries.h"
 #include "gpu/tables.h"
 #include "kernels/protocol.h"
 

@@ -11,7 +11,7 @@
 #include "agent/root/root.h"
 #include "artifact/formats/names.h"
 #include "base/status.h"
-#include "gpu/known_libraries.h"
+#include "gpu/tables.h"
 #include "re2/re2.h"
 
 namespace gfxdepot::agent {

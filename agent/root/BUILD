@@ -13,7 +13,6 @@ package_library(
     deps = [
         "//agent/host",
         "//artifact",
-        "//artifact/formats",
         "//artifact/output",
         "//base",
         "//gpu",

@@ -8,9 +8,9 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "base/shell.h"
 #include "base/status.h"
-#include "gpu/known_libraries.h"
+#include "base/text.h"
+#include "gpu/tables.h"
 
 namespace gfxdepot::agent {
 namespace {

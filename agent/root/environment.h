@@ -13,7 +13,7 @@
 #include "agent/host/platform.h"
 #include "agent/root/root.h"
 #include "agent/root/state.h"
-#include "os/variables.h"
+#include "os/this_process.h"
 
 namespace gfxdepot::agent {
 

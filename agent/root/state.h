@@ -8,7 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "os/variables.h"
+#include "os/this_process.h"
 #include "proto/agent_state.pb.h"
 #include "proto/sync.pb.h"
 

@@ -6,10 +6,10 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "agent/host/platform.h"
-#include "artifact/formats/unix_mode.h"
 #include "artifact/output/tree.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "os/lookup.h"
 
 namespace gfxdepot::agent {
 namespace {
@@ -117,7 +117,7 @@ std::string FilesStamp(const Path& folder,
   std::string facts;
   const auto add = [&](const std::string& inner, const FileInfo& info) {
     absl::StrAppend(&facts, "/", inner, " ",
-                    artifact::UnixTypeBits(info.type) | info.mode, "\n");
+                    UnixTypeBits(info.type) | info.mode, "\n");
     if (info.type != FileType::kFolder) {
       absl::StrAppend(&facts, ChangeStamp(info), "\n");
     }

@@ -5,10 +5,10 @@
 #include <string>
 
 #include "absl/strings/match.h"
-#include "artifact/formats/unix_mode.h"
 #include "artifact/ingest/readers.h"
 #include "artifact/limits.h"
 #include "base/status.h"
+#include "os/lookup.h"
 
 namespace gfxdepot::artifact {
 namespace {

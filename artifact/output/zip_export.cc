@@ -11,10 +11,10 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "artifact/formats/names.h"
-#include "artifact/formats/unix_mode.h"
 #include "artifact/scratch.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "os/lookup.h"
 
 namespace gfxdepot::artifact {
 namespace {

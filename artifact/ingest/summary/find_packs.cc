@@ -6,7 +6,7 @@
 #include "absl/strings/match.h"
 #include "artifact/formats/names.h"
 #include "artifact/ingest/summary/pack.h"
-#include "gpu/known_libraries.h"
+#include "gpu/tables.h"
 
 namespace gfxdepot::artifact {
 namespace {

@@ -1,4 +1,4 @@
-#include "os/saved_text.h"
+#include "os/file.h"
 
 #include "absl/strings/str_replace.h"
 #include "base/status.h"
