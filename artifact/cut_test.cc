@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "absl/strings/str_cat.h"
-#include "artifact/formats/bundle.h"
+#include "artifact/formats/scanners.h"
 #include "artifact/ingest/claims.h"
 #include "artifact/output/zip_export.h"
 #include "artifact/test_base.h"

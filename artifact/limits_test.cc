@@ -11,8 +11,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "artifact/formats/bundle.h"
 #include "artifact/formats/message_pack.h"
+#include "artifact/formats/scanners.h"
 #include "artifact/test_base.h"
 #include "base/compression.h"
 #include "base/message.h"

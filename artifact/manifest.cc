@@ -10,10 +10,9 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
-#include "artifact/formats/bundle.h"
 #include "artifact/formats/names.h"
+#include "artifact/formats/scanners.h"
 #include "artifact/paths.h"
-#include "artifact/summary_check.h"
 #include "base/compression.h"
 #include "base/status.h"
 #include "base/text.h"

@@ -80,6 +80,19 @@ absl::Status CheckPublishable(const v1::ArtifactSummary& summary);
 absl::Status CheckName(absl::string_view name);
 absl::Status CheckVersion(absl::string_view version);
 
+// The next two hold a summary against the entries of its manifest, whichever
+// release derived it. A false one is kDataLoss with the reason FALSE_CLAIM, and
+// one past a limit is kOutOfRange.
+
+// For every manifest that is read: each name, path, target and size that a
+// host acts on is safe, and stands for something in the files. The entries must
+// have passed their own checks.
+absl::Status CheckSummaryNamesOnlyItsFiles(const v1::ManifestData& data);
+
+// For an upload that has passed that check: the facts about each library's own
+// files bear out its name, its system, its glibc and its targets.
+absl::Status CheckLibrariesHoldTheirClaims(const v1::ManifestData& data);
+
 }  // namespace gfxdepot::artifact
 
 #endif  // GFXDEPOT_ARTIFACT_MANIFEST_H_

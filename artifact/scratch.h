@@ -3,7 +3,16 @@
 #ifndef GFXDEPOT_ARTIFACT_SCRATCH_H_
 #define GFXDEPOT_ARTIFACT_SCRATCH_H_
 
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "artifact/pieces.h"
 #include "os/file.h"
 
 namespace gfxdepot::artifact {
@@ -22,6 +31,31 @@ absl::StatusOr<TempFolder> DraftFolderFor(const Path& file);
 
 // Adds to a failure of such a file how to put it elsewhere.
 absl::Status ScratchError(const absl::Status& status);
+
+// Keeps pieces, compressed, in a temporary file that has no name and so leaves
+// nothing behind. It joins Ingest to WriteTree where there is no server.
+// Thread-safe.
+class PieceSpool final : public PieceSink, public PieceSource {
+ public:
+  static absl::StatusOr<std::unique_ptr<PieceSpool>> Create();
+
+  explicit PieceSpool(File file) : file_(std::move(file)) {}
+
+  absl::Status Put(const Digest& digest, absl::string_view content) override;
+  // kNotFound for a piece that was never put.
+  absl::Status Fetch(absl::Span<const Digest> digests, Take take) override;
+
+ private:
+  struct Place {
+    uint64_t offset;
+    size_t size;
+  };
+
+  const File file_;
+  absl::Mutex mutex_;
+  uint64_t end_ ABSL_GUARDED_BY(mutex_) = 0;
+  absl::flat_hash_map<Digest, Place> places_ ABSL_GUARDED_BY(mutex_);
+};
 
 }  // namespace gfxdepot::artifact
 

@@ -1,5 +1,3 @@
-#include "artifact/summary_check.h"
-
 #include <algorithm>
 #include <map>
 #include <optional>

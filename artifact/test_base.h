@@ -9,9 +9,9 @@
 
 #include "artifact/cut.h"
 #include "artifact/ingest/ingest.h"
-#include "artifact/ingest/piece_spool.h"
+#include "artifact/manifest.h"
 #include "artifact/output/tree.h"
-#include "artifact/summary_check.h"
+#include "artifact/scratch.h"
 #include "os/file.h"
 #include "testing/matchers.h"
 #include "testing/packs/archive_writer.h"

@@ -10,7 +10,7 @@
 #include "agent/host/checker_run.h"
 #include "agent/host/platform.h"
 #include "agent/host/verdict.h"
-#include "artifact/formats/code_object.h"
+#include "artifact/formats/scanners.h"
 #include "base/status.h"
 #include "gpu/tables.h"
 #include "kernels/protocol.h"

@@ -10,7 +10,7 @@
 #include "agent/root/environment.h"
 #include "agent/round/session.h"
 #include "artifact/ingest/ingest.h"
-#include "artifact/ingest/piece_spool.h"
+#include "artifact/scratch.h"
 #include "artifact/signature.h"
 #include "testing/background_process.h"
 #include "testing/matchers.h"

@@ -1,5 +1,3 @@
-#include "artifact/formats/bundle.h"
-
 #include <algorithm>
 #include <map>
 #include <optional>
@@ -9,6 +7,7 @@
 #include "absl/synchronization/mutex.h"
 #include "artifact/formats/decompressor.h"
 #include "artifact/formats/names.h"
+#include "artifact/formats/scanners.h"
 #include "artifact/limits.h"
 #include "base/text.h"
 

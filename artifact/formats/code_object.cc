@@ -1,5 +1,3 @@
-#include "artifact/formats/code_object.h"
-
 #include <algorithm>
 #include <optional>
 #include <string>
@@ -11,6 +9,7 @@
 #include "artifact/formats/elf_layout.h"
 #include "artifact/formats/message_pack.h"
 #include "artifact/formats/names.h"
+#include "artifact/formats/scanners.h"
 #include "artifact/limits.h"
 #include "base/text.h"
 #include "gpu/tables.h"

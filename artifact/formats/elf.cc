@@ -6,7 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
 #include "artifact/formats/elf_layout.h"
-#include "artifact/formats/host_binary.h"
+#include "artifact/formats/scanners.h"
 #include "artifact/limits.h"
 #include "base/version.h"
 

@@ -1,5 +1,3 @@
-#include "artifact/formats/kpack.h"
-
 #include <algorithm>
 #include <map>
 #include <tuple>
@@ -9,8 +7,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "artifact/formats/decompressor.h"
-#include "artifact/formats/host_binary.h"
 #include "artifact/formats/message_pack.h"
+#include "artifact/formats/scanners.h"
 #include "artifact/limits.h"
 #include "base/text.h"
 

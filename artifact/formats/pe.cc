@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "artifact/formats/host_binary.h"
+#include "artifact/formats/scanners.h"
 #include "artifact/limits.h"
 
 namespace gfxdepot::artifact {

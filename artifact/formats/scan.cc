@@ -5,12 +5,9 @@
 #include <utility>
 
 #include "absl/strings/match.h"
-#include "artifact/formats/bundle.h"
 #include "artifact/formats/elf_layout.h"
-#include "artifact/formats/host_binary.h"
-#include "artifact/formats/kpack.h"
 #include "artifact/formats/names.h"
-#include "artifact/formats/tensile.h"
+#include "artifact/formats/scanners.h"
 #include "base/message.h"
 #include "base/text.h"
 

@@ -6,7 +6,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "artifact/formats/bytes.h"
-#include "artifact/formats/code_object.h"
+#include "artifact/formats/scanners.h"
 #include "proto/manifest.pb.h"
 
 namespace gfxdepot::artifact {

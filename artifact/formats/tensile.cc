@@ -1,11 +1,10 @@
-#include "artifact/formats/tensile.h"
-
 #include <array>
 #include <set>
 #include <string>
 
 #include "artifact/formats/decompressor.h"
 #include "artifact/formats/message_pack.h"
+#include "artifact/formats/scanners.h"
 #include "artifact/limits.h"
 #include "base/text.h"
 

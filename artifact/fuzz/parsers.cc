@@ -5,12 +5,11 @@
 
 #include "absl/strings/match.h"
 #include "artifact/cut.h"
-#include "artifact/formats/bundle.h"
 #include "artifact/formats/scan.h"
+#include "artifact/formats/scanners.h"
 #include "artifact/ingest/summary/summarize.h"
 #include "artifact/manifest.h"
 #include "artifact/paths.h"
-#include "artifact/summary_check.h"
 #include "gpu/identify.h"
 
 namespace gfxdepot::artifact {

@@ -9,7 +9,6 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "artifact/formats/scan.h"
-#include "artifact/ingest/readers.h"
 #include "artifact/limits.h"
 #include "base/status.h"
 #include "base/text.h"

@@ -5,10 +5,12 @@
 #define GFXDEPOT_ARTIFACT_INGEST_ARCHIVE_H_
 
 #include <cstdint>
+#include <functional>
 #include <string>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
 #include "artifact/formats/bytes.h"
 #include "artifact/pieces.h"
 #include "os/file.h"
@@ -41,6 +43,33 @@ using VisitMember = absl::FunctionRef<absl::Status(const Member&)>;
 absl::StatusOr<std::string> ReadMembers(const Path& path,
                                         const Progress& progress,
                                         VisitMember visit);
+
+// The readers behind ReadMembers, and what they share.
+
+// Told how many of the archive's own bytes have been read.
+using Advance = std::function<void(uint64_t position)>;
+
+// kDataLoss with the reason DAMAGED_ARCHIVE.
+absl::Status DamagedArchive(absl::string_view cause);
+absl::Status EncryptedArchive();
+absl::Status UnsupportedArchive(absl::string_view cause);
+absl::Status NotAnArchive(absl::string_view cause);
+
+// kOutOfRange if an archive of `packed` bytes may not hold that much.
+absl::Status CheckTotals(uint64_t members, uint64_t unpacked, uint64_t packed);
+
+absl::Status ReadZip(const Path& path, uint64_t size, const Advance& advance,
+                     VisitMember visit);
+
+// 7z and rar, which are read by seeking.
+absl::Status ReadSeekable(const File& file, const Advance& advance,
+                          VisitMember visit);
+
+// tar, bare or compressed, and rpm.
+absl::Status ReadTar(const ReadSome& input, VisitMember visit);
+
+// Returns the package's version.
+absl::StatusOr<std::string> ReadDeb(const ReadSome& input, VisitMember visit);
 
 }  // namespace gfxdepot::artifact
 

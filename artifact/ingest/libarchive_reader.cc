@@ -11,7 +11,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "artifact/formats/decompressor.h"
-#include "artifact/ingest/readers.h"
+#include "artifact/ingest/archive.h"
 #include "base/status.h"
 #include "os/unicode.h"
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "absl/strings/match.h"
-#include "artifact/ingest/readers.h"
+#include "artifact/ingest/archive.h"
 #include "artifact/limits.h"
 #include "base/status.h"
 #include "os/lookup.h"

@@ -1,5 +1,3 @@
-#include "artifact/ingest/summary/parts.h"
-
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -12,6 +10,7 @@
 
 #include "absl/strings/match.h"
 #include "artifact/formats/names.h"
+#include "artifact/ingest/summary/libraries.h"
 
 namespace gfxdepot::artifact {
 namespace {

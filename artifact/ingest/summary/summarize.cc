@@ -12,7 +12,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "artifact/formats/names.h"
-#include "artifact/ingest/summary/complete_targets.h"
 #include "artifact/ingest/summary/libraries.h"
 #include "artifact/limits.h"
 #include "base/version.h"

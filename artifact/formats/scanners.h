@@ -1,0 +1,99 @@
+// The parsers behind ScanFile, each with a source of its own.
+
+#ifndef GFXDEPOT_ARTIFACT_FORMATS_SCANNERS_H_
+#define GFXDEPOT_ARTIFACT_FORMATS_SCANNERS_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "artifact/formats/bytes.h"
+#include "artifact/formats/names.h"
+#include "gpu/target.h"
+#include "proto/manifest.pb.h"
+
+namespace gfxdepot::artifact {
+
+// How much of a file a scan reads.
+enum class Depth {
+  // Enough to know its targets.
+  kHeaders,
+  // Also counts kernels, and reads Tensile shards and small compressed bundles
+  // to their ends to find damage.
+  kFull,
+};
+
+// AMD GPU code objects: ELF files for the machine EM_AMDGPU.
+
+bool StartsAsCodeObject(absl::string_view start);
+
+// By its header alone, whether or not the rest is whole.
+absl::StatusOr<gpu::Target> ReadFlaggedTarget(Bytes& bytes);
+
+// Reads only forwards. kDataLoss for anything but a whole code object.
+absl::StatusOr<v1::CodeEntry> ReadCodeObject(Bytes& bytes, Depth depth);
+
+// Fills in `entry` from the code that a container lists under `label`, such as
+// "hipv4-amdgcn-amd-amdhsa--gfx1030". Damage, or code for another target,
+// becomes the entry's fault.
+absl::Status ReadLabelledCode(absl::string_view label, Bytes& bytes,
+                              Depth depth, v1::CodeEntry& entry);
+
+// Clang's offload bundles, plain and compressed.
+
+bool StartsAsBundle(absl::string_view start);
+
+// Adds a unit for each bundle in that range of `file`, in which only zeros may
+// lie between them. kDataLoss for anything else, kOutOfRange past a limit.
+absl::Status ReadBundles(Bytes& file, uint64_t offset, uint64_t size,
+                         Depth depth, v1::FileFacts& facts);
+
+// The bytes with which a plain bundle of these entries starts.
+std::string BundleTable(const v1::CodeUnit& unit);
+
+// Libraries and programs for the CPU.
+
+struct Range {
+  uint64_t offset = 0;
+  uint64_t size = 0;
+};
+
+struct HostLayout {
+  v1::HostBinary binary;
+  // The sections with its offload bundles and its kpack marker; empty if none.
+  Range bundles;
+  Range kpack_marker;
+  // A change to any byte would break its Authenticode signature.
+  bool is_signed = false;
+};
+
+// Both give nothing for a file that is no 64-bit library or program, and
+// kDataLoss for a damaged one.
+absl::StatusOr<std::optional<HostLayout>> ReadElf(Bytes& bytes);
+absl::StatusOr<std::optional<HostLayout>> ReadPe(Bytes& bytes);
+
+// TheRock's kpack archives, which hold the device code of libraries that keep
+// only a marker themselves.
+
+bool StartsAsKpack(absl::string_view start);
+
+// Adds a unit for each bundle that was moved into the archive. kDataLoss for a
+// damaged archive, kOutOfRange past a limit.
+absl::Status ReadKpack(Bytes& bytes, Depth depth, v1::FileFacts& facts);
+
+// The name under which archives hold the code of the library with this marker.
+absl::StatusOr<std::string> ReadKpackMarker(Bytes& marker);
+
+// Tensile's indexes and shards: MessagePack, bare or as a zlib stream.
+
+// `role` is kIndex or kShard. kDataLoss for any other content, kOutOfRange past
+// a limit.
+absl::StatusOr<v1::TensileData> ReadTensileData(Bytes& bytes, Role role,
+                                                Depth depth);
+
+}  // namespace gfxdepot::artifact
+
+#endif  // GFXDEPOT_ARTIFACT_FORMATS_SCANNERS_H_
