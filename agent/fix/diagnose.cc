@@ -1,5 +1,3 @@
-#include "agent/fix/diagnose.h"
-
 #include <algorithm>
 #include <optional>
 #include <set>
@@ -9,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "agent/fix/doctor.h"
 #include "agent/fix/per_system.h"
 #include "agent/host/steering.h"
 #include "base/text.h"

@@ -1,12 +1,12 @@
 // Through the real HIP runtime on the simulated driver, and real library files.
 
+#include "agent/fix/doctor.h"
+
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/strings/str_split.h"
-#include "agent/fix/diagnose.h"
-#include "agent/fix/symptoms.h"
 #include "testing/matchers.h"
 #include "testing/simulation/simulated_host.h"
 #include "testing/simulation/test_library.h"

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "agent/fix/symptoms.h"
+#include "agent/fix/doctor.h"
 #include "base/path.h"
 #include "proto/probe.pb.h"
 

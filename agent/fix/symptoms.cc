@@ -1,8 +1,7 @@
-#include "agent/fix/symptoms.h"
-
 #include <algorithm>
 #include <utility>
 
+#include "agent/fix/doctor.h"
 #include "agent/fix/per_system.h"
 #include "base/status.h"
 #include "os/this_process.h"

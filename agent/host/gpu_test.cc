@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "agent/host/checker.h"
 #include "agent/host/probe.h"
 #include "agent/host/validate.h"
-#include "agent/host/verdict.h"
 #include "testing/matchers.h"
 #include "testing/simulation/simulated_host.h"
 #include "testing/simulation/test_library.h"

@@ -5,10 +5,9 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "agent/host/checker_run.h"
+#include "agent/host/checker.h"
 #include "agent/host/platform.h"
 #include "agent/host/steering.h"
-#include "agent/host/verdict.h"
 #include "base/digest.h"
 #include "base/status.h"
 #include "gpu/tables.h"

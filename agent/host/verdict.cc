@@ -1,5 +1,3 @@
-#include "agent/host/verdict.h"
-
 #include <algorithm>
 #include <array>
 #include <optional>
@@ -9,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "agent/host/checker.h"
 #include "agent/host/platform.h"
 #include "base/text.h"
 #include "kernels/protocol.h"

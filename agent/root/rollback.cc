@@ -1,5 +1,3 @@
-#include "agent/root/rollback.h"
-
 #include <algorithm>
 #include <set>
 

@@ -1,4 +1,4 @@
-// Reading and questioning a root's state. All of it is pure.
+// Reading, questioning and changing a root's state. All of it is pure.
 
 #ifndef GFXDEPOT_AGENT_ROOT_STATE_H_
 #define GFXDEPOT_AGENT_ROOT_STATE_H_
@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "absl/types/span.h"
 #include "os/this_process.h"
 #include "proto/agent_state.pb.h"
 #include "proto/sync.pb.h"
@@ -48,6 +49,23 @@ bool Proven(const v1::Install& install);
 // What became of `name` between two states: kept, switched, held or removed.
 v1::NameChange ChangeOf(const v1::AgentState& before,
                         const v1::AgentState& after, const std::string& name);
+
+// Going back, and holding a root there. Each gives kNotFound for a name that
+// the root does not have.
+
+// Returns `names`, or if empty those of the last switch, to their previous
+// installs and holds them. Where that changes the environment, the names that
+// share it go back too. A held name stays. kFailedPrecondition says why not.
+absl::StatusOr<v1::AgentState> RolledBack(const v1::AgentState& state,
+                                          absl::Span<const std::string> names);
+
+// Takes `names`, or if empty all, out of service and holds them so.
+absl::StatusOr<v1::AgentState> Withdrawn(const v1::AgentState& state,
+                                         absl::Span<const std::string> names);
+
+// Ends the hold on `names`, or if empty on all.
+absl::StatusOr<v1::AgentState> Released(const v1::AgentState& state,
+                                        absl::Span<const std::string> names);
 
 }  // namespace gfxdepot::agent
 

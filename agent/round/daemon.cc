@@ -1,5 +1,3 @@
-#include "agent/round/daemon.h"
-
 #include <algorithm>
 #include <optional>
 #include <set>
@@ -11,6 +9,7 @@
 #include "absl/time/clock.h"
 #include "agent/root/state.h"
 #include "agent/round/host_report.h"
+#include "agent/round/session.h"
 #include "base/log.h"
 #include "base/status.h"
 #include "base/text.h"

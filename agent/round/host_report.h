@@ -8,8 +8,7 @@
 #include <vector>
 
 #include "absl/time/time.h"
-#include "agent/round/options.h"
-#include "agent/round/site.h"
+#include "agent/round/round.h"
 #include "proto/host_report.pb.h"
 #include "proto/sync.pb.h"
 

@@ -6,10 +6,9 @@
 #include <string>
 
 #include "agent/root/environment.h"
-#include "agent/root/rollback.h"
 #include "agent/root/state.h"
-#include "agent/round/daemon.h"
 #include "agent/round/host_report.h"
+#include "agent/round/session.h"
 #include "policy/test_offers.h"
 #include "testing/matchers.h"
 

@@ -9,8 +9,7 @@
 #include "absl/status/status.h"
 #include "absl/types/span.h"
 #include "agent/root/root.h"
-#include "agent/round/options.h"
-#include "agent/round/site.h"
+#include "agent/round/round.h"
 #include "policy/shortlist.h"
 
 namespace gfxdepot::agent {

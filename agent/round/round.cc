@@ -3,7 +3,7 @@
 //  2. Stage each of its trees beside the current ones, verified and synced.
 //  3. Validate each that has no proof. After news in 1 to 3, start again.
 //  4. Write the state. This one rename is the switch, for all names at once.
-//  5. Flip the links, or swap the program's files (publish.h).
+//  5. Flip the links, or swap the program's files (upkeep.h).
 //  6. Remove the trees that are no longer needed.
 
 #include "agent/round/round.h"
@@ -21,8 +21,8 @@
 #include "agent/root/state.h"
 #include "agent/root/trees.h"
 #include "agent/round/proof.h"
-#include "agent/round/publish.h"
 #include "agent/round/setbacks.h"
+#include "agent/round/upkeep.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "client/vetted_offer.h"

@@ -3,16 +3,49 @@
 #ifndef GFXDEPOT_AGENT_ROUND_ROUND_H_
 #define GFXDEPOT_AGENT_ROUND_ROUND_H_
 
+#include <functional>
+#include <map>
 #include <optional>
+#include <set>
+#include <string>
 
 #include "absl/status/statusor.h"
+#include "agent/host/probe.h"
+#include "agent/program/program_folder.h"
 #include "agent/root/root.h"
-#include "agent/round/options.h"
-#include "agent/round/site.h"
+#include "agent/root/trees.h"
 #include "client/depot.h"
+#include "proto/host_report.pb.h"
 #include "proto/sync.pb.h"
 
 namespace gfxdepot::agent {
+
+// What the user asks of `sync` and `agent`.
+struct SyncOptions {
+  // Empty means all on offer.
+  std::set<std::string> names = {};
+  std::string channel = {};
+  std::map<std::string, std::string> labels = {};
+  ProbeOptions probe = {};
+  v1::Trust trust = {};
+  bool validate = true;
+  // Forget which builds have failed here.
+  bool retry = false;
+  StageOptions stage = {};
+  // Told of each step that may take long: "validating rocblas 6.4.4".
+  std::function<void(absl::string_view)> on_step = [](absl::string_view) {};
+};
+
+// The host as one root sees it. A program's folder has an OS and a ROCm of its
+// own, and only the GPUs are the host's.
+struct RootSite {
+  HostFacts host;
+  std::optional<ProgramFolder> program;
+  // What decisions about the root go by.
+  v1::Profile profile;
+  // Proofs and failures hold for as long as this stays the same.
+  std::string fingerprint;
+};
 
 struct RoundResult {
   v1::SyncReport report;
@@ -22,7 +55,7 @@ struct RoundResult {
   bool worth_retrying = false;
 };
 
-// The root must have been recovered (publish.h). Without an offer, what is
+// The root must have been recovered (upkeep.h). Without an offer, what is
 // installed is still repaired and validated as needed. One name's trouble is
 // part of the result; the call fails if the root itself cannot be changed.
 absl::StatusOr<RoundResult> RunRound(LockedRoot& locked, const RootSite& site,

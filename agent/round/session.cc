@@ -3,12 +3,28 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "agent/root/trees.h"
 #include "agent/round/host_report.h"
-#include "agent/round/publish.h"
+#include "agent/round/upkeep.h"
 #include "base/status.h"
 #include "base/text.h"
 
 namespace gfxdepot::agent {
+namespace {
+
+// No swap may be under way in the root.
+absl::StatusOr<RootSite> SiteOf(const Root& root, const HostFacts& host) {
+  RootSite site = {host, std::nullopt, host.profile, host.fingerprint};
+  if (!root.program_folder()) return site;
+  ASSIGN_OR_RETURN(site.program,
+                   ProgramFolder::Examine(*root.program_folder()));
+  site.profile = site.program->ProfileOn(host.profile);
+  site.fingerprint +=
+      FilesStamp(site.program->path, site.program->runtime_files);
+  return site;
+}
+
+}  // namespace
 
 Session::Session(Root root, client::Depot& depot, SyncOptions options)
     : root_(std::move(root)), depot_(depot), options_(std::move(options)) {}
@@ -44,7 +60,7 @@ absl::StatusOr<RootSite> Session::Survey(LockedRoot& locked) {
   if (!host_ || !Unchanged(*host_, options_.probe)) {
     ASSIGN_OR_RETURN(host_, Probe(options_.probe));
   }
-  return RootSite::Of(root_, *host_);
+  return SiteOf(root_, *host_);
 }
 
 absl::StatusOr<RoundResult> SyncOnce(Session& session) {
@@ -70,7 +86,7 @@ absl::StatusOr<RoundResult> PreviewSync(const Root& root, client::Depot& depot,
                      " was interrupted. Run without --dry-run to finish it"));
   }
   ASSIGN_OR_RETURN(const HostFacts host, Probe(options.probe));
-  ASSIGN_OR_RETURN(const RootSite site, RootSite::Of(root, host));
+  ASSIGN_OR_RETURN(const RootSite site, SiteOf(root, host));
   ASSIGN_OR_RETURN(const v1::Offer offer, depot.GetOffer(options.channel));
   return PreviewRound(root, site, offer, depot, options);
 }

@@ -5,14 +5,18 @@
 #define GFXDEPOT_AGENT_ROUND_SESSION_H_
 
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "agent/root/root.h"
-#include "agent/round/options.h"
 #include "agent/round/round.h"
+#include "base/pause.h"
 #include "client/depot.h"
+#include "os/file.h"
 
 namespace gfxdepot::agent {
 
@@ -48,6 +52,22 @@ absl::StatusOr<RoundResult> SyncOnce(Session& session);
 // `sync --dry-run`. It neither writes to the root nor reports.
 absl::StatusOr<RoundResult> PreviewSync(const Root& root, client::Depot& depot,
                                         const SyncOptions& options);
+
+// The pauses after failures in a row.
+inline constexpr Backoff kRetries = {absl::Seconds(2), absl::Minutes(5)};
+
+struct DaemonOptions {
+  // The longest time between two rounds. A new offer starts one at once.
+  absl::Duration interval = absl::Minutes(5);
+  // For node-feature-discovery. Empty for none.
+  Path feature_file = {};
+};
+
+// `sync` for ever. Logs what changes and tells the service manager how it is.
+// It rides out every failure but wrong settings (kInvalidArgument) at its
+// start. To end it, request `stop` and cancel the session's depot and checks.
+absl::Status RunDaemon(Session& session, const DaemonOptions& options,
+                       const std::stop_token& stop);
 
 }  // namespace gfxdepot::agent
 

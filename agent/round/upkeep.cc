@@ -6,15 +6,30 @@
 #include "absl/strings/str_cat.h"
 #include "agent/program/swap.h"
 #include "agent/root/environment.h"
-#include "agent/root/rollback.h"
 #include "agent/root/state.h"
 #include "agent/root/trees.h"
-#include "agent/round/publish.h"
 #include "base/status.h"
 #include "base/text.h"
 
 namespace gfxdepot::agent {
 namespace {
+
+absl::Status PointCurrent(const Root& root, const v1::Slot& slot) {
+  const Path folder = root.folder() / slot.name();
+  const Path link = folder / "current";
+  const std::string target =
+      Path(slot.current().tree().folder()).filename().string();
+  if (ReadLink(link).value_or("") == target) return absl::OkStatus();
+  if (!slot.has_current()) {
+    RETURN_IF_ERROR(RemoveTree(link));
+    return SyncFolder(folder);
+  }
+  const Path draft = folder / ".next";
+  RETURN_IF_ERROR(MakeFolders(folder));
+  RETURN_IF_ERROR(RemoveTree(draft));
+  RETURN_IF_ERROR(MakeLink(target, draft));
+  return RenameDurably(draft, link);
+}
 
 // A mistyped root is not created.
 absl::StatusOr<LockedRoot> OpenExisting(const Root& root) {
@@ -87,6 +102,28 @@ absl::Status VerifyTree(LockedRoot& locked, const v1::StoredTree& tree,
 }
 
 }  // namespace
+
+absl::Status Publish(LockedRoot& locked) {
+  RETURN_IF_ERROR(locked.Save());
+  if (locked.root().program_folder()) return SwapLibraries(locked);
+  for (const v1::Slot& slot : locked.state().slots()) {
+    RETURN_IF_ERROR(PointCurrent(locked.root(), slot));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<std::string>> Recover(LockedRoot& locked) {
+  std::vector<std::string> notes;
+  if (locked.root().program_folder()) {
+    ASSIGN_OR_RETURN(notes, ReviewSwaps(locked));
+  }
+  // A damaged tree cannot be swapped in, but the caller may yet repair it.
+  const absl::Status published = Publish(locked);
+  if (!absl::IsDataLoss(published) && !absl::IsNotFound(published)) {
+    RETURN_IF_ERROR(published);
+  }
+  return notes;
+}
 
 absl::StatusOr<Variables> SettledVariables(const Root& root) {
   ASSIGN_OR_RETURN(const v1::AgentState state, root.ReadState());

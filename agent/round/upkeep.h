@@ -1,11 +1,14 @@
-// What `env`, `exec`, `rollback` and `verify` do with a root. All work offline,
-// and beside a running agent.
+// Keeping what programs see in line with a root's state. The state changes
+// first, in one step, so whoever comes after a crash can finish the rest. All
+// of it works offline, and `env`, `exec`, `rollback` and `verify` use it beside
+// a running agent.
 
 #ifndef GFXDEPOT_AGENT_ROUND_UPKEEP_H_
 #define GFXDEPOT_AGENT_ROUND_UPKEEP_H_
 
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
@@ -15,6 +18,13 @@
 #include "proto/sync.pb.h"
 
 namespace gfxdepot::agent {
+
+// Saves the state, then flips each NAME/current or swaps the libraries of the
+// program's folder.
+absl::Status Publish(LockedRoot& locked);
+
+// Finishes what an earlier run left undone. Returns notes for the user.
+absl::StatusOr<std::vector<std::string>> Recover(LockedRoot& locked);
 
 // What programs get from the root, once any interrupted swap is finished.
 absl::StatusOr<Variables> SettledVariables(const Root& root);

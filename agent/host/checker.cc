@@ -1,4 +1,4 @@
-#include "agent/host/checker_run.h"
+#include "agent/host/checker.h"
 
 #include <utility>
 

@@ -1,7 +1,8 @@
-// What `doctor` looks at. Gathering it changes nothing and needs no server.
+// What `doctor` looks at, and what it makes of that. It changes nothing and
+// needs no server.
 
-#ifndef GFXDEPOT_AGENT_FIX_SYMPTOMS_H_
-#define GFXDEPOT_AGENT_FIX_SYMPTOMS_H_
+#ifndef GFXDEPOT_AGENT_FIX_DOCTOR_H_
+#define GFXDEPOT_AGENT_FIX_DOCTOR_H_
 
 #include <map>
 #include <string>
@@ -12,6 +13,7 @@
 #include "artifact/ingest/installed.h"
 #include "os/file.h"
 #include "os/this_process.h"
+#include "proto/probe.pb.h"
 
 namespace gfxdepot::agent {
 
@@ -49,6 +51,11 @@ struct Symptoms {
 absl::StatusOr<Symptoms> GatherSymptoms(const ProbeOptions& options,
                                         const std::vector<Path>& folders);
 
+// Why programs may leave a GPU unused. Pure. Findings come in the order in
+// which to fix them: driver, access, runtime, variables, libraries.
+// docs/validation.md lists their reasons.
+v1::Diagnosis Diagnose(const Symptoms& symptoms);
+
 }  // namespace gfxdepot::agent
 
-#endif  // GFXDEPOT_AGENT_FIX_SYMPTOMS_H_
+#endif  // GFXDEPOT_AGENT_FIX_DOCTOR_H_
