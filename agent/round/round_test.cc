@@ -135,12 +135,12 @@ TEST_F(RoundTest, ARoundWithNothingToDoFetchesRunsAndWritesNothing) {
   Publish({});
   ASSERT_THAT(Sync(), Became(Change::ACTION_SWITCHED, "0.1"));
   const auto launched = host_.LaunchedKernels();
-  const auto written = last_write_time(root_.state_file());
+  const auto written = std::filesystem::last_write_time(root_.state_file());
   depot_.manifests_given = depot_.pieces_given = 0;
   EXPECT_THAT(Sync(), Became(Change::ACTION_KEPT, "0.1"));
   EXPECT_EQ(depot_.manifests_given + depot_.pieces_given, 0);
   EXPECT_EQ(host_.LaunchedKernels(), launched);
-  EXPECT_EQ(last_write_time(root_.state_file()), written);
+  EXPECT_EQ(std::filesystem::last_write_time(root_.state_file()), written);
   EXPECT_TRUE(depot_.report.installations(0).proven());
 }
 

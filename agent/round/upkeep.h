@@ -36,7 +36,7 @@ enum class Retreat {
   kRelease,
 };
 
-// See rollback.h. kDataLoss if the tree to go back to is damaged.
+// See state.h. kDataLoss if the tree to go back to is damaged.
 absl::StatusOr<v1::SyncReport> RollBack(const Root& root, Retreat retreat,
                                         absl::Span<const std::string> names);
 
