@@ -3,6 +3,7 @@
 #ifndef GFXDEPOT_CLIENT_DEPOT_H_
 #define GFXDEPOT_CLIENT_DEPOT_H_
 
+#include <memory>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -10,6 +11,7 @@
 #include "artifact/manifest.h"
 #include "artifact/pieces.h"
 #include "base/digest.h"
+#include "client/connection.h"
 #include "os/file.h"
 #include "proto/host_report.pb.h"
 #include "proto/resolution.pb.h"
@@ -50,6 +52,14 @@ class Depot : public ArtifactSource {
   // Ends the calls in progress, and all later ones, with kCancelled.
   virtual void Cancel() = 0;
 };
+
+// The depot behind a server. Nothing is called yet.
+std::unique_ptr<Depot> OpenServerDepot(ConnectionOptions options);
+
+// A depot that offers one unsigned artifact, in every channel and to any host.
+// It never waits, and so has nothing to cancel.
+std::unique_ptr<Depot> OpenLocalDepot(
+    artifact::Manifest manifest, std::unique_ptr<artifact::PieceSource> pieces);
 
 }  // namespace gfxdepot::client
 

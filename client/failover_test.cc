@@ -10,7 +10,7 @@
 #include "base/compression.h"
 #include "client/connection.h"
 #include "client/download.h"
-#include "client/token_file.h"
+#include "client/server_settings.h"
 #include "os/file.h"
 #include "proto/artifacts.pb.h"
 #include "proto/pieces.pb.h"

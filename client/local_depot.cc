@@ -1,8 +1,7 @@
-#include "client/local_depot.h"
-
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "client/depot.h"
 
 namespace gfxdepot::client {
 namespace {

@@ -1,13 +1,12 @@
-#include "client/server_depot.h"
-
 #include <algorithm>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "base/message.h"
+#include "client/depot.h"
 #include "client/download.h"
-#include "client/token_file.h"
+#include "client/server_settings.h"
 #include "os/machine.h"
 #include "proto/channels.pb.h"
 #include "proto/hosts.pb.h"

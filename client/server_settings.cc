@@ -8,8 +8,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "base/status.h"
 #include "client/local_server.h"
-#include "client/token_file.h"
 #include "os/file.h"
 #include "os/lookup.h"
 #include "os/saved_text.h"
@@ -64,6 +64,10 @@ absl::StatusOr<LinkOptions> LoadLinkOptions(const ServerSettings& settings,
   return link;
 }
 
+absl::Status Unusable(absl::string_view message) {
+  return WithReason(absl::UnauthenticatedError(message), "BAD_TOKEN_FILE");
+}
+
 }  // namespace
 
 bool ServerSettings::NameAServer(const Path& data_folder) const {
@@ -98,6 +102,21 @@ absl::StatusOr<ConnectionOptions> ServerSettings::Load(
       LoadLinkOptions(*this, given_or_local(ca_file, kServerCaFile)));
   options.retry_time = retry_time;
   return options;
+}
+
+absl::StatusOr<std::string> ReadTokenFile(const Path& file) {
+  const absl::StatusOr<std::string> text = ReadSavedText(file, 4096);
+  if (!text.ok()) {
+    return Unusable(absl::StrCat("the token file: ", text.status().message()));
+  }
+  const absl::string_view token = absl::StripAsciiWhitespace(*text);
+  if (token.empty() || !std::ranges::all_of(token, absl::ascii_isgraph)) {
+    return Unusable(absl::StrCat(
+        file.string(),
+        " must hold one token and nothing else, as `gfxdepot token create` "
+        "prints it"));
+  }
+  return std::string(token);
 }
 
 }  // namespace gfxdepot::client

@@ -1,4 +1,5 @@
-// From what a user says of a server to the options of a connection.
+// From what a user says of a server, and the files named there, to the options
+// of a connection.
 
 #ifndef GFXDEPOT_CLIENT_SERVER_SETTINGS_H_
 #define GFXDEPOT_CLIENT_SERVER_SETTINGS_H_
@@ -32,6 +33,10 @@ struct ServerSettings {
   absl::Duration stall_timeout = LinkOptions().stall_timeout;
   absl::Duration retry_time = ConnectionOptions().retry_time;
 };
+
+// The one word that the file holds. kUnauthenticated if it cannot be read or
+// holds anything else; the message never quotes it.
+absl::StatusOr<std::string> ReadTokenFile(const Path& file);
 
 }  // namespace gfxdepot::client
 

@@ -1,8 +1,7 @@
-#include "db/host_search.h"
-
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "db/hosts.h"
 #include "db/record.h"
 #include "policy/channel/cohort.h"
 #include "policy/resolve.h"

@@ -4,7 +4,6 @@
 #include <set>
 
 #include "base/digest.h"
-#include "db/host_search.h"
 #include "db/record.h"
 #include "policy/channel/cohort.h"
 

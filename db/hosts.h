@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -59,6 +60,35 @@ absl::StatusOr<v1::CohortTraits> LoadTraits(Sql& sql,
 // Of one channel, or of all if it is empty.
 absl::StatusOr<std::vector<v1::Cohort>> LoadCohorts(Sql& sql,
                                                     const std::string& channel);
+
+// host_search.cc: labels, processors and channels are indexed as tags.
+
+// A host must match all that is set.
+struct HostFilter {
+  // "key=value".
+  std::vector<std::string> labels;
+  std::string processor;
+  std::string channel;
+  v1::Host::State state = v1::Host::STATE_UNSPECIFIED;
+  absl::Time seen_since = absl::InfinitePast();
+  absl::Time seen_before = absl::InfiniteFuture();
+  // Live hosts of any of these.
+  std::vector<std::string> cohort_ids;
+};
+
+// By name.
+absl::StatusOr<std::vector<std::string>> FindHostNames(
+    Sql& sql, const HostFilter& filter, const std::string& after_name,
+    int64_t limit);
+
+// kNotFound if it has never reported.
+absl::StatusOr<v1::Host> LoadHost(Sql& sql, const std::string& name);
+
+// Newest first.
+absl::StatusOr<std::vector<v1::ValidationResult>> LoadHistory(
+    Sql& sql, const std::string& name);
+
+std::set<std::string> TagsOf(const v1::HostReport& report);
 
 }  // namespace gfxdepot::db
 

@@ -8,9 +8,7 @@
 
 #include "db/audit.h"
 #include "db/counters.h"
-#include "db/host_search.h"
 #include "db/hosts.h"
-#include "db/identity.h"
 #include "db/schema.h"
 #include "db/tokens.h"
 #include "db/uploads.h"

@@ -5,6 +5,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "base/digest.h"
+#include "base/status.h"
 #include "db/counters.h"
 
 namespace gfxdepot::db {
@@ -172,6 +174,19 @@ absl::Status CopyCatalog(Sql& from, Sql& to) {
     RETURN_IF_ERROR(CopyTable(table, from, to));
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<Identity> EnsureIdentity(Sql& sql) {
+  RETURN_IF_ERROR(
+      sql.Run("INSERT INTO identity VALUES (1, $1, 0) ON CONFLICT DO NOTHING",
+              {RandomHex(16)}));
+  ASSIGN_OR_RETURN(const Rows rows,
+                   sql.Query("SELECT id, has_store FROM identity", {}));
+  return Identity{rows[0].Text(0), rows[0].Int(1) != 0};
+}
+
+absl::Status NoteStore(Sql& sql) {
+  return sql.Run("UPDATE identity SET has_store = 1");
 }
 
 }  // namespace gfxdepot::db

@@ -5,10 +5,12 @@
 #define GFXDEPOT_POLICY_ASSIGNMENT_H_
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "gpu/tables.h"
 #include "policy/build.h"
+#include "proto/resolution.pb.h"
 
 namespace gfxdepot::policy {
 
@@ -38,6 +40,13 @@ struct Assignment {
 Assignment BestAssignment(const std::vector<DeviceKind>& kinds,
                           const std::vector<Builds>& names,
                           const gpu::Tables& tables);
+
+// Puts a plan into words: what each device gets of one name, and why each other
+// build was refused.
+// `chosen` points into `builds`, or is null.
+v1::Choice ExplainChoice(const std::string& name, const Builds& builds,
+                         const Build* chosen, const HostGpus& host,
+                         const Assignment& plan, const gpu::Tables& tables);
 
 }  // namespace gfxdepot::policy
 

@@ -1,5 +1,3 @@
-#include "policy/explain.h"
-
 #include <algorithm>
 #include <functional>
 #include <set>
@@ -7,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/version.h"
+#include "policy/assignment.h"
 
 namespace gfxdepot::policy {
 namespace {

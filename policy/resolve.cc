@@ -11,7 +11,6 @@
 #include "base/version.h"
 #include "policy/assignment.h"
 #include "policy/build.h"
-#include "policy/explain.h"
 
 namespace gfxdepot::policy {
 namespace {

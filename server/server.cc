@@ -9,10 +9,9 @@
 #include "base/text.h"
 #include "client/local_server.h"
 #include "os/file.h"
-#include "server/access/token_handlers.h"
+#include "server/access/access_handlers.h"
 #include "server/fleet/check_in.h"
-#include "server/fleet/turns.h"
-#include "server/upkeep/garbage.h"
+#include "server/upkeep/upkeep_handlers.h"
 
 namespace gfxdepot::server {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "base/address.h"
 #include "proto/upkeep.pb.h"
-#include "server/access/tls_pems.h"
+#include "server/access/certificate.h"
 #include "server/fleet/waiting_room.h"
 #include "server/rpc/rpc_server.h"
 #include "server/upkeep/installation.h"

@@ -11,19 +11,16 @@ library(
     name = "store",
     srcs = [
         "cached_store.cc",
-        "cached_store.h",
         "folder_store.cc",
-        "folder_store.h",
         "layout.cc",
         "layout.h",
         "open.cc",
         "s3_client.cc",
-        "s3_client.h",
         "s3_store.cc",
-        "s3_store.h",
     ],
     hdrs = [
         "open.h",
+        "s3_client.h",
         "store.h",
     ],
     deps = [

@@ -1,5 +1,3 @@
-#include "store/cached_store.h"
-
 #include <zlib.h>
 
 #include <algorithm>
@@ -18,6 +16,7 @@
 #include "base/status.h"
 #include "re2/re2.h"
 #include "store/layout.h"
+#include "store/open.h"
 
 namespace gfxdepot::store {
 namespace {

@@ -6,8 +6,6 @@
 // A writer that dies between 3 and 4 leaves a name that a power cut could still
 // take, so Missing syncs the folders of what it reports as stored.
 
-#include "store/folder_store.h"
-
 #include <optional>
 #include <set>
 #include <utility>
@@ -17,6 +15,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
 #include "store/layout.h"
+#include "store/open.h"
 
 namespace gfxdepot::store {
 namespace {

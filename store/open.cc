@@ -5,9 +5,6 @@
 
 #include "absl/strings/match.h"
 #include "base/status.h"
-#include "store/cached_store.h"
-#include "store/folder_store.h"
-#include "store/s3_store.h"
 
 namespace gfxdepot::store {
 

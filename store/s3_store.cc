@@ -1,5 +1,3 @@
-#include "store/s3_store.h"
-
 #include <algorithm>
 #include <pugixml.hpp>
 #include <utility>
@@ -9,6 +7,7 @@
 #include "base/status.h"
 #include "base/worker_pool.h"
 #include "store/layout.h"
+#include "store/open.h"
 
 namespace gfxdepot::store {
 namespace {

@@ -1,7 +1,5 @@
 // The S3 store against a real server.
 
-#include "store/s3_store.h"
-
 #include <cstdlib>
 
 #include "store/contract.h"

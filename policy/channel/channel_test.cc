@@ -6,7 +6,7 @@
 
 #include "base/message.h"
 #include "policy/channel/cohort.h"
-#include "policy/channel/retention.h"
+#include "policy/channel/listing.h"
 #include "policy/channel/rollout.h"
 #include "policy/test_offers.h"
 #include "testing/matchers.h"

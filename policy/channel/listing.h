@@ -1,5 +1,5 @@
 // All that the catalog holds about artifacts and channels, as one value, and
-// the offers that follow from it.
+// what follows from it: offers, and what may be let go.
 
 #ifndef GFXDEPOT_POLICY_CHANNEL_LISTING_H_
 #define GFXDEPOT_POLICY_CHANNEL_LISTING_H_
@@ -12,6 +12,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "absl/types/span.h"
 #include "policy/fleet.h"
 #include "proto/catalog.pb.h"
 #include "proto/fleet.pb.h"
@@ -68,6 +69,19 @@ Stock CohortStock(const Listing& listing, const v1::CohortTraits& traits);
 // The cohort's installation of that name, or null.
 const v1::Installation* FindInstallation(const v1::CohortTraits& traits,
                                          const std::string& name);
+
+struct Retirement {
+  std::string channel;
+  std::string artifact_id;
+  // No channel is left for it and no live host has it.
+  bool deleted = false;
+};
+
+// What the channels' retention rules let go. Whatever their rules, channels
+// keep what is pinned, and what a live host has or would choose.
+std::vector<Retirement> PlanRetention(const Listing& listing,
+                                      absl::Span<const v1::Cohort> cohorts,
+                                      absl::Time now);
 
 }  // namespace gfxdepot::policy
 

@@ -1,11 +1,10 @@
-#include "policy/channel/retention.h"
-
 #include <algorithm>
 #include <map>
 #include <set>
 #include <tuple>
 
 #include "base/version.h"
+#include "policy/channel/listing.h"
 
 namespace gfxdepot::policy {
 namespace {

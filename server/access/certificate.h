@@ -1,4 +1,5 @@
-// Certificates for a site that has no authority of its own.
+// The server's TLS files, and certificates for a site that has no authority of
+// its own.
 
 #ifndef GFXDEPOT_SERVER_ACCESS_CERTIFICATE_H_
 #define GFXDEPOT_SERVER_ACCESS_CERTIFICATE_H_
@@ -9,7 +10,6 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "os/file.h"
-#include "server/access/tls_pems.h"
 
 namespace gfxdepot::server {
 
@@ -26,6 +26,17 @@ struct CertificateOrder {
 // there. Returns the files that it wrote.
 absl::StatusOr<std::vector<Path>> CreateCertificate(
     const CertificateOrder& order);
+
+// PEM text, for gRPC and HTTP alike. With no certificate there is no TLS.
+struct TlsPems {
+  bool enabled() const { return !chain.empty(); }
+
+  // The server's certificate, then any that lead to its authority.
+  std::string chain;
+  std::string key;
+  // If set, clients must show a certificate that one of these issued.
+  std::string client_authorities;
+};
 
 // All empty for no TLS.
 struct TlsFiles {

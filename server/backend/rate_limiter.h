@@ -3,11 +3,14 @@
 
 #include <cstdint>
 #include <string>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
+#include "base/status.h"
 
 namespace gfxdepot::server {
 
@@ -18,7 +21,18 @@ class RateLimiter {
   explicit RateLimiter(int64_t calls_per_second) : limit_(calls_per_second) {}
 
   // kResourceExhausted, with the reason RATE_LIMITED, past the limit.
-  absl::Status Admit(const std::string& caller, absl::Time now);
+  absl::Status Admit(const std::string& caller, absl::Time now) {
+    if (limit_ == 0) return absl::OkStatus();
+    const int64_t second = absl::ToUnixSeconds(now);
+    const absl::MutexLock lock(&mutex_);
+    if (std::exchange(second_, second) != second) calls_.clear();
+    if (++calls_[caller] <= limit_) return absl::OkStatus();
+    return WithReason(
+        absl::ResourceExhaustedError(absl::StrCat(
+            "over the limit of ", limit_,
+            " calls a second; slow down, or raise the server's --rate-limit")),
+        "RATE_LIMITED");
+  }
 
  private:
   const int64_t limit_;

@@ -4,9 +4,9 @@
 #include "db/counters.h"
 #include "db/schema.h"
 #include "db/uploads.h"
-#include "server/access/token_handlers.h"
+#include "server/access/access_handlers.h"
 #include "server/contract/deployment.h"
-#include "server/fleet/host_handlers.h"
+#include "server/fleet/fleet_handlers.h"
 #include "testing/text_proto.h"
 
 namespace gfxdepot::server {

@@ -5,7 +5,7 @@
 #include "db/counters.h"
 #include "db/schema.h"
 #include "policy/resolve.h"
-#include "server/access/token_handlers.h"
+#include "server/access/access_handlers.h"
 #include "server/backend/change.h"
 #include "server/fleet/check_in.h"
 #include "store/open.h"

@@ -3,13 +3,12 @@
 #include <thread>
 
 #include "absl/strings/str_cat.h"
-#include "server/access/audit_handlers.h"
+#include "server/access/access_handlers.h"
 #include "server/contract/deployment.h"
 #include "server/fleet/check_in.h"
-#include "server/fleet/rollout_handlers.h"
-#include "server/fleet/turns.h"
+#include "server/fleet/fleet_handlers.h"
 #include "server/fleet/waiting_room.h"
-#include "server/publish/channel_handlers.h"
+#include "server/publish/publish_handlers.h"
 #include "testing/text_proto.h"
 
 namespace gfxdepot::server {

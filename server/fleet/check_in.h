@@ -1,4 +1,4 @@
-// A host's check-in.
+// A host's check-in: its report, its turns in rollouts, and its offer.
 //
 // The usual one changes nothing and is answered from memory. Its receipt names
 // the host's cohort, and is taken at its word only by the process that wrote
@@ -27,6 +27,9 @@ std::optional<v1::CheckInResponse> CheckInFromMemory(
 
 // Writes down which hosts were seen, and updates which are live.
 absl::Status RecordLiveness(Backend& backend);
+
+// Frees the turns of silent hosts.
+absl::Status ExpireTurns(Backend& backend);
 
 }  // namespace gfxdepot::server
 

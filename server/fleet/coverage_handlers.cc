@@ -1,11 +1,9 @@
-#include "server/fleet/coverage_handlers.h"
-
 #include "base/status.h"
-#include "db/host_search.h"
 #include "db/hosts.h"
 #include "gpu/tables.h"
 #include "policy/fleet.h"
 #include "server/backend/request.h"
+#include "server/fleet/fleet_handlers.h"
 
 namespace gfxdepot::server {
 namespace {

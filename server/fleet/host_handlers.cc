@@ -1,12 +1,10 @@
-#include "server/fleet/host_handlers.h"
-
 #include "absl/strings/str_cat.h"
 #include "db/audit.h"
-#include "db/host_search.h"
 #include "db/hosts.h"
 #include "db/tokens.h"
 #include "gpu/target.h"
 #include "server/backend/request.h"
+#include "server/fleet/fleet_handlers.h"
 
 namespace gfxdepot::server {
 namespace {

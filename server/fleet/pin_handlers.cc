@@ -1,5 +1,3 @@
-#include "server/fleet/pin_handlers.h"
-
 #include <algorithm>
 #include <map>
 
@@ -7,12 +5,12 @@
 #include "artifact/manifest.h"
 #include "base/status.h"
 #include "base/version.h"
-#include "db/host_search.h"
 #include "db/hosts.h"
 #include "policy/channel/cohort.h"
 #include "policy/fleet.h"
 #include "server/backend/change.h"
 #include "server/backend/request.h"
+#include "server/fleet/fleet_handlers.h"
 
 namespace gfxdepot::server {
 namespace {

@@ -1,5 +1,3 @@
-#include "server/fleet/rollout_handlers.h"
-
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
@@ -8,6 +6,7 @@
 #include "db/listing_rows.h"
 #include "server/backend/change.h"
 #include "server/backend/request.h"
+#include "server/fleet/fleet_handlers.h"
 
 namespace gfxdepot::server {
 namespace {

@@ -1,5 +1,3 @@
-#include "server/publish/artifact_handlers.h"
-
 #include <algorithm>
 #include <functional>
 
@@ -8,6 +6,7 @@
 #include "policy/fleet.h"
 #include "server/backend/change.h"
 #include "server/backend/request.h"
+#include "server/publish/publish_handlers.h"
 
 namespace gfxdepot::server {
 namespace {

@@ -1,5 +1,3 @@
-#include "server/publish/channel_handlers.h"
-
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
@@ -8,6 +6,7 @@
 #include "server/access/access.h"
 #include "server/backend/change.h"
 #include "server/backend/request.h"
+#include "server/publish/publish_handlers.h"
 
 namespace gfxdepot::server {
 namespace {

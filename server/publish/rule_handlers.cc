@@ -1,5 +1,3 @@
-#include "server/publish/rule_handlers.h"
-
 #include <algorithm>
 
 #include "absl/strings/match.h"
@@ -8,6 +6,7 @@
 #include "gpu/tables.h"
 #include "server/backend/change.h"
 #include "server/backend/request.h"
+#include "server/publish/publish_handlers.h"
 
 namespace gfxdepot::server {
 namespace {

@@ -1,5 +1,3 @@
-#include "server/publish/upload_handlers.h"
-
 #include <algorithm>
 
 #include "artifact/ingest/claims.h"
@@ -11,6 +9,7 @@
 #include "server/backend/change.h"
 #include "server/backend/request.h"
 #include "server/backend/stored.h"
+#include "server/publish/publish_handlers.h"
 
 namespace gfxdepot::server {
 namespace {

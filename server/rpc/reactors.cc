@@ -8,7 +8,7 @@
 
 #include "artifact/limits.h"
 #include "server/fleet/check_in.h"
-#include "server/publish/upload_handlers.h"
+#include "server/publish/publish_handlers.h"
 
 namespace gfxdepot::server {
 namespace {

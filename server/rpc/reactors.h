@@ -5,7 +5,7 @@
 #define GFXDEPOT_SERVER_RPC_REACTORS_H_
 
 #include "server/fleet/waiting_room.h"
-#include "server/publish/download_handlers.h"
+#include "server/publish/streams.h"
 #include "server/rpc/dispatcher.h"
 
 namespace gfxdepot::server {

@@ -1,4 +1,4 @@
-// The gRPC listener, with health and reflection.
+// The gRPC listener: every service of gfxdepot.v1, health and reflection.
 
 #ifndef GFXDEPOT_SERVER_RPC_RPC_SERVER_H_
 #define GFXDEPOT_SERVER_RPC_RPC_SERVER_H_
@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "base/address.h"
-#include "server/access/tls_pems.h"
+#include "server/access/certificate.h"
 #include "server/backend/backend.h"
 #include "server/fleet/waiting_room.h"
 

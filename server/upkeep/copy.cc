@@ -1,5 +1,3 @@
-#include "server/upkeep/copy.h"
-
 #include <map>
 #include <optional>
 
@@ -10,12 +8,12 @@
 #include "base/status.h"
 #include "base/worker_pool.h"
 #include "db/audit.h"
-#include "db/identity.h"
 #include "db/listing_rows.h"
 #include "db/schema.h"
 #include "db/uploads.h"
 #include "os/lookup.h"
 #include "server/backend/stored.h"
+#include "server/upkeep/installation.h"
 
 namespace gfxdepot::server {
 namespace {

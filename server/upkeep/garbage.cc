@@ -1,5 +1,3 @@
-#include "server/upkeep/garbage.h"
-
 #include <set>
 
 #include "absl/container/flat_hash_set.h"
@@ -7,10 +5,11 @@
 #include "db/hosts.h"
 #include "db/listing_rows.h"
 #include "db/uploads.h"
-#include "policy/channel/retention.h"
+#include "policy/channel/listing.h"
 #include "policy/phrases.h"
 #include "server/backend/change.h"
 #include "server/backend/stored.h"
+#include "server/upkeep/upkeep_handlers.h"
 
 namespace gfxdepot::server {
 namespace {

@@ -3,10 +3,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
-#include "db/identity.h"
 #include "db/schema.h"
 #include "os/lookup.h"
-#include "server/access/token_handlers.h"
+#include "server/access/access_handlers.h"
 #include "store/open.h"
 
 namespace gfxdepot::server {

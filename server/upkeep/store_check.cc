@@ -1,10 +1,9 @@
-#include "server/upkeep/store_check.h"
-
 #include "absl/container/flat_hash_set.h"
 #include "absl/synchronization/mutex.h"
 #include "base/worker_pool.h"
 #include "os/machine.h"
 #include "server/backend/stored.h"
+#include "server/upkeep/upkeep_handlers.h"
 
 namespace gfxdepot::server {
 namespace {

@@ -7,10 +7,10 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "policy/phrases.h"
-#include "server/fleet/rollout_handlers.h"
-#include "server/publish/artifact_handlers.h"
-#include "server/web/handlers.h"
+#include "server/fleet/fleet_handlers.h"
+#include "server/publish/publish_handlers.h"
 #include "server/web/page.h"
+#include "server/web/routes.h"
 
 namespace gfxdepot::server::web {
 namespace {

@@ -7,14 +7,13 @@
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "db/host_search.h"
 #include "db/hosts.h"
 #include "gpu/tables.h"
 #include "policy/channel/cohort.h"
 #include "server/backend/request.h"
-#include "server/fleet/coverage_handlers.h"
-#include "server/web/handlers.h"
+#include "server/fleet/fleet_handlers.h"
 #include "server/web/page.h"
+#include "server/web/routes.h"
 
 namespace gfxdepot::server::web {
 namespace {

@@ -15,9 +15,9 @@
 #include "policy/resolve.h"
 #include "server/backend/request.h"
 #include "server/backend/stored.h"
-#include "server/publish/channel_handlers.h"
-#include "server/web/handlers.h"
+#include "server/publish/publish_handlers.h"
 #include "server/web/page.h"
+#include "server/web/routes.h"
 
 namespace gfxdepot::server::web {
 namespace {

@@ -7,9 +7,9 @@
 #include "base/status.h"
 #include "policy/channel/cohort.h"
 #include "policy/phrases.h"
-#include "server/fleet/host_handlers.h"
-#include "server/web/handlers.h"
+#include "server/fleet/fleet_handlers.h"
 #include "server/web/page.h"
+#include "server/web/routes.h"
 
 namespace gfxdepot::server::web {
 namespace {

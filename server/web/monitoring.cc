@@ -10,9 +10,8 @@
 #include "db/hosts.h"
 #include "policy/channel/cohort.h"
 #include "policy/phrases.h"
-#include "server/fleet/coverage_handlers.h"
-#include "server/fleet/rollout_handlers.h"
-#include "server/web/handlers.h"
+#include "server/fleet/fleet_handlers.h"
+#include "server/web/routes.h"
 #include "server/web/wording.h"
 
 namespace gfxdepot::server::web {

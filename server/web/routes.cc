@@ -8,7 +8,6 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "server/web/assets.h"
-#include "server/web/handlers.h"
 #include "server/web/page.h"
 
 namespace gfxdepot::server::web {

@@ -4,8 +4,8 @@
 
 #include "base/status.h"
 #include "server/access/access.h"
-#include "server/web/handlers.h"
 #include "server/web/page.h"
+#include "server/web/routes.h"
 
 namespace gfxdepot::server::web {
 namespace {

@@ -1,11 +1,10 @@
-#include "server/web/tls.h"
-
 #include <gnutls/gnutls.h>
 #include <gnutls/x509.h>
 
 #include <string>
 
 #include "absl/strings/str_cat.h"
+#include "server/web/wire.h"
 
 namespace gfxdepot::server::web {
 namespace {

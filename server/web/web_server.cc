@@ -21,7 +21,6 @@
 #include "base/status.h"
 #include "base/worker_pool.h"
 #include "server/web/routes.h"
-#include "server/web/tls.h"
 #include "server/web/wire.h"
 
 namespace gfxdepot::server {

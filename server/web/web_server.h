@@ -9,7 +9,7 @@
 #include "absl/status/statusor.h"
 #include "base/address.h"
 #include "os/file.h"
-#include "server/access/tls_pems.h"
+#include "server/access/certificate.h"
 #include "server/backend/backend.h"
 
 namespace gfxdepot::server {

@@ -6,8 +6,11 @@
 #include <microhttpd.h>
 
 #include <string>
+#include <vector>
 
+#include "absl/status/status.h"
 #include "absl/strings/string_view.h"
+#include "server/access/certificate.h"
 #include "server/web/exchange.h"
 
 namespace gfxdepot::server::web {
@@ -22,6 +25,18 @@ Request RequestOf(MHD_Connection* connection, absl::string_view method,
 // Sends it, compressed or in part if the request asks, and then closes the
 // connection.
 MHD_Result Send(MHD_Connection* connection, Response response);
+
+// tls.cc: HTTPS, by GnuTLS.
+
+// The library would refuse such files without saying why.
+absl::Status CheckTls(const TlsPems& pems);
+
+// For MHD_OPTION_ARRAY. They point into `pems`.
+std::vector<MHD_OptionItem> TlsOptions(const TlsPems& pems);
+
+// The library only asks for a certificate. After this, the handshake fails
+// without one that the authorities have issued for a client.
+void RequireCertificate(MHD_Connection* connection);
 
 }  // namespace gfxdepot::server::web
 

@@ -1,4 +1,4 @@
-#include "server/access/token_handlers.h"
+#include "server/access/access_handlers.h"
 
 #include "absl/strings/str_cat.h"
 #include "artifact/manifest.h"
@@ -192,6 +192,19 @@ absl::StatusOr<bool> IssueAdminToken(Backend& backend, const Path& file,
         WriteFileDurably(file, secret + "\n", FileAccess::kPrivate));
     return true;
   });
+}
+
+absl::StatusOr<v1::ListAuditEventsResponse> ListAuditEvents(
+    const Call& call, const v1::ListAuditEventsRequest& request) {
+  ASSIGN_OR_RETURN(const Page page, Page::Of(request));
+  ASSIGN_OR_RETURN(auto events, call.backend.catalog().Read([&](db::Sql& sql) {
+    return db::ListAuditEvents(sql, page.before(), page.limit());
+  }));
+  v1::ListAuditEventsResponse response;
+  response.set_next_page_token(page.Trim(
+      events, [](const auto& event) { return std::to_string(event.id()); }));
+  response.mutable_events()->Assign(events.begin(), events.end());
+  return response;
 }
 
 }  // namespace gfxdepot::server

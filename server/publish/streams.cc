@@ -1,18 +1,53 @@
-#include "server/publish/download_handlers.h"
+#include "server/publish/streams.h"
 
 #include <utility>
 
+#include "base/status.h"
 #include "server/backend/request.h"
 #include "server/backend/stored.h"
 
 namespace gfxdepot::server {
 namespace {
 
+// So that a stalled reader cannot keep a damaged piece in use once it is
+// healed.
+constexpr absl::Duration kSharedFor = absl::Seconds(10);
+
 // Large enough to hide the cost of a message, small enough for hundreds of
 // downloads at once.
 constexpr size_t kMessageSize = size_t{256} << 10;
 
 }  // namespace
+
+absl::StatusOr<EncodedPiece> PiecesInFlight::Get(store::Store& store,
+                                                 const Digest& digest,
+                                                 absl::Time now) {
+  {
+    const absl::MutexLock lock(&mutex_);
+    const auto known = entries_.find(digest);
+    if (known != entries_.end() && now - known->second.read_time < kSharedFor) {
+      if (EncodedPiece shared = known->second.piece.lock()) return shared;
+    }
+  }
+
+  v1::GetPiecesResponse message;
+  v1::Piece& piece = *message.add_pieces();
+  piece.set_digest(digest.bytes());
+  ASSIGN_OR_RETURN(*piece.mutable_frame(),
+                   GetNeeded(store, store::BlobKind::kPiece, digest));
+  EncodedPiece encoded =
+      std::make_shared<const std::string>(message.SerializeAsString());
+
+  const absl::MutexLock lock(&mutex_);
+  entries_[digest] = {encoded, now};
+  if (entries_.size() >= sweep_at_size_) {
+    absl::erase_if(entries_, [](const auto& entry) {
+      return entry.second.piece.expired();
+    });
+    sweep_at_size_ = 2 * entries_.size() + 1024;
+  }
+  return encoded;
+}
 
 absl::StatusOr<Stream<std::vector<EncodedPiece>>> GetPieces(
     const Call& call, const v1::GetPiecesRequest& request,

@@ -1,7 +1,7 @@
-// Handlers that make and end tokens and the credentials of hosts.
+// Handlers of tokens, of the credentials of hosts, and of the audit log.
 
-#ifndef GFXDEPOT_SERVER_ACCESS_TOKEN_HANDLERS_H_
-#define GFXDEPOT_SERVER_ACCESS_TOKEN_HANDLERS_H_
+#ifndef GFXDEPOT_SERVER_ACCESS_ACCESS_HANDLERS_H_
+#define GFXDEPOT_SERVER_ACCESS_ACCESS_HANDLERS_H_
 
 #include "os/file.h"
 #include "proto/admin.pb.h"
@@ -30,6 +30,9 @@ absl::StatusOr<v1::EnrollResponse> Enroll(const Call& call,
 absl::StatusOr<bool> IssueAdminToken(Backend& backend, const Path& file,
                                      bool replace);
 
+absl::StatusOr<v1::ListAuditEventsResponse> ListAuditEvents(
+    const Call& call, const v1::ListAuditEventsRequest& request);
+
 }  // namespace gfxdepot::server
 
-#endif  // GFXDEPOT_SERVER_ACCESS_TOKEN_HANDLERS_H_
+#endif  // GFXDEPOT_SERVER_ACCESS_ACCESS_HANDLERS_H_

@@ -1,4 +1,4 @@
-#include "server/publish/pieces_in_flight.h"
+#include "server/publish/streams.h"
 
 #include "os/file.h"
 #include "proto/pieces.pb.h"
