@@ -158,20 +158,20 @@ absl::Status Uploader::Add(Pending piece) {
   if (batch_bytes_ < kBatchBytes && batch_.size() < kBatchPieces) {
     return absl::OkStatus();
   }
-  batch_bytes_ = 0;
-  return Submit(std::exchange(batch_, {}));
+  return SubmitBatch();
 }
 
 absl::Status Uploader::Flush() {
   const absl::MutexLock lock(&batch_mutex_);
-  batch_bytes_ = 0;
-  if (!batch_.empty()) RETURN_IF_ERROR(Submit(std::exchange(batch_, {})));
+  if (!batch_.empty()) RETURN_IF_ERROR(SubmitBatch());
   return senders_.Wait();
 }
 
-absl::Status Uploader::Submit(Batch batch) {
-  return senders_.Submit(
-      [this, batch = std::move(batch)]() mutable { return Send(batch); });
+absl::Status Uploader::SubmitBatch() {
+  batch_bytes_ = 0;
+  return senders_.Submit([this, batch = std::exchange(batch_, {})]() mutable {
+    return Send(batch);
+  });
 }
 
 absl::Status Uploader::Send(Batch& batch) {

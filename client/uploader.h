@@ -74,7 +74,7 @@ class Uploader final : public artifact::PieceSink {
 
   absl::Status Add(Pending piece);
   absl::Status Flush();
-  absl::Status Submit(Batch batch);
+  absl::Status SubmitBatch() ABSL_EXCLUSIVE_LOCKS_REQUIRED(batch_mutex_);
   absl::Status Send(Batch& batch);
   absl::StatusOr<std::vector<Digest>> FindMissing(
       absl::Span<const Digest> digests);

@@ -16,14 +16,14 @@ absl::StatusOr<std::shared_ptr<const v1::ArtifactSummary>> LoadSummary(
   const auto found = known.artifacts.find(id);
   if (found != known.artifacts.end()) return found->second.summary;
   ASSIGN_OR_RETURN(
-      auto summaries,
-      QueryRecords<v1::ArtifactSummary>(
+      auto summary,
+      QueryRecord<v1::ArtifactSummary>(
           sql, "SELECT record FROM summaries WHERE artifact_id = $1", {id}));
-  if (summaries.empty()) {
+  if (!summary) {
     return absl::InternalError("the catalog lacks the summary of " + id +
                                "; restore it from a backup");
   }
-  return std::make_shared<const v1::ArtifactSummary>(std::move(summaries[0]));
+  return std::make_shared<const v1::ArtifactSummary>(*std::move(summary));
 }
 
 absl::Status LoadArtifacts(Sql& sql, const Listing& known, Listing& listing) {

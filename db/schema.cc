@@ -97,9 +97,9 @@ constexpr auto kCopiedTables = std::to_array<CopiedTable>({
 });
 
 absl::Status Migrate(Sql& sql) {
-  ASSIGN_OR_RETURN(const bool exists, sql.HasTable("counters"));
+  ASSIGN_OR_RETURN(const Rows counters, sql.FindTable("counters"));
   int64_t version = 0;
-  if (exists) {
+  if (!counters.empty()) {
     ASSIGN_OR_RETURN(version, ReadCounter(sql, Counter::kSchemaVersion));
   }
   if (version > std::ssize(kMigrations)) {

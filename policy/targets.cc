@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "absl/strings/str_join.h"
 #include "policy/build.h"
@@ -29,12 +28,6 @@ bool HasHip(const v1::Profile& profile, int major, int minor) {
          });
 }
 
-std::optional<Processor> GenericOf(const Processor& processor,
-                                   const gpu::Tables& tables) {
-  const gpu::ProcessorInfo* info = tables.Find(processor);
-  return info == nullptr ? std::nullopt : info->generic;
-}
-
 ProcessorSet SafeCodeFor(const Processor& device, const gpu::Tables& tables) {
   ProcessorSet code = {device};
   for (const gpu::Substitution& rule : tables.SubstitutionsFor(device)) {
@@ -54,7 +47,8 @@ ProcessorSet UsableCode(const Processor& device, const v1::Profile& profile,
                         const gpu::Tables& tables) {
   ProcessorSet code = {device};
   if (strategy == v1::TARGET_STRATEGY_GENERIC && HasHip(profile, 6, 4)) {
-    if (const auto generic = GenericOf(device, tables)) code.insert(*generic);
+    const gpu::ProcessorInfo* info = tables.Find(device);
+    if (info != nullptr && info->generic) code.insert(*info->generic);
   }
   if (strategy == v1::TARGET_STRATEGY_SUBSTITUTE && profile.os() != "windows") {
     code = SafeCodeFor(device, tables);

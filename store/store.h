@@ -18,8 +18,6 @@
 namespace gfxdepot::store {
 
 enum class BlobKind { kPiece, kManifest };
-// An old form, which is going.
-using Kind = BlobKind;
 
 struct Blob {
   // Of the frame's content. The caller has verified it.

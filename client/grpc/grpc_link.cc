@@ -176,71 +176,68 @@ std::string Explain(const std::string& message, bool sent, bool tls) {
 
 class GrpcLink final : public Link {
  public:
-  GrpcLink(Address address, const LinkOptions& options);
+  GrpcLink(Address address, const LinkOptions& options)
+      : address_(std::move(address)), tls_(UsesTls(address_, options)) {
+    SilenceGrpc();
+    channel_ = grpc::CreateCustomChannel(
+        "dns:///" + address_.text(),
+        tls_ ? grpc::SslCredentials(
+                   {options.ca_pem, options.key_pem, options.certificate_pem})
+             : grpc::InsecureChannelCredentials(),
+        ArgumentsFor(address_, options.stall_timeout));
+  }
 
   Outcome Try(const Exchange& exchange, const std::string& token,
               absl::Duration patience,
-              const std::stop_token& stop) const override;
+              const std::stop_token& stop) const override {
+    const absl::StatusOr<std::string> path = MethodPath(exchange);
+    if (!path.ok()) return {path.status()};
+    Rpc rpc(channel_, *path, token, patience);
+    const std::stop_callback on_stop(stop, [&rpc] { rpc.Cancel(); });
+
+    const bool sent = rpc.Start();
+    bool open = sent;
+    for (size_t i = 0; open && i < exchange.requests.size(); ++i) {
+      open =
+          rpc.Write(*exchange.requests[i], i + 1 == exchange.requests.size());
+    }
+    absl::Status received;
+    for (size_t i = 0; received.ok() && rpc.Read(exchange.response); ++i) {
+      if (exchange.receive) received = exchange.receive(i);
+    }
+    if (!received.ok()) rpc.Cancel();
+    const grpc::Status ending = rpc.Finish();
+
+    if (!received.ok() || ending.ok()) return {received, sent};
+    if (stop.stop_requested()) return {absl::CancelledError("cancelled"), sent};
+    const absl::Status failure(
+        static_cast<absl::StatusCode>(ending.error_code()),
+        ending.error_message());
+    if (const std::string reason = rpc.Reason(); !reason.empty()) {
+      return {WithReason(failure, reason), sent, absl::IsUnavailable(failure)};
+    }
+    if (absl::IsUnimplemented(failure)) {
+      return {absl::UnimplementedError(
+                  absl::StrCat(address_.text(), " does not offer ", *path,
+                               ": it is no gfxdepot server, or an older one")),
+              sent};
+    }
+    if (absl::IsResourceExhausted(failure)) return {failure, sent};
+    const std::string why = rpc.timed_out()
+                                ? "it stopped answering"
+                                : Explain(ending.error_message(), sent, tls_);
+    return {WithReason(absl::UnavailableError(absl::StrCat(
+                           "cannot reach ", address_.text(), ": ", why)),
+                       "UNREACHABLE"),
+            sent, /*interrupted=*/true,
+            sent && IsStall(ending.error_message())};
+  }
 
  private:
   const Address address_;
   const bool tls_;
   std::shared_ptr<grpc::Channel> channel_;
 };
-
-GrpcLink::GrpcLink(Address address, const LinkOptions& options)
-    : address_(std::move(address)), tls_(UsesTls(address_, options)) {
-  SilenceGrpc();
-  channel_ = grpc::CreateCustomChannel(
-      "dns:///" + address_.text(),
-      tls_ ? grpc::SslCredentials(
-                 {options.ca_pem, options.key_pem, options.certificate_pem})
-           : grpc::InsecureChannelCredentials(),
-      ArgumentsFor(address_, options.stall_timeout));
-}
-
-Link::Outcome GrpcLink::Try(const Exchange& exchange, const std::string& token,
-                            absl::Duration patience,
-                            const std::stop_token& stop) const {
-  const absl::StatusOr<std::string> path = MethodPath(exchange);
-  if (!path.ok()) return {path.status()};
-  Rpc rpc(channel_, *path, token, patience);
-  const std::stop_callback on_stop(stop, [&rpc] { rpc.Cancel(); });
-
-  const bool sent = rpc.Start();
-  bool open = sent;
-  for (size_t i = 0; open && i < exchange.requests.size(); ++i) {
-    open = rpc.Write(*exchange.requests[i], i + 1 == exchange.requests.size());
-  }
-  absl::Status received;
-  for (size_t i = 0; received.ok() && rpc.Read(exchange.response); ++i) {
-    if (exchange.receive) received = exchange.receive(i);
-  }
-  if (!received.ok()) rpc.Cancel();
-  const grpc::Status ending = rpc.Finish();
-
-  if (!received.ok() || ending.ok()) return {received, sent};
-  if (stop.stop_requested()) return {absl::CancelledError("cancelled"), sent};
-  const absl::Status failure(static_cast<absl::StatusCode>(ending.error_code()),
-                             ending.error_message());
-  if (const std::string reason = rpc.Reason(); !reason.empty()) {
-    return {WithReason(failure, reason), sent, absl::IsUnavailable(failure)};
-  }
-  if (absl::IsUnimplemented(failure)) {
-    return {absl::UnimplementedError(
-                absl::StrCat(address_.text(), " does not offer ", *path,
-                             ": it is no gfxdepot server, or an older one")),
-            sent};
-  }
-  if (absl::IsResourceExhausted(failure)) return {failure, sent};
-  const std::string why = rpc.timed_out()
-                              ? "it stopped answering"
-                              : Explain(ending.error_message(), sent, tls_);
-  return {WithReason(absl::UnavailableError(absl::StrCat(
-                         "cannot reach ", address_.text(), ": ", why)),
-                     "UNREACHABLE"),
-          sent, /*interrupted=*/true, sent && IsStall(ending.error_message())};
-}
 
 }  // namespace
 

@@ -27,17 +27,17 @@ class Database {
   // `location` is a postgresql:// URL, or the path of an SQLite file.
   explicit Database(std::string location) : location_(std::move(location)) {}
 
-  // Both return what `body(Sql&)` returns: a Status or a StatusOr.
-  template <typename Body>
-  auto Read(Body body) {
-    return Returning(&Database::RunRead, body);
+  // Both return what `body(Sql&, args...)` returns: a Status or a StatusOr.
+  template <typename Body, typename... Args>
+  auto Read(Body body, const Args&... args) {
+    return Returning(&Database::RunRead, body, args...);
   }
 
   // All or nothing, and durable once it returns OK. Concurrent writes share
   // one commit, so `body` may run on another thread. It must not call Write.
-  template <typename Body>
-  auto Write(Body body) {
-    return Returning(&Database::RunWrite, body);
+  template <typename Body, typename... Args>
+  auto Write(Body body, const Args&... args) {
+    return Returning(&Database::RunWrite, body, args...);
   }
 
  private:
@@ -49,15 +49,16 @@ class Database {
     bool done = false;
   };
 
-  template <typename Body>
-  auto Returning(absl::Status (Database::*run)(Work), Body& body) {
-    using Result = std::invoke_result_t<Body&, Sql&>;
+  template <typename Body, typename... Args>
+  auto Returning(absl::Status (Database::*run)(Work), Body& body,
+                 const Args&... args) {
+    using Result = std::invoke_result_t<Body&, Sql&, const Args&...>;
     if constexpr (std::is_same_v<Result, absl::Status>) {
-      return (this->*run)(body);
+      return (this->*run)([&](Sql& sql) { return body(sql, args...); });
     } else {
       Result result;
       const absl::Status status = (this->*run)([&](Sql& sql) {
-        result = body(sql);
+        result = body(sql, args...);
         return result.status();
       });
       return status.ok() ? std::move(result) : Result(status);

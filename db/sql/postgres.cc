@@ -130,12 +130,11 @@ class PostgresSql : public Sql {
 
   absl::string_view TextType() const override { return R"(TEXT COLLATE "C")"; }
 
-  absl::StatusOr<bool> HasTable(const std::string& name) override {
-    ASSIGN_OR_RETURN(const Rows rows,
-                     Query("SELECT 1 FROM pg_tables WHERE tablename = $1 "
-                           "AND schemaname = current_schema()",
-                           {name}));
-    return !rows.empty();
+  absl::StatusOr<Rows> FindTable(const std::string& name) override {
+    return Query(
+        "SELECT 1 FROM pg_tables WHERE tablename = $1 "
+        "AND schemaname = current_schema()",
+        {name});
   }
 
  private:

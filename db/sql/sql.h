@@ -69,7 +69,8 @@ class Sql {
   // The column type for text that compares byte by byte, as std::string does.
   virtual absl::string_view TextType() const = 0;
 
-  virtual absl::StatusOr<bool> HasTable(const std::string& name) = 0;
+  // One row if there is such a table, and otherwise none.
+  virtual absl::StatusOr<Rows> FindTable(const std::string& name) = 0;
 };
 
 // "$1, $2, $3".

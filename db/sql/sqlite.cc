@@ -86,11 +86,8 @@ class SqliteSql : public Sql {
 
   absl::string_view TextType() const override { return "TEXT"; }
 
-  absl::StatusOr<bool> HasTable(const std::string& name) override {
-    ASSIGN_OR_RETURN(
-        const Rows rows,
-        Query("SELECT 1 FROM sqlite_schema WHERE name = $1", {name}));
-    return !rows.empty();
+  absl::StatusOr<Rows> FindTable(const std::string& name) override {
+    return Query("SELECT 1 FROM sqlite_schema WHERE name = $1", {name});
   }
 
   absl::Status LastError() const {

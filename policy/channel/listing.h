@@ -29,8 +29,6 @@ struct ListedArtifact {
 struct Placement {
   int64_t sequence = 0;
   absl::Time time;
-
-  friend bool operator==(const Placement&, const Placement&) = default;
 };
 
 // The maps are keyed by artifact id.

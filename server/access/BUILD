@@ -13,6 +13,7 @@ package_library(
         "//base",
         "//db",
         "//os",
+        "//policy",
         "//proto:admin",
         "//proto:hosts",
         "//server/backend",

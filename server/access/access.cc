@@ -7,9 +7,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/strip.h"
 #include "base/message.h"
 #include "db/tokens.h"
+#include "policy/phrases.h"
 
 namespace gfxdepot::server {
 namespace {
@@ -61,7 +61,7 @@ absl::StatusOr<Call> Admit(Call call, Access access) {
   if (const Rule rule = RuleFor(access, token); !rule.met) {
     return WithReason(absl::PermissionDeniedError(absl::StrCat(
                           "this needs ", rule.needed, ", and \"", token.name(),
-                          "\" has the role ", RoleName(token.role()))),
+                          "\" has the role ", policy::InWords(token.role()))),
                       "WRONG_ROLE");
   }
   return call;
@@ -94,9 +94,8 @@ absl::StatusOr<Call> Authorize(Backend& backend, const Credentials& credentials,
   std::shared_ptr<const v1::Token> token;
   if (credentials.secret) token = snapshot->tokens->Find(*credentials.secret);
   if (credentials.secret && token == nullptr) {
-    ASSIGN_OR_RETURN(auto stored, backend.catalog().Read([&](db::Sql& sql) {
-      return db::FindTokenBySecret(sql, *credentials.secret);
-    }));
+    ASSIGN_OR_RETURN(auto stored, backend.catalog().Read(db::FindTokenBySecret,
+                                                         *credentials.secret));
     if (stored) {
       token = snapshot->tokens->Keep(*credentials.secret, *std::move(stored));
     }
@@ -135,8 +134,8 @@ absl::Status CheckScope(const v1::Token& caller, const std::string& channel,
   return CheckListed(caller.libraries(), name, "the libraries");
 }
 
-std::string RoleName(v1::Role role) {
-  return absl::AsciiStrToLower(absl::StripPrefix(v1::Role_Name(role), "ROLE_"));
+bool MayRead(const v1::Token& caller) {
+  return RuleFor(Access::kRead, caller).met;
 }
 
 }  // namespace gfxdepot::server

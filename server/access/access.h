@@ -55,8 +55,8 @@ std::optional<absl::StatusOr<Call>> AuthorizeFromMemory(
 absl::Status CheckScope(const v1::Token& caller, const std::string& channel,
                         const std::string& name);
 
-// "admin", "publisher", "reader" or "host".
-std::string RoleName(v1::Role role);
+// Whether the caller may see the fleet.
+bool MayRead(const v1::Token& caller);
 
 }  // namespace gfxdepot::server
 

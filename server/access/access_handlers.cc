@@ -5,7 +5,7 @@
 #include "db/audit.h"
 #include "db/tokens.h"
 #include "os/file.h"
-#include "server/access/access.h"
+#include "policy/phrases.h"
 #include "server/backend/request.h"
 
 namespace gfxdepot::server {
@@ -116,7 +116,7 @@ absl::StatusOr<v1::CreateTokenResponse> CreateToken(
             db::AddToken(sql, Digest::Of(response.secret()), token));
         return db::Audit(sql,
                          {call.caller->name(), "create token", token.name(),
-                          RoleName(token.role())},
+                          policy::InWords(token.role())},
                          now);
       }));
   return response;
@@ -125,9 +125,9 @@ absl::StatusOr<v1::CreateTokenResponse> CreateToken(
 absl::StatusOr<v1::ListTokensResponse> ListTokens(
     const Call& call, const v1::ListTokensRequest& request) {
   ASSIGN_OR_RETURN(const Page page, Page::Of(request));
-  ASSIGN_OR_RETURN(auto tokens, call.backend.catalog().Read([&](db::Sql& sql) {
-    return db::ListTokens(sql, page.after(), page.limit());
-  }));
+  ASSIGN_OR_RETURN(
+      auto tokens,
+      call.backend.catalog().Read(db::ListTokens, page.after(), page.limit()));
   v1::ListTokensResponse response;
   response.set_next_page_token(
       page.Trim(tokens, [](const v1::Token& token) { return token.name(); }));
@@ -197,9 +197,9 @@ absl::StatusOr<bool> IssueAdminToken(Backend& backend, const Path& file,
 absl::StatusOr<v1::ListAuditEventsResponse> ListAuditEvents(
     const Call& call, const v1::ListAuditEventsRequest& request) {
   ASSIGN_OR_RETURN(const Page page, Page::Of(request));
-  ASSIGN_OR_RETURN(auto events, call.backend.catalog().Read([&](db::Sql& sql) {
-    return db::ListAuditEvents(sql, page.before(), page.limit());
-  }));
+  ASSIGN_OR_RETURN(auto events,
+                   call.backend.catalog().Read(db::ListAuditEvents,
+                                               page.before(), page.limit()));
   v1::ListAuditEventsResponse response;
   response.set_next_page_token(page.Trim(
       events, [](const auto& event) { return std::to_string(event.id()); }));

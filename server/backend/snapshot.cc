@@ -47,7 +47,7 @@ absl::StatusOr<std::shared_ptr<const Snapshot>> SnapshotCache::Fresh() {
   absl::ReleasableMutexLock reading(&mutex_);
   const std::shared_ptr<const Snapshot> old = latest_;
   reading.Release();
-  auto snapshot = catalog_.Read([&](db::Sql& sql) { return Reload(sql, old); });
+  auto snapshot = catalog_.Read(Reload, old);
   const absl::MutexLock lock(&mutex_);
   reachable_ = snapshot.ok();
   if (snapshot.ok()) latest_ = *snapshot;

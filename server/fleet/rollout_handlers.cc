@@ -35,10 +35,8 @@ absl::StatusOr<std::vector<v1::Rollout>> LoadDescribed(
 absl::StatusOr<v1::ListRolloutsResponse> ListRollouts(
     const Call& call, const v1::ListRolloutsRequest& request) {
   ASSIGN_OR_RETURN(const Page page, Page::Of(request));
-  ASSIGN_OR_RETURN(auto rollouts,
-                   call.backend.catalog().Read([&](db::Sql& sql) {
-                     return LoadDescribed(sql, call, request.channel());
-                   }));
+  ASSIGN_OR_RETURN(auto rollouts, call.backend.catalog().Read(
+                                      LoadDescribed, call, request.channel()));
   std::erase_if(rollouts, [&](const v1::Rollout& rollout) {
     return !page.after().empty() && KeyOf(rollout) >= page.after();
   });

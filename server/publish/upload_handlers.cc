@@ -118,8 +118,8 @@ absl::StatusOr<v1::StartUploadResponse> StartUpload(
 absl::StatusOr<v1::EndUploadResponse> EndUpload(
     const Call& call, const v1::EndUploadRequest& request) {
   RETURN_IF_ERROR(CheckUploadId(request.upload_id()));
-  RETURN_IF_ERROR(call.backend.catalog().Write(
-      [&](db::Sql& sql) { return db::CloseUpload(sql, request.upload_id()); }));
+  RETURN_IF_ERROR(
+      call.backend.catalog().Write(db::CloseUpload, request.upload_id()));
   return v1::EndUploadResponse();
 }
 

@@ -16,17 +16,14 @@ constexpr int kMaxBacklog = 50'000;
 // A client drops a trailer of over 8 KiB, and escaping can triple a message.
 constexpr size_t kMaxMessageSize = 2000;
 
-absl::string_view View(const grpc::string_ref& text) {
-  return {text.data(), text.size()};
-}
-
 }  // namespace
 
 Credentials CredentialsOf(const Context& context) {
   Credentials credentials;
   const auto header = context.client_metadata().find("authorization");
   if (header != context.client_metadata().end()) {
-    credentials.secret = BearerSecret(View(header->second));
+    credentials.secret =
+        BearerSecret({header->second.data(), header->second.size()});
   }
   credentials.peer = context.peer();
   credentials.peer.resize(

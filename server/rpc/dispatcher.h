@@ -35,6 +35,10 @@ class Dispatcher {
 
   Backend& backend() { return backend_; }
 
+  absl::StatusOr<Call> LetIn(const Context& context, Access access) {
+    return Authorize(backend_, CredentialsOf(context), access);
+  }
+
   // Runs `task` on a pool and finishes the call if it fails, or at once if too
   // many are waiting. A task that succeeds has seen to the call itself.
   template <typename Reactor>
@@ -56,8 +60,7 @@ class Dispatcher {
     grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
     Run(lane, context, reactor, [=, this]() -> absl::Status {
       if (context->IsCancelled()) return absl::CancelledError();
-      ASSIGN_OR_RETURN(const Call call,
-                       Authorize(backend_, CredentialsOf(*context), access));
+      ASSIGN_OR_RETURN(const Call call, LetIn(*context, access));
       ASSIGN_OR_RETURN(*response, handler(call, *request));
       reactor->Finish(Conclude(*context, absl::OkStatus()));
       return absl::OkStatus();

@@ -19,7 +19,7 @@ class Commit final : public grpc::ServerReadReactor<v1::CommitArtifactRequest> {
          v1::CommitArtifactResponse* response)
       : dispatcher_(dispatcher), context_(context), response_(response) {
     dispatcher_.Run(Lane::kCatalog, context_, this, [this] {
-      RETURN_IF_ERROR(LetIn().status());
+      RETURN_IF_ERROR(dispatcher_.LetIn(*context_, Access::kPublish).status());
       StartRead(&part_);
       return absl::OkStatus();
     });
@@ -33,11 +33,6 @@ class Commit final : public grpc::ServerReadReactor<v1::CommitArtifactRequest> {
   void OnDone() override { delete this; }
 
  private:
-  absl::StatusOr<Call> LetIn() {
-    return Authorize(dispatcher_.backend(), CredentialsOf(*context_),
-                     Access::kPublish);
-  }
-
   absl::Status Join() {
     size_ += part_.ByteSizeLong();
     if (size_ > artifact::kMaxManifestSize) {
@@ -54,7 +49,8 @@ class Commit final : public grpc::ServerReadReactor<v1::CommitArtifactRequest> {
   absl::Status Conclude() {
     // A stream that broke off may lack its signatures or its options.
     if (context_->IsCancelled()) return absl::CancelledError();
-    ASSIGN_OR_RETURN(const Call call, LetIn());
+    ASSIGN_OR_RETURN(const Call call,
+                     dispatcher_.LetIn(*context_, Access::kPublish));
     ASSIGN_OR_RETURN(*response_, CommitArtifact(call, whole_));
     Finish(dispatcher_.Conclude(*context_, absl::OkStatus()));
     return absl::OkStatus();

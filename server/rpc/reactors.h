@@ -20,8 +20,7 @@ class Download final : public grpc::ServerWriteReactor<Message> {
       : dispatcher_(dispatcher), context_(context) {
     dispatcher_.Run(Lane::kStore, context_, this, [=, this]() -> absl::Status {
       ASSIGN_OR_RETURN(const Call call,
-                       Authorize(dispatcher_.backend(),
-                                 CredentialsOf(*context_), Access::kDownload));
+                       dispatcher_.LetIn(*context_, Access::kDownload));
       ASSIGN_OR_RETURN(stream_, open(call));
       return SendNext();
     });

@@ -55,13 +55,12 @@ class Copier {
     }));
     const absl::Cleanup release = [&] {
       // Failing that, the lease runs out.
-      from_.catalog()
-          .Write([&](auto& sql) { return db::CloseUpload(sql, claim_); })
-          .IgnoreError();
+      from_.catalog().Write(db::CloseUpload, claim_).IgnoreError();
     };
     // The bulk is copied outside the snapshot, which holds back the source's
     // log.
-    ASSIGN_OR_RETURN(const auto ids, from_.catalog().Read(ArtifactIds));
+    ASSIGN_OR_RETURN(const auto ids,
+                     from_.catalog().Read(db::ArtifactsSince, 0));
     RETURN_IF_ERROR(CopyArtifacts(ids));
     RETURN_IF_ERROR(from_.catalog().Read(
         [&](db::Sql& source) { return CopySnapshot(source); }));
@@ -70,10 +69,6 @@ class Copier {
   }
 
  private:
-  static absl::StatusOr<std::vector<std::string>> ArtifactIds(db::Sql& sql) {
-    return db::ArtifactsSince(sql, 0);
-  }
-
   absl::Time LeaseEnd() const {
     return from_.Now() + from_.settings().upload_lease;
   }
@@ -87,7 +82,7 @@ class Copier {
   }
 
   absl::Status CopySnapshot(db::Sql& source) {
-    ASSIGN_OR_RETURN(const auto ids, ArtifactIds(source));
+    ASSIGN_OR_RETURN(const auto ids, db::ArtifactsSince(source, 0));
     RETURN_IF_ERROR(CopyArtifacts(ids));
     ReportOn(ids);
     return to_.catalog().Write([&](db::Sql& target) {

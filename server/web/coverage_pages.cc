@@ -151,8 +151,7 @@ absl::Status ShowTargets(const Call& call, const std::string& channel,
 absl::Status ShowSummary(const Call& call, const std::string& channel,
                          Section body) {
   ASSIGN_OR_RETURN(const auto cohorts,
-                   call.backend.catalog().Read(
-                       [&](db::Sql& sql) { return db::LoadCohorts(sql, ""); }));
+                   call.backend.catalog().Read(db::LoadCohorts, ""));
   std::map<v1::Host::State, int64_t> hosts;
   for (const v1::Cohort& cohort : cohorts) {
     if (cohort.traits().channel() != channel) continue;
@@ -203,10 +202,9 @@ absl::Status ShowGroups(const Call& call, const v1::CoverageCell& cell,
     }
   }
   for (const auto& [standing, group] : groups) {
-    ASSIGN_OR_RETURN(
-        const auto names, call.backend.catalog().Read([&](db::Sql& sql) {
-          return db::FindHostNames(sql, group.second, "", kNamesPerGroup);
-        }));
+    ASSIGN_OR_RETURN(const auto names,
+                     call.backend.catalog().Read(
+                         db::FindHostNames, group.second, "", kNamesPerGroup));
     body.Add("GROUP")
         .Set("COUNT", Count(group.first, "host"))
         .Set("FIT", BadgeOf(standing.fit))
@@ -225,8 +223,7 @@ absl::Status ShowGroups(const Call& call, const v1::CoverageCell& cell,
 
 absl::StatusOr<std::set<std::string>> ChannelsInUse(const Call& call) {
   ASSIGN_OR_RETURN(const auto cohorts,
-                   call.backend.catalog().Read(
-                       [&](db::Sql& sql) { return db::LoadCohorts(sql, ""); }));
+                   call.backend.catalog().Read(db::LoadCohorts, ""));
   std::set<std::string> names;
   for (const auto& [name, channel] : call.listing().channels) {
     names.insert(name);
@@ -240,10 +237,8 @@ absl::StatusOr<std::set<std::string>> ChannelsInUse(const Call& call) {
 
 absl::StatusOr<Response> CoveragePage(const Visit& visit) {
   ASSIGN_OR_RETURN(const auto channels, ChannelsInUse(visit.call));
-  std::string channel = visit.request.Field("channel");
-  if (channel.empty()) {
-    channel = channels.contains("stable") ? "stable" : *channels.begin();
-  }
+  const std::string channel = visit.request.Field(
+      "channel", channels.contains("stable") ? "stable" : *channels.begin());
   v1::GetCoverageRequest request = RequestOf(visit.request, channel);
   request.set_names_per_gap(kNamesPerGap);
   ASSIGN_OR_RETURN(const auto report, GetCoverage(visit.call, request));

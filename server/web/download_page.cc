@@ -50,15 +50,9 @@ std::vector<std::string> ChannelsFor(const Call& call) {
 }
 
 std::string ChannelOf(const Call& call, const Request& request) {
-  if (!request.Field("channel").empty()) return request.Field("channel");
   const std::vector<std::string> names = ChannelsFor(call);
-  return names.empty() || std::ranges::count(names, "stable") > 0 ? "stable"
-                                                                  : names[0];
-}
-
-std::string FieldOr(const Request& request, const std::string& name,
-                    const std::string& otherwise) {
-  return request.Field(name).empty() ? otherwise : request.Field(name);
+  const bool stable = names.empty() || std::ranges::count(names, "stable") > 0;
+  return request.Field("channel", stable ? "stable" : names[0]);
 }
 
 // A link to a zip names the GPUs, not the files: "gfx1031@1,gfx1036@2", each
@@ -101,7 +95,7 @@ absl::StatusOr<client::Order> OrderOf(const Visit& visit,
   static const RE2 kVersion(
       R"((?i)(?:(?:rocm|hip|sdk|v) ?)*(\d+(?:\.\d+)*)\S*)");
   v1::Profile profile = policy::ProfileOf(gpus);
-  profile.set_os(FieldOr(visit.request, "os", "windows"));
+  profile.set_os(visit.request.Field("os", "windows"));
   if (profile.os() != "linux" && profile.os() != "windows") {
     return absl::InvalidArgumentError("the OS must be linux or windows");
   }
@@ -160,14 +154,13 @@ absl::Status ShowVerdict(const Visit& visit, Section body) {
   ASSIGN_OR_RETURN(const auto resolution, client::Choose(offer, order));
   for (const bool fits : {true, false}) {
     for (const v1::Choice& choice : resolution.choices()) {
-      if (choice.artifact_id().empty() == fits) continue;
+      if (policy::Served(choice) != fits) continue;
       ShowChoice(visit.call, choice, body.Add("CHOICE"));
     }
   }
   body.Set("GPUS", WriteGpus(order.profile))
       .Show("NOTHING",
-            std::ranges::all_of(resolution.choices(), &std::string::empty,
-                                &v1::Choice::artifact_id))
+            std::ranges::none_of(resolution.choices(), policy::Served))
       .AddEach("SETTING", Variables(resolution))
       .AddEach("NOTE", resolution.notes());
   return absl::OkStatus();
@@ -201,8 +194,8 @@ bool AsksForPublicChannel(const Call& call, const Request& request) {
 absl::StatusOr<Response> DownloadPage(const Visit& visit) {
   const Request& request = visit.request;
   const std::string channel = ChannelOf(visit.call, request);
-  const std::string os = FieldOr(request, "os", "windows");
-  const std::string layout = FieldOr(request, "layout", "plain");
+  const std::string os = request.Field("os", "windows");
+  const std::string layout = request.Field("layout", "plain");
   Options channels;
   for (const std::string& name : ChannelsFor(visit.call)) {
     channels.emplace_back(name, name);
@@ -238,7 +231,7 @@ absl::StatusOr<Response> DownloadPage(const Visit& visit) {
 
 absl::StatusOr<Response> DownloadZip(const Visit& visit) {
   const Request& request = visit.request;
-  const std::string layout = FieldOr(request, "layout", "plain");
+  const std::string layout = request.Field("layout", "plain");
   ASSIGN_OR_RETURN(const auto zip_layout, artifact::ParseZipLayout(layout));
   ASSIGN_OR_RETURN(const auto tables,
                    gpu::Tables::With(visit.call.listing().rules));

@@ -12,10 +12,12 @@
 namespace gfxdepot::server::web {
 
 struct Request {
-  // Empty if it was not given.
-  std::string Field(const std::string& name) const {
+  // `otherwise` if it was not given, or is empty.
+  std::string Field(const std::string& name,
+                    const std::string& otherwise = "") const {
     const auto found = fields.find(name);
-    return found == fields.end() ? "" : found->second;
+    return found == fields.end() || found->second.empty() ? otherwise
+                                                          : found->second;
   }
 
   // HEAD arrives as GET.

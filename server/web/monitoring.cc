@@ -12,7 +12,6 @@
 #include "policy/phrases.h"
 #include "server/fleet/fleet_handlers.h"
 #include "server/web/routes.h"
-#include "server/web/wording.h"
 
 namespace gfxdepot::server::web {
 namespace {
@@ -63,9 +62,7 @@ void AddActivity(const Activity& activity, Scrape& scrape) {
 absl::Status AddHosts(const Call& call, const std::string& channel,
                       Scrape& scrape) {
   ASSIGN_OR_RETURN(const auto cohorts,
-                   call.backend.catalog().Read([&](db::Sql& sql) {
-                     return db::LoadCohorts(sql, channel);
-                   }));
+                   call.backend.catalog().Read(db::LoadCohorts, channel));
   const auto add = [&](v1::Host::State state, int64_t hosts) {
     scrape.Gauge("hosts", "Live hosts.",
                  {{"channel", channel}, {"state", policy::InWords(state)}},

@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/text.h"
+#include "server/access/access.h"
 #include "server/web/assets.h"
 
 namespace gfxdepot::server::web {
@@ -164,12 +165,6 @@ void ShowFits(const v1::Choice& choice, Section section) {
         .Set("BADGE", BadgeOf(fit.fit()))
         .Set("REASON", Sentence(fit.reason()));
   }
-}
-
-bool MayRead(const v1::Token& caller) {
-  return caller.role() == v1::ROLE_ADMIN ||
-         caller.role() == v1::ROLE_PUBLISHER ||
-         caller.role() == v1::ROLE_READER;
 }
 
 }  // namespace gfxdepot::server::web

@@ -75,9 +75,6 @@ class Page {
 // Repeats {{#FIT}} for each processor that the choice is about.
 void ShowFits(const v1::Choice& choice, Section section);
 
-// Whether the caller may see the fleet.
-bool MayRead(const v1::Token& caller);
-
 }  // namespace gfxdepot::server::web
 
 #endif  // GFXDEPOT_SERVER_WEB_PAGE_H_

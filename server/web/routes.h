@@ -5,10 +5,8 @@
 #ifndef GFXDEPOT_SERVER_WEB_ROUTES_H_
 #define GFXDEPOT_SERVER_WEB_ROUTES_H_
 
-#include <cstdint>
 #include <set>
 #include <string>
-#include <utility>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
@@ -22,11 +20,6 @@
 namespace gfxdepot::server::web {
 
 struct Site {
-  Site(Backend& backend, Sessions sessions, Path zip_folder, uint64_t zip_bytes)
-      : backend(backend),
-        sessions(std::move(sessions)),
-        zips(std::move(zip_folder), zip_bytes) {}
-
   Backend& backend;
   const Sessions sessions;
   ZipCache zips;

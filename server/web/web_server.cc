@@ -64,10 +64,18 @@ std::optional<Response> RefusalOfHeaders(MHD_Connection* connection) {
   return std::nullopt;
 }
 
+int SocketOf(MHD_Connection* connection) {
+  return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+      ->connect_fd;
+}
+
 class Listener final : public WebServer {
  public:
-  Listener(std::unique_ptr<Site> site, const Options& options)
-      : site_(std::move(site)),
+  Listener(Backend& backend, Sessions sessions, const Path& zip_folder,
+           const Options& options)
+      : site_{backend,
+              std::move(sessions),
+              {zip_folder, options.zip_cache_bytes}},
         tls_(options.tls),
         arrival_time_(options.arrival_time) {}
 
@@ -81,34 +89,154 @@ class Listener final : public WebServer {
     if (daemon_ != nullptr) MHD_stop_daemon(daemon_);
   }
 
-  absl::Status Listen(const Address& address);
+  absl::Status Listen(const Address& address) {
+    addrinfo wanted = {};
+    wanted.ai_socktype = SOCK_STREAM;
+    addrinfo* found = nullptr;
+    int error = EADDRNOTAVAIL;
+    if (getaddrinfo(address.host().c_str(),
+                    absl::StrCat(address.port()).c_str(), &wanted,
+                    &found) == 0) {
+      for (const addrinfo* one = found; one && !daemon_; one = one->ai_next) {
+        Start(*one);
+        error = errno;
+      }
+      freeaddrinfo(found);
+    }
+    if (daemon_ != nullptr) return absl::OkStatus();
+    return absl::FailedPreconditionError(absl::StrCat(
+        "cannot listen on ", address.text(), ": ", std::strerror(error),
+        "; give another address with --http"));
+  }
 
   int port() const override {
     return MHD_get_daemon_info(daemon_, MHD_DAEMON_INFO_BIND_PORT)->port;
   }
 
  private:
-  void Start(const addrinfo& address);
+  void Start(const addrinfo& address) {
+    unsigned flags = MHD_USE_AUTO_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME;
+    if (address.ai_family == AF_INET6) flags |= MHD_USE_DUAL_STACK;
+    if (tls_.enabled()) flags |= MHD_USE_TLS;
+    const auto tls = TlsOptions(tls_);
+    // clang-format off
+    daemon_ = MHD_start_daemon(
+        flags, /*port=*/0, nullptr, nullptr, OnProgress, this,
+        MHD_OPTION_SOCK_ADDR, address.ai_addr,
+        MHD_OPTION_THREAD_POOL_SIZE, kNetworkThreads,
+        MHD_OPTION_CONNECTION_LIMIT, kMaxConnections,
+        MHD_OPTION_PER_IP_CONNECTION_LIMIT, kMaxConnectionsOfOneAddress,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, 2 * kMaxHeaderSize,
+        MHD_OPTION_CONNECTION_TIMEOUT, kStallSeconds,
+        MHD_OPTION_NOTIFY_CONNECTION, OnConnection, this,
+        MHD_OPTION_URI_LOG_CALLBACK, OnTarget, nullptr,
+        MHD_OPTION_NOTIFY_COMPLETED, OnEnd, this,
+        MHD_OPTION_ARRAY, tls.data(),
+        MHD_OPTION_END);
+    // clang-format on
+  }
 
   // The library's callbacks, in their order.
   static void OnConnection(void* self, MHD_Connection* connection, void**,
-                           MHD_ConnectionNotificationCode event);
+                           MHD_ConnectionNotificationCode event) {
+    auto& listener = *static_cast<Listener*>(self);
+    const absl::MutexLock lock(&listener.mutex_);
+    if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
+      listener.arriving_.erase(SocketOf(connection));
+      return;
+    }
+    listener.arriving_[SocketOf(connection)] =
+        absl::Now() + listener.arrival_time_;
+    if (!listener.tls_.client_authorities.empty()) {
+      RequireCertificate(connection);
+    }
+  }
+
   static void* OnTarget(void*, const char* target, MHD_Connection*) {
     return new Transaction{target};
   }
+
+  // Called for the headers, for each part of the body, for the body's end, and
+  // once more when a worker has the answer. A refusal waits for the end too,
+  // since the peer would lose it if input were left unread.
   static MHD_Result OnProgress(void* self, MHD_Connection* connection,
                                const char*, const char* method, const char*,
-                               const char* body, size_t* size, void** context);
+                               const char* body, size_t* size, void** context) {
+    auto& listener = *static_cast<Listener*>(self);
+    auto& transaction = *static_cast<Transaction*>(*context);
+    if (!std::exchange(transaction.has_headers, true)) {
+      transaction.response = RefusalOfHeaders(connection);
+    } else if (*size > 0) {
+      const absl::string_view part(body, std::exchange(*size, 0));
+      if (absl::string_view(method) == "POST" && !transaction.response) {
+        listener.AddToForm(transaction, part);
+      }
+    } else if (transaction.response) {
+      return Send(connection, *std::move(transaction.response));
+    } else {
+      return listener.Answer(connection, method, transaction);
+    }
+    return MHD_YES;
+  }
+
   static void OnEnd(void* self, MHD_Connection*, void** context,
-                    MHD_RequestTerminationCode);
+                    MHD_RequestTerminationCode) {
+    const std::unique_ptr<Transaction> ended(
+        static_cast<Transaction*>(*context));
+    if (ended != nullptr && ended->holds_large_form) {
+      static_cast<Listener*>(self)->large_forms_.release();
+    }
+  }
 
-  void AddToForm(Transaction& transaction, absl::string_view part);
+  void AddToForm(Transaction& transaction, absl::string_view part) {
+    const size_t size = transaction.form.size() + part.size();
+    if (size > kSmallFormSize && !transaction.holds_large_form) {
+      transaction.holds_large_form = large_forms_.try_acquire();
+    }
+    if (size > kMaxFormSize) {
+      transaction.response = Response::Text(
+          413,
+          "the form is over the limit of 2 MiB; paste one machine's report\n");
+    } else if (size > kSmallFormSize && !transaction.holds_large_form) {
+      transaction.response = Response::Text(
+          503,
+          "too many large forms are arriving; send it again in a minute\n");
+    } else {
+      absl::StrAppend(&transaction.form, part);
+    }
+  }
+
   MHD_Result Answer(MHD_Connection* connection, const char* method,
-                    Transaction& transaction);
-  // The library's own time-out starts anew with each byte.
-  void DropLateArrivals();
+                    Transaction& transaction) {
+    Request request =
+        RequestOf(connection, method, transaction.target, transaction.form);
+    const absl::MutexLock lock(&mutex_);
+    if (stopping_) return MHD_NO;
+    arriving_.erase(SocketOf(connection));
+    MHD_suspend_connection(connection);
+    workers_
+        .Submit([this, connection, &transaction, request = std::move(request)] {
+          transaction.response = Dispatch(site_, request);
+          MHD_resume_connection(connection);
+          return absl::OkStatus();
+        })
+        .IgnoreError();
+    return MHD_YES;
+  }
 
-  const std::unique_ptr<Site> site_;
+  // The library's own time-out starts anew with each byte.
+  void DropLateArrivals() {
+    const absl::MutexLock lock(&mutex_);
+    while (!mutex_.AwaitWithTimeout(absl::Condition(&stopping_),
+                                    absl::Seconds(1))) {
+      const absl::Time now = absl::Now();
+      for (const auto& [socket, deadline] : arriving_) {
+        if (deadline <= now) shutdown(socket, SHUT_RDWR);
+      }
+    }
+  }
+
+  Site site_;
   const TlsPems tls_;
   const absl::Duration arrival_time_;
   MHD_Daemon* daemon_ = nullptr;
@@ -121,143 +249,6 @@ class Listener final : public WebServer {
   std::jthread watch_{[this] { DropLateArrivals(); }};
 };
 
-int SocketOf(MHD_Connection* connection) {
-  return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)
-      ->connect_fd;
-}
-
-absl::Status Listener::Listen(const Address& address) {
-  addrinfo wanted = {};
-  wanted.ai_socktype = SOCK_STREAM;
-  addrinfo* found = nullptr;
-  int error = EADDRNOTAVAIL;
-  if (getaddrinfo(address.host().c_str(), absl::StrCat(address.port()).c_str(),
-                  &wanted, &found) == 0) {
-    for (const addrinfo* one = found; one && !daemon_; one = one->ai_next) {
-      Start(*one);
-      error = errno;
-    }
-    freeaddrinfo(found);
-  }
-  if (daemon_ != nullptr) return absl::OkStatus();
-  return absl::FailedPreconditionError(
-      absl::StrCat("cannot listen on ", address.text(), ": ",
-                   std::strerror(error), "; give another address with --http"));
-}
-
-void Listener::Start(const addrinfo& address) {
-  unsigned flags = MHD_USE_AUTO_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME;
-  if (address.ai_family == AF_INET6) flags |= MHD_USE_DUAL_STACK;
-  if (tls_.enabled()) flags |= MHD_USE_TLS;
-  const auto tls = TlsOptions(tls_);
-  // clang-format off
-  daemon_ = MHD_start_daemon(
-      flags, /*port=*/0, nullptr, nullptr, OnProgress, this,
-      MHD_OPTION_SOCK_ADDR, address.ai_addr,
-      MHD_OPTION_THREAD_POOL_SIZE, kNetworkThreads,
-      MHD_OPTION_CONNECTION_LIMIT, kMaxConnections,
-      MHD_OPTION_PER_IP_CONNECTION_LIMIT, kMaxConnectionsOfOneAddress,
-      MHD_OPTION_CONNECTION_MEMORY_LIMIT, 2 * kMaxHeaderSize,
-      MHD_OPTION_CONNECTION_TIMEOUT, kStallSeconds,
-      MHD_OPTION_NOTIFY_CONNECTION, OnConnection, this,
-      MHD_OPTION_URI_LOG_CALLBACK, OnTarget, nullptr,
-      MHD_OPTION_NOTIFY_COMPLETED, OnEnd, this,
-      MHD_OPTION_ARRAY, tls.data(),
-      MHD_OPTION_END);
-  // clang-format on
-}
-
-void Listener::OnConnection(void* self, MHD_Connection* connection, void**,
-                            MHD_ConnectionNotificationCode event) {
-  auto& listener = *static_cast<Listener*>(self);
-  const absl::MutexLock lock(&listener.mutex_);
-  if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
-    listener.arriving_.erase(SocketOf(connection));
-    return;
-  }
-  listener.arriving_[SocketOf(connection)] =
-      absl::Now() + listener.arrival_time_;
-  if (!listener.tls_.client_authorities.empty()) RequireCertificate(connection);
-}
-
-// Called for the headers, for each part of the body, for the body's end, and
-// once more when a worker has the answer. A refusal waits for the end too,
-// since the peer would lose it if input were left unread.
-MHD_Result Listener::OnProgress(void* self, MHD_Connection* connection,
-                                const char*, const char* method, const char*,
-                                const char* body, size_t* size,
-                                void** context) {
-  auto& listener = *static_cast<Listener*>(self);
-  auto& transaction = *static_cast<Transaction*>(*context);
-  if (!std::exchange(transaction.has_headers, true)) {
-    transaction.response = RefusalOfHeaders(connection);
-  } else if (*size > 0) {
-    const absl::string_view part(body, std::exchange(*size, 0));
-    if (absl::string_view(method) == "POST" && !transaction.response) {
-      listener.AddToForm(transaction, part);
-    }
-  } else if (transaction.response) {
-    return Send(connection, *std::move(transaction.response));
-  } else {
-    return listener.Answer(connection, method, transaction);
-  }
-  return MHD_YES;
-}
-
-void Listener::OnEnd(void* self, MHD_Connection*, void** context,
-                     MHD_RequestTerminationCode) {
-  const std::unique_ptr<Transaction> ended(static_cast<Transaction*>(*context));
-  if (ended != nullptr && ended->holds_large_form) {
-    static_cast<Listener*>(self)->large_forms_.release();
-  }
-}
-
-void Listener::AddToForm(Transaction& transaction, absl::string_view part) {
-  const size_t size = transaction.form.size() + part.size();
-  if (size > kSmallFormSize && !transaction.holds_large_form) {
-    transaction.holds_large_form = large_forms_.try_acquire();
-  }
-  if (size > kMaxFormSize) {
-    transaction.response = Response::Text(
-        413,
-        "the form is over the limit of 2 MiB; paste one machine's report\n");
-  } else if (size > kSmallFormSize && !transaction.holds_large_form) {
-    transaction.response = Response::Text(
-        503, "too many large forms are arriving; send it again in a minute\n");
-  } else {
-    absl::StrAppend(&transaction.form, part);
-  }
-}
-
-MHD_Result Listener::Answer(MHD_Connection* connection, const char* method,
-                            Transaction& transaction) {
-  Request request =
-      RequestOf(connection, method, transaction.target, transaction.form);
-  const absl::MutexLock lock(&mutex_);
-  if (stopping_) return MHD_NO;
-  arriving_.erase(SocketOf(connection));
-  MHD_suspend_connection(connection);
-  workers_
-      .Submit([this, connection, &transaction, request = std::move(request)] {
-        transaction.response = Dispatch(*site_, request);
-        MHD_resume_connection(connection);
-        return absl::OkStatus();
-      })
-      .IgnoreError();
-  return MHD_YES;
-}
-
-void Listener::DropLateArrivals() {
-  const absl::MutexLock lock(&mutex_);
-  while (
-      !mutex_.AwaitWithTimeout(absl::Condition(&stopping_), absl::Seconds(1))) {
-    const absl::Time now = absl::Now();
-    for (const auto& [socket, deadline] : arriving_) {
-      if (deadline <= now) shutdown(socket, SHUT_RDWR);
-    }
-  }
-}
-
 }  // namespace
 }  // namespace web
 
@@ -269,10 +260,8 @@ absl::StatusOr<std::unique_ptr<WebServer>> WebServer::Start(
                    web::Sessions::Open(options.cache_folder / "session.key",
                                        options.tls.enabled()));
   const Path drafts = options.cache_folder / "zips";
-  auto listener = std::make_unique<web::Listener>(
-      std::make_unique<web::Site>(backend, std::move(sessions), drafts,
-                                  options.zip_cache_bytes),
-      options);
+  auto listener = std::make_unique<web::Listener>(backend, std::move(sessions),
+                                                  drafts, options);
   RETURN_IF_ERROR(RemoveTree(drafts));
   RETURN_IF_ERROR(listener->Listen(options.address));
   return listener;
