@@ -53,7 +53,7 @@ absl::Status ExtendHistory(Sql& sql, const std::string& name,
           {name}));
   int64_t sequence = last[0].Int(0);
   for (const v1::ValidationResult& result : after.results()) {
-    Blob record = Encode(result);
+    RawBytes record = Encode(result);
     if (known.contains(record.bytes)) continue;
     RETURN_IF_ERROR(sql.Run("INSERT INTO results VALUES ($1, $2, $3)",
                             {name, ++sequence, std::move(record)}));
@@ -101,7 +101,7 @@ absl::StatusOr<HostRow> SaveHost(Sql& sql, const std::string& name,
                                  const v1::HostReport& report,
                                  const v1::CohortTraits& traits,
                                  absl::Time now) {
-  const Blob record = Encode(report);
+  const RawBytes record = Encode(report);
   HostRow host{name, CohortIdOf(traits), Digest::Of(record.bytes).bytes(),
                true};
   ASSIGN_OR_RETURN(const std::optional<HostRow> old, FindHostRow(sql, name));
@@ -115,7 +115,7 @@ absl::StatusOr<HostRow> SaveHost(Sql& sql, const std::string& name,
       "INSERT INTO hosts VALUES ($1, $2, $3, $4, 1, $5) ON CONFLICT (name) "
       "DO UPDATE SET cohort_id = $2, report_digest = $3, state = $4, live = 1, "
       "seen_time = $5",
-      {name, host.cohort_id, Blob{host.report_digest},
+      {name, host.cohort_id, RawBytes{host.report_digest},
        int64_t{policy::StateOf(traits)}, absl::ToUnixSeconds(now)}));
   RETURN_IF_ERROR(
       sql.Run("INSERT INTO reports VALUES ($1, $2) ON CONFLICT (host) "

@@ -14,7 +14,7 @@
 
 namespace gfxdepot::db {
 
-inline Blob Encode(const google::protobuf::MessageLite& message) {
+inline RawBytes Encode(const google::protobuf::MessageLite& message) {
   return {StableBytes(message)};
 }
 

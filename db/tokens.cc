@@ -8,14 +8,14 @@ namespace gfxdepot::db {
 absl::Status AddToken(Sql& sql, const Digest& secret, const v1::Token& token) {
   return sql.Run(
       "INSERT INTO tokens VALUES ($1, $2, $3, $4)",
-      {Blob{secret.bytes()}, token.host(), token.name(), Encode(token)});
+      {RawBytes{secret.bytes()}, token.host(), token.name(), Encode(token)});
 }
 
 absl::StatusOr<std::optional<v1::Token>> FindTokenBySecret(
     Sql& sql, const Digest& secret) {
   return QueryRecord<v1::Token>(
       sql, "SELECT record FROM tokens WHERE secret_digest = $1",
-      {Blob{secret.bytes()}});
+      {RawBytes{secret.bytes()}});
 }
 
 absl::StatusOr<std::optional<v1::Token>> FindToken(Sql& sql,

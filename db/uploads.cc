@@ -26,7 +26,7 @@ absl::Status RenewUpload(Sql& sql, const std::string& id,
         "UPLOAD_CLOSED");
   }
   if (digests.empty()) return absl::OkStatus();
-  Blob joined;
+  RawBytes joined;
   for (const Digest& digest : digests) joined.bytes += digest.bytes();
   ASSIGN_OR_RETURN(const int64_t sequence, Advance(sql, Counter::kSequence));
   return sql.Run("INSERT INTO claims VALUES ($1, $2, $3)",

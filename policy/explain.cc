@@ -11,7 +11,7 @@ namespace gfxdepot::policy {
 namespace {
 
 using gpu::Processor;
-using Libraries = absl::Span<const Build::Library>;
+using LibrarySpan = absl::Span<const Build::Library>;
 
 class Explainer {
  public:
@@ -84,7 +84,7 @@ class Explainer {
   }
 
   // The code that a kind runs under the plan; its own before generic code.
-  const Build::Code* CodeIn(const Build& build, Libraries libraries,
+  const Build::Code* CodeIn(const Build& build, LibrarySpan libraries,
                             size_t kind) const {
     const gpu::Target& device = host_.kinds[kind].target;
     if (!plan_.effective[kind] || build.BlockOn(device.processor())) return {};
@@ -98,7 +98,7 @@ class Explainer {
     return best;
   }
 
-  std::string WhyNoCode(const Build& build, Libraries libraries,
+  std::string WhyNoCode(const Build& build, LibrarySpan libraries,
                         size_t kind) const {
     const gpu::Target& device = host_.kinds[kind].target;
     const std::string& own = device.processor().name();
@@ -115,7 +115,7 @@ class Explainer {
             : "before ROCm 6.3 one override applies to every GPU");
   }
 
-  DeviceFits Fits(const Build& build, Libraries libraries) const {
+  DeviceFits Fits(const Build& build, LibrarySpan libraries) const {
     return PerDevice([&](size_t kind) {
       const Build::Code* code = CodeIn(build, libraries, kind);
       if (code == nullptr) {
@@ -148,7 +148,7 @@ class Explainer {
   // Why `build` gives a kind less than `chosen` does. Empty if it does not.
   std::string Shortfall(const Build& build, const Build* chosen,
                         size_t kind) const {
-    const auto code_of = [&](const Build& one, Libraries libraries) {
+    const auto code_of = [&](const Build& one, LibrarySpan libraries) {
       return CodeIn(one, libraries, kind);
     };
     const Build::Code* theirs =

@@ -38,7 +38,7 @@ struct Parameters {
       } else if (const auto* text = std::get_if<std::string>(&value)) {
         Add(kText, *text);
       } else {
-        Add(kBytea, std::get<Blob>(value).bytes);
+        Add(kBytea, std::get<RawBytes>(value).bytes);
       }
     }
   }
@@ -70,7 +70,7 @@ Value ReadValue(const PGresult* result, int row, int column) {
                                : static_cast<int64_t>(number);
     }
     case kBytea:
-      return Blob{std::move(bytes)};
+      return RawBytes{std::move(bytes)};
     default:
       return bytes;
   }

@@ -18,13 +18,13 @@
 
 namespace gfxdepot::db {
 
-struct Blob {
+struct RawBytes {
   std::string bytes;
 
-  friend bool operator==(const Blob&, const Blob&) = default;
+  friend bool operator==(const RawBytes&, const RawBytes&) = default;
 };
 
-using Value = std::variant<int64_t, std::string, Blob>;
+using Value = std::variant<int64_t, std::string, RawBytes>;
 
 class Row {
  public:
@@ -37,7 +37,7 @@ class Row {
     return std::get<std::string>(values_[column]);
   }
   const std::string& Bytes(size_t column) const {
-    return std::get<Blob>(values_[column]).bytes;
+    return std::get<RawBytes>(values_[column]).bytes;
   }
   const std::vector<Value>& values() const { return values_; }
 

@@ -25,7 +25,7 @@ int Bind(sqlite3_stmt* statement, int index, const Value& value) {
     return sqlite3_bind_text64(statement, index, text->data(), text->size(),
                                SQLITE_STATIC, SQLITE_UTF8);
   }
-  const std::string& bytes = std::get<Blob>(value).bytes;
+  const std::string& bytes = std::get<RawBytes>(value).bytes;
   return sqlite3_bind_blob64(statement, index, bytes.data(), bytes.size(),
                              SQLITE_STATIC);
 }
@@ -42,7 +42,7 @@ Row ReadRow(sqlite3_stmt* statement) {
         static_cast<const char*>(sqlite3_column_blob(statement, i));
     std::string bytes(data, data + sqlite3_column_bytes(statement, i));
     values.push_back(type == SQLITE_TEXT ? Value(std::move(bytes))
-                                         : Blob{std::move(bytes)});
+                                         : RawBytes{std::move(bytes)});
   }
   return Row(std::move(values));
 }

@@ -124,7 +124,7 @@ absl::StatusOr<v1::CreateTokenResponse> CreateToken(
 
 absl::StatusOr<v1::ListTokensResponse> ListTokens(
     const Call& call, const v1::ListTokensRequest& request) {
-  ASSIGN_OR_RETURN(const Page page, Page::Of(request));
+  ASSIGN_OR_RETURN(const ListPage page, ListPage::Of(request));
   ASSIGN_OR_RETURN(
       auto tokens,
       call.backend.catalog().Read(db::ListTokens, page.after(), page.limit()));
@@ -196,7 +196,7 @@ absl::StatusOr<bool> IssueAdminToken(Backend& backend, const Path& file,
 
 absl::StatusOr<v1::ListAuditEventsResponse> ListAuditEvents(
     const Call& call, const v1::ListAuditEventsRequest& request) {
-  ASSIGN_OR_RETURN(const Page page, Page::Of(request));
+  ASSIGN_OR_RETURN(const ListPage page, ListPage::Of(request));
   ASSIGN_OR_RETURN(auto events,
                    call.backend.catalog().Read(db::ListAuditEvents,
                                                page.before(), page.limit()));

@@ -69,10 +69,10 @@ absl::StatusOr<std::vector<Digest>> ParseDigests(
   return parsed;
 }
 
-absl::StatusOr<Page> Page::Parse(int32_t size, const std::string& token,
-                                 const std::string& filters) {
+absl::StatusOr<ListPage> ListPage::Parse(int32_t size, const std::string& token,
+                                         const std::string& filters) {
   if (size < 0) return absl::InvalidArgumentError("page_size is negative");
-  Page page;
+  ListPage page;
   page.size_ = size == 0 ? 100 : std::min(size, 1000);
   page.filter_mark_ = Digest::Of(filters).hex().substr(0, 8);
   if (token.empty()) return page;
@@ -88,14 +88,14 @@ absl::StatusOr<Page> Page::Parse(int32_t size, const std::string& token,
   return page;
 }
 
-int64_t Page::before() const {
+int64_t ListPage::before() const {
   int64_t number = 0;
   return absl::SimpleAtoi(after_, &number)
              ? number
              : std::numeric_limits<int64_t>::max();
 }
 
-std::string Page::TokenAfter(const std::string& key) const {
+std::string ListPage::TokenAfter(const std::string& key) const {
   return absl::WebSafeBase64Escape(filter_mark_ + key);
 }
 

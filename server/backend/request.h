@@ -43,10 +43,10 @@ absl::StatusOr<std::vector<Digest>> ParseDigests(
 
 // One page of a list. A token holds the key of the last item given, and is
 // good only with the same filters.
-class Page {
+class ListPage {
  public:
   template <typename Request>
-  static absl::StatusOr<Page> Of(const Request& request) {
+  static absl::StatusOr<ListPage> Of(const Request& request) {
     Request filters = request;
     filters.clear_page_size();
     filters.clear_page_token();
@@ -70,8 +70,8 @@ class Page {
   }
 
  private:
-  static absl::StatusOr<Page> Parse(int32_t size, const std::string& token,
-                                    const std::string& filters);
+  static absl::StatusOr<ListPage> Parse(int32_t size, const std::string& token,
+                                        const std::string& filters);
   std::string TokenAfter(const std::string& key) const;
 
   int64_t size_ = 0;

@@ -57,7 +57,7 @@ TEST_F(Catalog, AReadSeesOneUnchangingState) {
 TEST_F(Catalog, ValuesComeBackUnchanged) {
   const std::vector<db::Value> values = {
       INT64_MIN, std::string("it's ü $1"), std::string(),
-      db::Blob{std::string("\0\xff", 2)}, db::Blob{}};
+      db::RawBytes{std::string("\0\xff", 2)}, db::RawBytes{}};
   const auto rows = backend_->catalog().Read([&](db::Sql& sql) {
     return sql.Query("SELECT $1, $2, $3, $4, $5", values);
   });

@@ -44,7 +44,7 @@ absl::StatusOr<db::HostFilter> FilterOf(const v1::ListHostsRequest& request,
 
 absl::StatusOr<v1::ListHostsResponse> ListHosts(
     const Call& call, const v1::ListHostsRequest& request) {
-  ASSIGN_OR_RETURN(const Page page, Page::Of(request));
+  ASSIGN_OR_RETURN(const ListPage page, ListPage::Of(request));
   ASSIGN_OR_RETURN(const auto filter, FilterOf(request, call.backend.Now()));
   return call.backend.catalog().Read(
       [&](db::Sql& sql) -> absl::StatusOr<v1::ListHostsResponse> {

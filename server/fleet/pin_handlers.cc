@@ -144,7 +144,7 @@ absl::StatusOr<v1::ChangeResponse> SetPin(const Call& call,
 
 absl::StatusOr<v1::ListPinsResponse> ListPins(
     const Call& call, const v1::ListPinsRequest& request) {
-  ASSIGN_OR_RETURN(const Page page, Page::Of(request));
+  ASSIGN_OR_RETURN(const ListPage page, ListPage::Of(request));
   std::vector<v1::Pin> pins = call.listing().pins;
   std::erase_if(pins,
                 [&](const v1::Pin& pin) { return KeyOf(pin) <= page.after(); });

@@ -34,7 +34,7 @@ absl::StatusOr<std::vector<v1::Rollout>> LoadDescribed(
 
 absl::StatusOr<v1::ListRolloutsResponse> ListRollouts(
     const Call& call, const v1::ListRolloutsRequest& request) {
-  ASSIGN_OR_RETURN(const Page page, Page::Of(request));
+  ASSIGN_OR_RETURN(const ListPage page, ListPage::Of(request));
   ASSIGN_OR_RETURN(auto rollouts, call.backend.catalog().Read(
                                       LoadDescribed, call, request.channel()));
   std::erase_if(rollouts, [&](const v1::Rollout& rollout) {

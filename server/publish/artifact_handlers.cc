@@ -31,7 +31,7 @@ absl::StatusOr<v1::Artifact> GetArtifact(
 
 absl::StatusOr<v1::ListArtifactsResponse> ListArtifacts(
     const Call& call, const v1::ListArtifactsRequest& request) {
-  ASSIGN_OR_RETURN(const Page page, Page::Of(request));
+  ASSIGN_OR_RETURN(const ListPage page, ListPage::Of(request));
   std::vector<const policy::ListedArtifact*> found;
   for (const auto& [id, artifact] : call.listing().artifacts) {
     if (artifact.sequence < page.before() &&

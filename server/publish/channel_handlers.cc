@@ -49,7 +49,7 @@ absl::StatusOr<std::string> FindInScope(const Call& call, const Edit& edit,
 
 absl::StatusOr<v1::ListChannelsResponse> ListChannels(
     const Call& call, const v1::ListChannelsRequest& request) {
-  ASSIGN_OR_RETURN(const Page page, Page::Of(request));
+  ASSIGN_OR_RETURN(const ListPage page, ListPage::Of(request));
   std::vector<v1::Channel> channels;
   for (const auto& [name, listed] : call.listing().channels) {
     if (name > page.after()) channels.push_back(Describe(listed));

@@ -47,7 +47,7 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/icon.svg", Access::kPublic, Icon},
 });
 
-absl::StatusOr<Call> Admit(Site& site, const Route& route,
+absl::StatusOr<Call> Admit(Website& site, const Route& route,
                            const Request& request) {
   Credentials credentials = {BearerSecret(request.authorization), request.peer};
   if (!credentials.secret) {
@@ -86,7 +86,7 @@ Failure FailureOf(const absl::Status& status) {
   }
 }
 
-Response Refuse(Site& site, const Request& request, const v1::Token& caller,
+Response Refuse(Website& site, const Request& request, const v1::Token& caller,
                 const absl::Status& status) {
   const Failure failure = FailureOf(status);
   std::string message(status.message());
@@ -115,7 +115,7 @@ Response Refuse(Site& site, const Request& request, const v1::Token& caller,
 
 absl::Span<const Route> Routes() { return kRoutes; }
 
-Response Dispatch(Site& site, const Request& request) {
+Response Dispatch(Website& site, const Request& request) {
   const auto route = std::ranges::find_if(kRoutes, [&](const Route& one) {
     return one.method == request.method && one.path == request.path;
   });

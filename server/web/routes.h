@@ -19,7 +19,7 @@
 
 namespace gfxdepot::server::web {
 
-struct Site {
+struct Website {
   Backend& backend;
   const Sessions sessions;
   ZipCache zips;
@@ -27,7 +27,7 @@ struct Site {
 
 // One request by someone whom its route's rule has let in.
 struct Visit {
-  Site& site;
+  Website& site;
   const Call& call;
   const Request& request;
 };
@@ -77,7 +77,7 @@ struct Route {
 absl::Span<const Route> Routes();
 
 // Failures become pages for a browser, and plain text for others.
-Response Dispatch(Site& site, const Request& request);
+Response Dispatch(Website& site, const Request& request);
 
 }  // namespace gfxdepot::server::web
 

@@ -236,7 +236,7 @@ class Listener final : public WebServer {
     }
   }
 
-  Site site_;
+  Website site_;
   const TlsPems tls_;
   const absl::Duration arrival_time_;
   MHD_Daemon* daemon_ = nullptr;

@@ -1,7 +1,7 @@
 // Whole artifacts to and from a server: upload, import and export.
 
-#ifndef GFXDEPOT_CLIENT_PUBLISH_H_
-#define GFXDEPOT_CLIENT_PUBLISH_H_
+#ifndef GFXDEPOT_CLIENT_TRANSFER_H_
+#define GFXDEPOT_CLIENT_TRANSFER_H_
 
 #include <string>
 #include <vector>
@@ -47,4 +47,4 @@ absl::StatusOr<std::vector<artifact::SignedManifest>> ChooseForExport(
 
 }  // namespace gfxdepot::client
 
-#endif  // GFXDEPOT_CLIENT_PUBLISH_H_
+#endif  // GFXDEPOT_CLIENT_TRANSFER_H_

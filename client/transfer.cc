@@ -1,4 +1,4 @@
-#include "client/publish.h"
+#include "client/transfer.h"
 
 #include <algorithm>
 #include <memory>
