@@ -34,9 +34,7 @@ class S3Store : public Store {
   absl::Status Prepare() {
     absl::Status status = CheckStoredFormat();
     if (!absl::IsNotFound(status)) return status;
-    return client_
-        .Send({.method = Method::kPut, .key = FormatKey(), .body = kFormatText})
-        .status();
+    return PutText(kFormatName, kFormatText);
   }
 
   absl::Status Put(BlobKind kind, absl::Span<const Blob> blobs) override {
@@ -94,10 +92,7 @@ class S3Store : public Store {
   }
 
   absl::Status SetOwner(const std::string& id) override {
-    return client_
-        .Send(
-            {.method = Method::kPut, .key = prefix() + kOwnerName, .body = id})
-        .status();
+    return PutText(kOwnerName, id);
   }
 
   absl::Status Check() override {
@@ -112,11 +107,14 @@ class S3Store : public Store {
 
  private:
   const std::string& prefix() const { return client_.settings().prefix; }
-  std::string FormatKey() const { return prefix() + kFormatName; }
+
+  absl::Status PutText(const char* name, absl::string_view text) {
+    return client_.Send({Method::kPut, prefix() + name, {}, text}).status();
+  }
 
   absl::Status CheckStoredFormat() {
     ASSIGN_OR_RETURN(const std::string text,
-                     client_.Send({.key = FormatKey()}));
+                     client_.Send({.key = prefix() + kFormatName}));
     return CheckFormat(text, client_.settings().location);
   }
 

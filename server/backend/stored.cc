@@ -8,27 +8,24 @@
 
 namespace gfxdepot::server {
 
-absl::StatusOr<std::string> GetNeeded(store::Store& store, store::BlobKind kind,
+absl::StatusOr<std::string> GetNeeded(store::Store& store, BlobKind kind,
                                       const Digest& digest) {
   absl::StatusOr<std::string> frame = store.Get(kind, digest);
   if (!absl::IsNotFound(frame.status())) return frame;
   return WithReason(
       absl::DataLossError(absl::StrCat(
           "the server lacks the ",
-          kind == store::BlobKind::kPiece ? "piece " : "manifest ",
-          digest.hex(),
+          kind == BlobKind::kPiece ? "piece " : "manifest ", digest.hex(),
           "; `gfxdepot fsck` names the artifacts to upload again")),
       "MISSING_DATA");
 }
 
-absl::StatusOr<std::string> GetVerified(store::Store& store,
-                                        store::BlobKind kind,
+absl::StatusOr<std::string> GetVerified(store::Store& store, BlobKind kind,
                                         const Digest& digest) {
   thread_local std::string content;
   ASSIGN_OR_RETURN(std::string frame, GetNeeded(store, kind, digest));
-  const size_t limit = kind == store::BlobKind::kPiece
-                           ? kMaxPieceSize
-                           : artifact::kMaxManifestSize;
+  const size_t limit =
+      kind == BlobKind::kPiece ? kMaxPieceSize : artifact::kMaxManifestSize;
   RETURN_IF_ERROR(DecompressVerified(frame, digest, limit, content).status());
   return frame;
 }
@@ -37,7 +34,7 @@ absl::StatusOr<artifact::Manifest> LoadManifest(
     store::Store& store, const std::string& artifact_id) {
   ASSIGN_OR_RETURN(const Digest id, Digest::FromHex(artifact_id));
   ASSIGN_OR_RETURN(const std::string frame,
-                   GetNeeded(store, store::BlobKind::kManifest, id));
+                   GetNeeded(store, BlobKind::kManifest, id));
   std::string bytes;
   RETURN_IF_ERROR(
       DecompressVerified(frame, id, artifact::kMaxManifestSize, bytes)
@@ -62,7 +59,7 @@ std::vector<Digest> DigestsOf(const artifact::Manifest& manifest) {
 absl::Status StoredPieces::Fetch(absl::Span<const Digest> digests, Take take) {
   for (const Digest& digest : digests) {
     ASSIGN_OR_RETURN(std::string frame,
-                     GetNeeded(store_, store::BlobKind::kPiece, digest));
+                     GetNeeded(store_, BlobKind::kPiece, digest));
     RETURN_IF_ERROR(take(digest, std::move(frame)));
   }
   return absl::OkStatus();

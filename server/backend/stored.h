@@ -14,17 +14,18 @@
 
 namespace gfxdepot::server {
 
+using store::BlobKind;
+
 // Above zstd's worst case for a piece.
 inline constexpr size_t kMaxFrameSize = kMaxPieceSize + kMaxPieceSize / 64;
 
 // The frame of a piece or a manifest that something needs, so its absence is
 // kDataLoss.
-absl::StatusOr<std::string> GetNeeded(store::Store& store, store::BlobKind kind,
+absl::StatusOr<std::string> GetNeeded(store::Store& store, BlobKind kind,
                                       const Digest& digest);
 
 // The same, and kDataLoss unless its content has that digest.
-absl::StatusOr<std::string> GetVerified(store::Store& store,
-                                        store::BlobKind kind,
+absl::StatusOr<std::string> GetVerified(store::Store& store, BlobKind kind,
                                         const Digest& digest);
 
 // Verified. kDataLoss if it is missing or damaged.

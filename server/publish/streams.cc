@@ -34,7 +34,7 @@ absl::StatusOr<EncodedPiece> PiecesInFlight::Get(store::Store& store,
   v1::Piece& piece = *message.add_pieces();
   piece.set_digest(digest.bytes());
   ASSIGN_OR_RETURN(*piece.mutable_frame(),
-                   GetNeeded(store, store::BlobKind::kPiece, digest));
+                   GetNeeded(store, BlobKind::kPiece, digest));
   EncodedPiece encoded =
       std::make_shared<const std::string>(message.SerializeAsString());
 
@@ -73,9 +73,8 @@ absl::StatusOr<Stream<v1::GetManifestResponse>> GetManifest(
     const Call& call, const v1::GetManifestRequest& request) {
   ASSIGN_OR_RETURN(const Digest id, Digest::FromHex(request.artifact_id()));
   RETURN_IF_ERROR(policy::FindArtifact(call.listing(), id.hex()).status());
-  ASSIGN_OR_RETURN(
-      std::string frame,
-      GetNeeded(call.backend.store(), store::BlobKind::kManifest, id));
+  ASSIGN_OR_RETURN(std::string frame,
+                   GetNeeded(call.backend.store(), BlobKind::kManifest, id));
   call.backend.activity().sent_bytes += frame.size();
   return
       [signatures = call.listing().artifacts.at(id.hex()).record.signatures(),

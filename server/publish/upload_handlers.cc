@@ -62,13 +62,12 @@ absl::StatusOr<std::vector<Digest>> StoreManifest(
   digests.push_back(manifest.id());
   RETURN_IF_ERROR(Claim(call, request.upload_id(), digests));
   digests.pop_back();
-  ASSIGN_OR_RETURN(auto missing,
-                   store.Missing(store::BlobKind::kPiece, digests));
+  ASSIGN_OR_RETURN(auto missing, store.Missing(BlobKind::kPiece, digests));
   if (!missing.empty()) return missing;
   call.backend.activity().received_bytes += request.manifest_part().size();
   StoredPieces pieces(store);
   RETURN_IF_ERROR(artifact::CheckClaims(manifest, pieces));
-  RETURN_IF_ERROR(store.Put(store::BlobKind::kManifest,
+  RETURN_IF_ERROR(store.Put(BlobKind::kManifest,
                             {{manifest.id(), request.manifest_part()}}));
   return missing;
 }
@@ -127,8 +126,8 @@ absl::StatusOr<v1::FindMissingPiecesResponse> FindMissingPieces(
     const Call& call, const v1::FindMissingPiecesRequest& request) {
   ASSIGN_OR_RETURN(const auto digests, ParseDigests(request.digests()));
   RETURN_IF_ERROR(Claim(call, request.upload_id(), digests));
-  ASSIGN_OR_RETURN(const auto missing, call.backend.store().Missing(
-                                           store::BlobKind::kPiece, digests));
+  ASSIGN_OR_RETURN(const auto missing,
+                   call.backend.store().Missing(BlobKind::kPiece, digests));
   v1::FindMissingPiecesResponse response;
   for (const Digest& digest : missing) response.add_digests(digest.bytes());
   return response;
@@ -149,7 +148,7 @@ absl::StatusOr<v1::PutPiecesResponse> PutPieces(
     blobs.push_back({digest, piece.frame()});
     call.backend.activity().received_bytes += piece.frame().size();
   }
-  RETURN_IF_ERROR(call.backend.store().Put(store::BlobKind::kPiece, blobs));
+  RETURN_IF_ERROR(call.backend.store().Put(BlobKind::kPiece, blobs));
   return v1::PutPiecesResponse();
 }
 

@@ -123,11 +123,11 @@ class Copier {
       RETURN_IF_ERROR(RenewClaim());
       RETURN_IF_ERROR(pool.Submit(
           [this, batch = absl::MakeConstSpan(digests).subspan(at, kBatch)] {
-            return CopyBlobs(store::BlobKind::kPiece, batch);
+            return CopyBlobs(BlobKind::kPiece, batch);
           }));
     }
     RETURN_IF_ERROR(pool.Wait());
-    RETURN_IF_ERROR(CopyBlobs(store::BlobKind::kManifest, {manifest->id()}));
+    RETURN_IF_ERROR(CopyBlobs(BlobKind::kManifest, {manifest->id()}));
     const absl::MutexLock lock(&mutex_);
     bool whole = !unreadable_.contains(manifest->id());
     for (const artifact::Piece& piece : manifest->pieces()) {
@@ -136,8 +136,7 @@ class Copier {
     return whole;
   }
 
-  absl::Status CopyBlobs(store::BlobKind kind,
-                         absl::Span<const Digest> digests) {
+  absl::Status CopyBlobs(BlobKind kind, absl::Span<const Digest> digests) {
     store::Store& target = to_.store().Uncached();
     std::vector<std::string> frames;
     frames.reserve(digests.size());

@@ -59,8 +59,7 @@ class Sweep {
     // The bulk of the marking holds no lock.
     RETURN_IF_ERROR(backend_.catalog().Read(
         [this](db::Sql& sql) { return MarkNewNeeds(sql); }));
-    for (const auto kind :
-         {store::BlobKind::kManifest, store::BlobKind::kPiece}) {
+    for (const auto kind : {BlobKind::kManifest, BlobKind::kPiece}) {
       RETURN_IF_ERROR(
           backend_.store().List(kind, [&](const Digest& digest, uint64_t size) {
             if (!needed_.contains(digest)) batch_.emplace_back(digest, size);
@@ -92,7 +91,7 @@ class Sweep {
     return absl::OkStatus();
   }
 
-  absl::Status Flush(store::BlobKind kind) {
+  absl::Status Flush(BlobKind kind) {
     if (batch_.empty()) return absl::OkStatus();
     return backend_.catalog().Write([&](db::Sql& sql) -> absl::Status {
       RETURN_IF_ERROR(MarkNewNeeds(sql));
@@ -102,7 +101,7 @@ class Sweep {
         garbage.push_back(digest);
         response_.set_freed_bytes(response_.freed_bytes() + size);
       }
-      if (kind == store::BlobKind::kPiece) {
+      if (kind == BlobKind::kPiece) {
         response_.set_deleted_pieces(response_.deleted_pieces() +
                                      garbage.size());
       }

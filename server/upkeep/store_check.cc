@@ -39,15 +39,14 @@ class Checker {
  private:
   absl::Status CheckPiece(const Digest& digest) {
     absl::Status status =
-        GetVerified(store_.Uncached(), store::BlobKind::kPiece, digest)
-            .status();
+        GetVerified(store_.Uncached(), BlobKind::kPiece, digest).status();
     if (!IsUnreadable(status)) return status;
     {
       const absl::MutexLock lock(&mutex_);
       bad_.insert(digest);
     }
     // An upload sends only what is missing.
-    return store_.Delete(store::BlobKind::kPiece, {digest});
+    return store_.Delete(BlobKind::kPiece, {digest});
   }
 
   store::Store& store_;
