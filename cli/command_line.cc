@@ -16,9 +16,9 @@
 #include "base/release.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "os/file.h"
 #include "os/lookup.h"
 #include "os/machine.h"
-#include "os/saved_text.h"
 #include "proto/failure.pb.h"
 
 namespace gfxdepot::cli {

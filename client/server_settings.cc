@@ -12,7 +12,6 @@
 #include "client/local_server.h"
 #include "os/file.h"
 #include "os/lookup.h"
-#include "os/saved_text.h"
 
 namespace gfxdepot::client {
 namespace {

@@ -14,7 +14,7 @@
 #include "base/digest.h"
 #include "base/pause.h"
 #include "base/status.h"
-#include "os/variables.h"
+#include "os/this_process.h"
 #include "re2/re2.h"
 
 namespace gfxdepot::store {

@@ -11,7 +11,7 @@
 #include "cli/reading.h"
 #include "cli/words.h"
 #include "client/download.h"
-#include "client/publish.h"
+#include "client/transfer.h"
 #include "os/this_process.h"
 #include "proto/transfer.pb.h"
 

@@ -1,6 +1,6 @@
 #include <stop_token>
 
-#include "agent/round/daemon.h"
+#include "agent/round/session.h"
 #include "base/log.h"
 #include "base/status.h"
 #include "cli/command.h"

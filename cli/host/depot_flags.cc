@@ -2,10 +2,9 @@
 
 #include <utility>
 
-#include "artifact/ingest/piece_spool.h"
+#include "artifact/scratch.h"
 #include "cli/reading.h"
-#include "client/local_depot.h"
-#include "client/server_depot.h"
+#include "client/depot.h"
 #include "os/file.h"
 
 namespace gfxdepot::cli {

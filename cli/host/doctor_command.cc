@@ -2,8 +2,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "agent/fix/diagnose.h"
-#include "agent/fix/symptoms.h"
+#include "agent/fix/doctor.h"
 #include "base/status.h"
 #include "cli/command.h"
 #include "cli/host/gpu_flags.h"

@@ -15,8 +15,8 @@ absl::StatusOr<ExitCode> Env(Flags& flags, Output& output) {
                   "Commands for a shell, or an environment file",
                   {"sh", "fish", "systemd", "docker"});
   RETURN_IF_ERROR(flags.Parse());
-  ASSIGN_OR_RETURN(const agent::Variables ours, root.Variables());
-  const agent::Variables inherited = ChangedEnvironment({});
+  ASSIGN_OR_RETURN(const gfxdepot::Variables ours, root.Variables());
+  const gfxdepot::Variables inherited = ChangedEnvironment({});
   for (const std::string& line :
        agent::FormatVariables(ours, inherited, format)) {
     output.Line(line);

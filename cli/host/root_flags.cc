@@ -24,7 +24,7 @@ absl::StatusOr<agent::Root> RootFlags::ToChange() const {
   return Find(agent::OwnRoot());
 }
 
-absl::StatusOr<agent::Variables> RootFlags::Variables() const {
+absl::StatusOr<gfxdepot::Variables> RootFlags::Variables() const {
   const Path own = agent::OwnRoot();
   ASSIGN_OR_RETURN(const agent::Root root,
                    Find(Exists(own) ? own : agent::MachineRoot()));

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "agent/round/options.h"
+#include "agent/round/round.h"
 #include "cli/command.h"
 #include "cli/host/depot_flags.h"
 #include "cli/host/gpu_flags.h"

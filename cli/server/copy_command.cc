@@ -5,7 +5,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/server/installation_flags.h"
-#include "server/upkeep/copy.h"
+#include "server/upkeep/installation.h"
 
 namespace gfxdepot::cli {
 namespace {

@@ -16,7 +16,7 @@
 #include "absl/time/clock.h"
 #include "base/status.h"
 #include "client/link.h"
-#include "os/variables.h"
+#include "os/this_process.h"
 
 namespace gfxdepot::client {
 namespace {

@@ -13,7 +13,6 @@
 #include "base/status.h"
 #include "os/file.h"
 #include "os/lookup.h"
-#include "os/saved_text.h"
 #include "re2/re2.h"
 
 namespace gfxdepot::server {

@@ -3,7 +3,7 @@
 #include <future>
 
 #include "absl/strings/str_cat.h"
-#include "client/server_depot.h"
+#include "client/depot.h"
 #include "client/server_settings.h"
 #include "proto/admin.pb.h"
 #include "proto/failure.pb.h"

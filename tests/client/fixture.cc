@@ -4,8 +4,8 @@
 #include <random>
 
 #include "absl/strings/str_cat.h"
-#include "client/server_depot.h"
-#include "client/token_file.h"
+#include "client/depot.h"
+#include "client/server_settings.h"
 
 namespace gfxdepot::tests {
 

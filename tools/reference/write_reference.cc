@@ -15,8 +15,8 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/substitute.h"
 #include "base/release.h"
-#include "base/shell.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "os/file.h"
 
