@@ -1,7 +1,6 @@
 #include "artifact/scratch.h"
 
 #include <algorithm>
-#include <memory>
 #include <string>
 
 #include "absl/strings/str_cat.h"

@@ -14,7 +14,6 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "base/status.h"
-#include "os/file.h"
 
 namespace gfxdepot::artifact {
 namespace {

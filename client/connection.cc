@@ -2,7 +2,6 @@
 
 #include <google/protobuf/message.h>
 
-#include <algorithm>
 #include <map>
 
 #include "absl/strings/str_cat.h"

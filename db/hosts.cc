@@ -1,7 +1,6 @@
 #include "db/hosts.h"
 
 #include <algorithm>
-#include <set>
 
 #include "base/digest.h"
 #include "db/record.h"

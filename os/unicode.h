@@ -3,8 +3,6 @@
 #ifndef GFXDEPOT_OS_UNICODE_H_
 #define GFXDEPOT_OS_UNICODE_H_
 
-#include <string>
-
 #include "absl/strings/string_view.h"
 
 namespace gfxdepot {

@@ -13,6 +13,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
+#include "base/log.h"
 #include "base/status.h"
 #include "store/layout.h"
 #include "store/open.h"
@@ -29,6 +30,14 @@ absl::StatusOr<std::optional<FileInfo>> Examine(const Path& path) {
   if (absl::IsNotFound(info.status())) return std::nullopt;
   RETURN_IF_ERROR(info.status());
   return *info;
+}
+
+absl::StatusOr<std::string> ReadWhole(const Path& path) {
+  ASSIGN_OR_RETURN(const File file, File::Open(path, OpenMode::kRead));
+  ASSIGN_OR_RETURN(const uint64_t size, file.Size());
+  std::string frame(size, '\0');
+  RETURN_IF_ERROR(file.ReadAt(0, frame.data(), size));
+  return frame;
 }
 
 class FolderStore : public Store {
@@ -60,13 +69,12 @@ class FolderStore : public Store {
 
   absl::StatusOr<std::string> Get(BlobKind kind,
                                   const Digest& digest) override {
-    const auto file = File::Open(PathOf(kind, digest), OpenMode::kRead);
-    if (absl::IsNotFound(file.status())) return NoSuchBlob(kind, digest);
-    RETURN_IF_ERROR(file.status());
-    ASSIGN_OR_RETURN(const uint64_t size, file->Size());
-    std::string frame(size, '\0');
-    RETURN_IF_ERROR(file->ReadAt(0, frame.data(), size));
-    return frame;
+    absl::StatusOr<std::string> frame = ReadWhole(PathOf(kind, digest));
+    // To be out of descriptors says nothing about this blob.
+    if (frame.ok() || absl::IsResourceExhausted(frame.status())) return frame;
+    if (absl::IsNotFound(frame.status())) return NoSuchBlob(kind, digest);
+    LogWarning(frame.status().message());
+    return WithReason(frame.status(), "UNREADABLE_DATA");
   }
 
   absl::StatusOr<std::vector<Digest>> Missing(

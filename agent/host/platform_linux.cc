@@ -14,7 +14,6 @@
 #include "gpu/sysfs.h"
 #include "os/file.h"
 #include "os/machine.h"
-#include "os/this_process.h"
 
 namespace gfxdepot::agent {
 namespace {

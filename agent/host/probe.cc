@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "agent/host/checker.h"
 #include "agent/host/platform.h"
 #include "agent/host/steering.h"
 #include "base/digest.h"

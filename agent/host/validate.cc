@@ -7,7 +7,6 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "agent/host/checker.h"
 #include "agent/host/platform.h"
 #include "artifact/formats/scanners.h"
 #include "base/status.h"

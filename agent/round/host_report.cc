@@ -1,6 +1,5 @@
 #include "agent/round/host_report.h"
 
-#include <algorithm>
 #include <map>
 
 #include "absl/algorithm/container.h"

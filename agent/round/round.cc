@@ -8,10 +8,7 @@
 
 #include "agent/round/round.h"
 
-#include <map>
 #include <memory>
-#include <set>
-#include <string>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -19,7 +16,6 @@
 #include "agent/program/swap.h"
 #include "agent/root/environment.h"
 #include "agent/root/state.h"
-#include "agent/root/trees.h"
 #include "agent/round/proof.h"
 #include "agent/round/setbacks.h"
 #include "agent/round/upkeep.h"

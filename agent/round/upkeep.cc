@@ -6,7 +6,6 @@
 #include "absl/strings/str_cat.h"
 #include "agent/program/swap.h"
 #include "agent/root/environment.h"
-#include "agent/root/state.h"
 #include "agent/root/trees.h"
 #include "base/status.h"
 #include "base/text.h"

@@ -7,7 +7,6 @@
 #include "absl/strings/match.h"
 #include "artifact/formats/elf_layout.h"
 #include "artifact/formats/names.h"
-#include "artifact/formats/scanners.h"
 #include "base/message.h"
 #include "base/text.h"
 

@@ -10,7 +10,6 @@
 #include "artifact/formats/decompressor.h"
 #include "artifact/formats/scan.h"
 #include "artifact/ingest/summary/summarize.h"
-#include "artifact/manifest.h"
 #include "artifact/scratch.h"
 #include "base/message.h"
 #include "base/status.h"

@@ -6,7 +6,6 @@
 #include "absl/strings/str_cat.h"
 #include "artifact/formats/names.h"
 #include "artifact/formats/scan.h"
-#include "artifact/ingest/archive.h"
 #include "artifact/ingest/splitter.h"
 #include "artifact/limits.h"
 #include "artifact/manifest.h"

@@ -8,6 +8,7 @@
 #include <set>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "artifact/formats/names.h"
@@ -147,10 +148,16 @@ bool AddEntry(zip_t* zip, const CutEntry& entry, const Path& tree) {
 }
 
 absl::Status PackTree(const Cut& cut, const Path& tree, const Path& file) {
+  int code = 0;
   std::unique_ptr<zip_t, decltype(&zip_discard)> zip(
-      zip_open(file.string().c_str(), ZIP_CREATE | ZIP_EXCL, nullptr),
-      zip_discard);
-  if (zip == nullptr) return absl::InternalError("cannot create the zip");
+      zip_open(file.c_str(), ZIP_CREATE | ZIP_EXCL, &code), zip_discard);
+  if (zip == nullptr) {
+    zip_error_t error;
+    zip_error_init_with_code(&error, code);
+    const absl::Cleanup release = [&] { zip_error_fini(&error); };
+    return absl::InternalError(
+        absl::StrCat("cannot create the zip: ", zip_error_strerror(&error)));
+  }
   const auto add = [&](const CutEntry& entry) {
     return AddEntry(zip.get(), entry, tree);
   };

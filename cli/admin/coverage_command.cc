@@ -1,7 +1,5 @@
 // coverage and targets: what the fleet has, and what to build for it.
 
-#include <algorithm>
-
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"

@@ -1,6 +1,5 @@
 // host list, show and forget.
 
-#include <algorithm>
 #include <map>
 
 #include "absl/strings/ascii.h"

@@ -4,7 +4,6 @@
 
 #include "artifact/scratch.h"
 #include "cli/reading.h"
-#include "client/depot.h"
 #include "os/file.h"
 
 namespace gfxdepot::cli {

@@ -6,6 +6,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "base/status.h"
 #include "db/sql/sql.h"
 
@@ -137,7 +138,14 @@ absl::StatusOr<std::unique_ptr<Sql>> ConnectToSqlite(const std::string& path) {
       std::make_unique<SqliteSql>(Handle(handle, sqlite3_close), path);
   if (opened != SQLITE_OK) return connection->LastError();
   sqlite3_busy_timeout(handle, kLockWaitMilliseconds);
-  RETURN_IF_ERROR(connection->Run("PRAGMA journal_mode = WAL"));
+  // Of two that set up a new file at once, one fails without waiting.
+  const absl::Time deadline =
+      absl::Now() + absl::Milliseconds(kLockWaitMilliseconds);
+  absl::Status status;
+  do {
+    status = connection->Run("PRAGMA journal_mode = WAL");
+  } while (absl::IsUnavailable(status) && absl::Now() < deadline);
+  RETURN_IF_ERROR(status);
   // With less than FULL, a power cut can undo an acknowledged commit.
   RETURN_IF_ERROR(connection->Run("PRAGMA synchronous = FULL"));
   RETURN_IF_ERROR(connection->Run("PRAGMA foreign_keys = ON"));

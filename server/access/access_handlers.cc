@@ -4,7 +4,6 @@
 #include "artifact/manifest.h"
 #include "db/audit.h"
 #include "db/tokens.h"
-#include "os/file.h"
 #include "policy/phrases.h"
 #include "server/backend/request.h"
 

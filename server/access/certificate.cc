@@ -11,7 +11,6 @@
 #include "absl/strings/str_join.h"
 #include "base/digest.h"
 #include "base/status.h"
-#include "os/file.h"
 #include "os/lookup.h"
 #include "re2/re2.h"
 

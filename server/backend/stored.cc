@@ -44,7 +44,8 @@ absl::StatusOr<artifact::Manifest> LoadManifest(
 
 bool IsUnreadable(const absl::Status& status) {
   return absl::IsDataLoss(status) || absl::IsOutOfRange(status) ||
-         ReasonOf(status) == "NEWER_FORMAT";
+         ReasonOf(status) == "NEWER_FORMAT" ||
+         ReasonOf(status) == "UNREADABLE_DATA";
 }
 
 std::vector<Digest> DigestsOf(const artifact::Manifest& manifest) {

@@ -45,6 +45,8 @@ class Checker {
       const absl::MutexLock lock(&mutex_);
       bad_.insert(digest);
     }
+    // The disk may yet give it back.
+    if (ReasonOf(status) == "UNREADABLE_DATA") return absl::OkStatus();
     // An upload sends only what is missing.
     return store_.Delete(BlobKind::kPiece, {digest});
   }

@@ -39,6 +39,7 @@ unit_test(
     deps = [
         ":host_fixture",
         "//proto:coverage_report",
+        "//artifact",
         "//testing:ports",
         "//testing/packs",
         "//tests/harness",

@@ -178,7 +178,7 @@ class Damage : public ServerTest {
     for (const auto& entry : std::filesystem::recursive_directory_iterator(
              server().data() / "store/pieces")) {
       if (!entry.is_regular_file() || entry.file_size() < size) continue;
-      largest = entry;
+      largest = entry.path();
       size = entry.file_size();
     }
     return largest;

@@ -31,7 +31,7 @@ std::map<std::string, std::string> TreeOf(const Path& folder) {
     if (entry.is_symlink()) {
       about += " to " + fs::read_symlink(entry).string();
     } else if (entry.is_regular_file()) {
-      about += " " + Digest::Of(ReadFile(entry).value()).hex();
+      about += " " + Digest::Of(ReadFile(entry.path()).value()).hex();
     }
   }
   return tree;

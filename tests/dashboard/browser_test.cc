@@ -159,8 +159,9 @@ TEST_F(BrowserTest, OtherPeoplesTextStaysText) {
         std::string("/host?name=node"), std::string("/artifact?id=demo%3D1.0"),
         "/download?gpu=RX+6800" + UrlEncode(" " + text),
         "/?library=" + UrlEncode(text), std::string("/hosts")}) {
+    SCOPED_TRACE(target);
     Open(target);
-    EXPECT_THAT(browser_.Text("main"), HasSubstr(text)) << target;
+    EXPECT_THAT(browser_.Text("main"), HasSubstr(text));
     EXPECT_EQ(browser_.Evaluate("document.querySelector('#planted')"), "null");
     Inspect("text");
   }

@@ -205,7 +205,7 @@ TEST_F(Backup, RepairsItsOwnDamageAndRefusesTheSources) {
 
 TEST_F(Backup, AndFsckGoOnPastUnreadableArtifactsAndGcSparesThem) {
   std::map<std::string, std::string> ids;
-  for (const char* name : {"lost", "torn", "holed", "sound"}) {
+  for (const char* name : {"lost", "torn", "holed", "stuck", "sound"}) {
     ids[name] = OutputOf<v1::UploadReport>(
                     server_.Run({"upload", Build(name), "--json"}))
                     .artifact()
@@ -221,13 +221,19 @@ TEST_F(Backup, AndFsckGoOnPastUnreadableArtifactsAndGcSparesThem) {
   ASSERT_OK(RemoveFile(blob("manifests", ids["lost"])));
   ASSERT_OK(WriteFileDurably(blob("manifests", ids["torn"]), "torn"));
   ASSERT_OK(RemoveFile(filler("holed")));
+  // Not even root can open a link to itself.
+  const Path stuck = filler("stuck");
+  ASSERT_OK(RemoveFile(stuck));
+  ASSERT_OK(MakeLink(stuck.string(), stuck));
 
   const ProcessResult copied = BackUp();
-  EXPECT_THAT(
-      OutputOf<v1::CopyReport>(copied).hurt_artifact_ids(),
-      ::testing::UnorderedElementsAre(ids["lost"], ids["torn"], ids["holed"]));
+  EXPECT_THAT(OutputOf<v1::CopyReport>(copied).hurt_artifact_ids(),
+              ::testing::UnorderedElementsAre(ids["lost"], ids["torn"],
+                                              ids["holed"], ids["stuck"]));
   const ProcessResult checked = server_.Run({"fsck"});
-  EXPECT_THAT(checked, ExitsWith(7, "of 4 artifacts"));
+  EXPECT_THAT(checked, ExitsWith(7, "of 5 artifacts"));
+  EXPECT_THAT(copied.errors, ::testing::HasSubstr(stuck.string()));
+  EXPECT_TRUE(Exists(stuck));
   for (const auto& [name, id] : ids) {
     for (const ProcessResult& result : {copied, checked}) {
       EXPECT_EQ(::testing::Value(result, ExitsWith(7, ShortId(id))),
@@ -243,7 +249,7 @@ TEST_F(Backup, AndFsckGoOnPastUnreadableArtifactsAndGcSparesThem) {
   ASSERT_OK(WriteFileDurably(restored.admin_token_file(),
                              ReadFile(server_.admin_token_file()).value()));
   EXPECT_TRUE(ServesWhole(restored.environment(), "sound"));
-  for (const char* name : {"lost", "torn", "holed"}) {
+  for (const char* name : {"lost", "torn", "holed", "stuck"}) {
     EXPECT_THAT(restored.Run({"upload", Build(name)}), ExitsWith(0, "had it"));
   }
   EXPECT_THAT(restored.Run({"fsck"}), ExitsWith(0));
