@@ -79,6 +79,7 @@ library(
         "//artifact/ingest",
         "//artifact/output",
         "//os",
+        "//testing:matchers",
         "//testing/packs",
     ],
 )
