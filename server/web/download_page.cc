@@ -179,7 +179,9 @@ std::string FileNameOf(const v1::Choice& choice) {
 
 std::vector<std::string> ZipNotes(const v1::Resolution& resolution) {
   std::vector<std::string> notes = Variables(resolution);
-  for (auto& note : notes) note = "Set " + note + " for the program.";
+  for (auto& note : notes) {
+    note = absl::StrCat("Set ", note, " for the program.");
+  }
   return notes;
 }
 
