@@ -64,8 +64,6 @@ Relay::~Relay() {
   for (Pair& pair : pairs_) {
     pair.up.join();
     pair.down.join();
-    close(pair.client);
-    close(pair.server);
   }
 }
 
@@ -100,7 +98,7 @@ void Relay::EndHold(Fate fate, std::optional<uint64_t> next_hold) {
   hold_at_ = next_hold ? bytes_ + *next_hold : kNever;
   for (Pair& pair : pairs_) {
     if (fate != Fate::kFlowing && pair.fate != Fate::kCut) pair.fate = fate;
-    if (fate != Fate::kCut) continue;
+    if (fate != Fate::kCut || pair.pumps == 0) continue;
     shutdown(pair.client, SHUT_RDWR);
     shutdown(pair.server, SHUT_RDWR);
   }
@@ -146,6 +144,12 @@ void Relay::Pump(Pair& pair, int from, int to) {
   }
   shutdown(from, SHUT_RDWR);
   shutdown(to, SHUT_RDWR);
+  const std::lock_guard lock(mutex_);
+  if (--pair.pumps > 0) return;
+  // Only this resets the connection. Until then, a peer that has filled its
+  // window is left waiting to write.
+  close(from);
+  close(to);
 }
 
 }  // namespace gfxdepot::tests

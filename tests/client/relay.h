@@ -54,6 +54,8 @@ class Relay {
     int client;
     int server;
     Fate fate = Fate::kFlowing;
+    // The last to end closes both sockets.
+    int pumps = 2;
     std::thread up = {};
     std::thread down = {};
   };
