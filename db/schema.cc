@@ -67,6 +67,10 @@ CREATE TABLE claims (
   upload_id TEXT NOT NULL REFERENCES uploads ON DELETE CASCADE,
   digests BYTEA NOT NULL);
 CREATE INDEX claims_by_upload ON claims (upload_id);
+)sql",
+                                    R"sql(
+CREATE TABLE fences (name TEXT PRIMARY KEY, deleters BIGINT NOT NULL);
+CREATE TABLE ended_sessions (id TEXT PRIMARY KEY, expire_time BIGINT NOT NULL);
 )sql"};
 
 struct CopiedTable {
@@ -94,6 +98,7 @@ constexpr auto kCopiedTables = std::to_array<CopiedTable>({
     {"host_tags", "host, tag", 2},
     {"results", "host, sequence", 2},
     {"audit_events", "id"},
+    {"ended_sessions", "id"},
 });
 
 absl::Status Migrate(Sql& sql) {
