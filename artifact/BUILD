@@ -67,6 +67,7 @@ unit_test(
         "//os",
         "@system//:rapidcheck",
         "@system//:zip",
+        "@system//:zlib",
     ],
 )
 

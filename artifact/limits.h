@@ -35,6 +35,12 @@ inline constexpr uint64_t kMaxMessagePackSize = uint64_t{2} << 30;
 inline constexpr size_t kMaxMetadataSize = size_t{64} << 20;
 // The window of a zstd stream, or the dictionary of an xz stream.
 inline constexpr uint64_t kMaxDecoderMemory = uint64_t{256} << 20;
+// The dictionaries of one block of a 7z archive. 7-Zip offers up to 1,536 MiB.
+inline constexpr uint64_t kMaxSevenZipMemory = uint64_t{2} << 30;
+// The dictionary of a RAR 5 archive. It is libarchive that enforces it.
+inline constexpr uint64_t kMaxRarDictionary = uint64_t{64} << 20;
+// Layers of compression around a tar, each with a decoder of its own.
+inline constexpr int kMaxCompressionLayers = 4;
 // Distinct targets in an artifact.
 inline constexpr size_t kMaxTargets = 256;
 inline constexpr size_t kMaxLibraries = 2000;

@@ -3,6 +3,7 @@
 
 #include <elf.h>
 #include <sys/resource.h>
+#include <zlib.h>
 
 #include <cstdlib>
 #include <cstring>
@@ -13,6 +14,7 @@
 #include "absl/strings/str_format.h"
 #include "artifact/formats/message_pack.h"
 #include "artifact/formats/scanners.h"
+#include "artifact/formats/seven_zip.h"
 #include "artifact/test_base.h"
 #include "base/compression.h"
 #include "base/message.h"
@@ -142,6 +144,63 @@ TEST_F(LimitsTest, DecoderMemory) {
   ExpectArchiveOver(
       "268435456 bytes",
       std::string("\x28\xB5\x2F\xFD\0\xA8", 6) + std::string(100, 'x'));
+}
+
+TEST_F(LimitsTest, DecoderMemoryUnderAnyLayers) {
+  // Bare LZMA with a dictionary of 1 GiB.
+  const std::string lzma = std::string("]\0\0\0\x40", 5) +
+                           std::string(8, '\xFF') + std::string(99, 0);
+  std::string rpm("\xED\xAB\xEE\xDB\3");
+  rpm.resize(96);
+  rpm += Repeat(std::string("\x8E\xAD\xE8\1") + std::string(12, 0), 2);
+  const char* const refusal = "268435456 bytes; extract it";
+  ExpectArchiveOver(refusal, lzma);
+  ExpectArchiveOver(refusal, rpm + lzma);
+  ExpectArchiveOver(refusal, Compress(lzma + fixtures::RandomBytes(99, "")));
+  std::string nested = fixtures::RandomBytes(99, "");
+  for (int i = 0; i < 5; ++i) nested = Compress(nested);
+  ExpectArchiveOver("4 layers", nested);
+}
+
+TEST_F(LimitsTest, SevenZipMemory) {
+  // One block of that coder, which unpacks one byte to one.
+  const auto archive = [](char kind, const std::string& coder) {
+    const std::string header =
+        absl::StrCat(kind == 1 ? "\1\4" : "\x17",
+                     std::string("\6\0\1\x09\1\0\7\x0B\1\0\1", 11), coder,
+                     std::string("\x0C\1\0\0\0", 5));
+    return absl::StrCat("7z\xBC\xAF\x27\x1C", std::string(6, 0),
+                        BytesOf(uint64_t{64}), BytesOf(uint64_t{header.size()}),
+                        std::string(4 + 64, 0), header);
+  };
+  const std::string three_gib = BytesOf(uint32_t{3} << 30);
+  for (const std::string& coder :
+       {std::string("\x21\x21\1\x28"), "\x23\3\1\1\5]" + three_gib,
+        "\x23\3\4\1\5\6" + three_gib}) {
+    ExpectArchiveOver("2048 MiB; extract it", archive(1, coder));
+    ExpectArchiveOver("2048 MiB; extract it", archive(0x17, coder));
+  }
+  // 1,536 MiB, the most that 7-Zip offers.
+  const std::string largest = archive(1, "\x21\x21\1\x25");
+  MemoryBytes bytes(largest);
+  EXPECT_OK(CheckSevenZipMemory(bytes));
+}
+
+TEST_F(LimitsTest, RarDictionary) {
+  const auto block = [](const std::string& fields) {
+    const std::string sized = static_cast<char>(fields.size()) + fields;
+    return BytesOf(static_cast<uint32_t>(
+               crc32(0, reinterpret_cast<const Bytef*>(sized.data()),
+                     sized.size()))) +
+           sized;
+  };
+  // RAR 5: the main header, and a file "a" with a dictionary of 1 GiB.
+  ExpectArchiveOver(
+      "64 MiB; extract it",
+      absl::StrCat(std::string("Rar!\x1A\7\1\0", 8),
+                   block(std::string("\1\0\0", 3)),
+                   block(std::string("\2\2\x40\0\x40\x20\x80\x6B\0\1a", 11)),
+                   std::string(64, 'x')));
 }
 
 TEST_F(LimitsTest, MessagePackNesting) {

@@ -1,6 +1,7 @@
 #include "artifact/paths.h"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -103,8 +104,8 @@ absl::Status CheckEntry(const v1::FileEntry& entry, const FileIndex& index) {
 }
 
 // Windows ignores letter case, and dots and spaces at the end of a name.
-std::u32string WindowsName(absl::string_view path) {
-  return UpperCase(path.substr(0, path.find_last_not_of(". ") + 1));
+std::u32string WindowsName(absl::string_view name) {
+  return UpperCase(name.substr(0, name.find_last_not_of(". ") + 1));
 }
 
 }  // namespace
@@ -151,10 +152,14 @@ absl::Status CheckEntries(const Files& files) {
 }
 
 absl::Status CheckDistinctOnWindows(const Files& files) {
-  absl::flat_hash_map<std::u32string, const v1::FileEntry*> seen;
+  // Folders are entries too, so it is enough that each one's names differ.
+  absl::flat_hash_map<std::pair<absl::string_view, std::u32string>,
+                      const v1::FileEntry*>
+      seen;
   for (const v1::FileEntry& entry : files) {
-    const auto [first, is_new] =
-        seen.emplace(WindowsName(entry.path()), &entry);
+    const auto [first, is_new] = seen.emplace(
+        std::pair(FolderOf(entry.path()), WindowsName(NameOf(entry.path()))),
+        &entry);
     if (!is_new) {
       return UnsafePath(
           entry.path(),

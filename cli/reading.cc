@@ -9,6 +9,14 @@
 
 namespace gfxdepot::cli {
 
+void AddScreenFlags(Flags& flags, artifact::ScreenOptions& options) {
+  flags.Add("--allow-secret", &options.allowed,
+            "This file or folder within it is meant to be published, although "
+            "it holds a private key, a token or version control; may be "
+            "repeated",
+            "MEMBER");
+}
+
 void AddIngestFlags(Flags& flags, artifact::IngestOptions& options) {
   flags.Add("--name", &options.name,
             "Its name; the default is that of the library in it", "NAME");
@@ -19,6 +27,15 @@ void AddIngestFlags(Flags& flags, artifact::IngestOptions& options) {
             "VERSION");
   flags.Add("--expect-targets", &options.expect_targets,
             "Fail unless every library has these targets", "LIST");
+  AddScreenFlags(flags, options.screen);
+}
+
+void NoteOmissions(const v1::ArtifactSummary& summary) {
+  if (std::ranges::any_of(summary.problems(), artifact::IsOmission)) {
+    Output::Note(
+        "If what was left out is meant to be published, name it with "
+        "--allow-secret.");
+  }
 }
 
 std::vector<std::string> ProblemLines(const v1::ArtifactSummary& summary) {

@@ -12,11 +12,17 @@
 
 namespace gfxdepot::cli {
 
-// Adds --name, --version, --rocm and --expect-targets, bound to `options`.
+// Adds --allow-secret.
+void AddScreenFlags(Flags& flags, artifact::ScreenOptions& options);
+
+// Adds that, --name, --version, --rocm and --expect-targets.
 void AddIngestFlags(Flags& flags, artifact::IngestOptions& options);
 
 // All but the first fatal one, which is left to be the command's error.
 std::vector<std::string> ProblemLines(const v1::ArtifactSummary& summary);
+
+// If anything was left out, a note on how to keep it.
+void NoteOmissions(const v1::ArtifactSummary& summary);
 
 absl::StatusOr<artifact::Ingested> IngestWithMeter(
     const std::string& activity, const Path& path,

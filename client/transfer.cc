@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "base/version.h"
 #include "client/download.h"
 #include "policy/phrases.h"
 
@@ -38,6 +39,37 @@ absl::StatusOr<v1::UploadReport> Commit(Connection& connection,
     report.set_uploaded_bytes(uploader->uploaded_bytes());
   }
   return report;
+}
+
+// Whether some host could take either.
+bool AreRivals(const v1::ArtifactSummary& one,
+               const v1::ArtifactSummary& other) {
+  return one.os() == other.os() && one.cpu() == other.cpu() &&
+         one.needs().hip_major() == other.needs().hip_major() &&
+         one.needs().rocm_version() == other.needs().rocm_version() &&
+         std::ranges::any_of(one.targets(), [&](const v1::TargetCode& code) {
+           return std::ranges::count(other.targets(), code.id(),
+                                     &v1::TargetCode::id) > 0;
+         });
+}
+
+// As UploadReport.outranked_by. The upload stands even if this cannot be asked.
+std::string OutrankedBy(Connection& connection, const std::string& channel,
+                        const v1::ArtifactSummary& build) {
+  v1::ListArtifactsRequest request;
+  request.set_name(build.name());
+  request.set_channel(channel);
+  const auto list =
+      connection.List<v1::ListArtifactsResponse>(request).value_or(
+          v1::ListArtifactsResponse());
+  std::string highest = build.version();
+  for (const v1::Artifact& other : list.artifacts()) {
+    if (AreRivals(build, other.summary()) &&
+        Version(other.summary().version()) > Version(highest)) {
+      highest = other.summary().version();
+    }
+  }
+  return highest == build.version() ? "" : highest;
 }
 
 absl::StatusOr<std::vector<std::string>> FindIds(
@@ -83,18 +115,26 @@ absl::StatusOr<v1::UploadReport> UploadArchive(
   for (const artifact::SigningKey& key : keys) {
     artifact.signatures.push_back(key.Sign(artifact.manifest.id()));
   }
-  return Commit(connection, destination, uploader.get(), artifact,
-                [&] { return read(*uploader).status(); });
+  ASSIGN_OR_RETURN(v1::UploadReport report,
+                   Commit(connection, destination, uploader.get(), artifact,
+                          [&] { return read(*uploader).status(); }));
+  *report.mutable_artifact() = ingested.summary;
+  report.set_outranked_by(
+      OutrankedBy(connection, destination.channel, ingested.summary));
+  return report;
 }
 
 absl::StatusOr<artifact::ExportFile> OpenForImport(
-    const Path& path, absl::Span<const artifact::PublicKey> trusted) {
+    const Path& path, absl::Span<const artifact::PublicKey> trusted,
+    const artifact::Screen& screen) {
   ASSIGN_OR_RETURN(auto file, artifact::ExportFile::Open(path));
-  if (trusted.empty()) return file;
   for (const auto& [manifest, signatures] : file.artifacts()) {
-    RETURN_IF_ERROR(
-        Annotate(artifact::CheckTrusted(manifest.id(), signatures, trusted),
-                 policy::BuildLabel(manifest.summary())));
+    const std::string label = policy::BuildLabel(manifest.summary());
+    if (!trusted.empty()) {
+      RETURN_IF_ERROR(Annotate(
+          artifact::CheckTrusted(manifest.id(), signatures, trusted), label));
+    }
+    RETURN_IF_ERROR(Annotate(screen.Check(manifest, file), label));
   }
   return file;
 }

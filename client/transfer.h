@@ -28,9 +28,11 @@ absl::StatusOr<v1::UploadReport> UploadArchive(
     Connection& connection, const Destination& destination, ArchiveReader read,
     absl::Span<const artifact::SigningKey> keys);
 
-// With any `trusted` keys, fails unless one of them signed each artifact.
+// Fails unless each artifact passes `screen` and, with any `trusted` keys, one
+// of them signed it.
 absl::StatusOr<artifact::ExportFile> OpenForImport(
-    const Path& path, absl::Span<const artifact::PublicKey> trusted);
+    const Path& path, absl::Span<const artifact::PublicKey> trusted,
+    const artifact::Screen& screen);
 
 // Sends the manifest's bytes as they are, so it keeps its id and signatures.
 absl::StatusOr<v1::UploadReport> ImportArtifact(

@@ -10,6 +10,7 @@
 #include <new>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
 #include "artifact/limits.h"
@@ -85,6 +86,9 @@ class Zstd final : public Decompressor::Codec {
     in.remove_prefix(from.pos);
     out.remove_prefix(to.pos);
     if (ZSTD_isError(result) == 0) return result == 0;
+    if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation) {
+      return NoMemoryToDecompress();
+    }
     return ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge
                ? NeedsTooMuchMemory()
                : Damaged(ZSTD_getErrorName(result));
@@ -97,12 +101,14 @@ class Zstd final : public Decompressor::Codec {
 // libarchive's own xz filter uses one core, and xz is most of an upload's work.
 class Xz final : public Decompressor::Codec {
  public:
-  Xz() {
+  explicit Xz(bool is_bare_lzma) {
     lzma_mt options{};
     options.threads = CoreCount();
     options.memlimit_threading = uint64_t{120} << 20;
     options.memlimit_stop = kMaxDecoderMemory;
-    if (lzma_stream_decoder_mt(&stream_, &options) != LZMA_OK) {
+    if ((is_bare_lzma
+             ? lzma_alone_decoder(&stream_, kMaxDecoderMemory)
+             : lzma_stream_decoder_mt(&stream_, &options)) != LZMA_OK) {
       throw std::bad_alloc();
     }
   }
@@ -121,6 +127,7 @@ class Xz final : public Decompressor::Codec {
     out.remove_prefix(out.size() - stream_.avail_out);
     if (result == LZMA_OK || result == LZMA_BUF_ERROR) return false;
     if (result == LZMA_STREAM_END) return true;
+    if (result == LZMA_MEM_ERROR) return NoMemoryToDecompress();
     return result == LZMA_MEMLIMIT_ERROR ? NeedsTooMuchMemory() : Damaged("xz");
   }
 
@@ -131,10 +138,40 @@ class Xz final : public Decompressor::Codec {
 std::unique_ptr<Decompressor::Codec> NewCodec(Decompressor::Method method) {
   if (method == Decompressor::Method::kZlib) return std::make_unique<Zlib>();
   if (method == Decompressor::Method::kZstd) return std::make_unique<Zstd>();
-  return std::make_unique<Xz>();
+  return std::make_unique<Xz>(method == Decompressor::Method::kLzma);
 }
 
 }  // namespace
+
+absl::Status NoMemoryToDecompress() {
+  return WithReason(
+      absl::ResourceExhaustedError(
+          "this process was refused the memory to decompress the archive; "
+          "raise its limit, or extract the archive elsewhere and give the "
+          "folder"),
+      "OUT_OF_MEMORY");
+}
+
+ReadSome Prepend(std::string start, ReadSome rest) {
+  return [start = std::move(start), rest = std::move(rest), done = size_t{0}](
+             char* out, size_t room) mutable -> absl::StatusOr<size_t> {
+    if (done == start.size()) return rest(out, room);
+    const size_t given = start.copy(out, room, done);
+    done += given;
+    return given;
+  };
+}
+
+std::optional<Decompressor::Method> Decompressor::MethodOf(
+    absl::string_view start) {
+  if (absl::StartsWith(start, "\x1F\x8B")) return Method::kZlib;
+  if (absl::StartsWith(start, "\3757zXZ")) return Method::kXz;
+  if (absl::StartsWith(start, "\x28\xB5\x2F\xFD")) return Method::kZstd;
+  // It has no mark either, but these are the settings of every writer.
+  const bool is_lzma = start.size() > 5 && start[0] == ']' && start[1] == 0 &&
+                       LeadingZeros(start.substr(1, 4)) < 4;
+  return is_lzma ? std::optional(Method::kLzma) : std::nullopt;
+}
 
 Decompressor::Decompressor(Method method, ReadSome input, Streams streams)
     : method_(method),

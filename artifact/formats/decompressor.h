@@ -4,26 +4,37 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <string>
 
 #include "absl/status/statusor.h"
 #include "artifact/formats/bytes.h"
 
 namespace gfxdepot::artifact {
 
+// For a decoder that is within its limit, but was refused its memory.
+absl::Status NoMemoryToDecompress();
+
+// A stream whose start was read to learn its method, whole again.
+ReadSome Prepend(std::string start, ReadSome rest);
+
 // Expands a stream as it is read, and checks its checksum at the end.
 class Decompressor {
  public:
   // kZlib takes gzip too. kXz uses several cores if the stream has blocks.
-  enum class Method { kZlib, kZstd, kXz };
+  enum class Method { kZlib, kZstd, kXz, kLzma };
   // Whether more compressed streams may follow the first, as in a .gz file.
   enum class Streams { kOne, kMany };
   class Codec;
+
+  // Of a file that starts so. Bare zlib has no mark, and is not known.
+  static std::optional<Method> MethodOf(absl::string_view start);
 
   Decompressor(Method method, ReadSome input, Streams streams = Streams::kOne);
   ~Decompressor();
 
   // As ReadSome. kDataLoss for damaged or truncated input, kOutOfRange if it
-  // needs more than kMaxDecoderMemory.
+  // needs more than kMaxDecoderMemory, kResourceExhausted if that is not there.
   absl::StatusOr<size_t> Read(char* out, size_t size);
 
   // Read, as a function that must not outlive this object.

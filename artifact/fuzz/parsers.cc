@@ -7,6 +7,8 @@
 #include "artifact/cut.h"
 #include "artifact/formats/scan.h"
 #include "artifact/formats/scanners.h"
+#include "artifact/formats/secrets.h"
+#include "artifact/formats/seven_zip.h"
 #include "artifact/ingest/summary/summarize.h"
 #include "artifact/manifest.h"
 #include "artifact/paths.h"
@@ -110,6 +112,17 @@ bool ParseTensile(absl::string_view input) {
   return Scan("TensileLibrary_lazy_gfx1100.dat", input);
 }
 
+bool ParseSevenZip(absl::string_view input) {
+  MemoryBytes bytes(input);
+  return CheckSevenZipMemory(bytes).ok();
+}
+
+bool HoldsSecret(absl::string_view input) {
+  MemoryBytes bytes(input);
+  const Secrets found = FindSecrets("file", bytes.Stream()).value();
+  return found.private_key || found.token;
+}
+
 bool ParseManifest(absl::string_view input) {
   const absl::StatusOr<Manifest> manifest = Manifest::Parse(std::string(input));
   if (manifest.ok()) {
@@ -143,6 +156,8 @@ const std::map<std::string, Parser>& Parsers() {
       {"bundle", [](Input in) { return ScanIf(StartsAsBundle(in), in); }},
       {"kpack",
        [](Input in) { return ScanIf(absl::StartsWith(in, "KPAK"), in); }},
+      {"7z", ParseSevenZip},
+      {"secrets", HoldsSecret},
       {"tensile", ParseTensile},
       {"manifest", ParseManifest},
       {"report", ParseReport}};

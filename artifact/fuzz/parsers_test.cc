@@ -9,7 +9,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "artifact/ingest/ingest.h"
+#include "artifact/signature.h"
 #include "testing/matchers.h"
+#include "testing/packs/archive_writer.h"
 #include "testing/packs/library_writer.h"
 #include "testing/packs/tensile_writer.h"
 
@@ -28,6 +30,13 @@ std::string ManifestOf(const fixtures::Library& library) {
       fixtures::BuildKpack("libb.so", 1, {"gfx1100"}, true).value()));
   DiscardingSink nowhere;
   return Ingest(folder.path(), {}, nowhere).value().manifest.value().bytes();
+}
+
+std::string SevenZip() {
+  const TempFolder folder = TempFolder::Create().value();
+  EXPECT_OK(fixtures::WriteArchive(folder.path() / "a.7z",
+                                   {{"a", "one"}, {"b", "two"}}));
+  return ReadFile(folder.path() / "a.7z").value();
 }
 
 std::map<std::string, Inputs> Seeds() {
@@ -51,6 +60,8 @@ std::map<std::string, Inputs> Seeds() {
       {"kpack",
        {fixtures::BuildKpack("liba.so", 1, both, false).value(),
         fixtures::BuildKpack("liba.so", 2, both, true).value()}},
+      {"7z", {SevenZip()}},
+      {"secrets", {SigningKey::Generate().Pem(), "gfxd_" + RandomHex(32)}},
       {"tensile", {index, fixtures::Deflate(index)}},
       {"manifest", {ManifestOf({.targets = both, .tensile_pack = true})}},
       {"report",

@@ -37,7 +37,7 @@ absl::StatusOr<Member> Examine(const Path& path, std::string name) {
 
 // Lists everything first, so that a limit is met before any file is read.
 absl::Status ReadFolder(const Path& root, const Progress& progress,
-                        VisitMember visit) {
+                        SkipFolder skips, VisitMember visit) {
   std::vector<Member> members;
   uint64_t total = 0;
   for (std::vector<std::string> pending = {""}; !pending.empty();) {
@@ -48,7 +48,7 @@ absl::Status ReadFolder(const Path& root, const Progress& progress,
       ASSIGN_OR_RETURN(Member member,
                        Examine(root / prefix / name, prefix + name));
       if (member.kind == MemberKind::kFolder &&
-          member.name.size() <= kMaxPathSize) {
+          member.name.size() <= kMaxPathSize && !skips(member.name)) {
         pending.push_back(member.name + "/");
       }
       total += member.size;
@@ -189,7 +189,7 @@ absl::Status CheckTotals(uint64_t members, uint64_t unpacked, uint64_t packed) {
 
 absl::StatusOr<std::string> ReadMembers(const Path& path,
                                         const Progress& progress,
-                                        VisitMember visit) {
+                                        SkipFolder skips, VisitMember visit) {
   ASSIGN_OR_RETURN(const FileInfo info, ExamineTarget(path, "open"));
   if (info.type == FileType::kRegular) {
     return ReadArchive(path, info, progress, visit);
@@ -198,7 +198,7 @@ absl::StatusOr<std::string> ReadMembers(const Path& path,
     return absl::InvalidArgumentError(absl::StrCat(
         path.string(), " is a pipe or a device; give a file or a folder"));
   }
-  RETURN_IF_ERROR(ReadFolder(path, progress, visit));
+  RETURN_IF_ERROR(ReadFolder(path, progress, skips, visit));
   return "";
 }
 

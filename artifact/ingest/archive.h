@@ -34,15 +34,17 @@ struct Member {
 };
 
 using VisitMember = absl::FunctionRef<absl::Status(const Member&)>;
+using SkipFolder = absl::FunctionRef<bool(const std::string& name)>;
 
 // Visits the members in order, on this thread, and passes on `visit`'s failure.
 // The format is known by content. kDataLoss, with a reason and the cause in
 // words, for a file that is no readable archive; kOutOfRange past a limit on
 // the number of members or their size. Returns what a package calls its own
-// version, which is empty for other archives.
+// version, which is empty for other archives. Of a folder on disk that `skips`
+// holds for, the content is not listed.
 absl::StatusOr<std::string> ReadMembers(const Path& path,
                                         const Progress& progress,
-                                        VisitMember visit);
+                                        SkipFolder skips, VisitMember visit);
 
 // The readers behind ReadMembers, and what they share.
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "artifact/formats/names.h"
 #include "artifact/formats/scan.h"
 #include "artifact/ingest/splitter.h"
@@ -18,6 +19,7 @@ namespace {
 constexpr size_t kLargestInMemory = size_t{8} << 20;
 constexpr size_t kWindowSize = 2 * kSplitLookahead;
 constexpr size_t kSpoolBlock = size_t{256} << 10;
+constexpr int kMaxLinkHops = 16;
 
 // An archive made on Windows has no modes, or lets everyone write.
 uint32_t UsableMode(uint32_t mode, bool is_folder) {
@@ -92,8 +94,9 @@ absl::Status AddPieces(
 
 }  // namespace
 
-Collector::Collector(PieceSink& sink)
+Collector::Collector(PieceSink& sink, const Screen& screen)
     : sink_(sink),
+      screen_(screen),
       piece_workers_(WorkerCount(), 2 * WorkerCount()),
       file_workers_(std::min(WorkerCount(), 6), 3) {}
 
@@ -122,7 +125,24 @@ absl::StatusOr<v1::FileEntry*> Collector::NewEntry(const std::string& path,
   return add(path, kind);
 }
 
+absl::Status Collector::LeaveOutVersionControl(const Member& member,
+                                               const std::string& folder) {
+  left_out_.emplace(folder, Omission::kVersionControl);
+  if (member.kind == MemberKind::kFile && !member.link_target.empty()) {
+    hard_links_[CleanPath(member.link_target).value_or("")] = folder;
+  }
+  // An archive need not list the folder above it, which stays.
+  const std::string above(FolderOf(folder));
+  return above.empty() ? absl::OkStatus()
+                       : NewEntry(above, v1::FileEntry::FOLDER).status();
+}
+
 absl::Status Collector::Add(const Member& member) {
+  if (const std::string folder = screen_.VersionControlOf(
+          member.name, member.kind == MemberKind::kFolder);
+      !folder.empty()) {
+    return LeaveOutVersionControl(member, folder);
+  }
   ASSIGN_OR_RETURN(const std::string path, CleanPath(member.name));
   if (member.kind == MemberKind::kSpecial) {
     return UnsafePath(path, "is a device file, a pipe or a socket");
@@ -177,9 +197,19 @@ absl::Status Collector::AddFile(const Member& member, v1::FileEntry& entry) {
   });
 }
 
+absl::StatusOr<bool> Collector::Admit(Bytes& content, const std::string& path) {
+  ASSIGN_OR_RETURN(const auto secret, screen_.Search(path, content.Stream()));
+  if (!secret) return true;
+  const absl::MutexLock lock(&mutex_);
+  secrets_.emplace(path, *secret);
+  return screen_.Allows(path);
+}
+
 absl::Status Collector::ProcessSmall(absl::string_view content,
                                      v1::FileEntry& entry) {
   MemoryBytes bytes(content);
+  ASSIGN_OR_RETURN(const bool admitted, Admit(bytes, entry.path()));
+  if (!admitted) return absl::OkStatus();
   RETURN_IF_ERROR(AddFacts(bytes, entry));
   return AddPieces(
       entry,
@@ -194,6 +224,8 @@ absl::Status Collector::ProcessSmall(absl::string_view content,
 absl::Status Collector::ProcessLarge(const std::shared_ptr<const File>& file,
                                      v1::FileEntry& entry) {
   FileBytes bytes(*file, entry.size());
+  ASSIGN_OR_RETURN(const bool admitted, Admit(bytes, entry.path()));
+  if (!admitted) return absl::OkStatus();
   RETURN_IF_ERROR(AddFacts(bytes, entry));
   const auto window = std::make_unique_for_overwrite<char[]>(kWindowSize);
   uint64_t start = 0;
@@ -234,13 +266,80 @@ absl::Status Collector::sink_status() {
   return sink_status_;
 }
 
+bool Collector::IsLeftOut(absl::string_view path) const {
+  for (; !path.empty(); path = FolderOf(path)) {
+    if (left_out_.contains(path)) return true;
+  }
+  return false;
+}
+
+// Moves `path`, which holds no link, along `target`.
+bool Collector::LeadsToOmission(absl::string_view target, std::string& path,
+                                int& hops) const {
+  if (++hops > kMaxLinkHops) return false;
+  for (const absl::string_view part :
+       absl::StrSplit(target, '/', absl::SkipEmpty())) {
+    if (part == ".") continue;
+    if (part == "..") {
+      path.resize(FolderOf(path).size());
+      continue;
+    }
+    std::string next = JoinPath(path, part);
+    if (left_out_.contains(next)) return true;
+    const auto entry = entries_.find(next);
+    if (entry == entries_.end()) return false;
+    if (entry->second->kind() != v1::FileEntry::LINK) {
+      path = std::move(next);
+    } else if (LeadsToOmission(entry->second->link_target(), path, hops)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+void Collector::RemoveOmissions() {
+  if (left_out_.empty()) return;
+  for (const auto& [path, entry] : entries_) {
+    std::string place(FolderOf(path));
+    int hops = 0;
+    if (entry->kind() == v1::FileEntry::LINK &&
+        LeadsToOmission(entry->link_target(), place, hops)) {
+      left_out_.emplace(path, Omission::kLink);
+    }
+  }
+  for (const auto& [path, why] : left_out_) entries_.erase(path);
+}
+
+std::vector<v1::Problem> Collector::Omissions() const {
+  std::vector<v1::Problem> problems;
+  problems.reserve(left_out_.size());
+  for (const auto& [path, why] : left_out_) {
+    problems.push_back(OmissionProblem(path, why));
+  }
+  return problems;
+}
+
 absl::Status Collector::FillHardLinks() {
+  const absl::MutexLock lock(&mutex_);
+  for (const auto& [path, secret] : secrets_) {
+    if (!screen_.Allows(path)) left_out_.emplace(path, secret);
+  }
   // Copies could otherwise multiply a large file's records without bound.
   size_t copied = 0;
   const absl::btree_map<std::string, std::string> sorted(hard_links_.begin(),
                                                          hard_links_.end());
   for (auto [path, source] : sorted) {
     if (hard_links_.contains(source)) source = hard_links_[source];
+    if (IsLeftOut(path)) continue;
+    const auto secret = secrets_.find(source);
+    if (secret != secrets_.end() && !screen_.Allows(path)) {
+      left_out_.emplace(path, secret->second);
+      continue;
+    }
+    if (IsLeftOut(source)) {
+      left_out_.emplace(path, Omission::kLink);
+      continue;
+    }
     const auto from = entries_.find(source);
     const auto to = entries_.find(path);
     if (from == entries_.end() || to == entries_.end() ||
@@ -266,6 +365,7 @@ absl::StatusOr<Files> Collector::Finish() {
   RETURN_IF_ERROR(file_workers_.Wait());
   RETURN_IF_ERROR(piece_workers_.Wait());
   RETURN_IF_ERROR(FillHardLinks());
+  RemoveOmissions();
   Files files;
   for (auto& [path, entry] : entries_) files.AddAllocated(entry.release());
   entries_.clear();

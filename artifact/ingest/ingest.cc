@@ -142,12 +142,17 @@ absl::Status CheckExpected(const std::set<gpu::Target>& expected,
 
 // Fills in `data`. Whatever it has found stays there after a failure.
 absl::Status Examine(const Path& path, const IngestOptions& options,
-                     Collector& collector, v1::ManifestData& data) {
+                     const Screen& screen, Collector& collector,
+                     v1::ManifestData& data) {
   ASSIGN_OR_RETURN(const auto expected, CheckOptions(options));
   ASSIGN_OR_RETURN(
       const std::string package_version,
-      ReadMembers(path, options.progress,
-                  [&](const Member& member) { return collector.Add(member); }));
+      ReadMembers(
+          path, options.progress,
+          [&](const std::string& folder) {
+            return !screen.VersionControlOf(folder, /*is_folder=*/true).empty();
+          },
+          [&](const Member& member) { return collector.Add(member); }));
   ASSIGN_OR_RETURN(*data.mutable_files(), collector.Finish());
   if (data.files().empty()) {
     return WithReason(absl::DataLossError("it is empty: it holds no files"),
@@ -165,17 +170,21 @@ absl::Status Examine(const Path& path, const IngestOptions& options,
 
 absl::StatusOr<Ingested> Ingest(const Path& path, const IngestOptions& options,
                                 PieceSink& sink) {
-  Collector collector(sink);
+  ASSIGN_OR_RETURN(const Screen screen, Screen::Create(options.screen));
+  Collector collector(sink, screen);
   v1::ManifestData data;
-  absl::Status status = Examine(path, options, collector, data);
+  absl::Status status = Examine(path, options, screen, collector, data);
   RETURN_IF_ERROR(collector.sink_status());
   Ingested result{data.summary(), std::nullopt};
   if (status.ok() && CheckNoFatalProblem(result.summary).ok()) {
     std::string bytes = StableBytes(data);
     data = {};
     absl::StatusOr<Manifest> manifest = Manifest::Parse(std::move(bytes));
-    if (manifest.ok()) return Ingested{manifest->summary(), *manifest};
+    if (manifest.ok()) result = {manifest->summary(), *manifest};
     status = manifest.status();
+  }
+  for (v1::Problem& omission : collector.Omissions()) {
+    *result.summary.add_problems() = std::move(omission);
   }
   if (status.ok()) return result;
   if (!absl::IsDataLoss(status) && !absl::IsOutOfRange(status)) return status;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "artifact/ingest/screen.h"
 #include "artifact/manifest.h"
 #include "artifact/pieces.h"
 #include "os/file.h"
@@ -23,12 +24,14 @@ struct IngestOptions {
   std::string rocm_version = {};
   // Targets that every library must have. Each may be a list with "," or ";".
   std::vector<std::string> expect_targets = {};
+  ScreenOptions screen = {};
   // Counts bytes of the archive as it is on disk.
   Progress progress = {};
 };
 
 struct Ingested {
-  // What was found, with every problem. It has an id if there is a manifest.
+  // What was found, with every problem. It has an id if there is a manifest,
+  // whose own summary does not name what was left out.
   v1::ArtifactSummary summary;
   // Absent if a problem is fatal.
   std::optional<Manifest> manifest;

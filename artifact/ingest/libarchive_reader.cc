@@ -6,12 +6,16 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <system_error>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "artifact/formats/decompressor.h"
+#include "artifact/formats/seven_zip.h"
 #include "artifact/ingest/archive.h"
+#include "artifact/limits.h"
 #include "base/status.h"
 #include "os/unicode.h"
 
@@ -22,6 +26,15 @@ constexpr size_t kBlockSize = size_t{256} << 10;
 constexpr int kTarBlock = 512;
 // What may follow the end of a tar inside its compressed stream.
 constexpr uint64_t kMaxTrailerSize = uint64_t{1} << 30;
+
+// For a decoder's limit.
+absl::Status WithNextStep(const absl::Status& over_limit) {
+  constexpr absl::string_view kStep = "; extract it and give the folder";
+  if (absl::EndsWith(over_limit.message(), kStep)) return over_limit;
+  return WithReason(
+      absl::OutOfRangeError(absl::StrCat(over_limit.message(), kStep)),
+      ReasonOf(over_limit));
+}
 
 // One pass over one archive.
 class ArchivePass {
@@ -122,6 +135,14 @@ class ArchivePass {
         absl::StrContains(lower, "encrypt")) {
       return EncryptedArchive();
     }
+    if (absl::StrContains(lower, "declared dictionary size")) {
+      return WithNextStep(OverLimit("the memory to decompress it",
+                                    kMaxRarDictionary >> 20, "MiB"));
+    }
+    if (std::errc{archive_errno(handle_)} == std::errc::not_enough_memory ||
+        absl::StrContains(lower, "allocate memory")) {
+      return NoMemoryToDecompress();
+    }
     // Solid RAR 4, and codecs that libarchive lacks.
     return absl::StrContains(lower, "support") ? UnsupportedArchive(cause)
                                                : DamagedArchive(cause);
@@ -136,36 +157,100 @@ class ArchivePass {
   Advance advance_;
 };
 
-std::optional<Decompressor::Method> CompressionOf(absl::string_view start) {
-  if (absl::StartsWith(start, "\x1F\x8B")) return Decompressor::Method::kZlib;
-  if (absl::StartsWith(start,
-                       "\xFD"
-                       "7zXZ")) {
-    return Decompressor::Method::kXz;
-  }
-  if (absl::StartsWith(start, "\x28\xB5\x2F\xFD")) {
-    return Decompressor::Method::kZstd;
-  }
-  return std::nullopt;
-}
-
-// Gives a decompressor's complaint the words and the reason of an archive's.
+// Gives a decoder's complaint the words and the reason of an archive's.
 absl::Status AsArchiveError(const absl::Status& status) {
+  if (absl::IsOutOfRange(status)) return WithNextStep(status);
+  if (absl::IsUnimplemented(status)) {
+    return absl::StrContains(status.message(), "encrypt")
+               ? EncryptedArchive()
+               : UnsupportedArchive(status.message());
+  }
   return absl::IsDataLoss(status) && ReasonOf(status) == "DATA_LOSS"
              ? DamagedArchive(status.message())
              : status;
 }
 
-absl::Status ReadExpandedTar(ReadSome input, bool is_known, VisitMember visit) {
-  ArchivePass reader;
-  for (const auto support :
-       {archive_read_support_format_tar, archive_read_support_format_cpio,
-        archive_read_support_filter_rpm, archive_read_support_filter_gzip,
-        archive_read_support_filter_bzip2, archive_read_support_filter_xz,
-        archive_read_support_filter_lzma, archive_read_support_filter_zstd}) {
-    support(reader.handle());
+absl::StatusOr<std::string> ReadStart(const ReadSome& input, size_t size) {
+  std::string start(size, '\0');
+  ASSIGN_OR_RETURN(size, ReadFully(input, start.data(), size));
+  start.resize(size);
+  return start;
+}
+
+absl::Status SkipRpmPart(const ReadSome& input, uint64_t size) {
+  while (size > 0) {
+    ASSIGN_OR_RETURN(const std::string part,
+                     ReadStart(input, std::min<uint64_t>(size, kBlockSize)));
+    if (part.empty()) return DamagedArchive("the rpm ends in its header");
+    size -= part.size();
   }
-  RETURN_IF_ERROR(reader.Open(std::move(input), is_known));
+  return absl::OkStatus();
+}
+
+// Before its payload an rpm has a lead, a padded signature and a header. The
+// last two start with the number of their entries and the size of their data.
+absl::Status SkipRpmHeaders(const ReadSome& input) {
+  constexpr size_t kLeadSize = 96;
+  constexpr size_t kEntrySize = 16;
+  RETURN_IF_ERROR(SkipRpmPart(input, kLeadSize));
+  for (const uint64_t padding : {8, 1}) {
+    ASSIGN_OR_RETURN(const std::string start, ReadStart(input, kEntrySize));
+    if (start.size() < kEntrySize || !absl::StartsWith(start, "\x8E\xAD\xE8")) {
+      return DamagedArchive("the rpm's header is malformed");
+    }
+    const auto number_at = [&](size_t offset) {
+      uint64_t number = 0;
+      for (const uint8_t byte : start.substr(offset, 4)) {
+        number = number << 8 | byte;
+      }
+      return number;
+    };
+    const uint64_t size = number_at(8) * kEntrySize + number_at(12);
+    RETURN_IF_ERROR(
+        SkipRpmPart(input, (size + padding - 1) / padding * padding));
+  }
+  return absl::OkStatus();
+}
+
+// Takes off one layer after another, down to a tar or a cpio archive.
+// libarchive undoes bzip2 alone, which needs 4 MB at most. Its other filters
+// have no limit on memory, check no gzip checksum, and stop before those of xz
+// and zstd.
+absl::Status ReadLayers(const ReadSome& input, int layers, bool is_known,
+                        VisitMember visit) {
+  static const RE2& bzip2 = *new RE2("^BZh[1-9]1AY&SY", RE2::Latin1);
+  if (layers > kMaxCompressionLayers) {
+    return WithNextStep(
+        OverLimit("its compression", kMaxCompressionLayers, "layers"));
+  }
+  ASSIGN_OR_RETURN(const std::string start, ReadStart(input, 16));
+  const ReadSome whole = Prepend(start, input);
+  if (absl::StartsWith(start, "\xED\xAB\xEE\xDB")) {
+    RETURN_IF_ERROR(SkipRpmHeaders(whole));
+    return ReadLayers(whole, layers + 1, /*is_known=*/true, visit);
+  }
+  if (const auto method = Decompressor::MethodOf(start)) {
+    Decompressor expander(*method, whole, Decompressor::Streams::kMany);
+    RETURN_IF_ERROR(ReadLayers(
+        [&](char* out, size_t room) -> absl::StatusOr<size_t> {
+          const absl::StatusOr<size_t> got = expander.Read(out, room);
+          return got.ok() ? got : AsArchiveError(got.status());
+        },
+        layers + 1, is_known, visit));
+    return AsArchiveError(expander.Drain(kMaxTrailerSize));
+  }
+  ArchivePass reader;
+  if (RE2::PartialMatch(start, bzip2)) {
+    archive_read_support_filter_bzip2(reader.handle());
+    archive_read_support_format_raw(reader.handle());
+    RETURN_IF_ERROR(reader.Open(whole, /*is_known=*/true));
+    return reader.VisitAll([&](const Member& expanded) {
+      return ReadLayers(expanded.read, layers + 1, /*is_known=*/true, visit);
+    });
+  }
+  archive_read_support_format_tar(reader.handle());
+  archive_read_support_format_cpio(reader.handle());
+  RETURN_IF_ERROR(reader.Open(whole, is_known));
   return reader.VisitAll(visit);
 }
 
@@ -185,42 +270,23 @@ absl::Status ReadPackageVersion(const Member& member, std::string& version) {
 
 absl::Status ReadSeekable(const File& file, const Advance& advance,
                           VisitMember visit) {
+  ASSIGN_OR_RETURN(const uint64_t size, file.Size());
+  FileBytes bytes(file, size);
+  ASSIGN_OR_RETURN(const std::string start, bytes.ReadUpTo(0, 2));
   ArchivePass reader;
-  archive_read_support_format_7zip(reader.handle());
-  archive_read_support_format_rar(reader.handle());
-  archive_read_support_format_rar5(reader.handle());
+  if (start == "7z") {
+    RETURN_IF_ERROR(AsArchiveError(CheckSevenZipMemory(bytes)));
+    archive_read_support_format_7zip(reader.handle());
+  } else {
+    archive_read_support_format_rar(reader.handle());
+    archive_read_support_format_rar5(reader.handle());
+  }
   RETURN_IF_ERROR(reader.Open(file, advance));
   return reader.VisitAll(visit);
 }
 
-// The common compressions are undone here: libarchive checks no gzip checksum,
-// and stops reading before the checksums of the others.
 absl::Status ReadTar(const ReadSome& input, VisitMember visit) {
-  std::string start(8, '\0');
-  ASSIGN_OR_RETURN(const size_t size,
-                   ReadFully(input, start.data(), start.size()));
-  start.resize(size);
-  const std::optional<Decompressor::Method> method = CompressionOf(start);
-  const ReadSome whole = [&](char* out, size_t room) -> absl::StatusOr<size_t> {
-    if (start.empty()) return input(out, room);
-    const size_t given = start.copy(out, room);
-    start.erase(0, given);
-    return given;
-  };
-  if (!method) {
-    const bool is_bzip2_or_rpm = absl::StartsWith(start, "BZh") ||
-                                 absl::StartsWith(start, "\xED\xAB\xEE\xDB");
-    return ReadExpandedTar(whole, is_bzip2_or_rpm, visit);
-  }
-
-  Decompressor expander(*method, whole, Decompressor::Streams::kMany);
-  RETURN_IF_ERROR(ReadExpandedTar(
-      [&](char* out, size_t room) -> absl::StatusOr<size_t> {
-        const absl::StatusOr<size_t> got = expander.Read(out, room);
-        return got.ok() ? got : AsArchiveError(got.status());
-      },
-      /*is_known=*/false, visit));
-  return AsArchiveError(expander.Drain(kMaxTrailerSize));
+  return ReadLayers(input, /*layers=*/0, /*is_known=*/false, visit);
 }
 
 absl::StatusOr<std::string> ReadDeb(const ReadSome& input, VisitMember visit) {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "absl/strings/match.h"
+#include "artifact/formats/decompressor.h"
 #include "artifact/ingest/archive.h"
 #include "artifact/limits.h"
 #include "base/status.h"
@@ -21,6 +22,8 @@ absl::Status ZipError(zip_error_t* error) {
     case ZIP_ER_COMPNOTSUPP:
     case ZIP_ER_MULTIDISK:
       return UnsupportedArchive(zip_error_strerror(error));
+    case ZIP_ER_MEMORY:
+      return NoMemoryToDecompress();
     case ZIP_ER_NOZIP:
       return DamagedArchive("the zip's list of files is missing from its end");
     default:
@@ -96,6 +99,12 @@ absl::Status ReadZip(const Path& path, uint64_t size, const Advance& advance,
       return ZipError(zip_get_error(zip.get()));
     }
     if (info.encryption_method != ZIP_EM_NONE) return EncryptedArchive();
+    // Some builds of libzip have other methods, with no limit on their memory.
+    if (info.comp_method != ZIP_CM_STORE &&
+        info.comp_method != ZIP_CM_DEFLATE &&
+        info.comp_method != ZIP_CM_BZIP2) {
+      return UnsupportedArchive("its compression is not Deflate or bzip2");
+    }
     unpacked += std::min(info.size, kMaxUnpackedSize + 1);
     RETURN_IF_ERROR(CheckTotals(count, unpacked, size));
   }

@@ -11,6 +11,7 @@ package_library(
     alwayslink = True,  # Commands register themselves.
     deps = [
         "//artifact",
+        "//artifact/ingest",
         "//artifact/output",
         "//base",
         "//cli",

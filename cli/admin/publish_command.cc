@@ -3,12 +3,14 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "artifact/output/export_file.h"
 #include "artifact/signature.h"
 #include "base/text.h"
 #include "cli/admin/admin_call.h"
 #include "cli/progress.h"
 #include "cli/reading.h"
+#include "cli/server_flags.h"
 #include "cli/words.h"
 #include "client/download.h"
 #include "client/transfer.h"
@@ -59,12 +61,19 @@ absl::StatusOr<artifact::Ingested> Read(const std::string& path,
                                         Output& output) {
   auto ingested =
       ReadArchive(dry_run ? "Reading" : "Uploading", path, options, sink);
+  if (ingested.ok()) NoteOmissions(ingested->summary);
   if (ingested.ok() && !ingested->manifest) {
     v1::UploadReport refused;
     *refused.mutable_artifact() = ingested->summary;
     output.Answer(refused);
   }
   return ingested;
+}
+
+// What lies between its BEGIN and END lines.
+std::string BodyOf(const artifact::SigningKey& key) {
+  const std::vector<std::string> lines = absl::StrSplit(key.Pem(), '\n');
+  return lines[1];
 }
 
 absl::StatusOr<ExitCode> Upload(Flags& flags, Output& output) {
@@ -76,11 +85,16 @@ absl::StatusOr<ExitCode> Upload(Flags& flags, Output& output) {
   flags.Add("--sign-key", &key_files,
             "Sign it with this Ed25519 key; may be repeated", "PEM");
   PublishFlags publish(flags);
-  ASSIGN_OR_RETURN(const auto server, Connect(flags));
+  ServerFlags server_flags(flags);
+  RETURN_IF_ERROR(flags.Parse());
+  ASSIGN_OR_RETURN(const auto connecting, server_flags.Options());
+  client::Connection server(connecting);
+  options.screen.own_secrets = {connecting.token};
   TuneHeapForLargeBuffers();
   std::vector<artifact::SigningKey> keys;
   for (const std::string& file : key_files) {
     ASSIGN_OR_RETURN(auto key, artifact::LoadSigningKey(file));
+    options.screen.own_secrets.push_back(BodyOf(key));
     keys.push_back(std::move(key));
   }
   const client::Destination where = publish.Where();
@@ -93,9 +107,16 @@ absl::StatusOr<ExitCode> Upload(Flags& flags, Output& output) {
     return artifact::Ingest(path, options, sink);
   };
   ASSIGN_OR_RETURN(const v1::UploadReport report,
-                   client::UploadArchive(*server, where, read, keys));
+                   client::UploadArchive(server, where, read, keys));
   output.Answer(report);
   RETURN_IF_ERROR(publish.Print(report, output));
+  if (!report.outranked_by().empty()) {
+    Output::Note(absl::StrCat(
+        "warning: version ", report.artifact().version(), " sorts below ",
+        report.outranked_by(), ", which ", where.channel,
+        " holds already, so hosts that both fit will not take it; upload it "
+        "with a higher --version, or withdraw or pin one"));
+  }
   return ExitCode::kDone;
 }
 
@@ -115,10 +136,13 @@ absl::StatusOr<ExitCode> Import(Flags& flags, Output& output) {
             "Import nothing unless one of these keys signed each "
             "artifact",
             "PEM");
+  artifact::ScreenOptions screening;
+  AddScreenFlags(flags, screening);
   PublishFlags publish(flags);
   ASSIGN_OR_RETURN(const auto server, Connect(flags));
   ASSIGN_OR_RETURN(const auto keys, artifact::LoadPublicKeys(key_files));
-  ASSIGN_OR_RETURN(auto file, client::OpenForImport(path, keys));
+  ASSIGN_OR_RETURN(const auto screen, artifact::Screen::Create(screening));
+  ASSIGN_OR_RETURN(auto file, client::OpenForImport(path, keys, screen));
   v1::ImportReport report;
   absl::Status refused;
   for (const artifact::SignedManifest& artifact : file.artifacts()) {

@@ -104,6 +104,7 @@ absl::StatusOr<ExitCode> Inspect(Flags& flags, Output& output) {
   const std::vector<std::string> problems = ProblemLines(summary);
   if (!problems.empty()) output.Line();
   for (const std::string& line : problems) output.Line(line);
+  NoteOmissions(summary);
   RETURN_IF_ERROR(Annotate(artifact::CheckNoFatalProblem(summary), path));
   return ExitCode::kDone;
 }
