@@ -29,8 +29,17 @@ using Kind = CutEntry::Kind;
 
 constexpr uint64_t kBlockSize = 4096;
 
+// Programs of every user load a tree. What the owner may read, enter or run,
+// all may; a manifest keeps the archive's own modes, which are part of its id.
+uint32_t SharedMode(uint32_t mode) {
+  const uint32_t owner = mode & 0500;
+  return mode | owner >> 3 | owner >> 6;
+}
+
 CutEntry WholeEntry(const v1::FileEntry& file) {
-  CutEntry entry{.path = file.path(), .mode = file.mode(), .size = file.size()};
+  CutEntry entry{.path = file.path(),
+                 .mode = SharedMode(file.mode()),
+                 .size = file.size()};
   if (file.kind() == v1::FileEntry::FOLDER) entry.kind = Kind::kFolder;
   if (file.kind() == v1::FileEntry::LINK) {
     entry.kind = Kind::kLink;

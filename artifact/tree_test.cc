@@ -1,4 +1,6 @@
 
+#include <sys/stat.h>
+
 #include "absl/strings/str_cat.h"
 #include "artifact/test_base.h"
 #include "base/compression.h"
@@ -56,6 +58,26 @@ class TreeTest : public ArtifactTest {
   const Path tree_ = At("tree");
   Cut cut_;
 };
+
+TEST_F(TreeTest, IsOpenToAllWhateverTheArchiveAndTheUmask) {
+  fs::permissions(upload_ / "lib", fs::perms(0700));
+  fs::permissions(upload_ / "lib/libdemo.so.1.0", fs::perms(0700));
+  fs::permissions(upload_ / "share/filler", fs::perms(0600));
+  cut_ = Cut::For(Publish(), {"gfx1030"});
+  const mode_t before = umask(077);
+  EXPECT_OK(Write());
+  umask(before);
+  for (const char* path : {"", "lib", "lib/libdemo.so.1.0"}) {
+    EXPECT_EQ(ExamineEntry(tree_ / path)->mode, 0755) << path;
+  }
+  EXPECT_EQ(ExamineEntry(tree_ / "share/filler")->mode, 0644);
+  EXPECT_THAT(DamageFound(), IsEmpty());
+
+  fs::permissions(tree_ / "lib", fs::perms(0700));
+  EXPECT_THAT(DamageFound(), ElementsAre("lib has another mode"));
+  EXPECT_OK(Write({.exclusive = true}));
+  EXPECT_THAT(DamageFound(), IsEmpty());
+}
 
 TEST_F(TreeTest, ASecondWriteFetchesNothing) {
   uint64_t left = 1;

@@ -39,6 +39,7 @@ package_library(
         "//artifact/output",
         "//base",
         "//client/grpc",  # The transport.
+        "//gpu",
         "//os",
         "//policy",
         "//proto:artifacts",

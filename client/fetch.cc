@@ -5,14 +5,19 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "artifact/ingest/ingest.h"
+#include "artifact/output/other_cuts.h"
 #include "base/status.h"
 #include "base/version.h"
+#include "os/identity.h"
 #include "policy/phrases.h"
 #include "policy/resolve.h"
 
 namespace gfxdepot::client {
 namespace {
+
+constexpr absl::string_view kPartialSuffix = ".gfxdepot-partial";
 
 std::optional<v1::Resolution> Newest(const policy::Shortlist& shortlist,
                                      const std::string& name,
@@ -39,15 +44,74 @@ std::optional<v1::Resolution> Newest(const policy::Shortlist& shortlist,
 // that it was written from.
 absl::StatusOr<artifact::LocalTree> Survey(const Path& folder) {
   artifact::DiscardingSink nowhere;
-  ASSIGN_OR_RETURN(const auto ingested, artifact::Ingest(folder, {}, nowhere));
+  ASSIGN_OR_RETURN(
+      const auto ingested,
+      artifact::Ingest(folder, {.screen = {.allowed = {"."}}}, nowhere));
   RETURN_IF_ERROR(artifact::CheckNoFatalProblem(ingested.summary));
   return artifact::LocalTree{artifact::Cut::Whole(*ingested.manifest), folder};
+}
+
+Path WithoutEndingSlash(const Path& path) {
+  return path.has_filename() ? path : path.parent_path();
+}
+
+// An archive may lie in the folder, as long as the cut has no file there.
+absl::Status CheckSparesSource(const artifact::Cut& cut,
+                               const FetchOutput& to) {
+  if (to.source.empty()) return absl::OkStatus();
+  const auto is_source = [&](const artifact::CutEntry& entry) {
+    return IsSameFile(to.path / entry.path, to.source);
+  };
+  const std::string partial =
+      absl::StrCat(WithoutEndingSlash(to.path).string(), kPartialSuffix);
+  const bool overlap =
+      LiesWithin(to.path, to.source) || LiesWithin(to.source, partial) ||
+      (IsFolder(to.source) ? LiesWithin(to.source, to.path)
+                           : std::ranges::any_of(cut.entries, is_source));
+  if (!overlap) return absl::OkStatus();
+  return WithReason(
+      absl::FailedPreconditionError(absl::StrCat(
+          "the output ", to.path.string(), " overlaps the source ",
+          to.source.string(), ", which is never changed; write elsewhere")),
+      "OUTPUT_IS_SOURCE");
+}
+
+absl::Status CheckSparesOtherCuts(const artifact::Manifest& manifest,
+                                  const artifact::Cut& cut, const Order& order,
+                                  const v1::Choice& choice,
+                                  const Path& folder) {
+  if (!IsFolder(folder)) return absl::OkStatus();
+  artifact::CutPurpose purpose = {
+      .devices = {}, .code = {}, .whole = order.whole};
+  const auto add = [](const std::string& name, gpu::ProcessorSet& to) {
+    const absl::StatusOr<gpu::Target> target = gpu::Target::Parse(name);
+    if (target.ok()) to.insert(target->processor());
+  };
+  for (const v1::DeviceFit& device : choice.devices()) {
+    if (device.fit() != v1::FIT_NONE) add(device.processor(), purpose.devices);
+  }
+  for (const std::string& name : choice.cut_processors()) {
+    add(name, purpose.code);
+  }
+  for (const v1::TargetCode& code : manifest.summary().targets()) {
+    if (order.whole) add(code.id(), purpose.code);
+  }
+  ASSIGN_OR_RETURN(const gpu::ProcessorSet broken,
+                   ProcessorsBrokenBy(manifest, cut, purpose, folder));
+  if (broken.empty()) return absl::OkStatus();
+  return WithReason(
+      absl::FailedPreconditionError(absl::StrCat(
+          folder.string(), " holds code for ",
+          absl::StrJoin(broken, ", ", absl::StreamFormatter()),
+          ", which this fetch would break; give a --device for each GPU that "
+          "it should serve, or write to a new folder")),
+      "HOLDS_OTHER_CUT");
 }
 
 absl::StatusOr<artifact::TreeStats> WriteFolder(const artifact::Cut& cut,
                                                 artifact::PieceSource& source,
                                                 const FetchOutput& to) {
-  const Path folder = to.path.has_filename() ? to.path : to.path.parent_path();
+  const Path folder = WithoutEndingSlash(to.path);
   const bool is_new = !Exists(folder);
   artifact::TreeOptions options = {.exclusive = is_new,
                                    .progress = to.progress};
@@ -60,7 +124,7 @@ absl::StatusOr<artifact::TreeStats> WriteFolder(const artifact::Cut& cut,
   }
 
   const std::string place =
-      folder.string() + (is_new ? ".gfxdepot-partial" : "");
+      absl::StrCat(folder.string(), is_new ? kPartialSuffix : "");
   RETURN_IF_ERROR(MakeFolders(place));
   ASSIGN_OR_RETURN(const File lock, File::Open(place, OpenMode::kLockFolder));
   if (absl::IsAborted(lock.TryLock())) {
@@ -125,6 +189,9 @@ absl::StatusOr<v1::FetchReport> Fetch(VettedOffer& offer, const Order& order,
   const artifact::Cut cut = order.whole
                                 ? artifact::Cut::Whole(manifest)
                                 : artifact::Cut::For(manifest, processors);
+  RETURN_IF_ERROR(CheckSparesSource(cut, destination));
+  RETURN_IF_ERROR(
+      CheckSparesOtherCuts(manifest, cut, order, *choice, destination.path));
   ASSIGN_OR_RETURN(
       const artifact::TreeStats stats,
       destination.zip

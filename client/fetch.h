@@ -41,7 +41,8 @@ absl::StatusOr<v1::Resolution> Choose(const VettedOffer& offer,
 struct FetchOutput {
   // A zip, or a new folder, appears whole or not at all. Until then the folder
   // has another name, under which a later call goes on with it. In one that
-  // exists, other files stay.
+  // exists, other files stay. kFailedPrecondition, with nothing written, if
+  // that would cost the source or the code of another processor.
   Path path;
   // Nothing for a folder.
   std::optional<artifact::ZipLayout> zip = {};
@@ -50,6 +51,8 @@ struct FetchOutput {
   std::vector<std::string> old_folders = {};
   artifact::Progress progress = {};
   std::function<void(absl::string_view)> warn = [](absl::string_view) {};
+  // The archive or the folder that the build is read from, if it is.
+  Path source = {};
 };
 
 // Vets and writes the build of one of Choose's choices. kDataLoss with the

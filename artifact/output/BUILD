@@ -19,8 +19,11 @@ package_library(
         "//artifact",
         "//artifact/formats",
         "//base",
+        "//base:release",
+        "//gpu",
         "//os",
         "//proto:summary",
         "@system//:zip",
+        "@system//:zlib",
     ],
 )

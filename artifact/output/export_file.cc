@@ -3,6 +3,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "artifact/formats/bytes.h"
+#include "artifact/output/replace.h"
 #include "artifact/scratch.h"
 #include "artifact/signature.h"
 #include "base/compression.h"
@@ -84,6 +85,7 @@ Digest ListDigest(absl::Span<const SignedManifest> artifacts) {
 absl::StatusOr<uint64_t> WriteExportFile(
     absl::Span<const SignedManifest> artifacts, PieceSource& source,
     const Path& file, const Progress& progress) {
+  RETURN_IF_ERROR(CheckReplaceable(file, {kMagic}, "an export file"));
   absl::flat_hash_set<Digest> missing;
   std::vector<std::vector<Digest>> wanted;
   uint64_t total = 0;

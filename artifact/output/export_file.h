@@ -20,7 +20,8 @@
 namespace gfxdepot::artifact {
 
 // Writes `file` whole or not at all, with each piece once and verified. Calls
-// Fetch once for each artifact. Returns the file's size.
+// Fetch once for each artifact. It replaces only an export file (see
+// CheckReplaceable). Returns the file's size.
 absl::StatusOr<uint64_t> WriteExportFile(
     absl::Span<const SignedManifest> artifacts, PieceSource& source,
     const Path& file, const Progress& progress = {});

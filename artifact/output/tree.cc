@@ -35,6 +35,7 @@ namespace {
 constexpr size_t kMostEntriesSyncedSingly = 2000;
 // Syncs wait for the disk, and those that wait together share its flushes.
 constexpr int kSyncThreads = 16;
+constexpr uint32_t kOpenToAll = 0555;
 
 using Kind = CutEntry::Kind;
 
@@ -74,12 +75,25 @@ bool HasContent(const File& file, const CutEntry& entry) {
   return true;
 }
 
+bool IsOpenToAll(const FileInfo& folder) {
+  return (folder.mode & kOpenToAll) == kOpenToAll;
+}
+
+// It keeps the bit that hands down a folder's group.
+absl::Status OpenToAll(const Path& folder) {
+  ASSIGN_OR_RETURN(const FileInfo info, ExamineTarget(folder));
+  if (IsOpenToAll(info)) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const File file, File::Open(folder, OpenMode::kRead));
+  return file.SetMode(info.mode | kOpenToAll);
+}
+
 // What is wrong, as in Damage; empty if nothing is.
 std::string FindDamage(const CutEntry& entry, const Path& path) {
   const absl::StatusOr<FileInfo> info = ExamineEntry(path);
   if (!info.ok()) return "is missing";
   if (entry.kind == Kind::kFolder) {
-    return info->type == FileType::kFolder ? "" : "is not a folder";
+    if (info->type != FileType::kFolder) return "is not a folder";
+    return IsOpenToAll(*info) ? "" : "has another mode";
   }
   if (entry.kind == Kind::kLink) {
     if (info->type != FileType::kLink) return "is not a link";
@@ -105,7 +119,9 @@ class TreeWriter {
       : cut_(cut), folder_(folder), options_(options) {}
 
   absl::StatusOr<TreeStats> Write(PieceSource& source) {
+    const bool is_ours = options_.exclusive || !Exists(folder_);
     RETURN_IF_ERROR(MakeFolders(folder_));
+    if (is_ours) RETURN_IF_ERROR(OpenToAll(folder_));
     if (options_.exclusive) RETURN_IF_ERROR(RemoveStrays());
     for (const CutEntry& entry : cut_.entries) {
       RETURN_IF_ERROR(MakeWayFor(entry));
@@ -174,7 +190,8 @@ class TreeWriter {
     }
     RETURN_IF_ERROR(info.status());
     if (wants_folder == (info->type == FileType::kFolder)) {
-      return absl::OkStatus();
+      return wants_folder && options_.exclusive ? OpenToAll(path)
+                                                : absl::OkStatus();
     }
     return absl::FailedPreconditionError(
         absl::StrCat(path.string(), " is in the way: the artifact has ",

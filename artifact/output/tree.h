@@ -39,6 +39,7 @@ struct TreeStats {
 };
 
 // Makes `folder` hold the cut, creating it if need be, and syncs it to disk.
+// All users can read what it makes, whatever the umask.
 // What is already right there is kept, so a second call resumes or repairs.
 // An existing file is replaced, never written to, and no link is followed.
 // Calls Fetch at most once, and not at all if no piece is missing. kDataLoss

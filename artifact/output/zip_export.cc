@@ -1,6 +1,7 @@
 #include "artifact/output/zip_export.h"
 
 #include <zip.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <map>
@@ -12,7 +13,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "artifact/formats/names.h"
+#include "artifact/output/replace.h"
 #include "artifact/scratch.h"
+#include "base/release.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "os/lookup.h"
@@ -25,6 +28,9 @@ using Kind = CutEntry::Kind;
 constexpr absl::string_view kNoteName = "gfxdepot-README.txt";
 // Higher levels take twice the time to gain a twentieth.
 constexpr int kDeflateLevel = 4;
+// Every entry is of noon on 1 January 2000, in the fields of MS-DOS.
+constexpr uint16_t kDosTime = 12 << 11;
+constexpr uint16_t kDosDate = (2000 - 1980) << 9 | 1 << 5 | 1;
 
 // Where a program keeps its ROCm libraries.
 struct Home {
@@ -143,8 +149,10 @@ bool AddEntry(zip_t* zip, const CutEntry& entry, const Path& tree) {
       zip_set_file_compression(zip, index, ZIP_CM_DEFLATE, kDeflateLevel);
     }
   }
-  return index >= 0 && zip_file_set_external_attributes(
-                           zip, index, 0, ZIP_OPSYS_UNIX, mode << 16) == 0;
+  return index >= 0 &&
+         zip_file_set_dostime(zip, index, kDosTime, kDosDate, 0) == 0 &&
+         zip_file_set_external_attributes(zip, index, 0, ZIP_OPSYS_UNIX,
+                                          mode << 16) == 0;
 }
 
 absl::Status PackTree(const Cut& cut, const Path& tree, const Path& file) {
@@ -181,9 +189,15 @@ absl::StatusOr<ZipLayout> ParseZipLayout(absl::string_view name) {
                    "\"; use plain, hip-sdk or ollama"));
 }
 
+std::string ZipWriterVersion() {
+  return absl::StrCat(ReleaseVersion(), " ", ReleaseCommit(), " ",
+                      zip_libzip_version(), " ", zlibVersion());
+}
+
 absl::StatusOr<TreeStats> WriteZip(const Manifest& manifest, const Cut& cut,
                                    PieceSource& source, const Path& file,
                                    const ZipOptions& options) {
+  RETURN_IF_ERROR(CheckReplaceable(file, {"PK\3\4", "PK\5\6"}, "a zip"));
   Cut content = cut;
   if (options.layout != ZipLayout::kPlain) {
     const Home home = HomeOf(options.layout, manifest.summary());

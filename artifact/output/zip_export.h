@@ -34,7 +34,11 @@ struct ZipOptions {
   Progress progress = {};
 };
 
-// Writes `file` whole or not at all. `cut` is one of `manifest`.
+// Two programs with the same version write the same bytes for the same zip.
+std::string ZipWriterVersion();
+
+// Writes `file` whole or not at all, and replaces only a zip (see
+// CheckReplaceable). `cut` is one of `manifest`.
 absl::StatusOr<TreeStats> WriteZip(const Manifest& manifest, const Cut& cut,
                                    PieceSource& source, const Path& file,
                                    const ZipOptions& options = {});

@@ -25,6 +25,7 @@ class DepotFlags {
       bool keep_pieces = true) const;
 
   bool from_archive() const { return !from_.empty(); }
+  const std::string& from() const { return from_; }
   const std::string& channel() const { return channel_; }
 
  private:

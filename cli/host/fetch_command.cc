@@ -13,6 +13,7 @@
 #include "cli/progress.h"
 #include "cli/words.h"
 #include "client/fetch.h"
+#include "os/this_process.h"
 #include "policy/resolve.h"
 
 namespace gfxdepot::cli {
@@ -131,10 +132,12 @@ absl::StatusOr<ExitCode> Fetch(Flags& flags, Output& output) {
             "Another version's folder; what it holds is not downloaded", "DIR");
   OrderFlags order_flags(flags);
   RETURN_IF_ERROR(flags.Parse());
+  ShareNewFiles();
   client::FetchOutput target = {.path = path,
                                 .zip_notes = NotesForZip,
                                 .old_folders = old_folders,
-                                .warn = Output::Note};
+                                .warn = Output::Note,
+                                .source = order_flags.depot.from()};
   if (absl::EndsWithIgnoreCase(path, ".zip") && !IsFolder(path)) {
     ASSIGN_OR_RETURN(target.zip, artifact::ParseZipLayout(layout_name));
   }

@@ -136,11 +136,33 @@ absl::StatusOr<CertifiedKey> Issue(const std::string& name,
   return made;
 }
 
+// Only what this folder's authority has issued is renewed. Any other key may be
+// the only copy.
+absl::Status CheckMayWrite(const Path& folder, const std::string& stem) {
+  const Path key = folder / (stem + ".key");
+  const Path certificate = folder / (stem + ".crt");
+  if (!Exists(key) && !Exists(certificate)) return absl::OkStatus();
+  const auto authority = LoadCertificate(folder / "ca.crt");
+  const auto old = LoadCertificate(certificate);
+  const auto old_key = LoadPem<Key>(key, "key", PEM_read_bio_PrivateKey);
+  if (authority.ok() && old.ok() &&
+      X509_verify(old->get(), X509_get0_pubkey(authority->get())) == 1 &&
+      (!Exists(key) ||
+       (old_key.ok() && X509_check_private_key(old->get(), old_key->get())))) {
+    return absl::OkStatus();
+  }
+  return absl::AlreadyExistsError(absl::StrCat(
+      (Exists(key) ? key : certificate).string(),
+      " exists and is not from this folder's authority, so it is not replaced; "
+      "move it, or give another --output"));
+}
+
 absl::StatusOr<CertifiedKey> AuthorityOf(const Path& folder,
                                          std::vector<Path>& written) {
   if (Exists(folder / "ca.crt")) {
     return Load(folder / "ca.crt", folder / "ca.key");
   }
+  RETURN_IF_ERROR(CheckMayWrite(folder, "ca"));
   ASSIGN_OR_RETURN(
       CertifiedKey authority,
       Issue("gfxdepot authority " + RandomHex(4), kAuthorityLifetime,
@@ -172,6 +194,9 @@ absl::StatusOr<std::vector<Path>> CreateCertificate(
   for (const std::string& name : order.names) {
     ASSIGN_OR_RETURN(names.emplace_back(), AlternativeName(name));
   }
+  const std::string stem =
+      order.for_client ? "client-" + order.names.front() : "server";
+  RETURN_IF_ERROR(CheckMayWrite(order.folder, stem));
   RETURN_IF_ERROR(MakeFolders(order.folder));
   std::vector<Path> written;
   ASSIGN_OR_RETURN(const auto authority, AuthorityOf(order.folder, written));
@@ -184,8 +209,6 @@ absl::StatusOr<std::vector<Path>> CreateCertificate(
                           {NID_subject_alt_name, absl::StrJoin(names, ",")},
                           {NID_authority_key_identifier, "keyid"}},
                          &authority));
-  const std::string stem =
-      order.for_client ? "client-" + order.names.front() : "server";
   RETURN_IF_ERROR(Save(made, &authority, order.folder / stem, written));
   return written;
 }

@@ -337,6 +337,7 @@ TEST_F(Tampering, NoRuleOfTheServersCountsWithTrustedKeys) {
     ASSERT_THAT(Run(rule), ExitsWith(0));
     EXPECT_THAT(Fetch(order), ExitsWith(3)) << rule[2];
     EXPECT_THAT(Fetch(order, /*trusting=*/false), ExitsWith(0)) << rule[2];
+    ASSERT_OK(RemoveTree(At("out")));
   }
   EXPECT_THAT(Fetch({"rocblas", "--device", "gfx904"}),
               ExitsWith(3, "--allow-substitute gfx904=gfx900"));

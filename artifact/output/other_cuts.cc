@@ -1,0 +1,155 @@
+#include "artifact/output/other_cuts.h"
+
+#include <algorithm>
+#include <optional>
+#include <set>
+
+#include "absl/strings/match.h"
+#include "artifact/formats/names.h"
+#include "artifact/formats/scan.h"
+#include "artifact/output/tree.h"
+#include "base/status.h"
+
+namespace gfxdepot::artifact {
+namespace {
+
+using gpu::Processor;
+using gpu::ProcessorSet;
+using gpu::Target;
+
+// Of the binaries that are where the cut has a file or a link. A bundle that no
+// cut divides says nothing of whom it was fetched for.
+ProcessorSet HeldByBinaries(const Cut& cut, const Path& folder) {
+  std::set<Path> files;
+  for (const CutEntry& entry : cut.entries) {
+    if (entry.kind == CutEntry::Kind::kFolder ||
+        RoleOf(entry.path) != Role::kNone) {
+      continue;
+    }
+    const absl::StatusOr<Path> real = RealPath(folder / entry.path);
+    if (real.ok()) files.insert(*real);
+  }
+  ProcessorSet held;
+  for (const Path& path : files) {
+    const std::optional<File> file = File::OpenRegular(path);
+    if (!file) continue;
+    FileBytes bytes(*file, file->Size().value_or(0));
+    const v1::FileFacts facts = ScanFile(path.string(), bytes, Depth::kHeaders)
+                                    .value_or(v1::FileFacts());
+    for (const v1::CodeUnit& unit : facts.units()) {
+      for (const v1::CodeEntry& code : unit.entries()) {
+        const std::optional<Target> target = ParseTarget(code.target());
+        if (unit.divisible() && target && code.fault().empty()) {
+          held.insert(target->processor());
+        }
+      }
+    }
+  }
+  return held;
+}
+
+// Of the Tensile folders that the artifact shares.
+ProcessorSet HeldByPacks(const Manifest& manifest, const Path& folder) {
+  ProcessorSet held;
+  for (const v1::Library& library : manifest.summary().libraries()) {
+    if (library.kernels_path().empty()) continue;
+    WalkFolder(folder / library.kernels_path(),
+               [&](const std::string& inner, const FileInfo&) {
+                 if (RoleOf(inner) == Role::kCode) {
+                   for (const Target& target : TargetsInName(inner)) {
+                     held.insert(target.processor());
+                   }
+                 }
+                 return ParseTarget(inner).has_value();
+               });
+  }
+  return held;
+}
+
+bool IsOfMode(const Damage& damage) {
+  return absl::EndsWith(damage.what, "mode");
+}
+
+// Whether it would replace a file that every processor uses.
+absl::StatusOr<bool> ReplacesSharedFile(Cut cut, const Path& folder) {
+  std::erase_if(cut.entries, [&](const CutEntry& entry) {
+    return !TargetsInName(entry.path).empty() || !Exists(folder / entry.path);
+  });
+  ASSIGN_OR_RETURN(const auto damage, VerifyTree(cut, folder));
+  return !std::ranges::all_of(damage, IsOfMode);
+}
+
+// Whether the folder has this build's Tensile files for the processor.
+absl::StatusOr<bool> HasOwnPack(const Manifest& manifest,
+                                const Processor& processor,
+                                const Path& folder) {
+  Cut cut = Cut::For(manifest, {processor.name()});
+  std::erase_if(cut.entries, [](const CutEntry& entry) {
+    return RoleOf(entry.path) == Role::kNone ||
+           TargetsInName(entry.path).empty();
+  });
+  ASSIGN_OR_RETURN(const auto damage, VerifyTree(cut, folder));
+  return !cut.entries.empty() && std::ranges::all_of(damage, IsOfMode);
+}
+
+// Whether the folder is this build's cut for just these processors.
+absl::StatusOr<bool> IsOwnCut(const Manifest& manifest,
+                              const ProcessorSet& processors,
+                              const Path& folder) {
+  std::vector<std::string> names;
+  for (const Processor& one : processors) names.push_back(one.name());
+  ASSIGN_OR_RETURN(const auto damage,
+                   VerifyTree(Cut::For(manifest, names), folder));
+  return std::ranges::all_of(damage, IsOfMode);
+}
+
+// Whether a build that lacks its own code may have given `device` this code.
+bool MayStandIn(const Processor& code, const Processor& device) {
+  using Verdict = gpu::Substitution::Verdict;
+  const gpu::Tables& tables = gpu::Tables::Builtin();
+  if (code.generic()) return tables.Loads(Target(device), Target(code));
+  const Verdict verdict = tables.Judge(device, code).verdict;
+  return verdict != Verdict::kUnsafe && verdict != Verdict::kNever;
+}
+
+}  // namespace
+
+absl::StatusOr<ProcessorSet> ProcessorsBrokenBy(const Manifest& manifest,
+                                                const Cut& cut,
+                                                const CutPurpose& purpose,
+                                                const Path& folder) {
+  const ProcessorSet in_binaries = HeldByBinaries(cut, folder);
+  ProcessorSet held = HeldByPacks(manifest, folder);
+  held.insert(in_binaries.begin(), in_binaries.end());
+  ProcessorSet others = held;
+  std::erase_if(others, [&](const Processor& one) {
+    return purpose.devices.contains(one) || one.spirv() ||
+           std::ranges::any_of(purpose.code, [&](const Processor& code) {
+             return gpu::Tables::Builtin().Loads(Target(one), Target(code));
+           });
+  });
+  // A new release may drop a processor from the whole that it replaces.
+  if (others.empty() || (purpose.whole && others != held)) {
+    return ProcessorSet();
+  }
+  ASSIGN_OR_RETURN(const bool replaces, ReplacesSharedFile(cut, folder));
+  if (!replaces) return ProcessorSet();
+
+  ASSIGN_OR_RETURN(const bool same_build, IsOwnCut(manifest, held, folder));
+  ProcessorSet broken;
+  for (const Processor& other : others) {
+    const auto stood_in_for = [&](const Processor& device) {
+      return MayStandIn(other, device) &&
+             (other.generic() || !in_binaries.contains(other) ||
+              !in_binaries.contains(device));
+    };
+    if (!same_build && std::ranges::any_of(purpose.devices, stood_in_for)) {
+      continue;
+    }
+    ASSIGN_OR_RETURN(const bool pack_fits, HasOwnPack(manifest, other, folder));
+    if (in_binaries.contains(other) || !pack_fits) broken.insert(other);
+  }
+  return broken;
+}
+
+}  // namespace gfxdepot::artifact

@@ -1,0 +1,19 @@
+#ifndef GFXDEPOT_ARTIFACT_OUTPUT_REPLACE_H_
+#define GFXDEPOT_ARTIFACT_OUTPUT_REPLACE_H_
+
+#include "absl/status/status.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "base/path.h"
+
+namespace gfxdepot::artifact {
+
+// kAlreadyExists unless `file` is missing, is empty, or starts with one of the
+// `marks` of its kind. `kind` is that in words: "a zip".
+absl::Status CheckReplaceable(const Path& file,
+                              absl::Span<const absl::string_view> marks,
+                              absl::string_view kind);
+
+}  // namespace gfxdepot::artifact
+
+#endif  // GFXDEPOT_ARTIFACT_OUTPUT_REPLACE_H_
