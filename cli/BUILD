@@ -1,4 +1,4 @@
-load("//tools/bazel:cc.bzl", "library", "package_library", "program")
+load("//tools/bazel:cc.bzl", "library", "package_library", "program", "unit_test")
 
 package(default_visibility = [
     "//bench:__subpackages__",
@@ -22,6 +22,11 @@ package_library(
         "//proto:resolution",
         "//proto:summary",
     ],
+)
+
+unit_test(
+    name = "config_file_test",
+    deps = [":cli"],
 )
 
 # The program looks for the checker beside itself.

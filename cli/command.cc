@@ -1,6 +1,15 @@
 #include "cli/command.h"
 
+#include <algorithm>
+#include <array>
+
 namespace gfxdepot::cli {
+
+bool Flag::IsPath() const {
+  return std::ranges::any_of(
+      std::array{"DIR", "FILE", "PATH", "PEM", "PLACE"},
+      [this](const char* word) { return value_name.starts_with(word); });
+}
 
 Flag& Flags::Add(std::string name, Flag::Target target, std::string help,
                  std::string value_name, std::string variable) {

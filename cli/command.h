@@ -40,6 +40,9 @@ struct Flag {
   using Target = std::variant<bool*, int64_t*, std::string*,
                               std::vector<std::string>*, absl::Duration*>;
 
+  // By its `value_name`. A "~" at the start of a path is the home folder.
+  bool IsPath() const;
+
   std::string name;
   // What it holds beforehand is the default.
   Target target;

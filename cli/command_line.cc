@@ -2,26 +2,31 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <array>
+#include <map>
 #include <optional>
-#include <sstream>
 
-#include "absl/algorithm/container.h"
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "base/release.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "cli/config_file.h"
 #include "os/file.h"
+#include "os/identity.h"
 #include "os/lookup.h"
 #include "os/machine.h"
+#include "os/this_process.h"
 #include "proto/failure.pb.h"
 
 namespace gfxdepot::cli {
 namespace {
+
+// Those of cli/server/.
+constexpr std::array kServerCommands = {
+    "serve", "backup", "migrate", "certificate create", "token reset-admin"};
 
 ExitCode ExitCodeFor(const absl::Status& status) {
   switch (status.code()) {
@@ -81,12 +86,24 @@ CLI::Option* Bind(CLI::App& parser, const Flag& flag, T* target) {
   return *target == T{} ? option : option->capture_default_str();
 }
 
+// As a shell does, which neither a config file nor "--root=~/libs" has seen.
+std::string ExpandHome(std::string path) {
+  if (!absl::StartsWith(path, "~")) return path;
+  const size_t end = std::min(path.find('/'), path.size());
+  const Path home = HomeFolder(path.substr(1, end - 1));
+  if (home.empty() && end == 1) {
+    throw CLI::ValidationError("this user has no home folder for ~; set HOME");
+  }
+  return home.empty() ? path : home.string() + path.substr(end);
+}
+
 void AddFlag(CLI::App& parser, const Flag& flag) {
   CLI::Option* option = std::visit(
       [&](auto* target) { return Bind(parser, flag, target); }, flag.target);
   option->required(flag.required);
   if (!flag.value_name.empty()) option->type_name(flag.value_name);
   if (!flag.variable.empty()) option->envname(flag.variable);
+  if (flag.IsPath()) option->transform(ExpandHome);
   if (!flag.choices.empty()) {
     option->transform(CLI::IsMember(flag.choices, CLI::ignore_case));
   }
@@ -116,50 +133,51 @@ Path DefaultConfigFile() {
   return {};
 }
 
-bool IsFlagOfAnyCommand(const std::string& name) {
-  return std::ranges::any_of(RegisteredCommands(), [&](const Command& command) {
-    bool found = false;
+AllFlags FlagsOfAllCommands() {
+  AllFlags all;
+  // One file may serve this program and one that is built without them.
+  for (const char* name : kServerCommands) all[name].absent = true;
+  for (const Command& command : RegisteredCommands()) {
+    CommandFlags& flags = all[command.name] = {};
     DescribeFlags(command, [&](const Flag& flag) {
-      found |= absl::c_linear_search(absl::StrSplit(flag.name, ','), name);
+      FlagKind kind = FlagKind::kValue;
+      if (std::holds_alternative<bool*>(flag.target)) kind = FlagKind::kSwitch;
+      if (std::holds_alternative<std::vector<std::string>*>(flag.target)) {
+        kind = FlagKind::kList;
+      }
+      for (const absl::string_view name : absl::StrSplit(flag.name, ',')) {
+        flags.kinds.emplace(name, kind);
+      }
     });
-    return found;
-  });
+  }
+  return all;
 }
 
-// Gives each option that is still unset its value from the config file. One
-// file serves all commands, so a key need only be an option of some command.
-absl::Status ApplyConfig(const Path& given, CLI::App& parser) {
+// Gives each option that is still unset its value from the config file.
+absl::Status ApplyConfig(const Path& given, const Command& command,
+                         CLI::App& parser) {
   const Path path = given.empty() ? DefaultConfigFile() : given;
   if (path.empty()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const std::string text, ReadSavedText(path, 1 << 20));
-  std::istringstream stream(text);
-  std::vector<CLI::Option*> filled;
-  try {
-    for (const CLI::ConfigItem& item : CLI::ConfigTOML().from_config(stream)) {
-      if (item.name == "++" || item.name == "--") continue;  // Section marks.
-      const std::string flag = absl::StrReplaceAll(
-          absl::AsciiStrToLower("--" + item.name), {{"_", "-"}});
-      CLI::Option* option = parser.get_option_no_throw(flag);
-      if (option == nullptr && !IsFlagOfAnyCommand(flag)) {
-        throw CLI::ValidationError(item.name,
-                                   "not a setting; settings are named like "
-                                   "flags, as in: token-file = PATH");
-      }
-      if (!item.parents.empty() &&
-          !absl::EqualsIgnoreCase(item.parents.back(), parser.get_name())) {
-        continue;
-      }
-      if (option == nullptr) continue;
-      if (option->empty()) filled.push_back(option);
-      if (std::ranges::count(filled, option) == 0) continue;
-      // Lists add up; otherwise the later line, a section's, wins.
-      if (option->get_items_expected_max() <= 1) option->clear();
-      option->add_result(item.inputs);
+  if (text.empty()) return absl::OkStatus();
+  const auto settings = SettingsFor(command.name, text, FlagsOfAllCommands());
+  RETURN_IF_ERROR(Annotate(settings.status(), path.string()));
+  // Lists add up; otherwise the later line, a section's, wins.
+  std::map<CLI::Option*, int> last_lines;
+  for (const Setting& setting : *settings) {
+    CLI::Option* option = parser.get_option(setting.flag);
+    if (!option->empty() && !last_lines.contains(option)) continue;
+    last_lines[option] = setting.line;
+    if (option->get_items_expected_max() <= 1) option->clear();
+    option->add_result(setting.values);
+  }
+  for (const auto& [option, line] : last_lines) {
+    try {
+      option->run_callback();
+    } catch (const CLI::Error& error) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(path.string(), ": line ", line, ": ", error.what()));
     }
-    for (CLI::Option* option : filled) option->run_callback();
-  } catch (const CLI::Error& error) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(path.string(), ": ", error.what()));
   }
   return absl::OkStatus();
 }
@@ -171,6 +189,12 @@ absl::Status CheckNoValueIsEmpty(const CLI::App& parser) {
         std::ranges::count(option->results(), "") > 0) {
       return absl::InvalidArgumentError(absl::StrCat(
           option->get_name(), " is empty; give it a value, or leave it out"));
+    }
+    const std::string& variable = option->get_envname();
+    if (option->empty() && !variable.empty() && GetVariable(variable) == "") {
+      return absl::InvalidArgumentError(
+          absl::StrCat("the variable ", variable,
+                       " is empty; give it a value, or unset it"));
     }
   }
   return absl::OkStatus();
@@ -232,7 +256,7 @@ ExitCode Run(const Command& command, CLI::App& parser, CLI::App& program,
                    *std::get<std::vector<std::string>*>(flag.target));
     }
     absl::Status status = CheckNoValueIsEmpty(parser);
-    if (status.ok()) status = ApplyConfig(flags.config_file(), parser);
+    if (status.ok()) status = ApplyConfig(flags.config_file(), command, parser);
     output = Output(flags.json());
     return status;
   });

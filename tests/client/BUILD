@@ -24,6 +24,7 @@ unit_test(
         "fault_test.cc",
         "fixture.cc",
         "fixture.h",
+        "safety_test.cc",
         "transfer_test.cc",
     ],
     shard_count = 2,
