@@ -56,7 +56,11 @@ absl::StatusOr<ExitCode> CreateToken(Flags& flags, Output& output) {
   flags.Add("--only-channel", &channels,
             "Limit a publisher to this channel; may be repeated", "NAME");
   flags.Add("--expires-in", &lifetime,
-            "How long it lasts; the default is for ever");
+            "How long it lasts; the default is 30d for a join token, and for "
+            "ever for any other");
+  bool never_expires = false;
+  flags.Add("--never-expires", &never_expires,
+            "Make a join token that lasts for ever");
   flags.Add("-o,--output", &file,
             "Write the secret to this private file, not to standard "
             "output",
@@ -73,6 +77,7 @@ absl::StatusOr<ExitCode> CreateToken(Flags& flags, Output& output) {
   wanted.mutable_libraries()->Assign(libraries.begin(), libraries.end());
   wanted.mutable_channels()->Assign(channels.begin(), channels.end());
   request.set_lifetime_seconds(WholeSeconds(lifetime));
+  request.set_never_expires(never_expires);
   ASSIGN_OR_RETURN(auto created,
                    server->Call<v1::CreateTokenResponse>(request, Once()));
   if (file.empty()) {
@@ -82,10 +87,17 @@ absl::StatusOr<ExitCode> CreateToken(Flags& flags, Output& output) {
     created.clear_secret();
   }
   output.Answer(created);
+  const v1::Token& token = created.token();
+  const std::string end = token.has_expire_time()
+                              ? ", at " + FormatTimestamp(token.expire_time())
+                              : "";
   Output::Note(
       absl::StrCat("Created the ", role_name, " token ", wanted.name(),
-                   ", which ", Expiry(created.token()), ". Its secret is ",
+                   ", which ", Expiry(token), end, ". Its secret is ",
                    file.empty() ? "shown only this once" : "in " + file, "."));
+  if (role == v1::ROLE_HOST && token.has_expire_time()) {
+    Output::Note("Hosts that have joined by then are not affected.");
+  }
   return ExitCode::kDone;
 }
 

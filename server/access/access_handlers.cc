@@ -11,6 +11,8 @@ namespace gfxdepot::server {
 namespace {
 
 constexpr int64_t kLongestLifetimeSeconds = int64_t{100} * 365 * 86'400;
+// A join token is copied to every machine and image, and needed only once.
+constexpr int64_t kJoinTokenSeconds = int64_t{30} * 86'400;
 
 std::string NewSecret() { return "gfxd_" + RandomHex(32); }
 
@@ -101,7 +103,13 @@ absl::StatusOr<v1::CreateTokenResponse> CreateToken(
   *token.mutable_libraries() = wanted.libraries();
   *token.mutable_channels() = wanted.channels();
   if (request.lifetime_seconds() != 0) {
+    if (request.never_expires()) {
+      return absl::InvalidArgumentError(
+          "a token has a lifetime or never expires; ask for one of the two");
+    }
     RETURN_IF_ERROR(SetLifetime(request.lifetime_seconds(), now, token));
+  } else if (token.role() == v1::ROLE_HOST && !request.never_expires()) {
+    RETURN_IF_ERROR(SetLifetime(kJoinTokenSeconds, now, token));
   }
   RETURN_IF_ERROR(
       call.backend.catalog().Write([&](db::Sql& sql) -> absl::Status {

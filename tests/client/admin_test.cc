@@ -327,6 +327,34 @@ TEST_F(Tokens, APublishersIsLimitedLoggedExpiredAndRevoked) {
   EXPECT_THAT(upload("nightly"), ExitsWith(6, "revoked"));
 }
 
+TEST_F(Tokens, AJoinTokenExpiresUnlessAskedNotToAndItsHostsStay) {
+  client::Connection admin(Connecting(server().admin_token_file()));
+  v1::CreateTokenRequest request;
+  request.mutable_token()->set_name("by-rpc");
+  request.mutable_token()->set_role(v1::ROLE_HOST);
+  ASSERT_OK_AND_ASSIGN(const auto created,
+                       admin.Call<v1::CreateTokenResponse>(request));
+  EXPECT_EQ(created.token().expire_time().seconds() -
+                created.token().create_time().seconds(),
+            30 * 86'400);
+  EXPECT_THAT(
+      Run({"token", "create", "a", "--role", "host", "--never-expires"}),
+      ExitsWith(0, "never expires"));
+  EXPECT_THAT(Run({"token", "create", "b", "--role", "reader"}),
+              ExitsWith(0, "never expires"));
+  EXPECT_THAT(Run({"token", "create", "c", "--role", "host", "--never-expires",
+                   "--expires-in", "1d"}),
+              ExitsWith(2));
+
+  ASSERT_THAT(Run({"token", "create", "d", "--role", "host", "-o", At("join")}),
+              ExitsWith(0, "days, at 2"));
+  const auto host = client::OpenServerDepot(Connecting(At("join")));
+  host->ActAsHost(At("credential"), "node");
+  ASSERT_OK(host->CheckIn(ReportFor("gfx1030"), absl::ZeroDuration()));
+  ASSERT_THAT(Run({"token", "expire", "d"}), ExitsWith(0));
+  EXPECT_OK(host->CheckIn(ReportFor("gfx906"), absl::ZeroDuration()));
+}
+
 TEST_F(Tokens, NoSecretIsOverwrittenOrLost) {
   const std::string file = NewToken("first", "reader");
   const auto create = [&](const std::string& output) {
