@@ -37,38 +37,75 @@ bool IsPinned(const Listing& listing, const v1::ArtifactSummary& artifact) {
   });
 }
 
-// The channel's artifacts that its rules alone do not keep.
-std::vector<const v1::ArtifactSummary*> BeyondRules(
-    const Listing& listing, const ListedChannel& channel, absl::Time now) {
-  const v1::Channel& rules = channel.settings;
-  if (rules.keep_builds() == 0 && rules.keep_seconds() == 0) return {};
-  std::vector<const v1::ArtifactSummary*> artifacts;
-  artifacts.reserve(channel.publications.size());
-  for (const auto& [id, publication] : channel.publications) {
-    artifacts.push_back(listing.artifacts.at(id).summary.get());
-  }
-  std::ranges::sort(artifacts, std::greater(), [&](const auto* artifact) {
-    return std::tuple(Version(artifact->version()),
-                      channel.publications.at(artifact->id()).sequence);
-  });
+using Builds = std::vector<const v1::ArtifactSummary*>;
 
-  std::map<std::tuple<std::string, std::string, std::string, uint32_t>,
-           uint32_t>
-      newer_builds;
-  std::vector<const v1::ArtifactSummary*> beyond;
-  for (const v1::ArtifactSummary* artifact : artifacts) {
-    const uint32_t newer =
-        newer_builds[{artifact->name(), artifact->os(), artifact->cpu(),
-                      artifact->needs().hip_major()}]++;
-    const absl::Duration age =
-        now - channel.publications.at(artifact->id()).time;
-    // A rule by age alone must not empty a channel that has gone quiet.
-    if (newer >= std::max(rules.keep_builds(), 1U) &&
-        age >= absl::Seconds(rules.keep_seconds())) {
-      beyond.push_back(artifact);
+// What a build competes in: its name, OS, CPU and HIP major version.
+auto LineOf(const v1::ArtifactSummary& artifact) {
+  return std::tuple(artifact.name(), artifact.os(), artifact.cpu(),
+                    artifact.needs().hip_major());
+}
+
+// "6.2" for kernels alone of ROCm 6.2.4, and else empty.
+std::string ReleaseOf(const v1::ArtifactSummary& artifact) {
+  const std::string& version = artifact.needs().rocm_version();
+  return version.substr(0, version.find('.', version.find('.') + 1));
+}
+
+// Adds the first `count` builds of each line. It also adds the first that has
+// each target and is not blocked on it, since those who download a zip are not
+// live hosts. Kernels alone serve only their own ROCm release.
+void KeepFirst(const Listing& listing, const Builds& builds, uint32_t count,
+               std::set<std::string>& kept) {
+  using Line = decltype(LineOf(*builds[0]));
+  std::map<Line, uint32_t> earlier;
+  std::set<std::tuple<Line, std::string, std::string, std::string>> served;
+  for (const v1::ArtifactSummary* build : builds) {
+    const Line line = LineOf(*build);
+    if (earlier[line]++ < count) kept.insert(build->id());
+    const auto& blocks = listing.artifacts.at(build->id()).record.blocks();
+    for (const v1::Library& library : build->libraries()) {
+      for (const v1::TargetCode& code : library.targets()) {
+        const std::string processor = code.id().substr(0, code.id().find(':'));
+        if (std::ranges::count(blocks, processor, &v1::Block::processor) == 0 &&
+            served.emplace(line, ReleaseOf(*build), library.name(), code.id())
+                .second) {
+          kept.insert(build->id());
+        }
+      }
     }
   }
-  return beyond;
+}
+
+// The channel's artifacts that its rules alone do not keep.
+Builds BeyondRules(const Listing& listing, const ListedChannel& channel,
+                   absl::Time now) {
+  const v1::Channel& rules = channel.settings;
+  if (rules.keep_builds() == 0 && rules.keep_seconds() == 0) return {};
+  Builds builds;
+  builds.reserve(channel.publications.size());
+  for (const auto& [id, publication] : channel.publications) {
+    builds.push_back(listing.artifacts.at(id).summary.get());
+  }
+  const auto placement = [&](const v1::ArtifactSummary* build) {
+    return channel.publications.at(build->id());
+  };
+  // A rule by age alone must not empty a channel that has gone quiet.
+  const uint32_t count = std::max(rules.keep_builds(), 1U);
+  std::set<std::string> kept;
+  // Versions such as commit hashes say nothing of which is the latest.
+  std::ranges::sort(builds, std::greater(), [&](const auto* build) {
+    return placement(build).sequence;
+  });
+  KeepFirst(listing, builds, count, kept);
+  std::ranges::sort(builds, std::greater(), [&](const auto* build) {
+    return std::tuple(Version(build->version()), placement(build).sequence);
+  });
+  KeepFirst(listing, builds, count, kept);
+  std::erase_if(builds, [&](const v1::ArtifactSummary* build) {
+    return kept.contains(build->id()) ||
+           now - placement(build).time < absl::Seconds(rules.keep_seconds());
+  });
+  return builds;
 }
 
 }  // namespace
