@@ -7,7 +7,9 @@
 #include "base/message.h"
 #include "policy/channel/cohort.h"
 #include "policy/channel/listing.h"
+#include "policy/channel/public_view.h"
 #include "policy/channel/rollout.h"
+#include "policy/resolve.h"
 #include "policy/test_offers.h"
 #include "testing/matchers.h"
 #include "testing/text_proto.h"
@@ -71,10 +73,11 @@ class ChannelTest : public ::testing::Test {
     *traits_.mutable_profile() = HostWith("gfx1030");
   }
 
-  void Add(const std::string& name, const std::string& version) {
+  void Add(const std::string& name, const std::string& version,
+           absl::string_view targets = "gfx1030") {
     v1::Offer offer;
     const auto summary = std::make_shared<v1::ArtifactSummary>(
-        Publish(offer, name, version, "gfx1030").artifact());
+        Publish(offer, name, version, targets).artifact());
     listing_.artifacts[summary->id()].summary = summary;
     channel_.publications[summary->id()] = {++sequence_, absl::UnixEpoch()};
   }
@@ -87,6 +90,30 @@ class ChannelTest : public ::testing::Test {
 
   std::string Foreseen() const {
     return Foresee(traits_, CohortStock(listing_, traits_))
+        ->choices(0)
+        .version();
+  }
+
+  std::vector<std::string> RetiredWithNoHosts() const {
+    std::vector<std::string> ids;
+    for (const auto& one : PlanRetention(listing_, {}, absl::UnixEpoch())) {
+      ids.push_back(one.artifact_id);
+    }
+    return ids;
+  }
+
+  // The version that the public gets for the GPU, where live hosts have these.
+  std::string PublicVersion(const std::string& gpu, const v1::Rollout& rollout,
+                            const std::vector<std::string>& fleet) const {
+    std::vector<v1::Cohort> cohorts;
+    for (const std::string& processor : fleet) {
+      v1::Cohort& cohort = cohorts.emplace_back();
+      cohort.set_live_hosts(1);
+      *cohort.mutable_traits() = traits_;
+      *cohort.mutable_traits()->mutable_profile() = HostWith(processor);
+    }
+    const Stock stock = PublicStock(listing_, "stable", {rollout}, cohorts);
+    return Resolve(HostWith(gpu), OfferOf(stock.builds, stock.rules), {})
         ->choices(0)
         .version();
   }
@@ -181,6 +208,48 @@ TEST_F(ChannelTest, RetentionSparesWhatALiveHostHasOrWouldChoose) {
   };
   EXPECT_THAT(retired(1), ElementsAre("rocblas-3"));
   EXPECT_THAT(retired(0), ElementsAre("rocblas-3", "rocblas-2", "rocblas-1"));
+}
+
+TEST_F(ChannelTest, RetentionKeepsTheLatestUploadsAndTheHighestVersions) {
+  for (const char* hash : {"f3a91c2", "c07be11", "b55", "1d44e0a", "0a"}) {
+    Add("rocblas", hash);
+  }
+  channel_.settings.set_keep_builds(2);
+  EXPECT_THAT(RetiredWithNoHosts(),
+              ElementsAre("rocblas-b55", "rocblas-2", "rocblas-1"));
+}
+
+TEST_F(ChannelTest, RetentionKeepsTheLastUsableBuildForEachTarget) {
+  Add("rocblas", "3", "gfx906");
+  Add("rocblas", "4", "gfx906");
+  Add("rocblas", "5", "gfx1100");
+  channel_.settings.set_keep_builds(1);
+  EXPECT_THAT(RetiredWithNoHosts(), ElementsAre("rocblas-3", "rocblas-1"));
+  listing_.artifacts["rocblas-4"].record.add_blocks()->set_processor("gfx906");
+  EXPECT_THAT(RetiredWithNoHosts(), ElementsAre("rocblas-4", "rocblas-1"));
+}
+
+TEST_F(ChannelTest, ThePublicGetsABuildWhereNoCanaryIsAwaited) {
+  Add("rocblas", "3", "gfx906 gfx1030 gfx1100");
+  v1::Rollout rollout = Text("artifact_id: 'rocblas-3' state: RUNNING");
+  const std::vector<std::string> fleet = {"gfx906", "gfx1030"};
+  EXPECT_EQ(PublicVersion("gfx1030", rollout, fleet), "2");
+  EXPECT_EQ(PublicVersion("gfx1100", rollout, fleet), "");
+  // No host can run it, so none will ever try.
+  EXPECT_EQ(PublicVersion("gfx1030", rollout, {"gfx942"}), "3");
+
+  *rollout.add_processors() = Text("processor: 'gfx906' passed: 1");
+  EXPECT_EQ(PublicVersion("gfx906", rollout, fleet), "3");
+  EXPECT_EQ(PublicVersion("gfx1100", rollout, fleet), "3");
+  EXPECT_EQ(PublicVersion("gfx1030", rollout, fleet), "2");
+  EXPECT_EQ(PublicVersion("gfx1031", rollout, fleet), "2");
+
+  *rollout.add_processors() = Text("processor: 'gfx1030' passed: 1");
+  EXPECT_EQ(PublicVersion("gfx1030", rollout, fleet), "3");
+  rollout.mutable_processors(1)->set_halt_reason("crash on a");
+  EXPECT_EQ(PublicVersion("gfx1030", rollout, fleet), "2");
+  rollout.set_state(v1::Rollout::PAUSED);
+  EXPECT_EQ(PublicVersion("gfx906", rollout, fleet), "");
 }
 
 }  // namespace

@@ -11,11 +11,12 @@
 #include "absl/strings/str_split.h"
 #include "base/status.h"
 #include "client/fetch.h"
+#include "db/hosts.h"
 #include "gpu/identify.h"
+#include "policy/channel/public_view.h"
 #include "policy/resolve.h"
 #include "server/backend/request.h"
 #include "server/backend/stored.h"
-#include "server/publish/publish_handlers.h"
 #include "server/web/page.h"
 #include "server/web/routes.h"
 
@@ -109,12 +110,66 @@ absl::StatusOr<client::Order> OrderOf(const Visit& visit,
   return client::Order{profile};
 }
 
+absl::StatusOr<policy::Stock> StockOf(const Visit& visit) {
+  const Call& call = visit.call;
+  ASSIGN_OR_RETURN(const std::string channel,
+                   ChannelName(ChannelOf(call, visit.request)));
+  if (MayRead(*call.caller)) {
+    return policy::ChannelStock(call.listing(), channel);
+  }
+  std::vector<v1::Rollout> rollouts;
+  for (const auto& [place, rollout] : call.snapshot->rollouts) {
+    if (place.first == channel) rollouts.push_back(rollout);
+  }
+  std::vector<v1::Cohort> cohorts;
+  if (!rollouts.empty()) {
+    ASSIGN_OR_RETURN(cohorts,
+                     call.backend.catalog().Read(db::LoadCohorts, channel));
+  }
+  return policy::PublicStock(call.listing(), channel, rollouts, cohorts);
+}
+
+// With an `id`, the only build of that name is that one.
 absl::StatusOr<client::VettedOffer> OfferOf(const Visit& visit,
-                                            StoreSource& source) {
-  v1::GetOfferRequest request;
-  request.set_channel(ChannelOf(visit.call, visit.request));
-  ASSIGN_OR_RETURN(const v1::Offer offer, GetOffer(visit.call, request));
-  return client::VettedOffer(offer, source, {});
+                                            StoreSource& source,
+                                            const std::string& name = "",
+                                            const std::string& id = "") {
+  ASSIGN_OR_RETURN(policy::Stock stock, StockOf(visit));
+  for (policy::Contender& build : stock.builds) {
+    if (!id.empty() && build.artifact->name() == name &&
+        build.artifact->id() != id) {
+      build.exclusions.push_back({"the link names another build"});
+    }
+  }
+  return client::VettedOffer(policy::OfferOf(stock.builds, stock.rules), source,
+                             {});
+}
+
+bool IsWithheld(absl::string_view reason) {
+  return absl::EndsWith(reason, policy::kWithheld);
+}
+
+std::vector<std::string> ZipNotes(const v1::Resolution& resolution) {
+  std::vector<std::string> notes = Variables(resolution);
+  for (auto& note : notes) {
+    note = absl::StrCat("Set ", note, " for the program.");
+  }
+  return notes;
+}
+
+// Stands for all that decides a zip's bytes, on any replica and at any time.
+std::string CutOf(const Visit& visit, const v1::Resolution& resolution,
+                  const v1::Choice& choice) {
+  const std::string layout = visit.request.Field("layout", "plain");
+  // A plain zip has no note.
+  const std::string notes =
+      layout == "plain" ? "" : absl::StrJoin(ZipNotes(resolution), " ");
+  constexpr size_t kDigits = 32;
+  return Digest::Of(absl::StrCat(choice.artifact_id(), " ", layout, " ",
+                                 absl::StrJoin(choice.cut_processors(), ","),
+                                 " ", notes, " ", artifact::ZipWriterVersion()))
+      .hex()
+      .substr(0, kDigits);
 }
 
 void ShowDevices(const v1::DeviceList& list, Section body) {
@@ -129,11 +184,21 @@ void ShowDevices(const v1::DeviceList& list, Section body) {
   body.AddEach("UNKNOWN", list.notes());
 }
 
-void ShowChoice(const Call& call, const v1::Choice& choice, Section card) {
+void ShowChoice(const Visit& visit, const v1::Resolution& resolution,
+                v1::Choice choice, Section card) {
   card.Set("NAME", choice.name()).SetIf("VERSION", choice.version());
-  const auto artifact = call.listing().artifacts.find(choice.artifact_id());
-  if (artifact != call.listing().artifacts.end()) {
-    card.Add("ZIP").Set("PLATFORM", PlatformOf(*artifact->second.summary));
+  const auto& artifacts = visit.call.listing().artifacts;
+  if (const auto artifact = artifacts.find(choice.artifact_id());
+      artifact != artifacts.end()) {
+    card.Add("ZIP")
+        .Set("PLATFORM", PlatformOf(*artifact->second.summary))
+        .Set("ID", choice.artifact_id())
+        .Set("CUT", CutOf(visit, resolution, choice));
+  }
+  for (v1::DeviceFit& device : *choice.mutable_devices()) {
+    if (IsWithheld(device.reason())) {
+      device.set_reason(absl::StrCat("it is ", policy::kWithheld));
+    }
   }
   ShowFits(choice, card);
 }
@@ -155,7 +220,7 @@ absl::Status ShowVerdict(const Visit& visit, Section body) {
   for (const bool fits : {true, false}) {
     for (const v1::Choice& choice : resolution.choices()) {
       if (policy::Served(choice) != fits) continue;
-      ShowChoice(visit.call, choice, body.Add("CHOICE"));
+      ShowChoice(visit, resolution, choice, body.Add("CHOICE"));
     }
   }
   body.Set("GPUS", WriteGpus(order.profile))
@@ -177,12 +242,17 @@ std::string FileNameOf(const v1::Choice& choice) {
   return name + ".zip";
 }
 
-std::vector<std::string> ZipNotes(const v1::Resolution& resolution) {
-  std::vector<std::string> notes = Variables(resolution);
-  for (auto& note : notes) {
-    note = absl::StrCat("Set ", note, " for the program.");
-  }
-  return notes;
+// For a link that leads to no build. `id` may be empty.
+absl::Status NoSuchZip(const v1::Choice& choice, const std::string& id) {
+  const bool withheld =
+      std::ranges::any_of(choice.refusals(), [&](const v1::Refusal& refusal) {
+        return (id.empty() || refusal.artifact_id() == id) &&
+               absl::StrContains(refusal.reason(), policy::kWithheld);
+      });
+  return absl::NotFoundError(absl::StrCat(
+      withheld ? absl::StrCat("this download is ", policy::kWithheld)
+               : "the channel has no such download now",
+      "; ask the download page again"));
 }
 
 }  // namespace
@@ -240,18 +310,24 @@ absl::StatusOr<Response> DownloadZip(const Visit& visit) {
   ASSIGN_OR_RETURN(const auto list, ReadGpus(request.Field("gpus"), tables));
   StoreSource source(visit.site.backend.store());
   ASSIGN_OR_RETURN(const client::Order order, OrderOf(visit, list));
-  ASSIGN_OR_RETURN(auto offer, OfferOf(visit, source));
+  const std::string name = request.Field("name");
+  const std::string id = request.Field("artifact");
+  ASSIGN_OR_RETURN(auto offer, OfferOf(visit, source, name, id));
   ASSIGN_OR_RETURN(const auto resolution, client::Choose(offer, order));
-  const auto choice = std::ranges::find(
-      resolution.choices(), request.Field("name"), &v1::Choice::name);
-  if (choice == resolution.choices().end() || choice->artifact_id().empty()) {
-    return absl::NotFoundError(
-        "the channel has no such download now; ask the download page again");
+  const auto choice =
+      std::ranges::find(resolution.choices(), name, &v1::Choice::name);
+  if (choice == resolution.choices().end()) return NoSuchZip({}, id);
+  if (!policy::Served(*choice)) return NoSuchZip(*choice, id);
+  const std::string key = CutOf(visit, resolution, *choice);
+  // The whole zip would not do either: wget skips as much of it as it has.
+  if (request.resumes_blindly && request.Field("cut") != key) {
+    return WithReason(
+        absl::FailedPreconditionError(
+            "this link may lead to another zip than when the download began; "
+            "delete what has arrived and download it whole, with a new link "
+            "from the download page"),
+        "CANNOT_RESUME");
   }
-  const std::string key =
-      absl::StrCat(choice->artifact_id(), " ", layout, " ",
-                   absl::StrJoin(choice->cut_processors(), ","), " ",
-                   absl::StrJoin(ZipNotes(resolution), " "));
   ASSIGN_OR_RETURN(const ZipCache::Zip zip,
                    visit.site.zips.Get(key, [&](const Path& file) {
                      return client::Fetch(offer, order, choice->artifact_id(),

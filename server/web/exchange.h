@@ -34,6 +34,10 @@ struct Request {
   bool from_browser = false;
   // The browser says that a page of another origin made it.
   bool foreign = false;
+  // It came by TLS, to this server or to a proxy before it.
+  bool https = false;
+  // It asks for the rest of a file, and does not say of which version.
+  bool resumes_blindly = false;
 };
 
 struct Response {

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "db/sessions.h"
 #include "server/web/assets.h"
 #include "server/web/page.h"
 
@@ -50,8 +51,11 @@ constexpr auto kRoutes = std::to_array<Route>({
 absl::StatusOr<Call> Admit(Website& site, const Route& route,
                            const Request& request) {
   Credentials credentials = {BearerSecret(request.authorization), request.peer};
-  if (!credentials.secret) {
-    credentials.secret = site.sessions.Find(request.cookie, site.backend.Now());
+  const auto session = site.sessions.Find(request.cookie, site.backend.Now());
+  if (!credentials.secret && session) {
+    ASSIGN_OR_RETURN(const bool ended, site.backend.catalog().Read(
+                                           db::HasSessionEnded, session->id));
+    if (!ended) credentials.secret = session->secret;
   }
   if (route.opens_with_channel) {
     auto call = Authorize(site.backend, credentials, Access::kPublic);
@@ -66,6 +70,7 @@ struct Failure {
 };
 
 Failure FailureOf(const absl::Status& status) {
+  if (ReasonOf(status) == "CANNOT_RESUME") return {409, "Download it again"};
   switch (status.code()) {
     case absl::StatusCode::kInvalidArgument:
     case absl::StatusCode::kFailedPrecondition:

@@ -1,13 +1,13 @@
-// The cookie that a browser gets for a token. It holds the token's digest and
-// an expiry time, signed by the server. So the server keeps no list, revoking
-// the token ends the session, and a stolen cookie is no token.
+// The cookie that a browser gets for a token. It holds the token's digest, an
+// expiry time and an id, signed by the server. So the catalog lists only the
+// sessions that were ended early, revoking the token ends its sessions, and a
+// stolen cookie is no token.
 
 #ifndef GFXDEPOT_SERVER_WEB_SESSIONS_H_
 #define GFXDEPOT_SERVER_WEB_SESSIONS_H_
 
 #include <optional>
 #include <string>
-#include <utility>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
@@ -16,29 +16,37 @@
 
 namespace gfxdepot::server::web {
 
+struct Session {
+  // Of its token.
+  Digest secret;
+  std::string id;
+  absl::Time expiry;
+};
+
 // Immutable, so thread-safe.
 class Sessions {
  public:
   static constexpr absl::Duration kLifetime = absl::Hours(12);
 
   // Makes the key if the file is missing.
-  static absl::StatusOr<Sessions> Open(const Path& key_file, bool https);
+  static absl::StatusOr<Sessions> Open(const Path& key_file);
 
-  // Values for Set-Cookie.
-  std::string Begin(const Digest& secret, absl::Time now) const;
-  std::string End() const;
+  // Values for Set-Cookie. `https` if that is how the browser has come.
+  std::string Begin(const Digest& secret, absl::Time now, bool https) const;
+  std::string End(bool https) const;
 
-  // From a Cookie header. Empty unless it holds a current session.
-  std::optional<Digest> Find(const std::string& cookies, absl::Time now) const;
+  // From a Cookie header. Empty unless it holds one that has not expired.
+  std::optional<Session> Find(const std::string& cookies, absl::Time now) const;
 
  private:
-  Sessions(std::string key, bool https) : key_(std::move(key)), https_(https) {}
+  explicit Sessions(std::string key);
 
   std::string Sign(const std::string& claim) const;
-  std::string Cookie(const std::string& value, absl::Duration lifetime) const;
+  std::string Cookie(const std::string& value, absl::Duration lifetime,
+                     bool https) const;
 
   std::string key_;
-  bool https_;
+  std::string cookie_name_;
 };
 
 }  // namespace gfxdepot::server::web

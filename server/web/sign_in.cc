@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/status.h"
+#include "db/sessions.h"
 #include "server/access/access.h"
 #include "server/web/page.h"
 #include "server/web/routes.h"
@@ -57,12 +58,20 @@ absl::StatusOr<Response> SignIn(const Visit& visit) {
   }
   RETURN_IF_ERROR(call.status());
   if (!IsOwnPage(next)) next = "/";
-  return Redirect(MayRead(*call->caller) ? next : "/download",
-                  visit.site.sessions.Begin(secret, backend.Now()));
+  return Redirect(
+      MayRead(*call->caller) ? next : "/download",
+      visit.site.sessions.Begin(secret, backend.Now(), visit.request.https));
 }
 
 absl::StatusOr<Response> SignOut(const Visit& visit) {
-  return Redirect("/sign-in", visit.site.sessions.End());
+  const Sessions& sessions = visit.site.sessions;
+  const absl::Time now = visit.site.backend.Now();
+  if (const auto session = sessions.Find(visit.request.cookie, now)) {
+    RETURN_IF_ERROR(visit.site.backend.catalog().Write([&](db::Sql& sql) {
+      return db::EndSession(sql, session->id, session->expiry, now);
+    }));
+  }
+  return Redirect("/sign-in", sessions.End(visit.request.https));
 }
 
 }  // namespace gfxdepot::server::web

@@ -17,15 +17,16 @@ using ::testing::IsEmpty;
 TEST(SessionsTest, ACookieHoldsOnlyAsItWasSignedAndUntilItExpires) {
   const TempFolder folder = TempFolder::Create().value();
   const auto open = [&](const char* name) {
-    return Sessions::Open(folder.path() / name, /*https=*/true).value();
+    return Sessions::Open(folder.path() / name).value();
   };
   const Digest secret = Digest::Of("secret");
   const absl::Time now = absl::FromUnixSeconds(1'700'000'000);
-  const std::string cookie = open("key").Begin(secret, now);
+  const std::string cookie = open("key").Begin(secret, now, /*https=*/true);
   EXPECT_THAT(cookie, HasSubstr("; HttpOnly; SameSite=Lax; Secure"));
 
   const Sessions restarted = open("key");
-  EXPECT_EQ(restarted.Find("theme=dark; " + cookie, now), secret);
+  EXPECT_EQ(restarted.Find("theme=dark; " + cookie, now).value().secret,
+            secret);
   EXPECT_EQ(restarted.Find(cookie, now + Sessions::kLifetime), std::nullopt);
   EXPECT_EQ(open("another key").Find(cookie, now), std::nullopt);
   const std::string prolonged = absl::StrReplaceAll(cookie, {{".17", ".27"}});
@@ -33,6 +34,20 @@ TEST(SessionsTest, ACookieHoldsOnlyAsItWasSignedAndUntilItExpires) {
   const std::string swapped =
       absl::StrReplaceAll(cookie, {{secret.hex(), Digest::Of("admin").hex()}});
   EXPECT_EQ(restarted.Find(swapped, now), std::nullopt);
+}
+
+TEST(SessionsTest, TwoServersOnOneHostKeepTheirCookiesApart) {
+  const TempFolder folder = TempFolder::Create().value();
+  const Sessions one = Sessions::Open(folder.path() / "one").value();
+  const Sessions other = Sessions::Open(folder.path() / "other").value();
+  const absl::Time now = absl::UnixEpoch();
+  const std::string first = one.Begin(Digest::Of("1"), now, /*https=*/false);
+  const std::string second = other.Begin(Digest::Of("2"), now, /*https=*/false);
+  EXPECT_NE(first.substr(0, first.find('=')),
+            second.substr(0, second.find('=')));
+  const std::string both = absl::StrCat(first, "; ", second);
+  EXPECT_EQ(one.Find(both, now).value().secret, Digest::Of("1"));
+  EXPECT_EQ(other.Find(both, now).value().secret, Digest::Of("2"));
 }
 
 class ZipCacheTest : public testing::Test {
@@ -59,7 +74,8 @@ TEST_F(ZipCacheTest, KeepsTheLastUsedWithinItsSize) {
   std::string content(evicted.file->Size().value(), '\0');
   ASSERT_OK(evicted.file->ReadAt(0, content.data(), content.size()));
   EXPECT_EQ(content, "bbbb");
-  EXPECT_NE(Get("bbbb")->tag, evicted.tag);
+  EXPECT_EQ(Get("bbbb")->tag, evicted.tag);
+  EXPECT_NE(Get("aaaa")->tag, evicted.tag);
   EXPECT_THAT(ListFolder(folder_.path()).value(), IsEmpty());
 }
 

@@ -210,6 +210,7 @@ class Listener final : public WebServer {
                     Transaction& transaction) {
     Request request =
         RequestOf(connection, method, transaction.target, transaction.form);
+    request.https |= tls_.enabled();
     const absl::MutexLock lock(&mutex_);
     if (stopping_) return MHD_NO;
     arriving_.erase(SocketOf(connection));
@@ -257,8 +258,7 @@ absl::StatusOr<std::unique_ptr<WebServer>> WebServer::Start(
   RETURN_IF_ERROR(web::CheckTls(options.tls));
   RETURN_IF_ERROR(MakeFolders(options.cache_folder, FileAccess::kPrivate));
   ASSIGN_OR_RETURN(web::Sessions sessions,
-                   web::Sessions::Open(options.cache_folder / "session.key",
-                                       options.tls.enabled()));
+                   web::Sessions::Open(options.cache_folder / "session.key"));
   const Path drafts = options.cache_folder / "zips";
   auto listener = std::make_unique<web::Listener>(backend, std::move(sessions),
                                                   drafts, options);

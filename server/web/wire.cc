@@ -84,6 +84,16 @@ uint64_t ResumeOffset(MHD_Connection* connection, const std::string& etag) {
   return first;
 }
 
+// A browser states its origin with a form, also where the proxy says nothing.
+// To lie in these only costs the sender its own cookie.
+bool ProxyEndedTls(MHD_Connection* connection) {
+  static const RE2 kForwarded(R"((?i)\bproto="?https)");
+  return absl::StartsWithIgnoreCase(HeaderOf(connection, "X-Forwarded-Proto"),
+                                    "https") ||
+         absl::StartsWithIgnoreCase(HeaderOf(connection, "Origin"), "https:") ||
+         RE2::PartialMatch(HeaderOf(connection, "Forwarded"), kForwarded);
+}
+
 struct FileRest {
   std::shared_ptr<const File> file;
   uint64_t first;
@@ -131,16 +141,19 @@ Request RequestOf(MHD_Connection* connection, absl::string_view method,
   const auto [path, query] =
       Halves(absl::StrSplit(target, absl::MaxSplits('?', 1)));
   const std::string site = HeaderOf(connection, "Sec-Fetch-Site");
-  Request request = {.method = std::string(method == "HEAD" ? "GET" : method),
-                     .path = Unescaped(path),
-                     .target = target,
-                     .fields = {},
-                     .authorization = HeaderOf(connection, "Authorization"),
-                     .cookie = HeaderOf(connection, "Cookie"),
-                     .peer = PeerOf(connection),
-                     .from_browser = absl::StrContains(
-                         HeaderOf(connection, "Accept"), "text/html"),
-                     .foreign = site == "cross-site" || site == "same-site"};
+  Request request = {
+      .method = std::string(method == "HEAD" ? "GET" : method),
+      .path = Unescaped(path),
+      .target = target,
+      .fields = {},
+      .authorization = HeaderOf(connection, "Authorization"),
+      .cookie = HeaderOf(connection, "Cookie"),
+      .peer = PeerOf(connection),
+      .from_browser =
+          absl::StrContains(HeaderOf(connection, "Accept"), "text/html"),
+      .foreign = site == "cross-site" || site == "same-site",
+      .https = ProxyEndedTls(connection),
+      .resumes_blindly = ResumeOffset(connection, /*etag=*/"") > 0};
   for (const absl::string_view fields : {query, form}) {
     for (const auto field : absl::StrSplit(fields, '&', absl::SkipEmpty())) {
       const auto [name, value] =

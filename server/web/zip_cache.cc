@@ -12,6 +12,18 @@ namespace {
 // Each takes a descriptor.
 constexpr size_t kMaxEntries = 256;
 
+absl::StatusOr<std::string> TagOf(const File& file, uint64_t size) {
+  constexpr uint64_t kBlockSize = 1 << 20;
+  std::string digests;
+  std::string block;
+  for (uint64_t offset = 0; offset < size; offset += block.size()) {
+    block.resize(std::min(kBlockSize, size - offset));
+    RETURN_IF_ERROR(file.ReadAt(offset, block.data(), block.size()));
+    digests += Digest::Of(block).bytes();
+  }
+  return Digest::Of(digests).hex();
+}
+
 }  // namespace
 
 absl::StatusOr<ZipCache::Zip> ZipCache::Get(const std::string& key,
@@ -67,8 +79,9 @@ absl::StatusOr<ZipCache::Entry> ZipCache::Make(const std::string& key,
   RETURN_IF_ERROR(build(path));
   ASSIGN_OR_RETURN(File file, File::Open(path, OpenMode::kRead));
   ASSIGN_OR_RETURN(const uint64_t size, file.Size());
+  ASSIGN_OR_RETURN(std::string tag, TagOf(file, size));
   return Entry{
-      key, size, {std::make_shared<File>(std::move(file)), RandomHex(8)}};
+      key, size, {std::make_shared<File>(std::move(file)), std::move(tag)}};
 }
 
 void ZipCache::Keep(Entry entry) {

@@ -25,7 +25,7 @@ class ZipCache {
 
   struct Zip {
     std::shared_ptr<const File> file;
-    // Differs between two builds of one zip.
+    // Stands for its bytes.
     std::string tag;
   };
   using Build = absl::FunctionRef<absl::Status(const Path& file)>;

@@ -25,6 +25,12 @@ using ::testing::Not;
 
 constexpr char kZip[] = "/download.zip?name=demo&gpus=gfx1031&os=linux";
 
+std::string LinkIn(const std::string& page) {
+  std::string link;
+  EXPECT_TRUE(RE2::PartialMatch(page, R"re("(/download\.zip[^"]*)")re", &link));
+  return absl::StrReplaceAll(link, {{"&amp;", "&"}});
+}
+
 class HttpTest : public testing::Test {
  protected:
   static std::string Bearer(const std::string& token) {
@@ -156,11 +162,7 @@ TEST_F(HttpTest, TheDownloadPageLeadsToTheCutForThePastedGpu) {
   const HttpResponse page = Ask(
       padding + "\r\ndevice# 0\r\nName: AMD Radeon\r\ngcnArchName: gfx1100\r\n",
       "&os=windows&rocm=ROCm+6.2&layout=hip-sdk");
-  std::string link;
-  ASSERT_TRUE(
-      RE2::PartialMatch(page.body, R"re("(/download\.zip[^"]*)")re", &link));
-  HttpResponse zip =
-      Get(absl::StrReplaceAll(link, {{"&amp;", "&"}}), {reader_});
+  HttpResponse zip = Get(LinkIn(page.body), {reader_});
   EXPECT_THAT(zip.headers["content-disposition"],
               HasSubstr("rocblas-1.0-gfx1100.zip"));
   EXPECT_THAT(zip.body, AllOf(HasSubstr("bin/rocblas.dll"),
@@ -184,17 +186,96 @@ TEST_F(HttpTest, TheVerdictSaysWhyWhenThereIsNoDownload) {
   }
 }
 
-TEST_F(HttpTest, ADownloadResumesUnlessTheZipWasBuiltAgain) {
+TEST_F(HttpTest, ALinkWithNoArtifactResumesOnlyTheZipThatATagNames) {
   fleet_.Upload({.filler_size = 1'000'000});
   HttpResponse whole = Get(kZip, {reader_});
   const std::string same = "If-Range: " + whole.headers["etag"];
   const HttpResponse rest = Get(kZip, {reader_, "Range: bytes=700-", same});
   EXPECT_EQ(rest.status, 206);
   EXPECT_TRUE(rest.body == whole.body.substr(700));
-  EXPECT_EQ(Get(kZip, {reader_, "Range: bytes=99999999-"}).status, 416);
+  EXPECT_EQ(Get(kZip, {reader_, "Range: bytes=99999999-", same}).status, 416);
   EXPECT_TRUE(Get(kZip, {reader_, "Range: bytes=5-9,0-1"}).body == whole.body);
-  ASSERT_OK(server_.Restart());
+  fleet_.Upload({.version = "2.0", .filler_size = 1'000'000});
   EXPECT_EQ(Get(kZip, {reader_, "Range: bytes=700-", same}).status, 200);
+  EXPECT_EQ(Get(kZip, {reader_, "Range: bytes=700-"}).status, 409);
+}
+
+TEST_F(HttpTest, ThePagesLinkResumesAfterAnUploadAndARestart) {
+  fleet_.Upload({.tensile_pack = true, .filler_size = 100'000});
+  const std::string link =
+      LinkIn(Ask("gfx1031", "&os=linux&layout=ollama").body);
+  const std::string whole = Get(link, {reader_}).body;
+  // Noon on 1 January 2000, and not the time of day.
+  EXPECT_EQ(whole.substr(10, 4), std::string("\0\x60\x21\x28", 4));
+  fleet_.Upload({.version = "2.0", .tensile_pack = true});
+  ASSERT_OK(server_.Restart());
+  const HttpResponse rest = Get(link, {reader_, "Range: bytes=5-"});
+  EXPECT_EQ(rest.status, 206);
+  EXPECT_TRUE(rest.body == whole.substr(5));
+  ASSERT_THAT(server_.Run({"withdraw", "demo=1.0"}), ExitsWith(0));
+  EXPECT_EQ(Get(link, {reader_, "Range: bytes=5-"}).status, 404);
+}
+
+TEST_F(HttpTest, ThePublicSeesNoReasonNoHostAndNoUntriedBuild) {
+  fleet_.Upload({});
+  fleet_.OpenToPublic("stable");
+  MadeUpFleet::Host good = fleet_.Enrol("node-good", {"gfx1030"});
+  MadeUpFleet::Host bad = fleet_.Enrol("node-bad", {"gfx1100"});
+  fleet_.Sync(good);
+  fleet_.Sync(bad);
+  fleet_.Upload({.version = "2.0"});
+  const std::string join = Bearer(fleet_.Token("join", v1::ROLE_HOST));
+  const std::string new_link = LinkIn(Ask("gfx1030", "&os=linux").body);
+  const std::string page = "/download?os=linux&gpu=";
+  EXPECT_THAT(Get(page + "gfx1030").body,
+              AllOf(HasSubstr("demo 1.0"), Not(HasSubstr("2.0"))));
+  EXPECT_THAT(Get(new_link, {join}).body,
+              HasSubstr("withheld by the publisher"));
+
+  fleet_.Sync(good);
+  fleet_.Sync(bad, "wrong");
+  EXPECT_EQ(Get(new_link).status, 200);
+  fleet_.Block("demo=1.0", "gfx1100", "ticket SEC-123");
+  EXPECT_THAT(Get(page + "gfx1100", {reader_}).body, HasSubstr("node-bad"));
+  for (const std::string& target :
+       {page + "gfx1100",
+        absl::StrReplaceAll(new_link, {{"gfx1030", "gfx1100"}}),
+        std::string("/download.zip?name=demo&gpus=gfx1100&os=linux")}) {
+    for (const std::string& header : {join, std::string("Accept: text/html")}) {
+      EXPECT_THAT(Get(target, {header}).body,
+                  AllOf(HasSubstr("withheld by the publisher"),
+                        Not(HasSubstr("SEC-123")), Not(HasSubstr("node-")),
+                        Not(HasSubstr("2.0"))))
+          << target;
+    }
+  }
+}
+
+TEST_F(HttpTest, SigningOutEndsThatSessionAloneAndForGood) {
+  const auto sign_in = [&] {
+    return "Cookie: " +
+           Post("/sign-in", "token=" + token_).headers["set-cookie"];
+  };
+  const std::string ended = sign_in();
+  const std::string other = sign_in();
+  EXPECT_EQ(Post("/sign-out", "", {ended}).status, 303);
+  EXPECT_EQ(Post("/sign-out", "", {ended}).status, 303);
+  EXPECT_EQ(Get("/hosts", {ended}).status, 401);
+  ASSERT_OK(server_.Restart());
+  EXPECT_EQ(Get("/hosts", {ended}).status, 401);
+  EXPECT_EQ(Get("/hosts", {other}).status, 200);
+}
+
+TEST_F(HttpTest, TheCookieIsSecureBehindAProxyThatEndsTls) {
+  const auto cookie = [&](const char* header) {
+    return Post("/sign-in", "token=" + token_, {header}).headers["set-cookie"];
+  };
+  EXPECT_THAT(cookie("X-Forwarded-Proto: http"), Not(HasSubstr("Secure")));
+  for (const char* header :
+       {"X-Forwarded-Proto: https", "Forwarded: for=a;proto=https",
+        "Origin: https://depot.example"}) {
+    EXPECT_THAT(cookie(header), HasSubstr("; Secure")) << header;
+  }
 }
 
 TEST_F(HttpTest, BadRequestsAreToldWhatIsWrong) {

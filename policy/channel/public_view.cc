@@ -1,0 +1,114 @@
+#include "policy/channel/public_view.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "policy/resolve.h"
+
+namespace gfxdepot::policy {
+namespace {
+
+using Names = std::set<std::string>;
+
+// The processors, but for the `settled` ones, on which a live host has another
+// build of this name and could run this one. Pins and holds may be lifted, and
+// a later build may fail, so none of those count.
+Names AwaitedOn(const Contender& build, const Names& settled,
+                absl::Span<const v1::Cohort> cohorts,
+                const gpu::Tables& tables) {
+  const v1::ArtifactSummary& artifact = *build.artifact;
+  Names awaited;
+  const auto is_known = [&](const gpu::Processor& one) {
+    return settled.contains(one.name()) || awaited.contains(one.name());
+  };
+  for (const v1::Cohort& cohort : cohorts) {
+    const v1::Profile& profile = cohort.traits().profile();
+    const auto* installed = FindInstallation(cohort.traits(), artifact.name());
+    if (cohort.live_hosts() == 0 || installed == nullptr ||
+        installed->artifact_id() == artifact.id() ||
+        std::ranges::all_of(ProcessorsOf(profile), is_known)) {
+      continue;
+    }
+    const v1::Resolution resolution =
+        Resolve(profile, {{build.artifact}}, {}, tables)
+            .value_or(v1::Resolution());
+    for (const v1::DeviceFit& device : resolution.devices()) {
+      if (device.fit() != v1::FIT_NONE &&
+          !settled.contains(device.processor())) {
+        awaited.insert(device.processor());
+      }
+    }
+  }
+  return awaited;
+}
+
+// The processors that lack code of their own, and may run that of a `closed`.
+Names StandingOn(const Names& closed, const v1::ArtifactSummary& artifact,
+                 const gpu::Tables& tables) {
+  Names own;
+  for (const v1::TargetCode& code : artifact.targets()) {
+    own.insert(code.id().substr(0, code.id().find(':')));
+  }
+  Names found;
+  for (const auto& [device, info] : tables.processors()) {
+    for (const gpu::Substitution& rule : tables.SubstitutionsFor(device)) {
+      if (rule.enabled && closed.contains(rule.code.name()) &&
+          own.contains(rule.code.name()) && !own.contains(device.name())) {
+        found.insert(device.name());
+      }
+    }
+  }
+  return found;
+}
+
+void AddRollout(const v1::Rollout& rollout,
+                absl::Span<const v1::Cohort> cohorts, const gpu::Tables& tables,
+                Contender& build) {
+  Names passed;
+  Names closed;
+  for (const v1::ProcessorRollout& progress : rollout.processors()) {
+    const bool halted = !progress.halt_reason().empty();
+    if (!halted && progress.passed() > 0) {
+      passed.insert(progress.processor());
+    } else if (halted || !progress.trying().empty()) {
+      closed.insert(progress.processor());
+    }
+  }
+  closed.merge(AwaitedOn(build, passed, cohorts, tables));
+  if (rollout.state() != v1::Rollout::RUNNING ||
+      (passed.empty() && !closed.empty())) {
+    build.exclusions.push_back({});
+    return;
+  }
+  for (const std::string& one : StandingOn(closed, *build.artifact, tables)) {
+    if (!passed.contains(one)) closed.insert(one);
+  }
+  for (const std::string& processor : closed) {
+    build.exclusions.push_back({"", processor});
+  }
+}
+
+}  // namespace
+
+Stock PublicStock(const Listing& listing, const std::string& channel,
+                  absl::Span<const v1::Rollout> rollouts,
+                  absl::Span<const v1::Cohort> cohorts) {
+  std::map<std::string, const v1::Rollout*> by_artifact;
+  for (const v1::Rollout& one : rollouts) by_artifact[one.artifact_id()] = &one;
+  const auto tables = TablesFor(listing.rules).value_or(nullptr);
+  Stock stock = ChannelStock(listing, channel);
+  for (Contender& build : stock.builds) {
+    if (const auto rollout = by_artifact.find(build.artifact->id());
+        rollout != by_artifact.end()) {
+      AddRollout(*rollout->second, cohorts,
+                 tables != nullptr ? *tables : gpu::Tables::Builtin(), build);
+    }
+    for (Exclusion& exclusion : build.exclusions) {
+      exclusion.reason = std::string(kWithheld);
+    }
+  }
+  return stock;
+}
+
+}  // namespace gfxdepot::policy
