@@ -8,7 +8,9 @@
 namespace gfxdepot {
 
 absl::Status SystemError(absl::string_view what) {
+  const bool no_room = errno == EFBIG;
   absl::Status status = absl::ErrnoToStatus(errno, what);
+  if (no_room) return absl::ResourceExhaustedError(status.message());
   switch (status.code()) {
     // These codes speak of usage, limits and peers, never of a system call.
     case absl::StatusCode::kInvalidArgument:

@@ -132,6 +132,8 @@ absl::Status Rename(const Path& from, const Path& to,
                     absl::string_view action = "rename to");
 // A file or a link. kNotFound if there is none.
 absl::Status RemoveFile(const Path& path, absl::string_view action = "remove");
+// kFailedPrecondition if it holds anything.
+absl::Status RemoveEmptyFolder(const Path& folder);
 // A file or a whole tree. A missing one is no error.
 absl::Status RemoveTree(const Path& path);
 

@@ -10,6 +10,7 @@
 #include <filesystem>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "base/digest.h"
 #include "base/status.h"
 #include "os/error_posix.h"
@@ -191,13 +192,17 @@ absl::StatusOr<std::string> ReadStandardInput(size_t limit) {
 absl::Status WriteFileDurably(const Path& path, absl::string_view data,
                               FileAccess access) {
   const Path draft = FolderOf(path) / absl::StrCat(".draft-", RandomHex(8));
-  ASSIGN_OR_RETURN(const File file,
-                   File::Open(draft, OpenMode::kCreate, access));
-  absl::Status status = file.WriteAt(0, data);
-  if (status.ok()) status = file.Sync();
+  const absl::StatusOr<File> file =
+      File::Open(draft, OpenMode::kCreate, access);
+  absl::Status status = file.status();
+  if (status.ok()) status = file->WriteAt(0, data);
+  if (status.ok()) status = file->Sync();
   if (status.ok()) status = RenameDurably(draft, path);
-  if (!status.ok()) RemoveFile(draft).IgnoreError();
-  return status;
+  if (file.ok() && !status.ok()) RemoveFile(draft).IgnoreError();
+  if (!absl::IsResourceExhausted(status)) return status;
+  // It will be tried again and again, and should read the same each time.
+  return absl::ResourceExhaustedError(
+      absl::StrReplaceAll(status.message(), {{draft.string(), path.string()}}));
 }
 
 absl::Status MakeFolders(const Path& folder, FileAccess access) {
@@ -245,6 +250,10 @@ absl::Status Rename(const Path& from, const Path& to,
 
 absl::Status RemoveFile(const Path& path, absl::string_view action) {
   return Outcome(unlink(path.c_str()), action, path);
+}
+
+absl::Status RemoveEmptyFolder(const Path& folder) {
+  return Outcome(rmdir(folder.c_str()), "remove", folder);
 }
 
 absl::Status RemoveTree(const Path& path) {

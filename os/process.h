@@ -14,30 +14,18 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
+#include "os/account.h"
 #include "os/file.h"
 #include "os/this_process.h"
 
 namespace gfxdepot {
-
-// Whom a child runs as. Only an administrator can start one as somebody else.
-struct Account {
-  std::string user;
-  // Besides the user's own. Those that do not exist are left out.
-  std::vector<std::string> more_groups;
-  Path home;
-  // This process runs as that user.
-  bool is_current;
-};
-
-// kNotFound if there is no such user.
-absl::StatusOr<Account> FindAccount(
-    const std::string& user, const std::vector<std::string>& more_groups = {});
 
 struct ProcessOptions {
   // The program, which is looked up in PATH if it has no slash, then its
   // arguments. No shell reads them.
   std::vector<std::string> arguments;
   EnvironmentChanges environment = {};
+  // Whom it runs as. The program's folder may be closed to that user.
   std::optional<Account> account = {};
   // The working folder; empty for this process's own.
   Path folder = {};

@@ -1,7 +1,5 @@
 #include <fcntl.h>
-#include <grp.h>
 #include <poll.h>
-#include <pwd.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -14,6 +12,7 @@
 #include <cerrno>
 #include <chrono>
 #include <csignal>
+#include <cstring>
 #include <memory>
 #include <thread>
 #include <utility>
@@ -59,36 +58,6 @@ struct Pipe {
   Descriptor writing;
 };
 
-struct UserIds {
-  uid_t user;
-  gid_t group;
-  std::vector<gid_t> other_groups;
-  Path home;
-};
-
-absl::StatusOr<UserIds> LookUp(const std::string& user,
-                               const std::vector<std::string>& more_groups) {
-  std::vector<char> buffer(size_t{1} << 20);
-  passwd entry{};
-  passwd* found = nullptr;
-  getpwnam_r(user.c_str(), &entry, buffer.data(), buffer.size(), &found);
-  if (found == nullptr) return absl::NotFoundError("there is no user " + user);
-
-  UserIds account{entry.pw_uid, entry.pw_gid, {}, entry.pw_dir};
-  int count = NGROUPS_MAX;
-  account.other_groups.resize(count);
-  getgrouplist(user.c_str(), account.group, account.other_groups.data(),
-               &count);
-  account.other_groups.resize(count);
-  for (const std::string& name : more_groups) {
-    group details{};
-    group* known = nullptr;
-    getgrnam_r(name.c_str(), &details, buffer.data(), buffer.size(), &known);
-    if (known != nullptr) account.other_groups.push_back(details.gr_gid);
-  }
-  return account;
-}
-
 std::vector<char*> NullTerminated(std::vector<std::string>& words) {
   std::vector<char*> pointers;
   pointers.reserve(words.size() + 1);
@@ -98,16 +67,16 @@ std::vector<char*> NullTerminated(std::vector<std::string>& words) {
 }
 
 // The C library's wrappers would wait for threads that a fork leaves behind.
-bool Become(const UserIds& account) {
+bool Become(const Account& account) {
   return syscall(SYS_setgroups, account.other_groups.size(),
                  account.other_groups.data()) == 0 &&
          syscall(SYS_setgid, account.group) == 0 &&
-         syscall(SYS_setuid, account.user) == 0 &&
+         syscall(SYS_setuid, account.id) == 0 &&
          prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
 }
 
 // Runs between fork and exec, so it must not allocate. Returns on failure.
-void Execute(const Path& folder, const std::optional<UserIds>& account,
+void Execute(const Path& folder, const std::optional<Account>& account,
              const std::array<int, 3>& standard, char** arguments,
              char** environment, pid_t parent) {
   sigset_t none;
@@ -118,11 +87,18 @@ void Execute(const Path& folder, const std::optional<UserIds>& account,
     if (dup2(standard[number], number) < 0) return;
   }
   if (setpgid(0, 0) != 0) return;
+  const int program = account && std::strchr(arguments[0], '/') != nullptr
+                          ? open(arguments[0], O_PATH | O_CLOEXEC)
+                          : -1;
   if (!folder.empty() && chdir(folder.c_str()) != 0) return;
   if (account && !Become(*account)) return;
   // A change of user clears this request, so it comes last.
   if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent) return;
   execvpe(arguments[0], arguments, environment);
+  if (errno != EACCES || program < 0) return;
+  // A script's interpreter reads it through the descriptor.
+  fcntl(program, F_SETFD, 0);
+  fexecve(program, arguments, environment);
 }
 
 void KeepLast(size_t limit, std::string& text) {
@@ -137,11 +113,6 @@ class Child {
 
   absl::Status Start() {
     const std::string action = "cannot start " + options_.arguments[0];
-    std::optional<UserIds> account;
-    if (options_.account) {
-      ASSIGN_OR_RETURN(account, LookUp(options_.account->user,
-                                       options_.account->more_groups));
-    }
     std::vector<std::string> arguments = options_.arguments;
     std::vector<std::string> variables;
     for (const auto& [name, value] : ChangedEnvironment(options_.environment)) {
@@ -167,7 +138,7 @@ class Child {
     if (id_ < 0) return SystemError(action);
     int error = 0;
     if (id_ == 0) {
-      Execute(options_.folder, account,
+      Execute(options_.folder, options_.account,
               {input.get(), output_.writing.get(), errors_.writing.get()},
               argument_list.data(), variable_list.data(), parent);
       error = errno;
@@ -259,8 +230,9 @@ class Child {
   }
 
   void NoteSignal(int number) {
-    result_.ending = number == SIGKILL || number == SIGTERM ? Ending::kKilled
-                                                            : Ending::kCrashed;
+    result_.ending = number == SIGKILL || number == SIGTERM || number == SIGXFSZ
+                         ? Ending::kKilled
+                         : Ending::kCrashed;
     const char* name = sigabbrev_np(number);
     result_.cause = name != nullptr ? absl::StrCat("SIG", name)
                                     : absl::StrCat("signal ", number);
@@ -277,12 +249,6 @@ class Child {
 };
 
 }  // namespace
-
-absl::StatusOr<Account> FindAccount(
-    const std::string& user, const std::vector<std::string>& more_groups) {
-  ASSIGN_OR_RETURN(const UserIds found, LookUp(user, {}));
-  return Account{user, more_groups, found.home, found.user == geteuid()};
-}
 
 absl::StatusOr<ProcessResult> RunProcess(const ProcessOptions& options,
                                          absl::Duration timeout,

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "base/path.h"
 
@@ -47,6 +48,12 @@ absl::Status ReplaceProcess(std::vector<std::string> arguments,
 
 // From now on FileAccess::kShared means all users, whatever the user's umask.
 void ShareNewFiles();
+// The same during `work` alone, for a process that may become another program.
+void WhileSharingNewFiles(absl::FunctionRef<void()> work);
+
+// From now on a write past the limit on a file's size fails as on a full disk,
+// and does not end the process.
+void SurviveFileSizeLimit();
 
 // Allows as many open files and connections as the system will.
 void RaiseOpenFileLimit();

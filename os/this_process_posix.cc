@@ -18,6 +18,8 @@
 namespace gfxdepot {
 namespace {
 
+constexpr mode_t kSharingMask = 022;
+
 // Posting to it is among the few things that a signal handler may do.
 sem_t signalled;
 
@@ -96,7 +98,15 @@ absl::Status ReplaceProcess(std::vector<std::string> arguments,
   return SystemError("cannot run " + arguments[0]);
 }
 
-void ShareNewFiles() { umask(022); }
+void ShareNewFiles() { umask(kSharingMask); }
+
+void WhileSharingNewFiles(absl::FunctionRef<void()> work) {
+  const mode_t own = umask(kSharingMask);
+  work();
+  umask(own);
+}
+
+void SurviveFileSizeLimit() { signal(SIGXFSZ, SIG_IGN); }
 
 void RaiseOpenFileLimit() {
   rlimit limit{};
