@@ -146,6 +146,9 @@ absl::StatusOr<Listing> LoadListing(Sql& sql, const Listing& known) {
       QueryRecords<v1::GpuRules>(
           sql, "SELECT record FROM settings WHERE name = 'gpu_rules'"));
   if (!rules.empty()) listing.rules = rules[0];
+  ASSIGN_OR_RETURN(const auto ids,
+                   QueryTexts(sql, "SELECT id FROM identity", {}));
+  if (!ids.empty()) listing.catalog_id = ids[0];
   return listing;
 }
 

@@ -33,6 +33,7 @@ unit_test(
     deps = [
         ":policy",
         ":test_offers",
+        "//testing:text_proto",
         "@system//:rapidcheck",
     ],
 )

@@ -96,6 +96,13 @@ bool Stock::Satisfies(const v1::Trust& trust, const std::string& id) const {
          });
 }
 
+v1::Offer OfferOf(const Stock& stock) {
+  v1::Offer offer = OfferOf(stock.builds, stock.rules);
+  offer.set_catalog_id(stock.catalog_id);
+  *offer.mutable_rulings() = stock.rulings;
+  return offer;
+}
+
 void KeepToPins(const v1::CohortTraits& traits, Shortlist& builds) {
   for (Contender& build : builds) {
     const auto pin = traits.pinned_versions().find(build.artifact->name());
@@ -121,6 +128,7 @@ absl::StatusOr<v1::Resolution> Foresee(const v1::CohortTraits& traits,
     build.exclusions.push_back({"no key that the host trusts has signed it"});
   }
   KeepToPins(traits, builds);
+  KeepToLostBlocks(traits.lost_blocks(), stock.rulings, builds);
   // A later release may allow an opt-in that this one does not.
   const auto own =
       traits.has_trust()

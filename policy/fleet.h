@@ -12,6 +12,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "gpu/tables.h"
+#include "policy/blocks.h"
 #include "policy/shortlist.h"
 #include "proto/coverage_report.pb.h"
 #include "proto/fleet.pb.h"
@@ -28,7 +29,11 @@ struct Stock {
   v1::GpuRules rules = {};
   // Artifact ids, with the public keys that have signed them.
   std::set<std::pair<std::string, std::string>> signatures = {};
+  Rulings rulings = {};
+  std::string catalog_id = {};
 };
+
+v1::Offer OfferOf(const Stock& stock);
 
 // Excludes the other versions of each name that the cohort is pinned on.
 void KeepToPins(const v1::CohortTraits& traits, Shortlist& builds);

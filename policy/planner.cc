@@ -105,6 +105,17 @@ class Planner {
            });
   }
 
+  // What the name has, kept off the processors on which it is blocked.
+  Contender Fallback(const std::string& name) const {
+    Contender own = {root_.installed.at(name).artifact};
+    const Contender* build = FindContender(offered_, own.artifact->id());
+    if (build == nullptr || root_.held.contains(name)) return own;
+    for (const Exclusion& exclusion : build->exclusions) {
+      if (exclusion.processor) own.exclusions.push_back(exclusion);
+    }
+    return own;
+  }
+
   // The build, with the exclusions that follow from the root's own history.
   Contender Narrowed(Contender build) const {
     const std::string& name = build.artifact->name();
@@ -161,7 +172,7 @@ class Planner {
         if (Wanted(name) && !frozen.contains(name)) {
           plan.fallen_back.insert(name);
         }
-        builds.push_back({Current(name)->artifact});
+        builds.push_back(Fallback(name));
         settled = false;
       }
     }

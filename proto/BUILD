@@ -6,6 +6,7 @@ proto_messages(
     "agent_state",
     deps = [
         "device",
+        "host_report",
         "resolution",
         "summary",
         "validation",

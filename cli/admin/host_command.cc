@@ -6,9 +6,11 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/message.h"
+#include "base/text.h"
 #include "cli/admin/admin_call.h"
 #include "cli/words.h"
 #include "gpu/target.h"
+#include "policy/blocks.h"
 #include "proto/hosts.pb.h"
 
 namespace gfxdepot::cli {
@@ -46,6 +48,18 @@ std::string Installed(const v1::HostReport& report) {
 
 std::string LastSeen(const v1::Host& host) {
   return FromNow(host.last_seen_time()) + (host.live() ? "" : " (not live)");
+}
+
+void NoteLostBlocks(const v1::ListHostsResponse& list) {
+  std::map<std::string, int> hosts;
+  for (const v1::Host& host : list.hosts()) {
+    for (const v1::KeptBlock& block : host.report().lost_blocks()) {
+      ++hosts[policy::ExplainLostBlock(block)];
+    }
+  }
+  for (const auto& [explanation, count] : hosts) {
+    Output::Note(absl::StrCat("On ", Count(count, "host"), ", ", explanation));
+  }
 }
 
 absl::StatusOr<ExitCode> ListHosts(Flags& flags, Output& output) {
@@ -98,6 +112,7 @@ absl::StatusOr<ExitCode> ListHosts(Flags& flags, Output& output) {
     PrintList(table, "No host matches. Hosts join with `gfxdepot sync`.",
               output);
   }
+  NoteLostBlocks(list);
   return ExitCode::kDone;
 }
 
@@ -124,12 +139,14 @@ Table Installations(const v1::HostReport& report) {
 Table History(const v1::GetHostResponse& response) {
   Table table = {{"VALIDATED", "LIBRARY", "ARCH", "OUTCOME", "EVIDENCE"}};
   for (const v1::ValidationResult& result : response.history()) {
+    const bool of_root = result.outcome() == v1::OUTCOME_NO_SPACE;
     table.push_back(
         {FormatTimestamp(result.create_time()),
          result.library().empty()
-             ? "(the GPU alone)"
+             ? (of_root ? "(the root)" : "(the GPU alone)")
              : absl::StrCat(result.library(), " ", result.version()),
-         result.processor(), InWords(result.outcome()), result.evidence()});
+         OrDash(result.processor()), InWords(result.outcome()),
+         result.evidence()});
   }
   return table;
 }
@@ -157,6 +174,10 @@ absl::StatusOr<ExitCode> ShowHost(Flags& flags, Output& output) {
               output);
   PrintSection(Devices(report), output);
   PrintSection(Installations(report), output);
+  if (!report.lost_blocks().empty()) output.Line();
+  for (const v1::KeptBlock& block : report.lost_blocks()) {
+    output.Line(policy::ExplainLostBlock(block));
+  }
   if (!response.resolution().choices().empty()) {
     output.Line();
     output.Line("What the channel has for it:");

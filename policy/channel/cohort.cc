@@ -32,6 +32,10 @@ v1::CohortTraits TraitsOf(const v1::HostReport& report) {
     *traits.mutable_trust()->add_opt_ins() = one;
   }
 
+  std::map<std::string, v1::KeptBlock> blocks;
+  for (const auto& one : report.lost_blocks()) blocks[StableBytes(one)] = one;
+  for (const auto& [bytes, one] : blocks) *traits.add_lost_blocks() = one;
+
   *traits.mutable_installations() = report.installations();
   std::sort(traits.mutable_installations()->begin(),
             traits.mutable_installations()->end(),

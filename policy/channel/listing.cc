@@ -1,6 +1,8 @@
 #include "policy/channel/listing.h"
 
 #include <algorithm>
+#include <limits>
+#include <optional>
 #include <utility>
 
 #include "absl/strings/match.h"
@@ -31,6 +33,37 @@ void AddHalts(const v1::Rollout& rollout, Contender& build) {
     build.exclusions.push_back({"its rollout halted: " + progress.halt_reason(),
                                 progress.processor()});
   }
+}
+
+// Release 0.1.0 recorded a block with no ruling.
+void AddRulings(const ListedArtifact& artifact, Rulings& rulings) {
+  rulings.MergeFrom(artifact.record.rulings());
+  for (const v1::Block& block : artifact.record.blocks()) {
+    v1::Ruling ruling;
+    ruling.set_artifact_id(artifact.summary->id());
+    ruling.set_processor(block.processor());
+    ruling.set_blocked(true);
+    if (!FindRuling(artifact.record.rulings(), ruling)) *rulings.Add() = ruling;
+  }
+}
+
+// The time of the latest such block that the catalog has lost.
+std::optional<int64_t> LatestLost(const v1::Ruling& like,
+                                  absl::Span<const v1::Cohort> cohorts) {
+  // No host's claim may leave later rulings without a time.
+  constexpr int64_t kFarFuture = std::numeric_limits<int64_t>::max() / 2;
+  std::optional<int64_t> latest;
+  for (const v1::Cohort& cohort : cohorts) {
+    for (const v1::KeptBlock& block : cohort.traits().lost_blocks()) {
+      const v1::Ruling& lost = block.ruling();
+      if (lost.artifact_id() == like.artifact_id() &&
+          lost.processor() == like.processor()) {
+        latest = std::max(latest.value_or(0),
+                          std::min(lost.time_micros(), kFarFuture));
+      }
+    }
+  }
+  return latest;
 }
 
 }  // namespace
@@ -77,6 +110,36 @@ void RemoveArtifact(Listing& listing, const std::string& id) {
   listing.artifacts.erase(id);
 }
 
+absl::Status Rule(const v1::Block& block, bool blocked, absl::Time now,
+                  absl::Span<const v1::Cohort> cohorts,
+                  ListedArtifact& artifact) {
+  const std::string& processor = block.processor();
+  auto& rulings = *artifact.record.mutable_rulings();
+  const auto last =
+      std::ranges::find(rulings, processor, &v1::Ruling::processor);
+  const bool unblocked = last != rulings.end() && !last->blocked();
+  v1::Ruling& ruling = last == rulings.end() ? *rulings.Add() : *last;
+  ruling.set_artifact_id(artifact.summary->id());
+  ruling.set_processor(processor);
+  const std::optional<int64_t> lost = LatestLost(ruling, cohorts);
+  if (!blocked && unblocked && lost < ruling.time_micros()) {
+    return absl::NotFoundError(absl::StrCat(BuildLabel(*artifact.summary),
+                                            " is not blocked on ", processor));
+  }
+  ruling.set_blocked(blocked);
+  ruling.set_time_micros(
+      std::max({absl::ToUnixMicros(now), ruling.time_micros() + 1,
+                lost.value_or(0) + 1}));
+  auto& blocks = *artifact.record.mutable_blocks();
+  const auto old = std::ranges::find(blocks, processor, &v1::Block::processor);
+  if (blocked) {
+    (old == blocks.end() ? *blocks.Add() : *old) = block;
+  } else if (old != blocks.end()) {
+    blocks.erase(old);
+  }
+  return absl::OkStatus();
+}
+
 Stock ChannelStock(const Listing& listing, const std::string& channel) {
   v1::CohortTraits nobody;
   nobody.set_channel(channel);
@@ -84,7 +147,7 @@ Stock ChannelStock(const Listing& listing, const std::string& channel) {
 }
 
 Stock CohortStock(const Listing& listing, const v1::CohortTraits& traits) {
-  Stock stock = {.rules = listing.rules};
+  Stock stock = {.rules = listing.rules, .catalog_id = listing.catalog_id};
   const auto found = listing.channels.find(traits.channel());
   if (found == listing.channels.end()) return stock;
   const ListedChannel& channel = found->second;
@@ -100,6 +163,7 @@ Stock CohortStock(const Listing& listing, const v1::CohortTraits& traits) {
     for (const v1::Block& block : artifact.record.blocks()) {
       build.exclusions.push_back({block.reason(), block.processor()});
     }
+    AddRulings(artifact, stock.rulings);
     for (const v1::Signature& signature : artifact.record.signatures()) {
       stock.signatures.emplace(id, signature.public_key());
     }

@@ -43,6 +43,8 @@ struct Listing {
   std::map<std::string, ListedChannel> channels;
   std::vector<v1::Pin> pins;
   v1::GpuRules rules;
+  // No change writes it.
+  std::string catalog_id;
 };
 
 // The id of the one artifact that `reference` names: an id, a prefix of one,
@@ -55,6 +57,13 @@ v1::Artifact DescribeArtifact(const Listing& listing, const std::string& id);
 
 // Takes the artifact out of the catalog and of every channel.
 void RemoveArtifact(Listing& listing, const std::string& id);
+
+// Records that the artifact is blocked on the processor, or no longer is. The
+// ruling is later than the last one, and than any that `cohorts` keep to.
+// kNotFound for an unblock that has been made and that no host waits for.
+absl::Status Rule(const v1::Block& block, bool blocked, absl::Time now,
+                  absl::Span<const v1::Cohort> cohorts,
+                  ListedArtifact& artifact);
 
 // What a channel has for no host in particular. A processor on which a rollout
 // has halted counts as blocked.

@@ -201,7 +201,7 @@ v1::Offer HostOffer(const Listing& listing, const v1::CohortTraits& traits,
       build.exclusions.push_back({"its rollout has not reached this host"});
     }
   }
-  return OfferOf(stock.builds, stock.rules);
+  return OfferOf(stock);
 }
 
 Admission Admit(const v1::Rollout& rollout, const Gate& gate,

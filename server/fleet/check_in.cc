@@ -64,6 +64,8 @@ absl::Status CheckReport(const v1::HostReport& report) {
       CheckCount("devices", report.profile().devices_size(), kMaxDevices));
   RETURN_IF_ERROR(CheckCount("names", report.names_size(), kMaxNames));
   RETURN_IF_ERROR(CheckCount("labels", report.labels_size(), kMaxLabels));
+  RETURN_IF_ERROR(CheckCount("lost blocks", report.lost_blocks_size(),
+                             policy::kMostKeptBlocks));
   for (const std::string& label : policy::LabelsOf(report)) {
     RETURN_IF_ERROR(CheckLabel(label));
   }
@@ -218,6 +220,21 @@ absl::StatusOr<StoredHost> TakeReport(const Call& call, v1::HostReport report) {
       });
 }
 
+// For a root that release 0.1.0 set up, and that so remembers nothing itself.
+absl::StatusOr<v1::CheckInResponse> Recall(const Call& call) {
+  const absl::StatusOr<v1::Host> host = call.backend.catalog().Read(
+      [&](db::Sql& sql) { return db::LoadHost(sql, call.caller->host()); });
+  v1::CheckInResponse response;
+  response.set_report_needed(true);
+  if (absl::IsNotFound(host.status())) return response;
+  RETURN_IF_ERROR(host.status());
+  v1::HostReport& last = *response.mutable_last_report();
+  last.set_channel(host->report().channel());
+  *last.mutable_labels() = host->report().labels();
+  *last.mutable_names() = host->report().names();
+  return response;
+}
+
 std::shared_ptr<const CohortPlan> PlanFor(const Snapshot& snapshot,
                                           const StoredHost& stored) {
   if (auto plan = snapshot.plans->Find(stored.row.cohort_id)) return plan;
@@ -290,6 +307,8 @@ absl::StatusOr<v1::CheckInResponse> CheckIn(const Call& call,
   std::optional<StoredHost> stored;
   if (request.has_report()) {
     ASSIGN_OR_RETURN(stored, TakeReport(call, request.report()));
+  } else if (request.recall()) {
+    return Recall(call);
   } else {
     ASSIGN_OR_RETURN(
         stored,

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "db/hosts.h"
 #include "gpu/target.h"
 #include "policy/resolve.h"
 #include "server/access/access.h"
@@ -88,8 +89,7 @@ absl::StatusOr<v1::Channel> UpdateChannel(
 absl::StatusOr<v1::Offer> GetOffer(const Call& call,
                                    const v1::GetOfferRequest& request) {
   ASSIGN_OR_RETURN(const std::string channel, ChannelName(request.channel()));
-  const policy::Stock stock = policy::ChannelStock(call.listing(), channel);
-  return policy::OfferOf(stock.builds, stock.rules);
+  return policy::OfferOf(policy::ChannelStock(call.listing(), channel));
 }
 
 absl::StatusOr<v1::Resolution> Resolve(const Call& call,
@@ -150,24 +150,17 @@ absl::StatusOr<v1::ChangeResponse> SetBlock(
   return ApplyChange(call, request.options(), [&](Edit& edit) -> absl::Status {
     ASSIGN_OR_RETURN(const std::string id,
                      policy::FindArtifact(edit.listing, request.artifact()));
-    auto& blocks = *edit.listing.artifacts.at(id).record.mutable_blocks();
-    const auto old =
-        std::ranges::find(blocks, processor.name(), &v1::Block::processor);
+    v1::Block block = request.block();
+    block.set_processor(processor.name());
     if (request.remove()) {
       edit.Describe("unblock", id, "on " + processor.name());
-      if (old == blocks.end()) {
-        return absl::NotFoundError(absl::StrCat(
-            edit.deed.subject, " is not blocked on ", processor.name()));
-      }
-      blocks.erase(old);
-      return absl::OkStatus();
+    } else {
+      edit.Describe("block", id,
+                    absl::StrCat("on ", processor.name(), ": ", reason));
     }
-    edit.Describe("block", id,
-                  absl::StrCat("on ", processor.name(), ": ", reason));
-    v1::Block& block = old == blocks.end() ? *blocks.Add() : *old;
-    block.set_processor(processor.name());
-    block.set_reason(reason);
-    return absl::OkStatus();
+    ASSIGN_OR_RETURN(const auto cohorts, db::LoadCohorts(edit.sql, ""));
+    return policy::Rule(block, !request.remove(), edit.now, cohorts,
+                        edit.listing.artifacts.at(id));
   });
 }
 
