@@ -4,6 +4,7 @@
 #define GFXDEPOT_CLIENT_DEPOT_H_
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -45,9 +46,16 @@ class Depot : public ArtifactSource {
 
   // Reports, and returns this host's offer, with pins, blocks and rollouts
   // applied. While the offer equals the one last returned, it waits up to
-  // `wait` for a change. An unchanged report is not sent twice.
+  // `wait` for a change, also through a proxy that cuts long calls. An
+  // unchanged report is not sent twice.
   virtual absl::StatusOr<v1::Offer> CheckIn(const v1::HostReport& report,
                                             absl::Duration wait) = 0;
+
+  // The channel, labels and names that this host last reported. Nothing if the
+  // depot does not know them.
+  virtual absl::StatusOr<std::optional<v1::HostReport>> LastReport() {
+    return std::nullopt;
+  }
 
   // Ends the calls in progress, and all later ones, with kCancelled.
   virtual void Cancel() = 0;

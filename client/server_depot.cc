@@ -3,10 +3,12 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/time/clock.h"
 #include "base/message.h"
 #include "client/depot.h"
 #include "client/download.h"
 #include "client/server_settings.h"
+#include "client/wait_limit.h"
 #include "os/machine.h"
 #include "proto/channels.pb.h"
 #include "proto/hosts.pb.h"
@@ -53,14 +55,26 @@ class ServerDepot final : public Depot {
   absl::StatusOr<v1::Offer> CheckIn(const v1::HostReport& report,
                                     absl::Duration wait) override {
     if (!secret_) RETURN_IF_ERROR(Enroll());
-    absl::Status status = Report(report, wait);
+    absl::Status status = Await(report, wait);
     if (ReasonOf(status) == "TOKEN_UNKNOWN") {
       RETURN_IF_ERROR(
           Annotate(Enroll(), "the server no longer knows this host"));
-      status = Report(report, wait);
+      status = Await(report, wait);
     }
     RETURN_IF_ERROR(status);
     return offer_;
+  }
+
+  absl::StatusOr<std::optional<v1::HostReport>> LastReport() override {
+    if (!secret_) return std::nullopt;
+    v1::CheckInRequest request;
+    request.set_recall(true);
+    const auto response =
+        connection_.Call<v1::CheckInResponse>(request, {.token = secret_});
+    if (ReasonOf(response.status()) == "TOKEN_UNKNOWN") return std::nullopt;
+    RETURN_IF_ERROR(response.status());
+    if (!response->has_last_report()) return std::nullopt;
+    return response->last_report();
   }
 
   void Cancel() override { connection_.Cancel(); }
@@ -93,14 +107,37 @@ class ServerDepot final : public Depot {
     return absl::OkStatus();
   }
 
-  absl::Status Report(const v1::HostReport& report, absl::Duration wait) {
+  // In as many calls as the way to the server calls for.
+  absl::Status Await(const v1::HostReport& report, absl::Duration wait) {
     wait = std::clamp(wait, absl::ZeroDuration(), kLongestWait);
+    for (const std::string known = offer_etag_;;) {
+      const absl::Duration part = std::min(wait, wait_limit_.longest());
+      const absl::Time start = absl::Now();
+      absl::Status status = Report(report, part);
+      const absl::Duration lasted = absl::Now() - start;
+      if (absl::IsUnavailable(status) && part > absl::ZeroDuration()) {
+        RETURN_IF_ERROR(Report(report, absl::ZeroDuration()));
+        if (ReasonOf(status) == "UNREACHABLE") wait_limit_.WasCut(lasted);
+        return absl::OkStatus();
+      }
+      RETURN_IF_ERROR(status);
+      wait_limit_.WasNotCut(lasted);
+      wait -= part;
+      if (offer_etag_ != known || wait <= absl::ZeroDuration()) return status;
+    }
+  }
+
+  absl::Status Report(const v1::HostReport& report, absl::Duration wait) {
     std::string bytes = StableBytes(report);
     v1::CheckInRequest request;
     request.set_offer_etag(offer_etag_);
     request.set_wait_seconds(
         absl::ToInt64Seconds(absl::Ceil(wait, absl::Seconds(1))));
-    const CallOptions options = {.patience = wait + 2 * stall_timeout_,
+    // A wait that is cut must not simply be repeated.
+    const CallOptions options = {.repeat = wait > absl::ZeroDuration()
+                                               ? Repeat::kIfUnsent
+                                               : Repeat::kAtEachAddress,
+                                 .patience = wait + 2 * stall_timeout_,
                                  .token = secret_};
     v1::CheckInResponse response;
     response.set_report_needed(receipt_.empty() || bytes != reported_bytes_);
@@ -128,6 +165,7 @@ class ServerDepot final : public Depot {
   std::string name_;
   std::optional<std::string> secret_;
 
+  WaitLimit wait_limit_;
   std::string reported_bytes_;
   std::string receipt_;
   v1::Offer offer_;

@@ -249,6 +249,46 @@ TEST_F(AsHost, RepeatsNeitherItsReportNorItsOffer) {
   EXPECT_THAT(offer.candidates(), SizeIs(1));
 }
 
+// Cuts each call that asks to wait for longer than it allows, as nginx does.
+class ImpatientProxy : public client::Link {
+ public:
+  ImpatientProxy(std::shared_ptr<const Link> link, std::vector<int>& waits)
+      : link_(std::move(link)), waits_(waits) {}
+
+  Outcome Try(const client::Exchange& exchange, const std::string& token,
+              absl::Duration patience,
+              const std::stop_token& stop) const override {
+    const auto* request =
+        dynamic_cast<const v1::CheckInRequest*>(exchange.requests[0]);
+    const int wait = request == nullptr ? 0 : request->wait_seconds();
+    if (wait > 0) waits_.push_back(wait);
+    // The second wait is the last that the test needs to see.
+    if (waits_.size() == 2) return {absl::CancelledError("seen")};
+    return link_->Try(exchange, token, wait > 0 ? absl::Seconds(2) : patience,
+                      stop);
+  }
+
+ private:
+  const std::shared_ptr<const Link> link_;
+  std::vector<int>& waits_;
+};
+
+TEST_F(AsHost, AsksAgainAndWaitsLessWhenAProxyCutsItsWait) {
+  std::vector<int> waits;
+  client::ConnectionOptions options = Connecting(server().admin_token_file());
+  options.open_link = [&](const Address& address,
+                          const client::LinkOptions& link) {
+    return std::make_shared<ImpatientProxy>(client::OpenLink(address, link),
+                                            waits);
+  };
+  const auto depot = client::OpenServerDepot(options);
+  depot->ActAsHost(At("a"), "a");
+  ASSERT_OK(CheckIn(*depot));
+  EXPECT_OK(CheckIn(*depot, absl::Minutes(5)));
+  CheckIn(*depot, absl::Minutes(5)).IgnoreError();
+  EXPECT_THAT(waits, ::testing::ElementsAre(300, ::testing::Lt(300)));
+}
+
 TEST_F(AsHost, WaitsForAnotherOfferOrToBeCancelled) {
   const auto depot = Join("a", ReportFor("gfx1030"));
   const auto wait = [&] { return CheckIn(*depot, absl::Minutes(10)); };
