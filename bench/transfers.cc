@@ -178,8 +178,12 @@ class Transfers {
     RETURN_IF_ERROR(Ours({"upload", At("library")}).status());
     ASSIGN_OR_RETURN(const auto host,
                      simulation::SimulatedHost::Create({"gfx1030"}));
-    const Arguments sync = {"sync",         "--root",          At("root"),
-                            "--sysfs-root", host.sysfs_root(), "--json"};
+    const Arguments sync = {"sync",
+                            "--root",
+                            host.sysfs_root().parent_path() / "root",
+                            "--sysfs-root",
+                            host.sysfs_root(),
+                            "--json"};
     RETURN_IF_ERROR(Ours(sync, host.environment()).status());
     const size_t kernels_before = host.LaunchedKernels().size();
     ASSIGN_OR_RETURN(const Traffic idle, Counted(sync, host.environment()));

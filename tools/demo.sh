@@ -86,6 +86,8 @@ demo_command() {
   trap stop_demo EXIT
 
   start_demo_server
+  # Root's cache is closed to the user whom its checks would run as.
+  ((EUID != 0)) || echo "check-user = root" >>"$GFXDEPOT_CONFIG"
   if [[ -z $archive ]]; then
     debian_download "$demo/download" bookworm download librocrand1
     archive=$(echo "$demo"/download/librocrand1_*.deb)

@@ -115,6 +115,14 @@ class Doctor {
 
   void CheckRuntime() {
     const std::vector<v1::HipRuntime>& runtimes = symptoms_.host.runtimes;
+    if (!symptoms_.host.denial.empty() &&
+        std::ranges::all_of(runtimes, [](const v1::HipRuntime& runtime) {
+          return runtime.pci_addresses().empty();
+        })) {
+      Add("NO_PERMISSION", symptoms_.host.denial,
+          "gfxdepot doctor --check-user root");
+      return;
+    }
     if (runtimes.empty()) {
       if (std::ranges::none_of(symptoms_.copies, &RocmCopy::bundles_hip)) {
         Add("NO_RUNTIME", "No HIP runtime is installed.", kInstallHip);

@@ -4,11 +4,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "agent/host/check_user.h"
 #include "agent/host/platform.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "kernels/protocol.h"
-#include "os/machine.h"
 
 namespace gfxdepot::agent {
 namespace {
@@ -47,24 +47,67 @@ void ReadRecord(absl::string_view line, CheckerRun& run) {
   }
 }
 
-absl::Status UseAccount(const std::string& user, ProcessOptions& process) {
-  const absl::StatusOr<Account> account = FindAccount(user, DeviceGroups());
-  if (!account.ok()) {
-    return WithReason(absl::InvalidArgumentError(absl::StrCat(
-                          "--check-user: ", account.status().message())),
-                      "BAD_CHECK_USER");
+CheckerRun NotRun(v1::Outcome verdict, absl::string_view evidence) {
+  CheckerRun run;
+  run.verdict = verdict;
+  run.evidence = ValidUtf8(evidence);
+  return run;
+}
+
+// A HIP that the caller's programs would get must not give way to another.
+std::vector<Path> NeededPaths(const CheckerOptions& options,
+                              const Variables& inherited) {
+  std::vector<Path> paths = options.needed_paths;
+  for (const Path& folder : LoaderPaths(inherited)) {
+    for (const std::string& name :
+         ListFolder(folder).value_or(std::vector<std::string>())) {
+      if (IsRuntimeFile(name)) paths.push_back(folder / name);
+    }
   }
-  if (account->is_current) return absl::OkStatus();
-  if (!IsAdministrator()) {
-    return WithReason(absl::InvalidArgumentError(
-                          "--check-user: only root can run checks as " + user +
-                          "; leave the option out"),
-                      "BAD_CHECK_USER");
+  return paths;
+}
+
+CheckerRun Launch(ProcessOptions process, const CheckerOptions& options) {
+  const Variables inherited = ChangedEnvironment(options.environment);
+  const std::optional<Account>& account = process.account;
+  if (account) {
+    const auto closed =
+        FirstClosedTo(*account, NeededPaths(options, inherited));
+    if (!closed.ok()) {
+      return NotRun(v1::OUTCOME_NO_PERMISSION, closed.status().message());
+    }
+    if (!closed->empty()) {
+      return NotRun(v1::OUTCOME_NO_PERMISSION,
+                    absl::StrCat("the user ", account->user, " cannot read ",
+                                 closed->string()));
+    }
+    if (!FirstClosedTo(*account, {"."}).value_or(".").empty()) {
+      process.folder = "/";
+    }
+    process.environment["USER"] = account->user;
   }
-  process.account = *account;
-  process.environment["HOME"] = account->home.string();
-  process.environment["USER"] = user;
-  return absl::OkStatus();
+  const CheckHome home(account, inherited);
+  if (!home.path().empty()) {
+    MakeHome(home.path(), inherited, process.environment);
+  } else if (process.arguments[1] == protocol::kValidate) {
+    return NotRun(v1::OUTCOME_NO_SPACE,
+                  "no folder for temporary files has room for HIP's; set "
+                  "TMPDIR to one that has");
+  }
+  absl::StatusOr<ProcessResult> result =
+      RunProcess(process, options.timeout, options.cancel);
+  if (!result.ok()) {
+    return NotRun(absl::IsPermissionDenied(result.status())
+                      ? v1::OUTCOME_NO_PERMISSION
+                      : v1::OUTCOME_MISSING_DEPENDENCY,
+                  result.status().message());
+  }
+  CheckerRun run = ParseCheckerRun(*std::move(result));
+  if (account) {
+    run.closed_path =
+        FirstClosedTo(*account, LoaderPaths(inherited)).value_or("");
+  }
+  return run;
 }
 
 }  // namespace
@@ -91,18 +134,16 @@ absl::StatusOr<CheckerRun> RunChecker(
   for (const std::string& location : hip_locations) {
     process.arguments.push_back(CheckerArgument(protocol::kHipKey, location));
   }
-  if (!options.user.empty()) RETURN_IF_ERROR(UseAccount(options.user, process));
-  absl::StatusOr<ProcessResult> result =
-      RunProcess(process, options.timeout, options.cancel);
+  for (const auto& [name, none] :
+       WithoutSecrets(ChangedEnvironment(options.environment))) {
+    process.environment[name] = none;
+  }
+  ASSIGN_OR_RETURN(process.account, ChooseCheckUser(options));
+  CheckerRun run = Launch(process, options);
   if (options.cancel.stop_requested()) {
     return absl::CancelledError("the GPU check was cancelled");
   }
-  if (result.ok()) return ParseCheckerRun(*std::move(result));
-  CheckerRun run;
-  run.verdict = absl::IsPermissionDenied(result.status())
-                    ? v1::OUTCOME_NO_PERMISSION
-                    : v1::OUTCOME_MISSING_DEPENDENCY;
-  run.evidence = ValidUtf8(result.status().message());
+  if (process.account) run.user = ValidUtf8(process.account->user);
   return run;
 }
 

@@ -5,6 +5,7 @@
 #define GFXDEPOT_AGENT_HOST_CHECKER_H_
 
 #include <array>
+#include <optional>
 #include <set>
 #include <stop_token>
 #include <string>
@@ -25,9 +26,15 @@ struct CheckerOptions {
   Path program = {};
   // On top of this process's environment, which every child inherits.
   EnvironmentChanges environment = {};
-  // Children run as this user, with the render and video groups. Empty means
-  // as this process.
+  // Children run as this user. If it is empty, an administrator's run as
+  // `owner`, or else as gfxdepot-check or nobody. All get the GPUs' groups.
   std::string user = {};
+  // Of the folder whose libraries are checked, if it is a user's.
+  std::optional<Owner> owner = {};
+  // The GPUs' device files are beside it.
+  Path sysfs_root = "/sys";
+  // No child starts unless its user can read these.
+  std::vector<Path> needed_paths = {};
   // For each child.
   absl::Duration timeout = absl::Minutes(2);
   std::stop_token cancel = {};
@@ -58,6 +65,10 @@ struct CheckerRun {
   v1::Outcome verdict = v1::OUTCOME_UNSPECIFIED;
   std::string evidence;
   ProcessResult process;
+  // Whom it ran as, if that is not the caller.
+  std::string user;
+  // Something on the loader's path that this user cannot read.
+  Path closed_path;
 };
 
 CheckerRun ParseCheckerRun(ProcessResult process);
@@ -87,6 +98,9 @@ struct CheckedLibrary {
   v1::Library library = {};
   bool bundles_hip = false;
 };
+
+// The advice for a check that failed for want of that user's rights.
+std::string AdviceOnCheckUser(const std::string& user);
 
 // From what the checker said, and how it ended: the outcome, depth, checks,
 // evidence, next step, HIP version and files. Pure.

@@ -110,7 +110,7 @@ class GpuTest : public ::testing::Test {
   std::optional<simulation::SimulatedHost> host_;
   ProbeOptions options_;
   std::string hanging_step_;
-  TempFolder scratch_ = TempFolder::Create().value();
+  TempFolder scratch_ = simulation::SharedTempFolder();
   int trees_ = 0;
 };
 

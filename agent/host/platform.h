@@ -32,6 +32,8 @@ std::string DriverVersion(const Path& sysfs_root);
 std::set<std::string> DriverFiles();
 // The groups whose members may use a GPU.
 std::vector<std::string> DeviceGroups();
+// The files through which a GPU is used, some of which may not exist.
+std::vector<Path> DeviceFiles(const Path& sysfs_root);
 // Sets the profile's OS, CPU and C library.
 void DescribeSystem(v1::Profile& profile);
 // Changes each time that the machine starts. Empty if it is not known.
@@ -52,6 +54,9 @@ std::string HostLibraryName(const std::string& library,
 // Files and folders that change when the loader would find other libraries.
 std::vector<std::string> LoaderFiles(const EnvironmentChanges& environment);
 
+// The folders and files that variables tell the loader to use.
+std::vector<Path> LoaderPaths(const Variables& variables);
+
 // The variable that lists the folders in which the loader looks first.
 extern const char* const kLibraryPath;
 // What stands between two folders of such a list.
@@ -71,6 +76,11 @@ void PreloadWheelRuntime(const std::vector<std::string>& runtime_files,
 // The root for all users, and the one that this user changes by default.
 Path MachineRoot();
 Path OwnRoot();
+// The places for temporary files, best first.
+std::vector<Path> TemporaryFolders(const Variables& variables);
+// Makes a child keep its own and its temporary files in `folder`.
+void MakeHome(const Path& folder, const Variables& inherited,
+              EnvironmentChanges& changes);
 // gfxdepot-gpucheck, where it was installed with this program.
 Path CheckerFile();
 // Those of `folders`, each relative to a root, that no process has loaded a

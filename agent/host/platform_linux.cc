@@ -44,6 +44,18 @@ std::set<std::string> DriverFiles() {
 
 std::vector<std::string> DeviceGroups() { return {"render", "video"}; }
 
+std::vector<Path> DeviceFiles(const Path& sysfs_root) {
+  std::vector<Path> files;
+  for (const Path& dev : {Path("/dev"), sysfs_root / "../dev"}) {
+    files.insert(files.end(), {dev / "kfd", dev / "dxg"});
+    for (const std::string& name :
+         ListFolder(dev / "dri").value_or(std::vector<std::string>())) {
+      if (name.starts_with("renderD")) files.push_back(dev / "dri" / name);
+    }
+  }
+  return files;
+}
+
 void DescribeSystem(v1::Profile& profile) {
   profile.set_os("linux");
   profile.set_cpu(SystemNames().machine);
@@ -101,6 +113,19 @@ std::vector<std::string> LoaderFiles(const EnvironmentChanges& environment) {
   return files;
 }
 
+std::vector<Path> LoaderPaths(const Variables& variables) {
+  std::vector<Path> paths;
+  for (const auto& [name, separators] :
+       {std::pair(kLibraryPath, ":"), std::pair("LD_PRELOAD", ": ")}) {
+    if (!variables.contains(name)) continue;
+    for (const absl::string_view path :
+         absl::StrSplit(variables.at(name), absl::ByAnyChar(separators))) {
+      if (absl::StrContains(path, '/')) paths.emplace_back(path);
+    }
+  }
+  return paths;
+}
+
 const char* const kLibraryPath = "LD_LIBRARY_PATH";
 const char* const kPathSeparator = ":";
 
@@ -130,6 +155,24 @@ Path MachineRoot() { return "/opt/gfxdepot"; }
 Path OwnRoot() {
   return IsAdministrator() ? MachineRoot()
                            : UserDataFolder() / "gfxdepot/libraries";
+}
+
+std::vector<Path> TemporaryFolders(const Variables& variables) {
+  std::vector<Path> folders = {"/tmp", "/var/tmp", "/dev/shm"};
+  const auto chosen = variables.find("TMPDIR");
+  if (chosen != variables.end() && Path(chosen->second).is_absolute()) {
+    folders.emplace(folders.begin(), chosen->second);
+  }
+  return folders;
+}
+
+void MakeHome(const Path& folder, const Variables& inherited,
+              EnvironmentChanges& changes) {
+  changes["HOME"] = changes["TMPDIR"] = folder.string();
+  // ROCm's compiler keeps a cache there, in place of the home folder's.
+  if (inherited.contains("XDG_CACHE_HOME")) {
+    changes["XDG_CACHE_HOME"] = folder.string();
+  }
 }
 
 Path CheckerFile() {

@@ -9,6 +9,7 @@
 #include "agent/host/steering.h"
 #include "base/digest.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "gpu/tables.h"
 #include "kernels/protocol.h"
 #include "policy/resolve.h"
@@ -34,17 +35,35 @@ bool IsUsable(const v1::Device& device) {
   return device.unusable_reason().empty();
 }
 
+// Empty unless the run's user, who is not the caller, may be why it failed.
+std::string DenialOf(const CheckerRun& run) {
+  const v1::ValidationResult result = Judge(run);
+  if (run.user.empty() || result.outcome() == v1::OUTCOME_PASSED) return "";
+  const std::string advice = ". " + AdviceOnCheckUser(run.user);
+  if (result.outcome() == v1::OUTCOME_NO_PERMISSION) {
+    return result.evidence() + advice;
+  }
+  if (run.closed_path.empty() || run.runtime_path.empty()) return "";
+  return "cannot read " + ValidUtf8(run.closed_path.string()) + advice;
+}
+
 // One run for each installed runtime, newest first.
 absl::StatusOr<std::vector<CheckerRun>> AskHip(const CheckerOptions& options,
-                                               std::set<std::string>& notes) {
+                                               std::set<std::string>& notes,
+                                               std::string& denial) {
   std::vector<CheckerRun> runs;
   for (const int major : kHipMajors) {
     const auto locations = HipLocations(major, options.environment);
     ASSIGN_OR_RETURN(CheckerRun run,
                      RunChecker({protocol::kProbe}, locations, options));
+    const std::string denied = DenialOf(run);
+    if (!denied.empty()) {
+      denial = "HIP could not be used: " + denied;
+      notes.insert(denial);
+    }
     if (!run.runtime_path.empty()) {
       runs.push_back(std::move(run));
-    } else if (run.verdict != v1::OUTCOME_NO_RUNTIME) {
+    } else if (run.verdict != v1::OUTCOME_NO_RUNTIME && denied.empty()) {
       notes.insert("HIP could not be asked: " + Judge(run).evidence());
     }
   }
@@ -215,14 +234,15 @@ v1::Profile ProfileOf(const v1::DeviceList& list, const HostFacts& facts,
 absl::StatusOr<HostFacts> Probe(const ProbeOptions& options) {
   ASSIGN_OR_RETURN(const v1::DeviceList from_driver, ReadDriver(options));
   const CheckerOptions unsteered = WithoutSteering(options.checker);
+  HostFacts facts;
   std::set<std::string> notes;
   ASSIGN_OR_RETURN(const CheckerRun cxx_library,
                    RunChecker({protocol::kCxxLibrary}, {}, unsteered));
   ASSIGN_OR_RETURN(const std::vector<CheckerRun> plain,
-                   AskHip(unsteered, notes));
+                   AskHip(unsteered, notes, facts.denial));
   std::vector<CheckerRun> steered = plain;
   if (unsteered.environment != options.checker.environment) {
-    ASSIGN_OR_RETURN(steered, AskHip(options.checker, notes));
+    ASSIGN_OR_RETURN(steered, AskHip(options.checker, notes, facts.denial));
   }
   if (plain.empty() && notes.empty()) notes.insert("no HIP runtime was found");
 
@@ -230,7 +250,6 @@ absl::StatusOr<HostFacts> Probe(const ProbeOptions& options) {
   AdoptDevicesOfHip(plain, list);
   Join(plain, steered, options, list);
 
-  HostFacts facts;
   facts.devices.assign(list.devices().begin(), list.devices().end());
   facts.usable_devices = UsableDevices(list);
   facts.notes.assign(list.notes().begin(), list.notes().end());
@@ -258,7 +277,9 @@ bool Unchanged(const HostFacts& facts, const ProbeOptions& options) {
         return runtime.failure().empty();
       });
   const absl::StatusOr<v1::DeviceList> from_driver = ReadDriver(options);
-  return !hip_may_recover && from_driver.ok() &&
+  return !hip_may_recover &&
+         (facts.denial.empty() || !facts.runtimes.empty()) &&
+         from_driver.ok() &&
          Stamp(*from_driver, facts.watched_files, options) == facts.stamp;
 }
 

@@ -38,6 +38,9 @@ struct HostFacts {
   std::vector<v1::HipRuntime> runtimes;
   // What the user should know about the host as a whole.
   std::vector<std::string> notes;
+  // What the check user lacked the rights for, where the caller may have them,
+  // and the advice on it. It is among the notes too.
+  std::string denial;
   // Of the GPUs, the driver and the runtimes. A validation holds for as long
   // as this stays the same.
   std::string fingerprint;

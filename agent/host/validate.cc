@@ -152,6 +152,19 @@ void AddLibrary(const CheckedLibrary& subject, const v1::RuntimeNeeds& needs,
   }
 }
 
+// A library that cannot read its kernels fails as if they were bad.
+void AddNeededPaths(const CheckedLibrary& subject, std::vector<Path>& paths) {
+  const v1::Library& library = subject.library;
+  const Path kernels = subject.folder / library.kernels_path();
+  paths.insert(paths.end(), {subject.folder,
+                             subject.folder / library.binary_path(), kernels});
+  if (library.kernels_path().empty() && !library.binary_path().empty()) return;
+  WalkFolder(kernels, [&](const std::string& inner, const FileInfo&) {
+    paths.push_back(kernels / inner);
+    return true;
+  });
+}
+
 absl::StatusOr<v1::ValidationResult> CheckLibrary(
     Arguments arguments, const StagedTree& tree, const v1::Library& library,
     const v1::DeviceFit& fit, const CheckerOptions& options) {
@@ -178,7 +191,9 @@ absl::StatusOr<v1::ValidationResult> CheckLibrary(
       subject.bundles_hip
           ? Runtimes{{(subject.folder / needs.bundled_hip_path()).string()}}
           : InstalledRuntimes(HipMajorOf(needs), options);
-  return Check(arguments, runtimes, subject, options);
+  CheckerOptions with_files = options;
+  AddNeededPaths(subject, with_files.needed_paths);
+  return Check(arguments, runtimes, subject, with_files);
 }
 
 // The libraries that have code for the device at `index`, and how it fits.

@@ -31,7 +31,8 @@ absl::StatusOr<std::vector<v1::ValidationResult>> ValidateDevices(
     absl::Span<const v1::Device> devices, const CheckerOptions& options);
 
 struct StagedTree {
-  // Holds the artifact's cut. The check user must be able to read it.
+  // Holds the artifact's cut. If the check user cannot read it, that judges the
+  // host.
   Path folder;
   v1::ArtifactSummary artifact;
   v1::Choice choice;

@@ -165,12 +165,33 @@ const char* NextStep(const v1::ValidationResult& result) {
     case v1::OUTCOME_BUSY:
       return "Try again when the GPU and the host have memory and time to "
              "spare.";
+    case v1::OUTCOME_NO_SPACE:
+      return "Make room on that disk.";
     default:
       return "";
   }
 }
 
+// What the check user was denied says nothing of the caller's programs.
+void AllowForCheckUser(const CheckerRun& run, v1::ValidationResult& result) {
+  if (run.user.empty()) return;
+  const bool lacking = result.outcome() == v1::OUTCOME_NO_RUNTIME ||
+                       result.outcome() == v1::OUTCOME_MISSING_DEPENDENCY;
+  if (result.outcome() == v1::OUTCOME_NO_PERMISSION) {
+    result.set_next_step(AdviceOnCheckUser(run.user));
+  } else if (lacking && !run.closed_path.empty()) {
+    absl::StrAppend(result.mutable_next_step(), " Or the cause is that ",
+                    ValidUtf8(run.closed_path.string()), " cannot be read. ",
+                    AdviceOnCheckUser(run.user));
+  }
+}
+
 }  // namespace
+
+std::string AdviceOnCheckUser(const std::string& user) {
+  return absl::StrCat("Checks run as ", user,
+                      ": let that user reach it, or give `--check-user root`.");
+}
 
 v1::ValidationResult Judge(const CheckerRun& run,
                            const CheckedLibrary& subject) {
@@ -218,6 +239,7 @@ v1::ValidationResult Judge(const CheckerRun& run,
         "Take that copy out of LD_PRELOAD, LD_LIBRARY_PATH and the "
         "TENSILE_LIBPATH variables.");
   }
+  AllowForCheckUser(run, result);
   return result;
 }
 

@@ -16,8 +16,8 @@ struct GpuFlags {
     flags.Add("--sysfs-root", &sysfs_root, "The folder that stands for /sys",
               "DIR");
     flags.Add("--check-user", &check_user,
-              "Touch the GPU as this user, with the render and "
-              "video groups (needs root)",
+              "Touch the GPU as this user (needs root). By default root "
+              "uses gfxdepot-check or nobody, or a folder's owner",
               "USER");
     flags.Add("--check-timeout", &check_timeout,
               "How long one check of a GPU may take", "TIME");
@@ -25,7 +25,9 @@ struct GpuFlags {
 
   agent::ProbeOptions Options() const {
     return {.sysfs_root = sysfs_root,
-            .checker = {.user = check_user, .timeout = check_timeout}};
+            .checker = {.user = check_user,
+                        .sysfs_root = sysfs_root,
+                        .timeout = check_timeout}};
   }
 
   std::string sysfs_root = "/sys";

@@ -64,7 +64,10 @@ FaultyDisk::FaultyDisk(Fault fault)
     : fault_(fault),
       home_(TempFolder::Create().value()),
       folder_((fs::canonical(home_.path().string()) / "disk").string()),
-      control_(CreateControl(home_.path() / kControlFile)) {}
+      control_(CreateControl(home_.path() / kControlFile)) {
+  // The check user must reach the trees.
+  fs::permissions(home_.path().string(), fs::perms{0755});
+}
 
 FaultyDisk::~FaultyDisk() { munmap(control_, sizeof(Control)); }
 

@@ -62,6 +62,7 @@ absl::Status Run(const std::vector<std::string>& words) {
 }  // namespace gfxdepot::simulation
 
 int main(int count, char** words) {
+  gfxdepot::ShareNewFiles();
   const absl::Status status = gfxdepot::simulation::Run({words, words + count});
   if (!status.ok()) std::cerr << status.message() << "\n";
   return status.ok() ? 0 : 1;

@@ -140,7 +140,7 @@ void WriteGpu(uint64_t node, const gpu::Processor& processor,
 
 absl::StatusOr<SimulatedHost> SimulatedHost::Create(
     const std::vector<std::string>& processors) {
-  ASSIGN_OR_RETURN(TempFolder folder, TempFolder::Create());
+  TempFolder folder = SharedTempFolder();
   ASSIGN_OR_RETURN(SimulatedHost host, CreateIn(folder.path(), processors));
   host.temporary_ = std::move(folder);
   return host;
@@ -152,6 +152,10 @@ absl::StatusOr<SimulatedHost> SimulatedHost::CreateIn(
   RETURN_IF_ERROR(MakeFolders(folder));
   RETURN_IF_ERROR(WriteFileDurably(folder / "driver.so", DriverFile()));
   RETURN_IF_ERROR(host.ReplaceGpus(processors));
+  // The driver runs as the check user.
+  ASSIGN_OR_RETURN(const File launches,
+                   File::Open(folder / kLaunchFile, OpenMode::kOverwrite));
+  RETURN_IF_ERROR(launches.SetMode(0666));
   return host;
 }
 
@@ -195,6 +199,13 @@ absl::Status SimulatedHost::ReplaceGpus(
 std::vector<std::string> SimulatedHost::LaunchedKernels() const {
   return absl::StrSplit(ReadFile(folder_ / kLaunchFile).value_or(""), '\n',
                         absl::SkipEmpty());
+}
+
+TempFolder SharedTempFolder() {
+  ShareNewFiles();
+  TempFolder folder = TempFolder::Create().value();
+  std::filesystem::permissions(folder.path(), std::filesystem::perms{0755});
+  return folder;
 }
 
 Path CheckerForTests() {

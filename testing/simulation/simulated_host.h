@@ -52,6 +52,9 @@ class SimulatedHost {
   std::optional<TempFolder> temporary_;
 };
 
+// A folder that the check user can enter, for roots and programs.
+TempFolder SharedTempFolder();
+
 // gfxdepot-gpucheck among a test's runfiles, for CheckerOptions::program. The
 // built gfxdepot finds its own.
 Path CheckerForTests();

@@ -70,7 +70,7 @@ class UnstableLibrariesTest : public ::testing::Test {
     EXPECT_FALSE(Exists(root_ / library / "current"));
   }
 
-  TempFolder folder_ = TempFolder::Create().value();
+  TempFolder folder_ = simulation::SharedTempFolder();
   const Path root_ = folder_.path() / "root";
   Path system_;
 };
