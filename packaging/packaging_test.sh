@@ -31,6 +31,10 @@ expect_calls agent systemd/gfxdepot-agent.service
 expect_calls fetch examples/Dockerfile
 for command in targets upload coverage; do expect_calls $command examples/publish.yml; done
 
+for unit in gfxdepot-server.service modprobe@amdgpu.service; do
+  grep -qE "^After=.*$unit" packaging/systemd/gfxdepot-agent.service || fail "the agent does not wait for $unit"
+done
+
 tools/reference/write_reference "$TEST_TMPDIR"
 share=$TEST_TMPDIR/share
 sed 's/\\-/-/g' "$share/man/man1/gfxdepot-sync.1" | grep -oP '^\\fB\\&\K--[a-z-]+' | expect_flags sync

@@ -21,8 +21,7 @@ spec:
       hostPID: true
       containers:
         - name: agent
-          # Built from the Dockerfile beside this file, with --target agent, and with
-          # RENDER_GID set to the group that owns the nodes' /dev/kfd.
+          # Built from the Dockerfile beside this file, with --target agent.
           image: registry.example.org/gfxdepot-agent:0.2.0
           command: [gfxdepot, agent]
           args:

@@ -1,5 +1,6 @@
 # A GitHub Actions workflow that builds rocBLAS for the fleet's GPUs, uploads it and fails
-# if a live host is left without code. The runner has ROCm and gfxdepot installed.
+# if a live host is left without code. The runner has ROCm, gfxdepot and jq installed. The
+# secrets are a publisher's token, and a private key from `gfxdepot key create`.
 name: publish
 on:
   push:
@@ -26,6 +27,11 @@ jobs:
           cmake -B build -DGPU_TARGETS="$TARGETS" -DCMAKE_INSTALL_PREFIX="$PWD/stage"
           cmake --build build --target install
       - name: Upload
-        run: gfxdepot upload stage --version "${GITHUB_REF_NAME#v}" --expect-targets "$TARGETS"
+        env:
+          KEY: ${{ secrets.GFXDEPOT_SIGN_KEY }}
+        run: |
+          (umask 077 && printenv KEY >"$RUNNER_TEMP/sign.key")
+          gfxdepot upload stage --version "${GITHUB_REF_NAME#v}" --expect-targets "$TARGETS" \
+            --sign-key "$RUNNER_TEMP/sign.key"
       - name: Gate on coverage
         run: gfxdepot coverage --fail-on-gap
