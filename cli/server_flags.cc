@@ -52,8 +52,9 @@ ServerFlags::ServerFlags(Flags& flags) {
             "How long an interrupted transfer waits for a server");
 }
 
-absl::StatusOr<client::ConnectionOptions> ServerFlags::Options() const {
-  ASSIGN_OR_RETURN(auto options, settings_.Load(DefaultDataFolder()));
+absl::StatusOr<client::ConnectionOptions> ServerFlags::Load(
+    const client::ServerSettings& settings) {
+  ASSIGN_OR_RETURN(auto options, settings.Load(DefaultDataFolder()));
   options.on_retry = NoteRetry;
   return options;
 }

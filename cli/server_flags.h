@@ -20,7 +20,13 @@ class ServerFlags {
   bool Configured() const { return settings_.NameAServer(DefaultDataFolder()); }
 
   // Reads the files, and calls nothing.
-  absl::StatusOr<client::ConnectionOptions> Options() const;
+  absl::StatusOr<client::ConnectionOptions> Options() const {
+    return Load(settings_);
+  }
+  static absl::StatusOr<client::ConnectionOptions> Load(
+      const client::ServerSettings& settings);
+
+  const client::ServerSettings& settings() const { return settings_; }
 
  private:
   client::ServerSettings settings_;

@@ -3,6 +3,7 @@
 #ifndef GFXDEPOT_AGENT_PROGRAM_SWAP_H_
 #define GFXDEPOT_AGENT_PROGRAM_SWAP_H_
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,18 +13,20 @@
 namespace gfxdepot::agent {
 
 // Finishes an interrupted swap, then looks at what others have done to the
-// swapped libraries. One that the program's update has overwritten is no longer
-// current; a damaged one is marked for SwapLibraries. Returns notes on both.
+// swapped libraries. One that the program's update or removal has overtaken is
+// no longer current; a damaged one is marked for SwapLibraries. Both get notes.
 // Files whose size and time are as they were are read only if `rehash`.
-absl::StatusOr<std::vector<std::string>> ReviewSwaps(LockedRoot& locked,
-                                                     bool rehash = false);
+absl::Status ReviewSwaps(LockedRoot& locked, bool rehash = false);
 
 // The swapped libraries whose files have been touched since. Changes nothing.
 std::vector<std::string> TouchedSwaps(const Root& root,
                                       const v1::AgentState& state);
 
-// Makes the folder hold the current installs, and its own files otherwise.
-absl::Status SwapLibraries(LockedRoot& locked);
+// Makes the folder hold the current installs, and its own files otherwise. A
+// library from one of the `blocked` trees leaves even if its successor cannot
+// come.
+absl::Status SwapLibraries(LockedRoot& locked,
+                           const std::set<std::string>& blocked);
 
 }  // namespace gfxdepot::agent
 

@@ -3,12 +3,15 @@
 #ifndef GFXDEPOT_AGENT_ROOT_ROOT_H_
 #define GFXDEPOT_AGENT_ROOT_ROOT_H_
 
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/status/statusor.h"
+#include "os/account.h"
 #include "os/file.h"
 #include "proto/agent_state.pb.h"
 
@@ -16,6 +19,11 @@ namespace gfxdepot::agent {
 
 // Where a program's folder keeps its root.
 inline constexpr char kSwapFolder[] = ".gfxdepot-swap";
+// Within that: the program's own files, those from before its update, and
+// others' files that stood in a swap's way.
+inline constexpr char kOriginals[] = "originals";
+inline constexpr char kSuperseded[] = "superseded";
+inline constexpr char kKept[] = "kept";
 
 // The paths of a root. All are absolute.
 class Root {
@@ -31,6 +39,8 @@ class Root {
   // Holds everything else.
   const Path& own_folder() const { return own_folder_; }
   const std::optional<Path>& program_folder() const { return program_folder_; }
+  // The user whose folder it is in, if this is an administrator.
+  const std::optional<Owner>& owner() const { return owner_; }
   // The folder that the user knows it by.
   std::string name() const {
     return program_folder_.value_or(folder_).string();
@@ -40,7 +50,12 @@ class Root {
     return folder_ / tree.folder();
   }
   Path manifests_folder() const { return own_folder_ / "manifests"; }
-  Path credential_file() const { return own_folder_ / "credential"; }
+  Path ManifestFile(const std::string& id) const;
+  // See KnownServer.credential_suffix.
+  Path credential_file(const std::string& suffix = "") const {
+    return own_folder_ / ("credential" + suffix);
+  }
+  Path settings_file() const { return own_folder_ / "settings.json"; }
   Path state_file() const { return own_folder_ / "state.json"; }
 
   // Needs no lock, and creates nothing. A new root has an empty state.
@@ -50,12 +65,16 @@ class Root {
   // one is there. Creates the root.
   absl::StatusOr<File> Claim() const;
 
+  // Gives owner() what gfxdepot has written here, if there is such a user.
+  void HandOver(const v1::AgentState& state) const;
+
  private:
   Root() = default;
 
   Path folder_;
   Path own_folder_;
   std::optional<Path> program_folder_;
+  std::optional<Owner> owner_;
 };
 
 // kFailedPrecondition, for commands that need something to be there.
@@ -69,23 +88,44 @@ class LockedRoot {
   static absl::StatusOr<LockedRoot> Open(const Root& root,
                                          const std::stop_token& cancel = {});
 
+  LockedRoot(LockedRoot&&) = default;
+  ~LockedRoot();
+
   const Root& root() const { return root_; }
   v1::AgentState& state() { return state_; }
 
   // Makes state() durable, in one step. It writes only after a change.
   absl::Status Save();
 
+  // The same, but on a full disk it makes do with an amendment (amendment.h),
+  // if there is one for what programs get. The rest of state() is then not
+  // saved, and unsaved() says why.
+  absl::Status SaveEssentials();
+  const absl::Status& unsaved() const { return unsaved_; }
+
+  // Drops the changes to state() that are not on disk.
+  void Revert();
+
+  // What the user should hear of the work done under this lock.
+  std::vector<std::string>& notes() { return notes_; }
+
  private:
-  LockedRoot(Root root, File lock, const v1::AgentState& state)
+  LockedRoot(Root root, File lock)
       : root_(std::move(root)),
-        lock_(std::move(lock)),
-        state_(state),
-        saved_(state) {}
+        lock_(std::make_unique<File>(std::move(lock))) {}
+
+  absl::Status Amend(const std::string& text);
 
   Root root_;
-  File lock_;
+  // Null once it has been moved from.
+  std::unique_ptr<File> lock_;
   v1::AgentState state_;
+  // What the state's file holds, that file's digest, and what amends it.
   v1::AgentState saved_;
+  std::string digest_;
+  std::string amendment_;
+  absl::Status unsaved_;
+  std::vector<std::string> notes_;
 };
 
 }  // namespace gfxdepot::agent

@@ -75,13 +75,13 @@ absl::StatusOr<v1::AgentState> ParseState(const std::string& json) {
   return state;
 }
 
-std::string StateAsJson(const v1::AgentState& state) {
+std::string AsJson(const google::protobuf::Message& message) {
   util::JsonPrintOptions options;
   options.add_whitespace = true;
   options.preserve_proto_field_names = true;
   std::string json;
   // Only a message with an Any can fail to print.
-  static_cast<void>(util::MessageToJsonString(state, &json, options));
+  static_cast<void>(util::MessageToJsonString(message, &json, options));
   return json;
 }
 
@@ -139,6 +139,19 @@ bool Proven(const v1::Install& install) {
          std::ranges::all_of(install.results(), [](const auto& result) {
            return result.outcome() == v1::OUTCOME_PASSED;
          });
+}
+
+v1::PendingSwap RestoringSwap(const v1::PlacedLibrary& placed) {
+  v1::PendingSwap swap;
+  *swap.mutable_library() = placed;
+  swap.set_restoring(true);
+  *swap.mutable_leaving() = placed.entries();
+  return swap;
+}
+
+void Retire(v1::Slot& slot) {
+  *slot.mutable_previous() = slot.current();
+  slot.clear_current();
 }
 
 v1::NameChange ChangeOf(const v1::AgentState& before,

@@ -19,7 +19,7 @@ inline constexpr uint32_t kStateFormat = 1;
 
 // kFailedPrecondition for a newer format, or for text that is no state.
 absl::StatusOr<v1::AgentState> ParseState(const std::string& json);
-std::string StateAsJson(const v1::AgentState& state);
+std::string AsJson(const google::protobuf::Message& message);
 
 // Field by field; the order within a map does not count.
 bool Equal(const google::protobuf::Message& a,
@@ -45,6 +45,12 @@ bool Covers(const v1::Install& install, const std::string& processor);
 
 // It passed on every device that it covers.
 bool Proven(const v1::Install& install);
+
+// The swap that takes the library out of the program's folder.
+v1::PendingSwap RestoringSwap(const v1::PlacedLibrary& placed);
+
+// Takes the slot's install out of service, and keeps it as the previous one.
+void Retire(v1::Slot& slot);
 
 // What became of `name` between two states: kept, switched, held or removed.
 v1::NameChange ChangeOf(const v1::AgentState& before,

@@ -37,7 +37,7 @@ absl::Status CheckSpace(const Root& root, const v1::StoredTree& tree,
 
 absl::Status KeepManifest(const Root& root,
                           const artifact::Manifest& manifest) {
-  const Path file = root.manifests_folder() / manifest.id().hex();
+  const Path file = root.ManifestFile(manifest.id().hex());
   if (ReadFile(file).value_or("") == manifest.bytes()) {
     return SyncFolder(root.manifests_folder());
   }
@@ -76,7 +76,7 @@ absl::Status RemoveEntries(const Path& folder,
 
 absl::StatusOr<artifact::Manifest> ReadManifest(const Root& root,
                                                 const std::string& id) {
-  const Path file = root.manifests_folder() / id;
+  const Path file = root.ManifestFile(id);
   ASSIGN_OR_RETURN(std::string bytes, ReadFile(file));
   if (Digest::Of(bytes).hex() != id) {
     return absl::DataLossError(absl::StrCat(file.string(), " is damaged"));
@@ -143,8 +143,19 @@ std::string FilesStamp(const Root& root, const v1::StoredTree& tree) {
 bool Untouched(LockedRoot& locked, const v1::StoredTree& tree) {
   const auto& stamps = locked.state().files_stamps();
   const auto stamp = stamps.find(tree.folder());
-  return stamp != stamps.end() &&
-         stamp->second == FilesStamp(locked.root(), tree);
+  bool untouched =
+      stamp != stamps.end() && stamp->second == FilesStamp(locked.root(), tree);
+  WalkFolder(locked.root().TreeFolder(tree),
+             [&](const std::string&, const FileInfo& info) {
+               untouched = untouched && ReadableByAll(info);
+               return untouched;
+             });
+  return untouched;
+}
+
+bool ReadableByAll(const FileInfo& info) {
+  const uint32_t needed = info.type == FileType::kFolder ? 0555 : 0444;
+  return (info.mode & needed) == needed;
 }
 
 absl::StatusOr<std::vector<std::string>> FindDamage(const artifact::Cut& cut,
@@ -223,8 +234,11 @@ absl::Status RemoveUnusedTrees(LockedRoot& locked,
   }
   RETURN_IF_ERROR(locked.Save());
   RETURN_IF_ERROR(
-      RemoveEntries(root.manifests_folder(), [&](const std::string& id) {
-        return std::ranges::count(trees, id, &v1::StoredTree::artifact_id) == 0;
+      RemoveEntries(root.manifests_folder(), [&](const std::string& file) {
+        // An amendment may follow the id.
+        return std::ranges::none_of(trees, [&](const v1::StoredTree& tree) {
+          return file.starts_with(tree.artifact_id());
+        });
       }));
   return RemoveEntries(root.own_folder(), [](const std::string& name) {
     return absl::StartsWith(name, ".draft-");

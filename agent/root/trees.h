@@ -34,8 +34,11 @@ std::string FilesStamp(const Path& folder,
                        absl::Span<const std::string> entries);
 std::string FilesStamp(const Root& root, const v1::StoredTree& tree);
 
-// Whether the tree is whole and has not been touched since.
+// Whether the tree is whole, readable by all, and has not been touched since.
 bool Untouched(LockedRoot& locked, const v1::StoredTree& tree);
+
+// Release 0.1.0 kept an archive's private modes.
+bool ReadableByAll(const FileInfo& info);
 
 // Rehashes. One line for each damaged or foreign file: "lib/x.so is missing".
 absl::StatusOr<std::vector<std::string>> FindDamage(const artifact::Cut& cut,

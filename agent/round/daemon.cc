@@ -38,8 +38,9 @@ class Daemon {
       : session_(session), options_(options), stop_(stop) {}
 
   absl::Status Run() {
-    RETURN_IF_ERROR(Tolerate(session_.Report().status(), /*starting=*/true));
+    // Probing a hung GPU takes longer than a service may take to start.
     TellServiceReady();
+    RETURN_IF_ERROR(Tolerate(session_.Report().status(), /*starting=*/true));
     absl::Duration wait = absl::ZeroDuration();
     while (!stop_.stop_requested()) {
       RETURN_IF_ERROR(Tolerate(CheckIn(wait), /*starting=*/!offer_));
@@ -62,8 +63,7 @@ class Daemon {
   absl::Status CheckIn(absl::Duration wait) {
     const absl::Time start = absl::Now();
     ++failed_check_ins_;
-    ASSIGN_OR_RETURN(const v1::HostReport report, session_.Report());
-    absl::StatusOr<v1::Offer> offer = session_.depot().CheckIn(report, wait);
+    absl::StatusOr<v1::Offer> offer = session_.CheckIn(wait);
     RETURN_IF_ERROR(Annotate(offer.status(), "working offline"));
     if (std::exchange(failed_check_ins_, 0) > 1) LogInfo("back online");
     if (offer_ && Equal(*offer_, *offer)) {

@@ -5,8 +5,11 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/time/clock.h"
 #include "agent/root/state.h"
+#include "base/message.h"
 #include "base/release.h"
+#include "base/text.h"
 #include "re2/re2.h"
 
 namespace gfxdepot::agent {
@@ -97,7 +100,8 @@ std::string Headline(const Change& change, bool dry_run) {
 }  // namespace
 
 v1::HostReport HostReportOf(const v1::AgentState& state, const RootSite& site,
-                            const SyncOptions& options) {
+                            const SyncOptions& options,
+                            absl::Span<const v1::ValidationResult> obstacles) {
   v1::HostReport report;
   *report.mutable_profile() = site.profile;
   *report.mutable_devices() = {site.host.devices.begin(),
@@ -125,6 +129,10 @@ v1::HostReport HostReportOf(const v1::AgentState& state, const RootSite& site,
     installation.set_proven(Proven(install));
     for (const auto& result : install.results()) AddResult(result, report);
   }
+  for (const v1::KeptBlock& block : state.blocks()) {
+    if (block.lost()) *report.add_lost_blocks() = block;
+  }
+  for (const auto& result : obstacles) AddResult(result, report);
   if (same_host) {
     for (const auto& result : state.unjudged()) AddResult(result, report);
     std::for_each(state.failures().rbegin(), state.failures().rend(),
@@ -132,6 +140,26 @@ v1::HostReport HostReportOf(const v1::AgentState& state, const RootSite& site,
   }
   Shrink(report);
   return report;
+}
+
+v1::ValidationResult NoSpaceResult(const RootSite& site,
+                                   const v1::Install& install,
+                                   const absl::Status& failure) {
+  v1::ValidationResult result;
+  result.set_outcome(v1::OUTCOME_NO_SPACE);
+  for (const v1::Device& device : site.host.usable_devices) {
+    if (!Covers(install, device.processor())) continue;
+    result.set_processor(device.processor());
+    break;
+  }
+  result.set_artifact_id(install.artifact().id());
+  result.set_library(install.choice().name());
+  result.set_version(install.artifact().version());
+  result.set_evidence(
+      ValidUtf8(absl::StrCat("the disk is full: ", failure.message())));
+  result.set_next_step("Make room on that disk.");
+  *result.mutable_create_time() = ToTimestamp(absl::Now());
+  return result;
 }
 
 std::string FeatureFile(const v1::HostReport& report, absl::Time expiry) {

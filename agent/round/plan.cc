@@ -140,11 +140,7 @@ void Switch(const Plan& plan, v1::AgentState& state) {
                                                     : number + 1);
     if (SameSetting(slot.previous(), install)) slot.clear_previous();
   }
-  for (const std::string& name : plan.retired) {
-    v1::Slot& slot = MutableSlot(state, name);
-    *slot.mutable_previous() = slot.current();
-    slot.clear_current();
-  }
+  for (const std::string& name : plan.retired) Retire(MutableSlot(state, name));
 }
 
 }  // namespace gfxdepot::agent

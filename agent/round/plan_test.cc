@@ -176,11 +176,11 @@ TEST_F(PlanTest, AStateSurvivesItsFileButMayNotLeadOutOfTheRoot) {
   Publish("a", "1:2.0", "gfx1102");
   Round();
   state_.set_format_version(kStateFormat);
-  ASSERT_OK_AND_ASSIGN(const auto read, ParseState(StateAsJson(state_)));
+  ASSERT_OK_AND_ASSIGN(const auto read, ParseState(AsJson(state_)));
   EXPECT_TRUE(Equal(read, state_));
   state_.add_trees()->set_folder("../x-0123456789ab");
   for (const std::string& text :
-       {StateAsJson(state_), std::string("{}"), std::string("{\"format_ver")}) {
+       {AsJson(state_), std::string("{}"), std::string("{\"format_ver")}) {
     EXPECT_EQ(ReasonOf(ParseState(text).status()), "DAMAGED_STATE") << text;
   }
   EXPECT_EQ(

@@ -5,6 +5,7 @@
 //  4. Write the state. This one rename is the switch, for all names at once.
 //  5. Flip the links, or swap the program's files (upkeep.h).
 //  6. Remove the trees that are no longer needed.
+// Whichever step fails, a blocked build still leaves service.
 
 #include "agent/round/round.h"
 
@@ -16,6 +17,8 @@
 #include "agent/program/swap.h"
 #include "agent/root/environment.h"
 #include "agent/root/state.h"
+#include "agent/round/blocked.h"
+#include "agent/round/host_report.h"
 #include "agent/round/proof.h"
 #include "agent/round/setbacks.h"
 #include "agent/round/upkeep.h"
@@ -43,10 +46,15 @@ void AdaptTo(const ProgramFolder& program, policy::Shortlist& offered) {
 // is in service already holds up nothing else.
 class Round {
  public:
+  // With no offer it is offline.
   Round(const v1::AgentState& state, const RootSite& site,
-        const v1::Offer& offer, client::Depot& depot,
+        const std::optional<v1::Offer>& offer, client::Depot& depot,
         const SyncOptions& options)
-      : site_(site), options_(options), offer_(offer, depot, options.trust) {
+      : site_(site),
+        options_(options),
+        given_(offer),
+        offer_(offer.value_or(policy::OfferOf({}, state.rules())), depot,
+               options.trust) {
     for (const v1::Slot& slot : state.slots()) {
       for (const v1::Install* known : {&slot.current(), &slot.previous()}) {
         offer_.Recall(known->artifact(),
@@ -55,34 +63,45 @@ class Round {
     }
   }
 
-  absl::StatusOr<RoundResult> Run(LockedRoot& locked, bool online) {
+  absl::StatusOr<RoundResult> Run(LockedRoot& locked) {
     v1::AgentState& state = locked.state();
     const v1::AgentState before = state;
-    ForgetStaleVerdicts(site_, options_, state);
-    Plan plan;
-    for (bool ready = false; !ready;) {
-      ASSIGN_OR_RETURN(plan, NextPlan(state));
-      ASSIGN_OR_RETURN(ready, Vet(state, plan));
-      ASSIGN_OR_RETURN(ready, ready ? Stage(locked, plan) : false);
-      ASSIGN_OR_RETURN(ready, ready ? Prove(locked, plan) : false);
+    absl::StatusOr<Plan> plan = Change(locked);
+    if (absl::IsCancelled(plan.status())) return plan.status();
+    if (!plan.ok()) {
+      locked.Revert();
+      NoteBlocks(state);
+      PublishUnblocked(locked).IgnoreError();
+      if (!absl::IsResourceExhausted(plan.status())) return plan.status();
     }
-    *state.mutable_rules() = offer_.rules();
-    if (online) ForgetOldFailures(offer_.shortlist(), state);
-    Switch(plan, state);
-    RETURN_IF_ERROR(Publish(locked));
-    RoundResult result = Account(before, state, plan);
+    RoundResult result = Account(before, state, plan.value_or(Plan()));
+    result.failure.Update(plan.status());
     // With no offer, nothing says which unfinished trees are still wanted.
-    if (!online) return result;
-    if (auto tidied = RemoveUnusedTrees(locked, setbacks_.unfinished());
-        !tidied.ok()) {
-      result.report.add_notes(
-          ValidUtf8(absl::StrCat("Old versions remain: ", tidied.message())));
+    if (given_ && plan.ok()) {
+      const absl::Status tidied =
+          RemoveUnusedTrees(locked, setbacks_.unfinished());
+      if (!tidied.ok() && locked.unsaved().ok()) {
+        locked.notes().push_back(
+            absl::StrCat("Old versions remain: ", tidied.message()));
+      }
     }
+    if (plan.ok() && !locked.unsaved().ok()) {
+      locked.notes().push_back(
+          absl::StrCat("The disk of ", locked.root().name(),
+                       " is full, so nothing new can be installed."));
+    }
+    const absl::Status& full = plan.ok() ? locked.unsaved() : plan.status();
+    if (!full.ok() && obstacles_.empty()) {
+      obstacles_.push_back(NoSpaceResult(site_, {}, full));
+    }
+    result.obstacles = obstacles_;
+    result.worth_retrying |= !obstacles_.empty();
     return result;
   }
 
   absl::StatusOr<RoundResult> Preview(const Root& root, v1::AgentState before) {
     ForgetStaleVerdicts(site_, options_, before);
+    NoteBlocks(before);
     Plan plan;
     for (bool ready = false; !ready;) {
       ASSIGN_OR_RETURN(plan, NextPlan(before));
@@ -100,6 +119,7 @@ class Round {
     }
     v1::AgentState after = before;
     Switch(plan, after);
+    withdrawn_ = WithdrawBlocked(offer_.shortlist(), kept_, after).reasons;
     RoundResult result = Account(before, after, plan);
     result.report.set_dry_run(true);
     for (const std::string& note : work) result.report.add_notes(note);
@@ -112,12 +132,47 @@ class Round {
   }
 
  private:
+  // Steps 1 to 5.
+  absl::StatusOr<Plan> Change(LockedRoot& locked) {
+    v1::AgentState& state = locked.state();
+    ForgetStaleVerdicts(site_, options_, state);
+    NoteBlocks(state);
+    Plan plan;
+    for (bool ready = false; !ready;) {
+      ASSIGN_OR_RETURN(plan, NextPlan(state));
+      ASSIGN_OR_RETURN(ready, Vet(state, plan));
+      ASSIGN_OR_RETURN(ready, ready ? Stage(locked, plan) : false);
+      ASSIGN_OR_RETURN(ready, ready ? Prove(locked, plan) : false);
+    }
+    *state.mutable_rules() = offer_.rules();
+    state.mutable_unjudged()->Add(obstacles_.begin(), obstacles_.end());
+    if (given_) ForgetOldFailures(offer_.shortlist(), state);
+    Switch(plan, state);
+    RETURN_IF_ERROR(PublishUnblocked(locked));
+    return plan;
+  }
+
+  // An archive is the user's own choice, and no server's block applies to it.
+  void NoteBlocks(v1::AgentState& state) {
+    if (options_.from_archive) return;
+    if (given_) RememberBlocks(*given_, site_.profile, state);
+    kept_ = state.blocks();
+  }
+
+  absl::Status PublishUnblocked(LockedRoot& locked) {
+    Withdrawal withdrawal =
+        WithdrawBlocked(offer_.shortlist(), kept_, locked.state());
+    withdrawn_.merge(withdrawal.reasons);
+    return Publish(locked, withdrawal.folders);
+  }
+
   absl::StatusOr<Plan> NextPlan(const v1::AgentState& state) const {
     policy::RootFacts root = {.profile = site_.profile,
                               .names = options_.names,
                               .skips_validation = !options_.validate,
                               .in_program = site_.program.has_value()};
     policy::Shortlist offered = offer_.shortlist();
+    policy::KeepToLostBlocks(kept_, {}, offered);
     if (site_.program) AdaptTo(*site_.program, offered);
     if (!setbacks_.Narrow(root, offered)) return Plan();
     return PlanRound(state, std::move(root), offered, offer_.rules());
@@ -148,6 +203,10 @@ class Round {
       absl::Status staged = StageOne(locked, install);
       if (staged.ok()) continue;
       if (absl::IsCancelled(staged)) return staged;
+      if (absl::IsResourceExhausted(staged) &&
+          ReasonOf(staged) != "RATE_LIMITED") {
+        obstacles_.push_back(NoSpaceResult(site_, install, staged));
+      }
       setbacks_.CouldNotStage(locked.state(), plan, install, staged);
       if (!in_service) return false;
       beyond_repair_.insert(folder);
@@ -182,7 +241,7 @@ class Round {
     const v1::StoredTree& tree = install.tree();
     RETURN_IF_ERROR(VariablesFor(root, {install}).status());
     if (Untouched(locked, tree) &&
-        Exists(root.manifests_folder() / tree.artifact_id())) {
+        Exists(root.ManifestFile(tree.artifact_id()))) {
       return absl::OkStatus();
     }
     options_.on_step(absl::StrCat("staging ", install.choice().name(), " ",
@@ -229,7 +288,13 @@ class Round {
     for (const v1::Install& tried : prover_.tried()) {
       report.mutable_results()->MergeFrom(tried.results());
     }
+    for (const v1::KeptBlock& block : kept_) {
+      if (block.lost()) report.add_notes(policy::ExplainLostBlock(block));
+    }
     for (v1::NameChange& change : *report.mutable_names()) {
+      if (withdrawn_.contains(change.name())) {
+        change.add_reasons(withdrawn_.at(change.name()));
+      }
       if (!repaired_.contains(change.name())) continue;
       change.add_reasons(repaired_.at(change.name()));
       if (change.action() == v1::NameChange::ACTION_KEPT) {
@@ -241,7 +306,12 @@ class Round {
 
   const RootSite& site_;
   const SyncOptions& options_;
+  const std::optional<v1::Offer>& given_;
   client::VettedOffer offer_;
+  policy::KeptBlocks kept_;
+  // See Withdrawal::reasons.
+  std::map<std::string, std::string> withdrawn_;
+  std::vector<v1::ValidationResult> obstacles_;
   Setbacks setbacks_;
   Prover prover_{site_, options_};
   uint64_t downloaded_bytes_ = 0;
@@ -257,10 +327,7 @@ absl::StatusOr<RoundResult> RunRound(LockedRoot& locked, const RootSite& site,
                                      const std::optional<v1::Offer>& offer,
                                      client::Depot& depot,
                                      const SyncOptions& options) {
-  const v1::AgentState& state = locked.state();
-  return Round(state, site, offer.value_or(policy::OfferOf({}, state.rules())),
-               depot, options)
-      .Run(locked, offer.has_value());
+  return Round(locked.state(), site, offer, depot, options).Run(locked);
 }
 
 absl::StatusOr<RoundResult> PreviewRound(const Root& root, const RootSite& site,

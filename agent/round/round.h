@@ -8,6 +8,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "agent/host/probe.h"
@@ -28,6 +29,8 @@ struct SyncOptions {
   std::map<std::string, std::string> labels = {};
   ProbeOptions probe = {};
   v1::Trust trust = {};
+  // The depot is a local archive.
+  bool from_archive = false;
   bool validate = true;
   // Forget which builds have failed here.
   bool retry = false;
@@ -53,11 +56,14 @@ struct RoundResult {
   absl::Status failure;
   // Something stood in the way that may pass, such as a busy GPU.
   bool worth_retrying = false;
+  // What a full disk kept from happening. The state may have no room for these.
+  std::vector<v1::ValidationResult> obstacles = {};
 };
 
 // The root must have been recovered (upkeep.h). Without an offer, what is
 // installed is still repaired and validated as needed. One name's trouble is
-// part of the result; the call fails if the root itself cannot be changed.
+// part of the result, and so is a full disk; the call fails if the root cannot
+// be changed for another reason.
 absl::StatusOr<RoundResult> RunRound(LockedRoot& locked, const RootSite& site,
                                      const std::optional<v1::Offer>& offer,
                                      client::Depot& depot,

@@ -121,7 +121,7 @@ class RoundTest : public ::testing::Test {
 
   const simulation::SimulatedHost host_ =
       simulation::SimulatedHost::Create({"gfx1030"}).value();
-  const TempFolder folder_ = TempFolder::Create().value();
+  const TempFolder folder_ = simulation::SharedTempFolder();
   const Root root_ = Root::At(folder_.path() / "root").value();
   SyncOptions options_ = {
       .probe = {.sysfs_root = host_.sysfs_root(),

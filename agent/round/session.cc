@@ -1,5 +1,7 @@
 #include "agent/round/session.h"
 
+#include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -26,14 +28,28 @@ absl::StatusOr<RootSite> SiteOf(const Root& root, const HostFacts& host) {
 
 }  // namespace
 
-Session::Session(Root root, client::Depot& depot, SyncOptions options)
-    : root_(std::move(root)), depot_(depot), options_(std::move(options)) {}
+Session::Session(Root root, client::Depot& depot, SyncOptions options,
+                 std::optional<Setup> setup)
+    : root_(std::move(root)),
+      depot_(depot),
+      options_(std::move(options)),
+      setup_(std::move(setup)) {
+  options_.probe.checker.owner = root_.owner();
+}
 
 absl::StatusOr<v1::HostReport> Session::Report() {
   ASSIGN_OR_RETURN(LockedRoot locked,
                    LockedRoot::Open(root_, options_.probe.checker.cancel));
   ASSIGN_OR_RETURN(const RootSite site, Survey(locked));
-  return HostReportOf(locked.state(), site, options_);
+  return HostReportOf(locked.state(), site, options_, obstacles_);
+}
+
+absl::StatusOr<v1::Offer> Session::CheckIn(absl::Duration wait) {
+  if (setup_) RETURN_IF_ERROR(setup_->Recall(depot_, options_));
+  ASSIGN_OR_RETURN(const v1::HostReport report, Report());
+  ASSIGN_OR_RETURN(v1::Offer offer, depot_.CheckIn(report, wait));
+  if (setup_) RETURN_IF_ERROR(setup_->Settle(offer, options_));
+  return offer;
 }
 
 absl::StatusOr<RoundResult> Session::Sync(
@@ -44,6 +60,8 @@ absl::StatusOr<RoundResult> Session::Sync(
   ASSIGN_OR_RETURN(RoundResult result,
                    RunRound(locked, site, offer, depot_, options_));
   options_.retry = false;
+  obstacles_ = result.obstacles;
+  std::ranges::move(locked.notes(), std::back_inserter(notes_));
   for (const std::string& note : std::exchange(notes_, {})) {
     result.report.add_notes(ValidUtf8(note));
   }
@@ -55,8 +73,12 @@ absl::StatusOr<RoundResult> Session::Sync(
 }
 
 absl::StatusOr<RootSite> Session::Survey(LockedRoot& locked) {
-  ASSIGN_OR_RETURN(const std::vector<std::string> notes, Recover(locked));
-  notes_.insert(notes_.end(), notes.begin(), notes.end());
+  RETURN_IF_ERROR(Recover(locked));
+  for (std::string& note : std::exchange(locked.notes(), {})) {
+    if (std::ranges::count(notes_, note) == 0) {
+      notes_.push_back(std::move(note));
+    }
+  }
   if (!host_ || !Unchanged(*host_, options_.probe)) {
     ASSIGN_OR_RETURN(host_, Probe(options_.probe));
   }
@@ -64,15 +86,14 @@ absl::StatusOr<RootSite> Session::Survey(LockedRoot& locked) {
 }
 
 absl::StatusOr<RoundResult> SyncOnce(Session& session) {
-  const auto check_in = [&]() -> absl::StatusOr<v1::Offer> {
-    ASSIGN_OR_RETURN(const v1::HostReport report, session.Report());
-    return session.depot().CheckIn(report, absl::ZeroDuration());
-  };
-  ASSIGN_OR_RETURN(const v1::Offer offer, check_in());
-  ASSIGN_OR_RETURN(RoundResult result, session.Sync(offer));
-  if (auto reported = check_in(); !reported.ok()) {
-    result.report.add_notes(ValidUtf8(absl::StrCat(
-        "The server has not heard of this: ", reported.status().message())));
+  ASSIGN_OR_RETURN(const v1::Offer offer,
+                   session.CheckIn(absl::ZeroDuration()));
+  absl::StatusOr<RoundResult> result = session.Sync(offer);
+  if (!result.ok() && session.options().from_archive) return result;
+  const absl::Status reported = session.CheckIn(absl::ZeroDuration()).status();
+  if (result.ok() && !reported.ok()) {
+    result->report.add_notes(ValidUtf8(absl::StrCat(
+        "The server has not heard of this: ", reported.message())));
   }
   return result;
 }
@@ -85,7 +106,9 @@ absl::StatusOr<RoundResult> PreviewSync(const Root& root, client::Depot& depot,
         absl::StrCat("a swap in ", root.name(),
                      " was interrupted. Run without --dry-run to finish it"));
   }
-  ASSIGN_OR_RETURN(const HostFacts host, Probe(options.probe));
+  ProbeOptions probe = options.probe;
+  probe.checker.owner = root.owner();
+  ASSIGN_OR_RETURN(const HostFacts host, Probe(probe));
   ASSIGN_OR_RETURN(const RootSite site, SiteOf(root, host));
   ASSIGN_OR_RETURN(const v1::Offer offer, depot.GetOffer(options.channel));
   return PreviewRound(root, site, offer, depot, options);

@@ -14,6 +14,7 @@
 #include "absl/time/time.h"
 #include "agent/root/root.h"
 #include "agent/round/round.h"
+#include "agent/round/setup.h"
 #include "base/pause.h"
 #include "client/depot.h"
 #include "os/file.h"
@@ -25,15 +26,20 @@ namespace gfxdepot::agent {
 // undone.
 class Session {
  public:
-  // The depot must outlive it, and be acting as this host.
-  Session(Root root, client::Depot& depot, SyncOptions options);
+  // The depot must outlive it, and be acting as this host. With no setup, the
+  // options are all there is, and nothing is remembered.
+  Session(Root root, client::Depot& depot, SyncOptions options,
+          std::optional<Setup> setup = {});
 
   // The host's state. It probes only if something has changed.
   absl::StatusOr<v1::HostReport> Report();
 
+  // Sends the report. See Depot::CheckIn.
+  absl::StatusOr<v1::Offer> CheckIn(absl::Duration wait);
+
   absl::StatusOr<RoundResult> Sync(const std::optional<v1::Offer>& offer);
 
-  client::Depot& depot() { return depot_; }
+  const SyncOptions& options() const { return options_; }
 
  private:
   absl::StatusOr<RootSite> Survey(LockedRoot& locked);
@@ -41,12 +47,16 @@ class Session {
   const Root root_;
   client::Depot& depot_;
   SyncOptions options_;
+  std::optional<Setup> setup_;
   std::optional<HostFacts> host_;
+  // Of the last round.
+  std::vector<v1::ValidationResult> obstacles_;
   // From recovery, for the next round's report.
   std::vector<std::string> notes_;
 };
 
-// All of `sync`. A report that does not reach the depot afterwards is a note.
+// All of `sync`. It reports also after a failure. A report that does not reach
+// the depot then is a note.
 absl::StatusOr<RoundResult> SyncOnce(Session& session);
 
 // `sync --dry-run`. It neither writes to the root nor reports.

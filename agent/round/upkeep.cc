@@ -53,8 +53,12 @@ absl::Status CheckIntact(LockedRoot& locked, const v1::Install& install) {
   const Root& root = locked.root();
   if (Untouched(locked, install.tree())) return absl::OkStatus();
   ASSIGN_OR_RETURN(const artifact::Cut cut, CutOf(root, install.tree()));
-  ASSIGN_OR_RETURN(const auto damage,
+  ASSIGN_OR_RETURN(auto damage,
                    FindDamage(cut, root.TreeFolder(install.tree())));
+  // The next round mends those.
+  std::erase_if(damage, [](const std::string& line) {
+    return line.ends_with(" has another mode");
+  });
   if (damage.empty()) return absl::OkStatus();
   return absl::DataLossError(absl::StrCat(
       install.choice().name(), " ", install.artifact().version(),
@@ -102,41 +106,53 @@ absl::Status VerifyTree(LockedRoot& locked, const v1::StoredTree& tree,
 
 }  // namespace
 
-absl::Status Publish(LockedRoot& locked) {
-  RETURN_IF_ERROR(locked.Save());
-  if (locked.root().program_folder()) return SwapLibraries(locked);
+absl::Status Publish(LockedRoot& locked, const std::set<std::string>& blocked) {
+  const Root& root = locked.root();
+  RETURN_IF_ERROR(locked.SaveEssentials());
+  if (root.program_folder()) return SwapLibraries(locked, blocked);
+  absl::Status status;
   for (const v1::Slot& slot : locked.state().slots()) {
-    RETURN_IF_ERROR(PointCurrent(locked.root(), slot));
+    status.Update(PointCurrent(root, slot));
+    const Path folder = root.folder() / slot.name();
+    const std::string target = ReadLink(folder / "current").value_or("");
+    if (!blocked.contains(slot.name() + "/" + target)) continue;
+    status.Update(RemoveFile(folder / "current"));
+    status.Update(SyncFolder(folder));
+  }
+  return status;
+}
+
+absl::Status Recover(LockedRoot& locked) {
+  absl::Status status;
+  if (locked.root().program_folder()) status = ReviewSwaps(locked);
+  if (!absl::IsResourceExhausted(status)) RETURN_IF_ERROR(status);
+  if (status.ok()) status = Publish(locked);
+  // The caller may yet repair a damaged tree, or do what needs no space.
+  if (absl::IsResourceExhausted(status)) {
+    locked.Revert();
+  } else if (!absl::IsDataLoss(status) && !absl::IsNotFound(status)) {
+    return status;
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<std::string>> Recover(LockedRoot& locked) {
-  std::vector<std::string> notes;
-  if (locked.root().program_folder()) {
-    ASSIGN_OR_RETURN(notes, ReviewSwaps(locked));
-  }
-  // A damaged tree cannot be swapped in, but the caller may yet repair it.
-  const absl::Status published = Publish(locked);
-  if (!absl::IsDataLoss(published) && !absl::IsNotFound(published)) {
-    RETURN_IF_ERROR(published);
-  }
-  return notes;
-}
-
 absl::StatusOr<Variables> SettledVariables(const Root& root) {
   ASSIGN_OR_RETURN(const v1::AgentState state, root.ReadState());
+  absl::Status settled;
   if (state.has_pending_swap()) {
-    ASSIGN_OR_RETURN(LockedRoot locked, LockedRoot::Open(root));
-    RETURN_IF_ERROR(Recover(locked).status());
+    WhileSharingNewFiles([&] {
+      absl::StatusOr<LockedRoot> locked = LockedRoot::Open(root);
+      settled = locked.ok() ? Recover(*locked) : locked.status();
+    });
   }
+  RETURN_IF_ERROR(settled);
   return CurrentVariables(root);
 }
 
 absl::StatusOr<v1::SyncReport> RollBack(const Root& root, Retreat retreat,
                                         absl::Span<const std::string> names) {
   ASSIGN_OR_RETURN(LockedRoot locked, OpenExisting(root));
-  ASSIGN_OR_RETURN(const auto notes, Recover(locked));
+  RETURN_IF_ERROR(Recover(locked));
   const v1::AgentState before = locked.state();
   ASSIGN_OR_RETURN(const v1::AgentState after,
                    Retreated(locked, retreat, names));
@@ -152,7 +168,9 @@ absl::StatusOr<v1::SyncReport> RollBack(const Root& root, Retreat retreat,
   for (const v1::Slot& slot : after.slots()) {
     *report.add_names() = ChangeOf(before, after, slot.name());
   }
-  for (const std::string& note : notes) report.add_notes(ValidUtf8(note));
+  for (const std::string& note : locked.notes()) {
+    report.add_notes(ValidUtf8(note));
+  }
   return report;
 }
 
@@ -180,7 +198,7 @@ absl::StatusOr<v1::VerifyReport> Verify(const Root& root,
     if (slot.has_previous()) verify(*slot.mutable_previous());
   }
   report.set_downloaded_bytes(downloaded);
-  RETURN_IF_ERROR(locked.Save());
+  RETURN_IF_ERROR(locked.SaveEssentials());
   if (!root.program_folder()) {
     RETURN_IF_ERROR(Publish(locked));
     return report;
@@ -189,7 +207,8 @@ absl::StatusOr<v1::VerifyReport> Verify(const Root& root,
   v1::VerifyReport::Tree& swapped = *report.add_trees();
   swapped.set_folder(root.name());
   const size_t in_service = CurrentInstalls(locked.state()).size();
-  ASSIGN_OR_RETURN(const auto damage, ReviewSwaps(locked, /*rehash=*/true));
+  RETURN_IF_ERROR(ReviewSwaps(locked, /*rehash=*/true));
+  const std::vector<std::string> damage = std::exchange(locked.notes(), {});
   for (const std::string& line : damage) swapped.add_damage(ValidUtf8(line));
   if (const absl::Status published = Publish(locked); !published.ok()) {
     swapped.set_failure(ValidUtf8(published.message()));
@@ -198,6 +217,9 @@ absl::StatusOr<v1::VerifyReport> Verify(const Root& root,
         "the program has changed, so `gfxdepot sync --into` must choose anew");
   } else {
     swapped.set_repaired(!damage.empty());
+  }
+  for (const std::string& note : locked.notes()) {
+    report.add_notes(ValidUtf8(note));
   }
   return report;
 }

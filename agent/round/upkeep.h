@@ -7,6 +7,7 @@
 #define GFXDEPOT_AGENT_ROUND_UPKEEP_H_
 
 #include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -20,11 +21,13 @@
 namespace gfxdepot::agent {
 
 // Saves the state, then flips each NAME/current or swaps the libraries of the
-// program's folder.
-absl::Status Publish(LockedRoot& locked);
+// program's folder. On a full disk it can still take an install out of service,
+// and the trees whose folders are `blocked` leave even if nothing can follow.
+absl::Status Publish(LockedRoot& locked,
+                     const std::set<std::string>& blocked = {});
 
-// Finishes what an earlier run left undone. Returns notes for the user.
-absl::StatusOr<std::vector<std::string>> Recover(LockedRoot& locked);
+// Finishes what an earlier run left undone, as far as the disk has room.
+absl::Status Recover(LockedRoot& locked);
 
 // What programs get from the root, once any interrupted swap is finished.
 absl::StatusOr<Variables> SettledVariables(const Root& root);

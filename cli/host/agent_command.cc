@@ -1,4 +1,5 @@
 #include <stop_token>
+#include <utility>
 
 #include "agent/round/session.h"
 #include "base/log.h"
@@ -27,14 +28,20 @@ absl::StatusOr<ExitCode> Agent(Flags& flags, Output& output) {
   }
   const std::stop_token stop = ListenForStop();
   ASSIGN_OR_RETURN(agent::SyncOptions options, sync.Options());
+  ASSIGN_OR_RETURN(const agent::SettingsChange change, sync.Change());
   options.probe.checker.cancel = stop;
   options.on_step = LogInfo;
   ASSIGN_OR_RETURN(const agent::Root root, sync.root().ToChange());
-  ASSIGN_OR_RETURN(const auto depot, sync.OpenDepot(root));
   ASSIGN_OR_RETURN(const File claim, root.Claim());
+  ASSIGN_OR_RETURN(
+      agent::Setup setup,
+      agent::Setup::Begin(root, change, /*dry_run=*/false, options));
+  agent::UplinkOptions uplink = sync.Uplink();
+  uplink.on_note = LogInfo;
+  ASSIGN_OR_RETURN(const auto depot, agent::OpenUplink(root, uplink));
   const std::stop_callback cancel(stop, [&] { depot->Cancel(); });
   LogInfo("keeping " + root.name() + " in step with " + options.channel);
-  agent::Session session(root, *depot, options);
+  agent::Session session(root, *depot, options, std::move(setup));
   RETURN_IF_ERROR(agent::RunDaemon(
       session, {.interval = interval, .feature_file = sync.feature_file()},
       stop));

@@ -9,7 +9,8 @@
 namespace gfxdepot::cli {
 
 DepotFlags::DepotFlags(Flags& flags) : server_(flags) {
-  flags.Add("--channel", &channel_, "The channel to follow", "NAME");
+  flags.Add("--channel", &channel_, "The channel to follow; by default stable",
+            "NAME");
   flags.Add("--from", &from_, "Use this archive or folder in place of a server",
             "PATH");
   flags.Add("--rocm", &rocm_version_,
@@ -34,6 +35,12 @@ absl::StatusOr<std::unique_ptr<client::Depot>> DepotFlags::Open(
   RETURN_IF_ERROR(artifact::CheckNoFatalProblem(ingested.summary));
   return client::OpenLocalDepot(*std::move(ingested.manifest),
                                 std::move(spool));
+}
+
+agent::UplinkOptions DepotFlags::Uplink() const {
+  return {.given = server_.settings(),
+          .load = ServerFlags::Load,
+          .on_note = Output::Note};
 }
 
 }  // namespace gfxdepot::cli

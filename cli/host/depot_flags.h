@@ -7,6 +7,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "agent/root/settings.h"
+#include "agent/round/uplink.h"
 #include "cli/command.h"
 #include "cli/server_flags.h"
 #include "client/depot.h"
@@ -24,15 +26,22 @@ class DepotFlags {
   absl::StatusOr<std::unique_ptr<client::Depot>> Open(
       bool keep_pieces = true) const;
 
+  // For a root's host: what is not given is as the root remembers it.
+  agent::UplinkOptions Uplink() const;
+
   bool from_archive() const { return !from_.empty(); }
   const std::string& from() const { return from_; }
-  const std::string& channel() const { return channel_; }
+  std::string channel() const {
+    return channel_.empty() ? agent::kDefaultChannel : channel_;
+  }
+  // Empty if there is none.
+  const std::string& given_channel() const { return channel_; }
 
  private:
   ServerFlags server_;
   std::string from_;
   std::string rocm_version_;
-  std::string channel_ = "stable";
+  std::string channel_;
 };
 
 }  // namespace gfxdepot::cli

@@ -21,6 +21,7 @@ RootFlags::RootFlags(Flags& flags) {
 
 absl::StatusOr<agent::Root> RootFlags::ToChange() const {
   ShareNewFiles();
+  SurviveFileSizeLimit();
   return Find(agent::OwnRoot());
 }
 

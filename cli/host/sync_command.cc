@@ -1,6 +1,9 @@
 #include <algorithm>
 #include <map>
+#include <memory>
+#include <optional>
 #include <string>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -50,22 +53,38 @@ void Print(const v1::SyncReport& report, const Output& output) {
                            "; `gfxdepot exec` and `gfxdepot env` set that."));
 }
 
-absl::StatusOr<agent::RoundResult> RunSync(const SyncFlags& sync,
-                                           agent::SyncOptions options,
-                                           bool dry_run) {
+// Leaves in `options` the names that the round went by.
+absl::StatusOr<agent::RoundResult> RunSync(const SyncFlags& sync, bool dry_run,
+                                           agent::SyncOptions& options) {
+  ASSIGN_OR_RETURN(agent::SettingsChange change, sync.Change());
   ASSIGN_OR_RETURN(const agent::Root root, sync.root().ToChange());
-  ASSIGN_OR_RETURN(const auto depot, sync.OpenDepot(root));
-  if (sync.from_archive() && options.names.empty()) {
-    ASSIGN_OR_RETURN(const v1::Offer offer, depot->GetOffer(options.channel));
-    options.names = {offer.candidates(0).artifact().name()};
+  std::unique_ptr<client::Depot> depot;
+  if (sync.from_archive()) {
+    ASSIGN_OR_RETURN(depot, sync.OpenArchive());
+    ASSIGN_OR_RETURN(const v1::Offer offer, depot->GetOffer(""));
+    if (change.given.names().empty()) {
+      change.given.add_names(offer.candidates(0).artifact().name());
+    }
   }
-  if (dry_run) return agent::PreviewSync(root, *depot, options);
-  ASSIGN_OR_RETURN(const File claim, root.Claim());
+  std::optional<File> claim;
+  if (!dry_run) {
+    ASSIGN_OR_RETURN(claim, root.Claim());
+  }
+  options.on_step = Output::Note;
+  ASSIGN_OR_RETURN(agent::Setup setup,
+                   agent::Setup::Begin(root, change, dry_run, options));
+  if (depot == nullptr) {
+    ASSIGN_OR_RETURN(depot, agent::OpenUplink(root, sync.Uplink()));
+  }
+  if (dry_run) {
+    RETURN_IF_ERROR(setup.Recall(*depot, options));
+    return agent::PreviewSync(root, *depot, options);
+  }
   ProgressMeter meter("Fetching");
   options.stage.progress = meter.callback();
-  options.on_step = Output::Note;
-  agent::Session session(root, *depot, options);
+  agent::Session session(root, *depot, options, std::move(setup));
   ASSIGN_OR_RETURN(agent::RoundResult result, agent::SyncOnce(session));
+  options.names = session.options().names;
   if (!sync.feature_file().empty()) {
     ASSIGN_OR_RETURN(const v1::HostReport report, session.Report());
     result.failure.Update(
@@ -80,14 +99,13 @@ absl::StatusOr<ExitCode> Sync(Flags& flags, Output& output) {
   SyncFlags sync(flags);
   flags.Add("--dry-run", &dry_run, "Show the plan, and change nothing");
   RETURN_IF_ERROR(flags.Parse());
-  ASSIGN_OR_RETURN(const agent::SyncOptions options, sync.Options());
+  ASSIGN_OR_RETURN(agent::SyncOptions options, sync.Options());
   ASSIGN_OR_RETURN(const agent::RoundResult result,
-                   RunSync(sync, options, dry_run));
+                   RunSync(sync, dry_run, options));
   output.Answer(result.report);
   Print(result.report, output);
   RETURN_IF_ERROR(result.failure);
-  return ExitCodeOf(result.report,
-                    !options.names.empty() || sync.from_archive());
+  return ExitCodeOf(result.report, !options.names.empty());
 }
 
 const Registration kCommands = {

@@ -1,14 +1,17 @@
 #include "cli/host/sync_flags.h"
 
 #include <limits>
+#include <set>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "artifact/signature.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "cli/host/library_name.h"
 #include "policy/resolve.h"
 
@@ -25,6 +28,13 @@ absl::StatusOr<Pair> SplitPair(const std::string& text,
   if (!pair.first.empty() && absl::StrContains(text, '=')) return pair;
   return absl::InvalidArgumentError(
       absl::StrCat("\"", text, "\" is not of the form ", example));
+}
+
+// A root could not store anything else.
+absl::Status CheckIsText(absl::string_view flag, const std::string& value) {
+  if (ValidUtf8(value) == value) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat(flag, " \"", ValidUtf8(value), "\" is not UTF-8"));
 }
 
 }  // namespace
@@ -60,7 +70,9 @@ SyncFlags::SyncFlags(Flags& flags)
       trust_(flags, "Install only what a key in this file has signed"),
       depot_(flags),
       gpu_(flags) {
-  flags.Add("name", &names_, "What to install; by default all that is on offer",
+  flags.Add("name", &names_,
+            "What to install; by default what the root follows, or all that is "
+            "on offer",
             "NAME");
   flags.Add("--library", &more_names_, "The same as NAME, for a config file",
             "NAME");
@@ -68,6 +80,12 @@ SyncFlags::SyncFlags(Flags& flags)
             "Install without running anything, recorded as unproven");
   flags.Add("--retry", &retry_, "Try again the builds that have failed here");
   flags.Add("--label", &labels_, "A label of this host", "KEY=VALUE");
+  flags
+      .Add("--forget", &forget_,
+           "Clear what the root remembers of that, unless it is given too; "
+           "may be repeated")
+      .choices = {"keys",  "substitutes", "labels", "channel",
+                  "names", "server",      "all"};
   flags.Add("--host-name", &host_name_,
             "The name to enrol under; by default the machine's", "NAME");
   flags.Add("--feature-file", &feature_file_,
@@ -82,28 +100,49 @@ absl::StatusOr<agent::SyncOptions> SyncFlags::Options() const {
       min_free_megabytes_ > std::numeric_limits<int64_t>::max() / kMegabyte) {
     return absl::InvalidArgumentError("--min-free takes megabytes, 0 or more");
   }
-  agent::SyncOptions options = {.channel = depot_.channel(),
-                                .probe = gpu_.Options(),
+  agent::SyncOptions options = {.probe = gpu_.Options(),
+                                .from_archive = from_archive(),
                                 .validate = !no_validate_,
                                 .retry = retry_};
   options.stage.min_free_bytes = min_free_megabytes_ * kMegabyte;
-  for (const std::string& text : names_.empty() ? more_names_ : names_) {
-    ASSIGN_OR_RETURN(const std::string name, ParseLibraryName(text));
-    options.names.insert(name);
-  }
-  for (const std::string& text : labels_) {
-    ASSIGN_OR_RETURN(const Pair label, SplitPair(text, "--label KEY=VALUE"));
-    options.labels[label.first] = label.second;
-  }
-  ASSIGN_OR_RETURN(options.trust, trust_.Read());
   return options;
 }
 
-absl::StatusOr<std::unique_ptr<client::Depot>> SyncFlags::OpenDepot(
-    const agent::Root& root) const {
-  ASSIGN_OR_RETURN(std::unique_ptr<client::Depot> depot, depot_.Open());
-  depot->ActAsHost(root.credential_file(), host_name_);
-  return depot;
+absl::StatusOr<agent::SettingsChange> SyncFlags::Change() const {
+  agent::SettingsChange change;
+  change.forget = {.keys = Forgets("keys"),
+                   .substitutes = Forgets("substitutes"),
+                   .labels = Forgets("labels"),
+                   .channel = Forgets("channel"),
+                   .names = Forgets("names")};
+  v1::RootSettings& given = change.given;
+  RETURN_IF_ERROR(CheckIsText("--channel", depot_.given_channel()));
+  given.set_channel(depot_.given_channel());
+  std::set<std::string> names;
+  for (const std::string& text : names_.empty() ? more_names_ : names_) {
+    ASSIGN_OR_RETURN(const std::string name, ParseLibraryName(text));
+    names.insert(name);
+  }
+  given.mutable_names()->Assign(names.begin(), names.end());
+  for (const std::string& text : labels_) {
+    RETURN_IF_ERROR(CheckIsText("--label", text));
+    ASSIGN_OR_RETURN(const Pair label, SplitPair(text, "--label KEY=VALUE"));
+    (*given.mutable_labels())[label.first] = label.second;
+  }
+  ASSIGN_OR_RETURN(*given.mutable_trust(), trust_.Read());
+  return change;
+}
+
+agent::UplinkOptions SyncFlags::Uplink() const {
+  agent::UplinkOptions options = depot_.Uplink();
+  options.forget = Forgets("server");
+  options.host_name = host_name_;
+  return options;
+}
+
+bool SyncFlags::Forgets(absl::string_view setting) const {
+  return absl::c_linear_search(forget_, setting) ||
+         absl::c_linear_search(forget_, "all");
 }
 
 }  // namespace gfxdepot::cli

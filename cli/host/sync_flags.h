@@ -32,17 +32,23 @@ class SyncFlags {
  public:
   explicit SyncFlags(Flags& flags);
 
+  // Without what a root remembers, which agent::Setup fills in.
   absl::StatusOr<agent::SyncOptions> Options() const;
+  absl::StatusOr<agent::SettingsChange> Change() const;
 
-  // With the root's credential.
-  absl::StatusOr<std::unique_ptr<client::Depot>> OpenDepot(
-      const agent::Root& root) const;
+  // The one of --from, and the root's server.
+  absl::StatusOr<std::unique_ptr<client::Depot>> OpenArchive() const {
+    return depot_.Open();
+  }
+  agent::UplinkOptions Uplink() const;
 
   const RootFlags& root() const { return root_; }
   bool from_archive() const { return depot_.from_archive(); }
   const std::string& feature_file() const { return feature_file_; }
 
  private:
+  bool Forgets(absl::string_view setting) const;
+
   RootFlags root_;
   TrustFlags trust_;
   DepotFlags depot_;
@@ -50,6 +56,7 @@ class SyncFlags {
   std::vector<std::string> names_;
   std::vector<std::string> more_names_;
   std::vector<std::string> labels_;
+  std::vector<std::string> forget_;
   std::string host_name_;
   std::string feature_file_;
   int64_t min_free_megabytes_ = 256;

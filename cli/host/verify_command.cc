@@ -24,8 +24,10 @@ absl::StatusOr<ExitCode> Verify(Flags& flags, Output& output) {
   std::unique_ptr<client::Depot> depot;
   const auto open_depot = [&]() -> absl::StatusOr<client::Depot*> {
     if (depot == nullptr) {
-      ASSIGN_OR_RETURN(depot, depot_flags.Open());
-      depot->ActAsHost(root.credential_file(), "");
+      ASSIGN_OR_RETURN(depot,
+                       depot_flags.from_archive()
+                           ? depot_flags.Open()
+                           : agent::OpenUplink(root, depot_flags.Uplink()));
     }
     return depot.get();
   };
@@ -40,6 +42,7 @@ absl::StatusOr<ExitCode> Verify(Flags& flags, Output& output) {
     }
     if (!tree.failure().empty()) code = ExitCode::kBadArtifact;
   }
+  for (const std::string& note : report.notes()) output.Line(note);
   if (code != ExitCode::kDone) {
     Output::Note("A repair needs the server, or --from with the archive.");
   }

@@ -34,16 +34,25 @@ unit_test(
     srcs = [
         "daemon_test.cc",
         "manual_test.cc",
+        "memory_test.cc",
     ],
     data = ["//:getting_started_pages"],
     deps = [
         ":host_fixture",
         "//proto:coverage_report",
+        "//proto:hosts",
         "//artifact",
         "//testing:ports",
+        "//testing/faults",
         "//testing/packs",
         "//tests/harness",
     ],
+)
+
+unit_test(
+    name = "rights_test",
+    tags = ["no-sandbox"],
+    deps = [":host_fixture"],
 )
 
 [

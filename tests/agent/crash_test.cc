@@ -147,12 +147,17 @@ TEST_P(SweepTest, SwapIntoAProgram) {
 }
 
 TEST_P(SweepTest, RollbackOfAProgramToThePreviousSwap) {
-  const Snapshot original = SnapshotOf(InstallProgram(start_));
+  Snapshot original = SnapshotOf(InstallProgram(start_));
   const Path second = Pack({.release = 2});
   for (const Path& pack : {second, Pack({.release = 3})}) {
     ASSERT_THAT(Run(SyncTo(pack, {"--into", start_ / "lib"})), ExitsWith(0));
   }
-  SweepProgram({"rollback"}, original, Swapped(second));
+  // The user's own file is there at every step.
+  ASSERT_OK(WriteFileDurably(start_ / "lib/rocblas/my.csv", "mine"));
+  Snapshot after = Swapped(second);
+  original["rocblas/my.csv"] = after["rocblas/my.csv"] =
+      SnapshotOf(start_ / "lib").at("rocblas/my.csv");
+  SweepProgram({"rollback"}, original, after);
 }
 
 // With validation, of a build that fails it.

@@ -123,6 +123,18 @@ TEST_F(DaemonTest, ReadsItsConfigFileAndTellsSystemdAndKubernetes) {
                                          HasSubstr("/proven.rocblas=0.1\n")));
 }
 
+TEST_F(DaemonTest, IsReadyBeforeItCanProbe) {
+  ASSERT_OK(MakeFolders(root_ / ".gfxdepot"));
+  ASSERT_OK_AND_ASSIGN(
+      const File lock,
+      File::Open(root_ / ".gfxdepot/change.lock", OpenMode::kLock));
+  ASSERT_OK(lock.TryLock());
+  const NotifySocket systemd;
+  environment_["NOTIFY_SOCKET"] = systemd.variable();
+  Start();
+  EXPECT_TRUE(systemd.Await("READY=1")) << agent_->Transcript();
+}
+
 TEST_F(DaemonTest, StartsOfflineAndCatchesUpWithItsOwnCredential) {
   Upload({.release = 1});
   ASSERT_THAT(Sync({}), ExitsWith(0));

@@ -47,7 +47,7 @@ class HostFixture : public ::testing::Test {
   // The version that programs get from the root: "0.1", or "" for none.
   std::string VersionInUse() const;
 
-  const TempFolder scratch_ = TempFolder::Create().value();
+  const TempFolder scratch_ = simulation::SharedTempFolder();
   const simulation::SimulatedHost host_ =
       simulation::SimulatedHost::Create({"gfx1030"}).value();
   Path root_ = scratch_.path() / "root";

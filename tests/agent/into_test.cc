@@ -1,7 +1,10 @@
 // `sync --into` a program's own copy of ROCm, and the way back.
 
 #include <string>
+#include <tuple>
+#include <utility>
 
+#include "re2/re2.h"
 #include "testing/packs/library_writer.h"
 #include "testing/packs/tensile_writer.h"
 #include "tests/agent/host_fixture.h"
@@ -17,6 +20,10 @@ class IntoTest : public HostFixture {
     Arguments arguments = {"sync", "--from", pack, "--into", top_};
     if (!flag.empty()) arguments.push_back(flag);
     return Run(arguments);
+  }
+
+  ProcessResult Undo() const {
+    return Run({"rollback", "--into", top_, "--original"});
   }
 
   const Path top_ = scratch_.path() / ("My" + Gap() + "Program");
@@ -81,6 +88,128 @@ TEST_F(IntoTest, TheProgramsUpdateIsNoticedAndItsFilesBecomeTheOriginals) {
   EXPECT_EQ(SnapshotOf(folder_), swapped);
   EXPECT_THAT(Run({"rollback", "--into", top_}), ExitsWith(0));
   EXPECT_EQ(SnapshotOf(folder_), updated);
+}
+
+TEST_F(IntoTest, TheUsersFilesStayInTheirPlaceThroughSwapsAndUndos) {
+  ASSERT_THAT(Into(pack_), ExitsWith(0));
+  ASSERT_OK(MakeFolders(folder_ / "rocblas/library/tuned"));
+  ASSERT_OK(WriteFileDurably(folder_ / "rocblas/my.csv", "mine"));
+  ASSERT_OK(WriteFileDurably(folder_ / "rocblas/library/tuned/a", "mine too"));
+  std::filesystem::copy_file(pack_ / "lib/librocblas.so.0.2",
+                             folder_ / "librocblas.so.0.2.1");
+  const Snapshot second = SnapshotOf(folder_);
+  Snapshot undone = original_;
+  for (const char* own :
+       {"rocblas/my.csv", "rocblas/library/tuned/a", "librocblas.so.0.2.1"}) {
+    undone[own] = second.at(own);
+  }
+  ASSERT_THAT(Into(Pack({.release = 3})), ExitsWith(0, "from 0.2 to 0.3"));
+  EXPECT_THAT(ReadFile(folder_ / "rocblas/my.csv"), IsOkAndHolds("mine"));
+  ASSERT_THAT(Run({"rollback", "--into", top_}), ExitsWith(0));
+  EXPECT_EQ(SnapshotOf(folder_), second);
+  ASSERT_THAT(Undo(), ExitsWith(0));
+  EXPECT_EQ(SnapshotOf(folder_), undone);
+}
+
+TEST_F(IntoTest, APlacedFileThatWasChangedIsKeptAndNamed) {
+  for (const std::string file :
+       {"rocblas/library/TensileLibrary_lazy_gfx1030.dat",
+        "librocblas.so.0.2"}) {
+    ASSERT_THAT(Into(pack_), ExitsWith(0));
+    const std::string changed = *ReadFile(folder_ / file) + "tuned";
+    ASSERT_OK(WriteFileDurably(folder_ / file, changed));
+    const ProcessResult result = Undo();
+    std::string kept;
+    ASSERT_TRUE(RE2::PartialMatch(result.output, R"(kept as (.*)\.\n)", &kept))
+        << result.output;
+    EXPECT_EQ(ReadFile(kept).value_or(""), changed);
+    EXPECT_EQ(SnapshotOf(folder_), original_);
+    ASSERT_THAT(Run({"rollback", "--into", top_, "--release"}), ExitsWith(0));
+  }
+}
+
+// As a package manager works: on the paths that it knows, whatever they hold.
+class PackageTest
+    : public IntoTest,
+      public ::testing::WithParamInterface<std::tuple<bool, bool>> {
+ protected:
+  void SetUp() override {
+    ASSERT_OK(RemoveTree(folder_));
+    Install(1);
+    ASSERT_THAT(Into(Pack({.release = 3})), ExitsWith(0));
+    if (std::get<0>(GetParam())) return;
+    // Release 0.1.0 did not record when it wrote the files.
+    const Path file = folder_ / ".gfxdepot-swap/state.json";
+    std::string state = *ReadFile(file);
+    ASSERT_EQ(
+        RE2::GlobalReplace(&state, R"(,\s*"\w+_write_time": "[^"]*")", ""), 2);
+    ASSERT_OK(WriteFileDurably(file, state));
+  }
+
+  void Install(int release) {
+    const Path files = Pack({release}) / "lib";
+    Remove();
+    package_ = SnapshotOf(files);
+    ASSERT_THAT(*RunProcess({.arguments = {"cp", "-a", "--remove-destination",
+                                           files / ".", folder_}}),
+                ExitsWith(0));
+  }
+
+  void Remove() {
+    for (const auto& [path, content] : std::exchange(package_, {})) {
+      ASSERT_OK(RemoveTree(folder_ / path));
+    }
+  }
+
+  // ldconfig links the highest version that it finds.
+  void MaybeRunLdconfig() const {
+    if (!std::get<1>(GetParam())) return;
+    ASSERT_OK(RemoveTree(folder_ / "librocblas.so.0"));
+    ASSERT_OK(MakeLink("librocblas.so.0.3", folder_ / "librocblas.so.0"));
+  }
+
+  Snapshot package_;
+};
+
+TEST_P(PackageTest, AnUndoAfterAnUpdateLeavesExactlyThePackage) {
+  Install(2);
+  MaybeRunLdconfig();
+  EXPECT_THAT(Undo(), ExitsWith(0, "overwritten"));
+  EXPECT_EQ(SnapshotOf(folder_), package_);
+}
+
+TEST_P(PackageTest, AnUndoAfterARemovalBringsNothingBack) {
+  Remove();
+  MaybeRunLdconfig();
+  EXPECT_THAT(Undo(), ExitsWith(0, "removed"));
+  EXPECT_THAT(*ListFolder(folder_), ElementsAre(".gfxdepot-swap"));
+}
+
+INSTANTIATE_TEST_SUITE_P(WithTimesAndLdconfig, PackageTest,
+                         ::testing::Combine(::testing::Bool(),
+                                            ::testing::Bool()));
+
+TEST_F(IntoTest, AnUpdateOfTheBinaryAloneGetsTheProgramsKernelsBack) {
+  ASSERT_THAT(Into(pack_), ExitsWith(0));
+  const Path updated = InstallProgram(scratch_.path() / "updated", 7);
+  std::filesystem::copy_file(updated / "librocblas.so.0.7",
+                             folder_ / "librocblas.so.0.7");
+  ASSERT_OK(RemoveFile(folder_ / "librocblas.so.0"));
+  ASSERT_OK(MakeLink("librocblas.so.0.7", folder_ / "librocblas.so.0"));
+  EXPECT_THAT(Undo(), ExitsWith(0));
+  Snapshot expected = original_;
+  expected.erase("librocblas.so.0.1");
+  for (const char* name : {"librocblas.so.0", "librocblas.so.0.7"}) {
+    expected[name] = SnapshotOf(updated).at(name);
+  }
+  EXPECT_EQ(SnapshotOf(folder_), expected);
+}
+
+TEST_F(IntoTest, LostKernelsAreDamageAndNoRemoval) {
+  ASSERT_THAT(Into(pack_), ExitsWith(0));
+  ASSERT_OK(RemoveTree(folder_ / "rocblas"));
+  EXPECT_THAT(Undo(), ExitsWith(0, "was damaged"));
+  EXPECT_EQ(SnapshotOf(folder_), original_);
 }
 
 TEST_F(IntoTest, VerifyRepairsTheSwappedFilesOffline) {

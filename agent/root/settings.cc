@@ -1,0 +1,114 @@
+#include "agent/root/settings.h"
+
+#include <google/protobuf/util/json_util.h>
+
+#include <algorithm>
+#include <map>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "agent/root/state.h"
+#include "artifact/signature.h"
+#include "base/status.h"
+#include "re2/re2.h"
+
+namespace gfxdepot::agent {
+namespace {
+
+bool IsSound(const v1::RootSettings& settings) {
+  const auto is_key = [](const std::string& bytes) {
+    return artifact::PublicKey::FromBytes(bytes).ok();
+  };
+  const auto names_own_file = [](const v1::KnownServer& server) {
+    return RE2::FullMatch(server.credential_suffix(), "(-[0-9a-f]+)?");
+  };
+  return std::ranges::all_of(settings.trust().keys(), is_key) &&
+         std::ranges::all_of(settings.servers(), names_own_file);
+}
+
+template <typename Setting>
+void Replace(const Setting& given, bool forget, Setting* setting) {
+  if (forget || !given.empty()) *setting = given;
+}
+
+}  // namespace
+
+absl::StatusOr<v1::RootSettings> ReadSettings(const Root& root) {
+  const absl::StatusOr<std::string> json =
+      ReadSavedText(root.settings_file(), size_t{16} << 20);
+  v1::RootSettings settings;
+  if (absl::IsNotFound(json.status())) return settings;
+  RETURN_IF_ERROR(json.status());
+  google::protobuf::util::JsonParseOptions options;
+  options.ignore_unknown_fields = true;
+  if (json->starts_with('{') &&
+      google::protobuf::util::JsonStringToMessage(*json, &settings, options)
+          .ok() &&
+      IsSound(settings)) {
+    return settings;
+  }
+  return WithReason(
+      absl::FailedPreconditionError(absl::StrCat(
+          root.settings_file().string(),
+          " is damaged. Remove it, and sync again with the root's trusted "
+          "keys and its server")),
+      "DAMAGED_STATE");
+}
+
+absl::Status SaveSettings(const Root& root, const v1::RootSettings& settings) {
+  ASSIGN_OR_RETURN(const v1::RootSettings saved, ReadSettings(root));
+  if (Equal(saved, settings)) return absl::OkStatus();
+  absl::Status written =
+      WriteFileDurably(root.settings_file(), AsJson(settings));
+  root.HandOver({});
+  return written;
+}
+
+v1::RootSettings Changed(v1::RootSettings remembered,
+                         const SettingsChange& change) {
+  const auto& [given, forget] = change;
+  v1::Trust& trust = *remembered.mutable_trust();
+  Replace(given.trust().keys(), forget.keys, trust.mutable_keys());
+  Replace(given.trust().opt_ins(), forget.substitutes, trust.mutable_opt_ins());
+  if (trust.ByteSizeLong() == 0) remembered.clear_trust();
+  Replace(given.labels(), forget.labels, remembered.mutable_labels());
+  Replace(given.names(), forget.names, remembered.mutable_names());
+  Replace(given.channel(), forget.channel, remembered.mutable_channel());
+  if (remembered.channel().empty()) remembered.set_channel(kDefaultChannel);
+  return remembered;
+}
+
+std::vector<std::string> DescribeRemembered(const v1::RootSettings& remembered,
+                                            const SettingsChange& change) {
+  const auto& [given, forget] = change;
+  std::vector<std::string> parts;
+  const auto add = [&](const char* what, const auto& replacement,
+                       bool forgotten, const std::string& text) {
+    if (replacement.empty() && !forgotten && !text.empty()) {
+      parts.push_back(absl::StrCat(what, " ", text));
+    }
+  };
+  add("keys", given.trust().keys(), forget.keys,
+      absl::StrJoin(remembered.trust().keys(), " ",
+                    [](std::string* text, const std::string& bytes) {
+                      const auto key = artifact::PublicKey::FromBytes(bytes);
+                      if (key.ok()) text->append(key->Fingerprint());
+                    }));
+  add("substitutes", given.trust().opt_ins(), forget.substitutes,
+      absl::StrJoin(remembered.trust().opt_ins(), " ",
+                    [](std::string* text, const v1::SubstitutionOptIn& one) {
+                      absl::StrAppend(text, one.device_processor(), "=",
+                                      one.code_processor());
+                    }));
+  add("channel", given.channel(), forget.channel,
+      remembered.channel() == kDefaultChannel ? "" : remembered.channel());
+  add("names", given.names(), forget.names,
+      absl::StrJoin(remembered.names(), " "));
+  add("labels", given.labels(), forget.labels,
+      absl::StrJoin(std::map<std::string, std::string>(
+                        remembered.labels().begin(), remembered.labels().end()),
+                    " ", absl::PairFormatter("=")));
+  return parts;
+}
+
+}  // namespace gfxdepot::agent
