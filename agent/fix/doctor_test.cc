@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/strings/str_split.h"
+#include "os/machine.h"
 #include "testing/matchers.h"
 #include "testing/simulation/simulated_host.h"
 #include "testing/simulation/test_library.h"
@@ -162,6 +163,8 @@ TEST_F(DoctorTest, ARuntimeThatDropsTheCardIsTooOld) {
 
 TEST_F(DoctorTest, ADriverThatRefusesIsNotBlamedOnTheRuntime) {
   Boot({"gfx1030"});
+  // The advice is for a caller who is refused in person.
+  if (IsAdministrator()) options_.checker.user = "root";
   ASSERT_OK(host_->SetFault(simulation::Fault::kNoPermission));
   EXPECT_THAT(Consult(),
               ElementsAre(Finds("NO_PERMISSION", "/dev/kfd", "usermod")));
