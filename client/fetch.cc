@@ -10,6 +10,7 @@
 #include "artifact/output/other_cuts.h"
 #include "base/status.h"
 #include "base/version.h"
+#include "os/account.h"
 #include "os/identity.h"
 #include "policy/phrases.h"
 #include "policy/resolve.h"
@@ -108,9 +109,42 @@ absl::Status CheckSparesOtherCuts(const artifact::Manifest& manifest,
       "HOLDS_OTHER_CUT");
 }
 
+// What an administrator writes into a user's folder goes to that user. It must
+// be made before anything is written.
+class Heir {
+ public:
+  explicit Heir(const FetchOutput& to) {
+    const Path path = AbsolutePath(to.path).value_or(to.path);
+    owner_ = OtherOwnerOf(to.zip && Exists(path) ? path.parent_path() : path);
+    for (Path above = path.parent_path(); owner_ && !Exists(above);
+         above = above.parent_path()) {
+      new_folders_.push_back(above);
+    }
+  }
+
+  // Gives `place`, the entries of `cut` in it, and the new folders above it.
+  void Give(const Path& place, const artifact::Cut& cut = {}) const {
+    if (!owner_) return;
+    for (const artifact::CutEntry& entry : cut.entries) {
+      HandOver(*owner_, place, entry.path, /*deep=*/false);
+    }
+    GiveOne(AbsolutePath(place).value_or(place));
+    for (const Path& folder : new_folders_) GiveOne(folder);
+  }
+
+ private:
+  void GiveOne(const Path& path) const {
+    HandOver(*owner_, path.parent_path(), path.filename(), /*deep=*/false);
+  }
+
+  std::optional<Owner> owner_;
+  std::vector<Path> new_folders_;
+};
+
 absl::StatusOr<artifact::TreeStats> WriteFolder(const artifact::Cut& cut,
                                                 artifact::PieceSource& source,
-                                                const FetchOutput& to) {
+                                                const FetchOutput& to,
+                                                const Heir& heir) {
   const Path folder = WithoutEndingSlash(to.path);
   const bool is_new = !Exists(folder);
   artifact::TreeOptions options = {.exclusive = is_new,
@@ -131,6 +165,7 @@ absl::StatusOr<artifact::TreeStats> WriteFolder(const artifact::Cut& cut,
     return absl::AbortedError("another fetch is writing " + place);
   }
   auto stats = artifact::WriteTree(cut, source, place, options);
+  heir.Give(place, cut);
   if (!stats.ok()) {
     to.warn(place + " is incomplete; the same command goes on from there");
   } else if (is_new) {
@@ -192,6 +227,7 @@ absl::StatusOr<v1::FetchReport> Fetch(VettedOffer& offer, const Order& order,
   RETURN_IF_ERROR(CheckSparesSource(cut, destination));
   RETURN_IF_ERROR(
       CheckSparesOtherCuts(manifest, cut, order, *choice, destination.path));
+  const Heir heir(destination);
   ASSIGN_OR_RETURN(
       const artifact::TreeStats stats,
       destination.zip
@@ -199,12 +235,13 @@ absl::StatusOr<v1::FetchReport> Fetch(VettedOffer& offer, const Order& order,
                 manifest, cut, offer.pieces(), destination.path,
                 {*destination.zip, destination.zip_notes(resolution),
                  destination.progress})
-          : WriteFolder(cut, offer.pieces(), destination));
+          : WriteFolder(cut, offer.pieces(), destination, heir));
   v1::FetchReport report = ReportOf(resolution, *choice);
   report.set_disk_bytes(cut.DiskSize());
   report.set_apparent_bytes(cut.ApparentSize());
   report.set_downloaded_bytes(stats.downloaded_bytes);
   if (destination.zip) {
+    heir.Give(destination.path);
     ASSIGN_OR_RETURN(const FileInfo zip, ExamineTarget(destination.path));
     report.set_zip_bytes(zip.size);
   }

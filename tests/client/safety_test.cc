@@ -1,5 +1,8 @@
 // That commands on their default settings neither leak nor destroy a file.
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "absl/strings/str_cat.h"
 #include "artifact/signature.h"
 #include "testing/packs/library_writer.h"
@@ -110,6 +113,24 @@ TEST_F(Safety, FetchTellsAnUpgradeFromAnotherArchsCut) {
   EXPECT_THAT(FetchTo("out", {"gfx1031"}, "v2"), ExitsWith(0));
   ASSERT_THAT(FetchTo("other", {"gfx1030"}, "v2"), ExitsWith(0));
   EXPECT_THAT(FetchTo("other", {"gfx1031"}, "v2"), ExitsWith(1, "gfx1030"));
+}
+
+TEST_F(Safety, WhatRootFetchesIntoAUsersFolderIsThatUsers) {
+  constexpr uid_t kUser = 4321;
+  ASSERT_OK(MakeFolders(At("home")));
+  if (geteuid() != 0 || chown(At("home").c_str(), kUser, kUser) != 0) {
+    GTEST_SKIP() << "this process cannot give a folder away";
+  }
+  Publish();
+  Write("home/roots-own", "not fetched");
+  for (const char* output : {"home", "home/new/cut/", "home/zips/a.zip"}) {
+    ASSERT_THAT(FetchTo(output, {"gfx906"}), ExitsWith(0));
+  }
+  for (const auto& [path, content] : TreeOf(At("home"))) {
+    struct stat info{};
+    ASSERT_EQ(lstat((Path(At("home")) / path).c_str(), &info), 0);
+    EXPECT_EQ(info.st_uid, path == "roots-own" ? 0 : kUser) << path;
+  }
 }
 
 TEST_F(Safety, OnlyAFileOfItsOwnKindIsReplaced) {
