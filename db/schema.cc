@@ -107,6 +107,7 @@ absl::Status Migrate(Sql& sql) {
   if (!counters.empty()) {
     ASSIGN_OR_RETURN(version, ReadCounter(sql, Counter::kSchemaVersion));
   }
+  if (version == 0) RETURN_IF_ERROR(sql.CheckEncoding());
   if (version > std::ssize(kMigrations)) {
     return WithReason(absl::FailedPreconditionError(absl::StrCat(
                           "the catalog has format version ", version,
@@ -164,8 +165,8 @@ absl::Status CopyTable(const CopiedTable& table, Sql& from, Sql& to) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Database>> OpenCatalog(
-    const std::string& location) {
-  auto database = std::make_unique<Database>(location);
+    const std::string& location, Limits limits) {
+  auto database = std::make_unique<Database>(location, limits);
   RETURN_IF_ERROR(database->Write(Migrate));
   return database;
 }

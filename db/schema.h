@@ -16,10 +16,10 @@ namespace gfxdepot::db {
 // migrates it. Safe when several processes do so at once. A catalog from a
 // newer release is left untouched, with kFailedPrecondition.
 absl::StatusOr<std::unique_ptr<Database>> OpenCatalog(
-    const std::string& location);
+    const std::string& location, Limits limits = {});
 
-// Replaces all rows of `to` with those of `from`, uploads in progress aside,
-// and reads them back to compare. Both are in transactions.
+// Replaces all rows of `to` with those of `from`, uploads in progress and
+// fences aside, and reads them back to compare. Both are in transactions.
 absl::Status CopyCatalog(Sql& from, Sql& to);
 
 // The random name by which a store knows its catalog. A copy keeps it.

@@ -9,6 +9,7 @@ package_library(
     name = "sql",
     deps = [
         "//base",
+        "//os",
         "@system//:pq",
         "@system//:sqlite",
     ],

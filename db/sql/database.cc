@@ -1,8 +1,17 @@
 #include "db/sql/database.h"
 
+#include <optional>
+
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 
 namespace gfxdepot::db {
+namespace {
+
+constexpr absl::Duration kIdleLifetime = absl::Minutes(1);
+
+}  // namespace
 
 bool IsPostgresUrl(absl::string_view location) {
   return absl::StartsWith(location, "postgresql://") ||
@@ -10,7 +19,8 @@ bool IsPostgresUrl(absl::string_view location) {
 }
 
 absl::StatusOr<std::unique_ptr<Sql>> Database::Connect() {
-  if (IsPostgresUrl(location_)) return ConnectToPostgres(location_);
+  if (IsPostgresUrl(location_))
+    return ConnectToPostgres(location_, limits_.deadline);
   if (const absl::MutexLock lock(&mutex_); anchor_ == nullptr) {
     ASSIGN_OR_RETURN(auto anchor, ConnectToSqlite(location_));
     // The index is opened by the first read.
@@ -26,7 +36,7 @@ absl::StatusOr<std::unique_ptr<Sql>> Database::Begin(
   {
     const absl::MutexLock lock(&mutex_);
     if (!idle_.empty()) {
-      connection = std::move(idle_.back());
+      connection = std::move(idle_.back().connection);
       idle_.pop_back();
     }
   }
@@ -41,18 +51,48 @@ absl::StatusOr<std::unique_ptr<Sql>> Database::Begin(
   return connection;
 }
 
-absl::Status Database::End(std::unique_ptr<Sql> connection, const char* verb) {
-  RETURN_IF_ERROR(connection->Run(verb));
+absl::Status Database::AwaitRoom() {
   const absl::MutexLock lock(&mutex_);
-  idle_.push_back(std::move(connection));
+  const absl::Time deadline = absl::Now() + limits_.deadline;
+  while (busy_ >= limits_.connections) {
+    if (!freed_.WaitWithDeadline(&mutex_, deadline)) continue;
+    return WithReason(
+        absl::UnavailableError(absl::StrCat(
+            "all ", limits_.connections,
+            " connections to the catalog stay busy; see whether it is "
+            "overloaded, or raise the server's --db-connections")),
+        "CATALOG_UNAVAILABLE");
+  }
+  ++busy_;
   return absl::OkStatus();
 }
 
-absl::Status Database::RunRead(Work work) {
-  ASSIGN_OR_RETURN(auto connection, Begin(&Sql::BeginRead));
-  absl::Status status = work(*connection);
-  End(std::move(connection), "ROLLBACK").IgnoreError();
+absl::Status Database::Transact(absl::Status (Sql::*begin)(), Work work) {
+  RETURN_IF_ERROR(AwaitRoom());
+  absl::StatusOr<std::unique_ptr<Sql>> connection = Begin(begin);
+  absl::Status status =
+      connection.ok() ? work(**connection) : connection.status();
+  if (!status.ok()) connection = status;
+
+  const absl::MutexLock lock(&mutex_);
+  const absl::Time now = absl::Now();
+  // After a failover, the idle ones lead to the wrong server too.
+  std::erase_if(idle_, [&](const Idle& idle) {
+    return absl::IsUnavailable(status) || now - idle.since > kIdleLifetime;
+  });
+  if (connection.ok()) idle_.push_back({*std::move(connection), now});
+  --busy_;
+  freed_.Signal();
   return status;
+}
+
+absl::Status Database::RunRead(Work work) {
+  std::optional<absl::Status> result;
+  const absl::Status ended = Transact(&Sql::BeginRead, [&](Sql& sql) {
+    result = work(sql);
+    return sql.Run("ROLLBACK");
+  });
+  return result.value_or(ended);
 }
 
 absl::Status Database::RunWrite(Work work) {
@@ -76,19 +116,19 @@ absl::Status Database::RunWrite(Work work) {
   return mine.status;
 }
 
-// An early return closes the connection, which rolls everything back.
 absl::Status Database::CommitTogether(
     const std::vector<PendingWrite*>& writes) {
-  ASSIGN_OR_RETURN(auto connection, Begin(&Sql::BeginWrite));
-  for (PendingWrite* write : writes) {
-    RETURN_IF_ERROR(connection->Run("SAVEPOINT one_write"));
-    write->status = write->work(*connection);
-    if (!write->status.ok()) {
-      RETURN_IF_ERROR(connection->Run("ROLLBACK TO SAVEPOINT one_write"));
+  return Transact(&Sql::BeginWrite, [&](Sql& sql) {
+    for (PendingWrite* write : writes) {
+      RETURN_IF_ERROR(sql.Run("SAVEPOINT one_write"));
+      write->status = write->work(sql);
+      if (!write->status.ok()) {
+        RETURN_IF_ERROR(sql.Run("ROLLBACK TO SAVEPOINT one_write"));
+      }
+      RETURN_IF_ERROR(sql.Run("RELEASE SAVEPOINT one_write"));
     }
-    RETURN_IF_ERROR(connection->Run("RELEASE SAVEPOINT one_write"));
-  }
-  return End(std::move(connection), "COMMIT");
+    return sql.Run("COMMIT");
+  });
 }
 
 }  // namespace gfxdepot::db

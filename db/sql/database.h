@@ -22,10 +22,18 @@ namespace gfxdepot::db {
 
 bool IsPostgresUrl(absl::string_view location);
 
+struct Limits {
+  // Further transactions wait for one of them.
+  int64_t connections = 16;
+  // For a statement of PostgreSQL's, and for that wait.
+  absl::Duration deadline = absl::Minutes(1);
+};
+
 class Database {
  public:
   // `location` is a postgresql:// URL, or the path of an SQLite file.
-  explicit Database(std::string location) : location_(std::move(location)) {}
+  explicit Database(std::string location, Limits limits = {})
+      : location_(std::move(location)), limits_(limits) {}
 
   // Both return what `body(Sql&, args...)` returns: a Status or a StatusOr.
   template <typename Body, typename... Args>
@@ -40,6 +48,11 @@ class Database {
     return Returning(&Database::RunWrite, body, args...);
   }
 
+  // OK if it answers, and is no standby.
+  absl::Status CheckWritable() {
+    return RunRead([](Sql& sql) { return sql.CheckWritable(); });
+  }
+
  private:
   using Work = absl::FunctionRef<absl::Status(Sql&)>;
 
@@ -47,6 +60,11 @@ class Database {
     Work work;
     absl::Status status = {};
     bool done = false;
+  };
+
+  struct Idle {
+    std::unique_ptr<Sql> connection;
+    absl::Time since;
   };
 
   template <typename Body, typename... Args>
@@ -71,16 +89,22 @@ class Database {
 
   absl::StatusOr<std::unique_ptr<Sql>> Connect();
   absl::StatusOr<std::unique_ptr<Sql>> Begin(absl::Status (Sql::*begin)());
-  // Ends the transaction, and keeps the connection only if that worked.
-  absl::Status End(std::unique_ptr<Sql> connection, const char* verb);
+  // Runs `work`, which ends the transaction, on a connection of its own. If it
+  // fails, the connection is closed, which rolls everything back.
+  absl::Status Transact(absl::Status (Sql::*begin)(), Work work);
+  absl::Status AwaitRoom();
 
   const std::string location_;
+  const Limits limits_;
   absl::Mutex mutex_;
   // SQLite's connections share one index of the log, which the first opens and
   // the last deletes. Opened again on a full disk, it would be read-only for
   // all of them. This connection does nothing but keep it open.
   std::unique_ptr<Sql> anchor_ ABSL_GUARDED_BY(mutex_);
-  std::vector<std::unique_ptr<Sql>> idle_ ABSL_GUARDED_BY(mutex_);
+  // The one that was used last is last.
+  std::vector<Idle> idle_ ABSL_GUARDED_BY(mutex_);
+  int64_t busy_ ABSL_GUARDED_BY(mutex_) = 0;
+  absl::CondVar freed_;
   std::vector<PendingWrite*> pending_ ABSL_GUARDED_BY(mutex_);
   bool writing_ ABSL_GUARDED_BY(mutex_) = false;
   absl::CondVar written_;

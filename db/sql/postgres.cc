@@ -1,17 +1,20 @@
 #include <endian.h>
+#include <poll.h>
 #include <postgresql/libpq-fe.h>
 
-#include <array>
-#include <cstring>
 #include <memory>
 #include <string>
 #include <unordered_map>
+#include <utility>
+#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "base/digest.h"
 #include "base/status.h"
 #include "db/sql/sql.h"
+#include "os/this_process.h"
 
 namespace gfxdepot::db {
 namespace {
@@ -22,6 +25,8 @@ constexpr Oid kInt8 = 20;
 constexpr Oid kInt4 = 23;
 constexpr Oid kText = 25;
 constexpr int kBinaryFormat = 1;
+// For statements that wait for nothing and do no work.
+constexpr absl::Duration kPromptly = absl::Seconds(5);
 
 using Handle = std::unique_ptr<PGconn, decltype(&PQfinish)>;
 using Result = std::unique_ptr<PGresult, decltype(&PQclear)>;
@@ -76,26 +81,41 @@ Value ReadValue(const PGresult* result, int row, int column) {
   }
 }
 
-absl::Status Unreachable(const PGconn* handle) {
-  return WithReason(absl::UnavailableError(absl::StrCat(
-                        "PostgreSQL is unavailable: ",
-                        absl::StripAsciiWhitespace(PQerrorMessage(handle)))),
-                    "CATALOG_UNAVAILABLE");
+absl::Status Unreachable(absl::string_view why) {
+  return WithReason(
+      absl::UnavailableError(absl::StrCat("PostgreSQL is unavailable: ",
+                                          absl::StripAsciiWhitespace(why))),
+      "CATALOG_UNAVAILABLE");
 }
 
 class PostgresSql : public Sql {
  public:
-  explicit PostgresSql(Handle handle) : handle_(std::move(handle)) {}
+  PostgresSql(Handle handle, absl::Duration deadline)
+      : handle_(std::move(handle)), deadline_(deadline) {}
+
+  absl::Status SetUp() {
+    PQsetNoticeProcessor(handle_.get(), [](void*, const char*) {}, nullptr);
+    PQsetnonblocking(handle_.get(), 1);
+    // With synchronous_commit off, a crash undoes acknowledged commits.
+    return Execute(
+        absl::StrCat(
+            "SET statement_timeout = ", absl::ToInt64Milliseconds(deadline_),
+            "; SELECT set_config('synchronous_commit', 'on', false) "
+            "WHERE current_setting('synchronous_commit') = 'off'"),
+        kPromptly);
+  }
 
   absl::StatusOr<Rows> Query(const std::string& sql,
                              absl::Span<const Value> values) override {
+    RETURN_IF_ERROR(failure_);
     const Parameters parameters(values);
     ASSIGN_OR_RETURN(const std::string name, Prepare(sql, parameters));
-    ASSIGN_OR_RETURN(
-        const Result result,
-        Check(PQexecPrepared(handle_.get(), name.c_str(), values.size(),
-                             parameters.data.data(), parameters.sizes.data(),
-                             parameters.formats.data(), kBinaryFormat)));
+    ASSIGN_OR_RETURN(const Result result,
+                     Await(PQsendQueryPrepared(
+                               handle_.get(), name.c_str(), values.size(),
+                               parameters.data.data(), parameters.sizes.data(),
+                               parameters.formats.data(), kBinaryFormat),
+                           deadline_));
     // The COMMIT of a transaction in which a statement failed "succeeds".
     if (sql == "COMMIT" && sql != PQcmdStatus(result.get())) {
       return absl::InternalError("PostgreSQL rolled the transaction back");
@@ -113,19 +133,37 @@ class PostgresSql : public Sql {
   }
 
   absl::Status BeginRead() override {
-    return Run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
+    return Execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+                   kPromptly);
   }
 
   absl::Status BeginWrite() override {
     // Each statement after the lock must see what earlier writers committed.
     // The lock's number spells "gfxdepot". The timeout frees it if this
     // replica freezes.
-    return Check(
-               PQexec(handle_.get(),
-                      "BEGIN ISOLATION LEVEL READ COMMITTED;"
-                      "SET LOCAL idle_in_transaction_session_timeout = '2min';"
-                      "SELECT pg_advisory_xact_lock(7450775006124994420)"))
-        .status();
+    return Execute(
+        "BEGIN ISOLATION LEVEL READ COMMITTED;"
+        "SET LOCAL idle_in_transaction_session_timeout = '20s';"
+        "SELECT pg_advisory_xact_lock(7450775006124994420)",
+        deadline_);
+  }
+
+  absl::Status CheckWritable() override {
+    ASSIGN_OR_RETURN(
+        const Rows rows,
+        Query("SELECT 1 WHERE pg_is_in_recovery() OR "
+              "current_setting('default_transaction_read_only') = 'on'",
+              {}));
+    return rows.empty() ? absl::OkStatus() : Fail("it takes no writes");
+  }
+
+  absl::Status CheckEncoding() override {
+    const absl::string_view encoding =
+        PQparameterStatus(handle_.get(), "server_encoding");
+    if (encoding == "UTF8" || encoding == "SQL_ASCII") return absl::OkStatus();
+    return absl::FailedPreconditionError(absl::StrCat(
+        "the database has the encoding ", encoding,
+        ", which cannot hold all names; make one with `createdb -E UTF8`"));
   }
 
   absl::string_view TextType() const override { return R"(TEXT COLLATE "C")"; }
@@ -138,37 +176,84 @@ class PostgresSql : public Sql {
   }
 
  private:
-  absl::StatusOr<Result> Check(PGresult* raw) const {
-    Result result(raw, PQclear);
-    const ExecStatusType status = PQresultStatus(raw);
+  absl::Status Fail(absl::string_view why) {
+    failure_ = Unreachable(why);
+    return failure_;
+  }
+
+  absl::Status Execute(const std::string& sql, absl::Duration limit) {
+    RETURN_IF_ERROR(failure_);
+    return Await(PQsendQuery(handle_.get(), sql.c_str()), limit).status();
+  }
+
+  // The last result of what was `sent`. libpq's blocking calls would wait for
+  // ever for a server that is frozen.
+  absl::StatusOr<Result> Await(int sent, absl::Duration limit) {
+    PGconn* const handle = handle_.get();
+    if (sent == 0) return Fail(PQerrorMessage(handle));
+    Result last(nullptr, PQclear);
+    while (true) {
+      const int unsent = PQflush(handle);
+      if (unsent < 0) return Fail(PQerrorMessage(handle));
+      if (unsent == 0 && PQisBusy(handle) == 0) {
+        PGresult* const next = PQgetResult(handle);
+        if (next == nullptr) return Check(std::move(last));
+        last.reset(next);
+        continue;
+      }
+      pollfd socket = {.fd = PQsocket(handle), .events = POLLIN, .revents = 0};
+      if (unsent > 0) socket.events |= POLLOUT;
+      if (poll(&socket, 1, absl::ToInt64Milliseconds(limit)) == 0) {
+        return Fail("it has not answered for " + absl::FormatDuration(limit));
+      }
+      if (PQconsumeInput(handle) == 0) return Fail(PQerrorMessage(handle));
+    }
+  }
+
+  absl::StatusOr<Result> Check(Result result) {
+    const ExecStatusType status = PQresultStatus(result.get());
     if (status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK) return result;
-    const char* state = PQresultErrorField(raw, PG_DIAG_SQLSTATE);
+    const char* field = PQresultErrorField(result.get(), PG_DIAG_SQLSTATE);
+    const absl::string_view state = field == nullptr ? "" : field;
     // Class 57 is a shutdown or a timeout; 25006 a server that is now a
     // standby.
-    if (PQstatus(handle_.get()) != CONNECTION_OK || state == nullptr ||
-        absl::StartsWith(state, "57") || std::strcmp(state, "25006") == 0) {
-      return Unreachable(handle_.get());
+    if (PQstatus(handle_.get()) != CONNECTION_OK || state.empty() ||
+        absl::StartsWith(state, "57") || state == "25006") {
+      return Fail(PQerrorMessage(handle_.get()));
     }
-    return absl::InternalError(absl::StrCat(
-        "PostgreSQL: ", absl::StripAsciiWhitespace(PQresultErrorMessage(raw))));
+    const std::string message =
+        absl::StrCat("PostgreSQL: ",
+                     PQresultErrorField(result.get(), PG_DIAG_MESSAGE_PRIMARY));
+    if (state != "42501") return absl::InternalError(message);
+    return absl::FailedPreconditionError(message +
+                                         "; give a user who owns the database");
   }
 
   absl::StatusOr<std::string> Prepare(const std::string& sql,
                                       const Parameters& parameters) {
     const auto known = prepared_.find(sql);
     if (known != prepared_.end()) return known->second;
-    std::string name = absl::StrCat("s", prepared_.size());
+    // Named by its text, so that no pooler can make it run another statement.
+    std::string name = Digest::Of(sql).hex().substr(0, 32);
     RETURN_IF_ERROR(
-        Check(PQprepare(handle_.get(), name.c_str(), sql.c_str(),
-                        parameters.types.size(), parameters.types.data()))
+        Await(PQsendPrepare(handle_.get(), name.c_str(), sql.c_str(),
+                            parameters.types.size(), parameters.types.data()),
+              deadline_)
             .status());
     prepared_.emplace(sql, name);
     return name;
   }
 
   Handle handle_;
+  const absl::Duration deadline_;
+  absl::Status failure_;
   std::unordered_map<std::string, std::string> prepared_;
 };
+
+// Nothing if libpq is to take `variable` instead.
+const char* Unless(const char* variable, const char* setting) {
+  return GetVariable(variable).value_or("").empty() ? setting : "";
+}
 
 // libpq's own message for a bad URL would quote it, password and all.
 absl::Status CheckUrl(const std::string& url) {
@@ -184,20 +269,34 @@ absl::Status CheckUrl(const std::string& url) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Sql>> ConnectToPostgres(const std::string& url) {
+absl::StatusOr<std::unique_ptr<Sql>> ConnectToPostgres(
+    const std::string& url, absl::Duration deadline) {
   RETURN_IF_ERROR(CheckUrl(url));
-  // Defaults that notice a dead server in seconds. The URL, being last, wins.
-  const std::array<const char*, 8> keys = {
-      "connect_timeout", "tcp_user_timeout",
-      "keepalives_idle", "keepalives_interval",
-      "client_encoding", "fallback_application_name",
-      "dbname",          nullptr};
-  const std::array<const char*, 8> settings = {
-      "3", "10000", "5", "2", "UTF8", "gfxdepot", url.c_str(), nullptr};
-  Handle handle(PQconnectdbParams(keys.data(), settings.data(), 1), PQfinish);
-  if (PQstatus(handle.get()) != CONNECTION_OK) return Unreachable(handle.get());
-  PQsetNoticeProcessor(handle.get(), [](void*, const char*) {}, nullptr);
-  return std::make_unique<PostgresSql>(std::move(handle));
+  // Defaults that notice a dead server in seconds, and pass over a standby. The
+  // URL, being last, wins.
+  const std::vector<std::pair<const char*, const char*>> settings = {
+      {"connect_timeout", Unless("PGCONNECT_TIMEOUT", "3")},
+      {"target_session_attrs", Unless("PGTARGETSESSIONATTRS", "read-write")},
+      {"tcp_user_timeout", "10000"},
+      {"keepalives_idle", "5"},
+      {"keepalives_interval", "2"},
+      {"client_encoding", "UTF8"},
+      {"fallback_application_name", "gfxdepot"},
+      {"dbname", url.c_str()},
+      {nullptr, nullptr}};
+  std::vector<const char*> keys;
+  std::vector<const char*> values;
+  for (const auto& [key, value] : settings) {
+    keys.push_back(key);
+    values.push_back(value);
+  }
+  Handle handle(PQconnectdbParams(keys.data(), values.data(), 1), PQfinish);
+  if (PQstatus(handle.get()) != CONNECTION_OK) {
+    return Unreachable(PQerrorMessage(handle.get()));
+  }
+  auto connection = std::make_unique<PostgresSql>(std::move(handle), deadline);
+  RETURN_IF_ERROR(connection->SetUp());
+  return connection;
 }
 
 }  // namespace gfxdepot::db

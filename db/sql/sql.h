@@ -14,6 +14,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "absl/time/time.h"
 #include "absl/types/span.h"
 
 namespace gfxdepot::db {
@@ -47,7 +48,8 @@ class Row {
 
 using Rows = std::vector<Row>;
 
-// For one thread at a time. A lost server gives kUnavailable.
+// For one thread at a time. A server that is lost, silent or no longer the
+// primary gives kUnavailable, to that call and to all later ones.
 class Sql {
  public:
   virtual ~Sql() = default;
@@ -65,6 +67,12 @@ class Sql {
   virtual absl::Status BeginRead() = 0;
   // Begins a transaction once no other writer, in any process, has one.
   virtual absl::Status BeginWrite() = 0;
+
+  // OK if a write could begin, as far as is known without one.
+  virtual absl::Status CheckWritable() { return absl::OkStatus(); }
+
+  // kFailedPrecondition unless it can hold any text.
+  virtual absl::Status CheckEncoding() { return absl::OkStatus(); }
 
   // The column type for text that compares byte by byte, as std::string does.
   virtual absl::string_view TextType() const = 0;
@@ -84,7 +92,9 @@ inline std::string Placeholders(size_t count, size_t first = 1) {
 
 absl::StatusOr<std::unique_ptr<Sql>> ConnectToSqlite(const std::string& path);
 
-absl::StatusOr<std::unique_ptr<Sql>> ConnectToPostgres(const std::string& url);
+// Each statement may take `deadline`.
+absl::StatusOr<std::unique_ptr<Sql>> ConnectToPostgres(const std::string& url,
+                                                       absl::Duration deadline);
 
 }  // namespace gfxdepot::db
 

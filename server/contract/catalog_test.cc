@@ -54,6 +54,18 @@ TEST_F(Catalog, AReadSeesOneUnchangingState) {
   }));
 }
 
+TEST_F(Catalog, TransactionsPastTheCapWaitAndThenSaySo) {
+  db::Database one(catalog_, {.connections = 1, .deadline = absl::Seconds(1)});
+  EXPECT_THAT(
+      one.Read([&](db::Sql&) { return one.Read(ReadSequence); }),
+      StatusIs(StatusCode::kUnavailable, HasSubstr("--db-connections")));
+  db::Database two(catalog_, {.connections = 2});
+  std::vector<std::jthread> threads(8);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] { EXPECT_OK(two.Read(ReadSequence)); });
+  }
+}
+
 TEST_F(Catalog, ValuesComeBackUnchanged) {
   const std::vector<db::Value> values = {
       INT64_MIN, std::string("it's ü $1"), std::string(),
