@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "absl/random/random.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
@@ -18,6 +19,15 @@ constexpr absl::Duration kLeastPatience = absl::Minutes(10);
 constexpr size_t kBulkSize = size_t{256} << 10;
 constexpr absl::Duration kRateLimitPatience = absl::Minutes(1);
 constexpr Backoff kBackoff = {absl::Milliseconds(100), absl::Seconds(2)};
+
+// A proxy cuts a call that has long been silent, and the server works on.
+constexpr absl::Duration kLongSilence = absl::Seconds(5);
+constexpr int kMaxLongSilences = 30;
+
+ConnectionOptions InOwnOrder(ConnectionOptions options) {
+  if (options.spread) std::ranges::shuffle(options.addresses, absl::BitGen());
+  return options;
+}
 
 // The pauses between the tries of one call.
 class Pauses {
@@ -75,6 +85,9 @@ absl::Status Summarize(const std::map<size_t, absl::Status>& failures,
 
 }  // namespace
 
+Connection::Connection(ConnectionOptions options)
+    : options_(InOwnOrder(std::move(options))) {}
+
 absl::Status Connection::Run(const Exchange& exchange,
                              const CallOptions& options) {
   RETURN_IF_ERROR(CheckUtf8(*exchange.requests.front()));
@@ -88,20 +101,29 @@ absl::Status Connection::Run(const Exchange& exchange,
       std::max(kLeastPatience, 10 * options_.link.stall_timeout);
   Pauses pauses;
   bool first_failure = true;
+  int long_silences = 0;
   std::map<size_t, absl::Status> failures;
   while (!stop.stop_requested()) {
     const Route route = CurrentRoute();
     const size_t request_size = exchange.requests.front()->ByteSizeLong();
     if (request_size > kBulkSize) sends_bulk_ = true;
-    const auto [status, sent, interrupted, stalled] =
+    const absl::Time start = absl::Now();
+    const auto [status, sent, interrupted, stalled, rejected] =
         route.link->Try(exchange, options.token.value_or(options_.token),
                         options.patience.value_or(patience), stop);
     if (!interrupted) {
       answered_ = true;
       if (ReasonOf(status) != "RATE_LIMITED") return status;
-      if (pauses.Wait(kRateLimitPatience, stop)) continue;
+      // An upload takes its turn however many others there are.
+      if (pauses.Wait(request_size > kBulkSize ? patience : kRateLimitPatience,
+                      stop)) {
+        continue;
+      }
       if (stop.stop_requested()) break;
       return status;
+    }
+    if (rejected && options.can_shrink) {
+      return WithReason(status, "PROXY_REFUSED");
     }
     Abandon(route, stalled);
     if (sent && options.repeat == Repeat::kIfUnsent) {
@@ -109,7 +131,13 @@ absl::Status Connection::Run(const Exchange& exchange,
                  ? Annotate(status, "the change may or may not have been made")
                  : status;
     }
-    if (exchange.requests.front()->ByteSizeLong() < request_size) {
+    const bool still_working = options.repeat == Repeat::kPersistently &&
+                               sent && !stalled &&
+                               options.patience == absl::InfiniteDuration() &&
+                               absl::Now() - start > kLongSilence &&
+                               ++long_silences <= kMaxLongSilences;
+    if (still_working ||
+        exchange.requests.front()->ByteSizeLong() < request_size) {
       answered_ = true;
       pauses = {};
       failures.clear();
@@ -131,6 +159,11 @@ absl::Status Connection::Run(const Exchange& exchange,
 
 Connection::Route Connection::CurrentRoute() {
   const absl::MutexLock lock(&mutex_);
+  if (options_.spread && address_ != 0 && link_ != nullptr &&
+      absl::Now() - failover_time_ >= options_.return_time) {
+    address_ = 0;
+    link_ = nullptr;
+  }
   const bool used = link_ != nullptr;
   if (!used) {
     link_ = options_.open_link(options_.addresses[address_], link_options_);
@@ -150,6 +183,7 @@ void Connection::Abandon(const Route& route, bool stalled) {
         std::min(2 * link_options_.stall_timeout,
                  std::max(kLeastPatience, options_.link.stall_timeout));
   }
+  failover_time_ = absl::Now();
   address_ = (address_ + 1) % options_.addresses.size();
 }
 

@@ -35,6 +35,10 @@ struct ConnectionOptions {
   // Hears of each failure that is about to be tried again, from any thread.
   std::function<void(absl::string_view)> on_retry = {};
   std::function<decltype(OpenLink)> open_link = OpenLink;
+  // For one of a fleet: the addresses are tried in an order of its own, and so
+  // long after a failover it goes back to the first.
+  bool spread = false;
+  absl::Duration return_time = absl::Hours(1);
 };
 
 // What to do when a call is interrupted.
@@ -55,14 +59,15 @@ struct CallOptions {
   // In place of the connection's.
   std::optional<std::string> token = {};
   std::stop_token stop = {};
+  // If a proxy turns it away, give the reason PROXY_REFUSED at once.
+  bool can_shrink = false;
 };
 
 // Connects on first use. Calls give the server's status with its reason, or
 // kUnavailable when none answers. They wait out a rate limit. Thread-safe.
 class Connection {
  public:
-  explicit Connection(ConnectionOptions options)
-      : options_(std::move(options)) {}
+  explicit Connection(ConnectionOptions options);
 
   // Calls the method that takes this request.
   template <typename Response>
@@ -117,6 +122,7 @@ class Connection {
   absl::Mutex mutex_;
   LinkOptions link_options_ ABSL_GUARDED_BY(mutex_) = options_.link;
   size_t address_ ABSL_GUARDED_BY(mutex_) = 0;
+  absl::Time failover_time_ ABSL_GUARDED_BY(mutex_);
   std::shared_ptr<const Link> link_ ABSL_GUARDED_BY(mutex_);
 };
 

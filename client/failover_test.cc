@@ -3,6 +3,7 @@
 #include <deque>
 #include <functional>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -81,6 +82,30 @@ class Failover : public ::testing::Test {
             std::make_shared<ScriptedLink>(*this, address.host()));
       }}};
 };
+
+TEST_F(Failover, AFleetSpreadsAndEachGoesBackToItsOwnReplica) {
+  const ConnectionOptions options = {
+      .addresses = {{"a", 1}, {"b", 1}},
+      .open_link =
+          [this](const Address& address, const LinkOptions&) {
+            return std::shared_ptr<const Link>(
+                std::make_shared<ScriptedLink>(*this, address.host()));
+          },
+      .spread = true,
+      .return_time = absl::ZeroDuration()};
+  std::set<std::string> firsts;
+  for (int host = 0; host < 64; ++host) {
+    Connection connection(options);
+    script_ = {Breaks("down"), Gives({}), Gives({})};
+    tries_.clear();
+    for (int i = 0; i < 2; ++i) {
+      EXPECT_OK(connection.Call<v1::Artifact>(v1::GetArtifactRequest()));
+    }
+    EXPECT_THAT(tries_, ElementsAre(tries_[0], Not(tries_[0]), tries_[0]));
+    firsts.insert(tries_[0]);
+  }
+  EXPECT_EQ(firsts.size(), 2);
+}
 
 TEST_F(Failover, MovesToTheNextAddressAndStaysThere) {
   script_ = {Breaks("down"), Gives({}), Gives({})};

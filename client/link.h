@@ -60,6 +60,8 @@ class Link {
     bool interrupted = false;
     // It was interrupted by the stall timeout.
     bool stalled = false;
+    // Or a proxy turned it away, as one does with a request that is too long.
+    bool rejected = false;
   };
 
   virtual ~Link() = default;

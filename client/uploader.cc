@@ -18,30 +18,20 @@ constexpr size_t kBatchBytes = size_t{4} << 20;
 constexpr size_t kBatchPieces = 1000;
 // Senders mostly wait for the server's disk.
 constexpr int kSenders = 3;
-constexpr size_t kManifestPartSize = size_t{1} << 20;
 constexpr int kCommitTries = 3;
 
 absl::StatusOr<v1::CommitArtifactResponse> SendManifest(
-    Connection& connection, const artifact::SignedManifest& artifact,
+    FrameSender& sender, const artifact::SignedManifest& artifact,
     const Destination& destination, const std::string& upload_id,
     const CallOptions& options) {
-  const std::string frame = Compress(artifact.manifest.bytes());
-  std::vector<v1::CommitArtifactRequest> parts;
-  for (size_t at = 0; at < frame.size(); at += kManifestPartSize) {
-    parts.emplace_back().set_manifest_part(frame.substr(at, kManifestPartSize));
-  }
-  v1::CommitArtifactRequest& first = parts.front();
-  first.set_upload_id(upload_id);
-  first.set_channel(destination.channel);
-  first.set_skip_rollout(destination.skip_rollout);
-  *first.mutable_options() = destination.options;
-  first.mutable_signatures()->Assign(artifact.signatures.begin(),
-                                     artifact.signatures.end());
-  v1::CommitArtifactResponse response;
-  Exchange exchange = {{}, &response};
-  for (const auto& part : parts) exchange.requests.push_back(&part);
-  RETURN_IF_ERROR(connection.Run(exchange, options));
-  return response;
+  v1::CommitArtifactRequest request;
+  request.set_upload_id(upload_id);
+  request.set_channel(destination.channel);
+  request.set_skip_rollout(destination.skip_rollout);
+  *request.mutable_options() = destination.options;
+  request.mutable_signatures()->Assign(artifact.signatures.begin(),
+                                       artifact.signatures.end());
+  return sender.Commit(request, Compress(artifact.manifest.bytes()), options);
 }
 
 absl::StatusOr<v1::StartUploadResponse> OpenUpload(Connection& connection,
@@ -58,7 +48,8 @@ absl::StatusOr<v1::CommitArtifactResponse> PreviewUpload(
     Connection& connection, const artifact::SignedManifest& artifact,
     Destination destination) {
   destination.options.set_validate_only(true);
-  return SendManifest(connection, artifact, destination, "", {});
+  FrameSender sender(connection);
+  return SendManifest(sender, artifact, destination, "", {});
 }
 
 absl::StatusOr<std::unique_ptr<Uploader>> Uploader::Start(
@@ -133,8 +124,8 @@ absl::StatusOr<v1::CommitArtifactResponse> Uploader::Commit(
       CallOptions options = Persistently();
       // The server reads the code's headers again, from a store of any speed.
       options.patience = absl::InfiniteDuration();
-      ASSIGN_OR_RETURN(response, SendManifest(connection_, artifact,
-                                              destination_, id, options));
+      ASSIGN_OR_RETURN(
+          response, SendManifest(sender_, artifact, destination_, id, options));
       return absl::OkStatus();
     }));
     if (response.missing_digests().empty()) return response;
@@ -192,9 +183,7 @@ absl::Status Uploader::Send(Batch& batch) {
                                        : Compress(pending.bytes));
     bytes += piece.frame().size();
   }
-  RETURN_IF_ERROR(
-      connection_.Call<v1::PutPiecesResponse>(request, Persistently())
-          .status());
+  RETURN_IF_ERROR(sender_.PutPieces(std::move(request), Persistently()));
   uploaded_bytes_ += bytes;
   return absl::OkStatus();
 }

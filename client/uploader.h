@@ -18,6 +18,7 @@
 #include "artifact/pieces.h"
 #include "base/worker_pool.h"
 #include "client/connection.h"
+#include "client/frame_sender.h"
 #include "proto/artifacts.pb.h"
 
 namespace gfxdepot::client {
@@ -86,6 +87,7 @@ class Uploader final : public artifact::PieceSink {
   CallOptions Persistently() const;
 
   Connection& connection_;
+  FrameSender sender_{connection_};
   const Destination destination_;
   std::stop_source closing_;
   std::atomic<uint64_t> uploaded_bytes_ = 0;

@@ -9,8 +9,9 @@ namespace gfxdepot::db {
 namespace {
 
 std::string NameOf(Counter counter) {
-  constexpr std::array kNames = {"schema_version", "sequence", "listing",
-                                 "turns",          "tokens",   "cohorts"};
+  constexpr std::array kNames = {"schema_version", "sequence", "fences",
+                                 "listing",        "turns",    "tokens",
+                                 "cohorts"};
   return kNames[static_cast<size_t>(counter)];
 }
 

@@ -14,6 +14,8 @@ enum class Counter {
   kSchemaVersion,
   // Orders artifacts, publications, claims and audit events.
   kSequence,
+  // The table of that name has changed.
+  kFences,
   // The rest are the fields of Versions.
   kListing,
   kTurns,

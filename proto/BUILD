@@ -1,4 +1,4 @@
-load("//tools/bazel:proto.bzl", "proto_messages", "proto_service")
+load("//tools/bazel:proto.bzl", "proto_messages")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -98,7 +98,7 @@ proto_messages("validation")
 
 # The services.
 
-proto_service(
+proto_messages(
     "admin",
     deps = [
         "artifacts",
@@ -107,7 +107,7 @@ proto_service(
     ],
 )
 
-proto_service(
+proto_messages(
     "artifacts",
     deps = [
         "catalog",
@@ -116,7 +116,7 @@ proto_service(
     ],
 )
 
-proto_service(
+proto_messages(
     "channels",
     deps = [
         "artifacts",
@@ -126,12 +126,12 @@ proto_service(
     ],
 )
 
-proto_service(
+proto_messages(
     "coverage",
     deps = ["coverage_report"],
 )
 
-proto_service(
+proto_messages(
     "hosts",
     deps = [
         "catalog",
@@ -141,4 +141,4 @@ proto_service(
     ],
 )
 
-proto_service("pieces")
+proto_messages("pieces")

@@ -11,6 +11,7 @@
 #include "os/file.h"
 #include "server/access/access_handlers.h"
 #include "server/fleet/check_in.h"
+#include "server/heap.h"
 #include "server/upkeep/upkeep_handlers.h"
 
 namespace gfxdepot::server {
@@ -20,6 +21,7 @@ namespace {
 constexpr absl::Duration kReviewPeriod = absl::Milliseconds(200);
 constexpr absl::Duration kHealthPeriod = absl::Seconds(1);
 constexpr absl::Duration kLivenessPeriod = absl::Seconds(10);
+constexpr absl::Duration kTrimPeriod = absl::Seconds(2);
 
 absl::Status CheckExposure(const ServerOptions& options) {
   if (options.tls.enabled() || options.plaintext) return absl::OkStatus();
@@ -101,6 +103,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(
 }
 
 Server::~Server() {
+  backend_->store().StopWaiting();
   upkeep_.clear();
   web_.reset();
   rpc_.reset();
@@ -123,14 +126,27 @@ absl::Status Server::Listen(const ServerOptions& options) {
 }
 
 void Server::StartUpkeep(const ServerOptions& options) {
+  backend_->health().NoteCatalog(absl::OkStatus());
   upkeep_.push_back(Repeat("waking hosts", kReviewPeriod, [this] {
     room_.Review();
     return absl::OkStatus();
   }));
-  upkeep_.push_back(Repeat("the health check", kHealthPeriod, [this] {
-    const absl::Status health = backend_->CheckHealth();
-    rpc_->SetHealthy(health.ok());
-    return health.ok() ? ExpireTurns(*backend_) : health;
+  upkeep_.push_back(Repeat("the catalog", kHealthPeriod, [this] {
+    absl::Status status = backend_->catalog().CheckWritable();
+    if (status.ok()) status = backend_->fences().Refresh();
+    backend_->health().NoteCatalog(status);
+    return status;
+  }));
+  upkeep_.push_back(Repeat("the store", kHealthPeriod, [this] {
+    absl::Status status = backend_->store().Check();
+    backend_->health().NoteStore(status);
+    return status;
+  }));
+  upkeep_.push_back(Repeat("ending silent hosts' turns", kHealthPeriod,
+                           [this] { return ExpireTurns(*backend_); }));
+  upkeep_.push_back(Repeat("freeing memory", kTrimPeriod, [] {
+    TrimHeaps();
+    return absl::OkStatus();
   }));
   upkeep_.push_back(
       Repeat("noting which hosts are live",

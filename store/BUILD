@@ -16,11 +16,13 @@ library(
         "layout.h",
         "open.cc",
         "s3_client.cc",
+        "s3_settings.cc",
         "s3_store.cc",
     ],
     hdrs = [
         "open.h",
         "s3_client.h",
+        "s3_settings.h",
         "store.h",
     ],
     deps = [

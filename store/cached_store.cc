@@ -31,8 +31,9 @@ std::string Checksum(absl::string_view frame) {
       crc32_z(0, reinterpret_cast<const Bytef*>(frame.data()), frame.size()));
 }
 
-std::string CopyName(BlobKind kind, const Digest& digest) {
-  return absl::StrCat(KindName(kind), "-", digest.hex());
+std::string CopyName(const Key& key) {
+  return absl::StrCat(KindName(key.kind), "-",
+                      Path(key.Name()).filename().string());
 }
 
 // Files of bounded total size; the one used longest ago goes first. Each ends
@@ -44,9 +45,9 @@ class Copies {
 
   // Takes over the files of an earlier run, and leaves any others alone.
   absl::Status Load() {
-    RETURN_IF_ERROR(MakeFolders(folder_));
+    RETURN_IF_ERROR(MakeFolders(folder_, FileAccess::kPrivate));
     ASSIGN_OR_RETURN(const auto names, ListFolder(folder_));
-    const RE2 ours("(pieces|manifests)-[0-9a-f]{64}");
+    const RE2 ours(R"((pieces|manifests)-[0-9a-f]{64}(\.\d+)?)");
     std::vector<std::tuple<absl::Time, std::string, uint64_t>> found;
     for (const std::string& name : names) {
       if (!RE2::FullMatch(name, ours)) continue;
@@ -135,16 +136,15 @@ class CachedStore : public Store {
 
   absl::Status Prepare() { return copies_.Load(); }
 
-  absl::StatusOr<std::string> Get(BlobKind kind,
-                                  const Digest& digest) override {
-    const std::string name = CopyName(kind, digest);
+  absl::StatusOr<std::string> Get(const Key& key) override {
+    const std::string name = CopyName(key);
     std::promise<Frame> promise;
     mutex_.Lock();
     const auto [read, first] = reads_.try_emplace(name, promise.get_future());
     const std::shared_future<Frame> result = read->second;
     mutex_.Unlock();
     if (first) {
-      Frame frame = Read(kind, digest, name);
+      Frame frame = Read(key, name);
       mutex_.Lock();
       reads_.erase(name);
       mutex_.Unlock();
@@ -153,19 +153,17 @@ class CachedStore : public Store {
     return result.get();
   }
 
-  absl::Status Delete(BlobKind kind,
-                      absl::Span<const Digest> digests) override {
-    absl::Status status = origin_->Delete(kind, digests);
-    for (const Digest& digest : digests) copies_.Remove(CopyName(kind, digest));
-    return status;
+  absl::StatusOr<std::vector<Key>> Delete(absl::Span<const Key> keys) override {
+    for (const Key& key : keys) copies_.Remove(CopyName(key));
+    return origin_->Delete(keys);
   }
 
-  absl::Status Put(BlobKind kind, absl::Span<const Blob> blobs) override {
-    return origin_->Put(kind, blobs);
+  absl::Status Put(absl::Span<const Blob> blobs) override {
+    return origin_->Put(blobs);
   }
-  absl::StatusOr<std::vector<Digest>> Missing(
-      BlobKind kind, absl::Span<const Digest> digests) override {
-    return origin_->Missing(kind, digests);
+  absl::StatusOr<std::vector<Key>> Missing(
+      absl::Span<const Key> keys) override {
+    return origin_->Missing(keys);
   }
   absl::Status List(BlobKind kind, const Visitor& visit) override {
     return origin_->List(kind, visit);
@@ -178,16 +176,17 @@ class CachedStore : public Store {
   absl::Status RemoveDrafts(absl::Time cutoff) override {
     return origin_->RemoveDrafts(cutoff);
   }
-  Store& Uncached() override { return *origin_; }
+  Store& ForUpkeep() override { return origin_->ForUpkeep(); }
+  void StopWaiting() override { origin_->StopWaiting(); }
 
  private:
   using Frame = absl::StatusOr<std::string>;
 
-  Frame Read(BlobKind kind, const Digest& digest, const std::string& name) {
+  Frame Read(const Key& key, const std::string& name) {
     if (auto copy = copies_.Read(name)) return *std::move(copy);
-    ASSIGN_OR_RETURN(std::string frame, origin_->Get(kind, digest));
+    ASSIGN_OR_RETURN(std::string frame, origin_->Get(key));
     std::string buffer;
-    if (DecompressVerified(frame, digest, kMaxContentSize, buffer).ok()) {
+    if (DecompressVerified(frame, key.digest, kMaxContentSize, buffer).ok()) {
       copies_.Write(name, frame);
     }
     return frame;

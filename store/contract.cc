@@ -21,14 +21,14 @@ using ::testing::IsEmpty;
 using ::testing::Pair;
 using enum BlobKind;
 
-const Digest kA = Digest::Of("a");
-const Digest kB = Digest::Of("b");
-const Digest kC = Digest::Of("c");
+const Key kA = {kPiece, Digest::Of("a")};
+const Key kB = {kPiece, Digest::Of("b")};
+const Key kC = {kPiece, Digest::Of("c")};
 
-std::map<Digest, uint64_t> Sizes(Store& store, BlobKind kind) {
-  std::map<Digest, uint64_t> sizes;
-  EXPECT_OK(store.List(kind, [&](const Digest& digest, uint64_t size) {
-    EXPECT_TRUE(sizes.emplace(digest, size).second);
+std::map<std::string, uint64_t> Sizes(Store& store, BlobKind kind) {
+  std::map<std::string, uint64_t> sizes;
+  EXPECT_OK(store.List(kind, [&](const Key& key, uint64_t size) {
+    EXPECT_TRUE(sizes.emplace(key.Name(), size).second);
     return absl::OkStatus();
   }));
   return sizes;
@@ -37,58 +37,66 @@ std::map<Digest, uint64_t> Sizes(Store& store, BlobKind kind) {
 TEST_P(StoreContract, StartsEmptyAndHealthy) {
   EXPECT_OK(store_->Check());
   EXPECT_THAT(Sizes(*store_, kPiece), IsEmpty());
-  EXPECT_THAT(store_->Get(kPiece, kA), StatusIs(absl::StatusCode::kNotFound));
-  EXPECT_OK(store_->Put(kPiece, {}));
-  EXPECT_THAT(store_->Missing(kPiece, {}), IsOkAndHolds(IsEmpty()));
+  EXPECT_THAT(store_->Get(kA), StatusIs(absl::StatusCode::kNotFound));
+  EXPECT_OK(store_->Put({}));
+  EXPECT_THAT(store_->Missing({}), IsOkAndHolds(IsEmpty()));
 }
 
 TEST_P(StoreContract, KeepsAnyBytesAcrossReopening) {
   std::string large(5 << 20, '\0');
   for (size_t i = 0; i < large.size(); i += 7) large[i] = static_cast<char>(i);
-  ASSERT_OK(store_->Put(kPiece, {{kA, large}, {kB, ""}}));
+  ASSERT_OK(store_->Put({{kA, large}, {kB, ""}}));
   ASSERT_OK_AND_ASSIGN(const auto reopened, OpenStore(location_));
-  EXPECT_TRUE(reopened->Get(kPiece, kA).value_or("") == large);
-  EXPECT_THAT(reopened->Get(kPiece, kB), IsOkAndHolds(""));
+  EXPECT_TRUE(reopened->Get(kA).value_or("") == large);
+  EXPECT_THAT(reopened->Get(kB), IsOkAndHolds(""));
 }
 
 TEST_P(StoreContract, KeepsKindsApart) {
-  ASSERT_OK(store_->Put(kManifest, {{kA, "frame"}}));
-  EXPECT_THAT(store_->Missing(kPiece, {kA}), IsOkAndHolds(ElementsAre(kA)));
+  ASSERT_OK(store_->Put({{{kManifest, kA.digest}, "frame"}}));
+  EXPECT_THAT(store_->Missing({kA}), IsOkAndHolds(ElementsAre(kA)));
   EXPECT_THAT(Sizes(*store_, kPiece), IsEmpty());
-  EXPECT_THAT(Sizes(*store_, kManifest), ElementsAre(Pair(kA, 5)));
+  EXPECT_THAT(Sizes(*store_, kManifest),
+              ElementsAre(Pair(Key{kManifest, kA.digest}.Name(), 5)));
+}
+
+TEST_P(StoreContract, KeepsGenerationsApart) {
+  const Key later = {kPiece, kA.digest, 12};
+  ASSERT_OK(store_->Put({{kA, "old"}, {later, "newer"}}));
+  ASSERT_OK(store_->Delete({kA}));
+  EXPECT_THAT(store_->Get(later), IsOkAndHolds("newer"));
+  EXPECT_THAT(Sizes(*store_, kPiece), ElementsAre(Pair(kA.Name() + ".12", 5)));
 }
 
 TEST_P(StoreContract, APutReplacesADamagedBlob) {
-  ASSERT_OK(store_->Put(kPiece, {{kA, "long and damaged"}}));
-  ASSERT_OK(store_->Put(kPiece, {{kA, "good"}, {kA, "good"}}));
-  EXPECT_THAT(store_->Get(kPiece, kA), IsOkAndHolds("good"));
+  ASSERT_OK(store_->Put({{kA, "long and damaged"}}));
+  ASSERT_OK(store_->Put({{kA, "good"}, {kA, "good"}}));
+  EXPECT_THAT(store_->Get(kA), IsOkAndHolds("good"));
 }
 
 TEST_P(StoreContract, DeletesWhatIsThereAndNamesWhatIsMissingInOrder) {
-  ASSERT_OK(store_->Put(kPiece, {{kA, "a"}, {kB, "b"}}));
-  ASSERT_OK(store_->Delete(kPiece, {kA, kC}));
+  ASSERT_OK(store_->Put({{kA, "a"}, {kB, "b"}}));
+  ASSERT_THAT(store_->Delete({kA, kC}), IsOkAndHolds(IsEmpty()));
   ASSERT_OK(store_->RemoveDrafts(absl::InfiniteFuture()));
-  EXPECT_THAT(store_->Missing(kPiece, {kC, kB, kA}),
-              IsOkAndHolds(ElementsAre(kC, kA)));
+  EXPECT_THAT(store_->Missing({kC, kB, kA}), IsOkAndHolds(ElementsAre(kC, kA)));
 }
 
 // S3 lists a thousand to a page.
 TEST_P(StoreContract, ListsMoreThanAPage) {
   std::vector<Blob> blobs;
-  std::map<Digest, uint64_t> expected;
+  std::map<std::string, uint64_t> expected;
   for (int i = 0; i < 1100; ++i) {
-    blobs.push_back({Digest::Of(std::to_string(i)), "frame"});
-    expected.emplace(blobs.back().digest, 5);
+    blobs.push_back({{kPiece, Digest::Of(std::to_string(i))}, "frame"});
+    expected.emplace(blobs.back().key.Name(), 5);
   }
-  ASSERT_OK(store_->Put(kPiece, blobs));
+  ASSERT_OK(store_->Put(blobs));
   EXPECT_TRUE(Sizes(*store_, kPiece) == expected);
 }
 
 TEST_P(StoreContract, AVisitorMayDeleteOrStop) {
-  ASSERT_OK(store_->Put(kPiece, {{kA, "a"}, {kB, "b"}}));
+  ASSERT_OK(store_->Put({{kA, "a"}, {kB, "b"}}));
   EXPECT_THAT(store_->List(kPiece,
-                           [&](const Digest& digest, uint64_t) {
-                             EXPECT_OK(store_->Delete(kPiece, {digest}));
+                           [&](const Key& key, uint64_t) {
+                             EXPECT_OK(store_->Delete({key}));
                              return absl::CancelledError();
                            }),
               StatusIs(absl::StatusCode::kCancelled));
@@ -103,13 +111,12 @@ TEST_P(StoreContract, KeepsItsOwner) {
 
 TEST_P(StoreContract, ReadersSeeWholeBlobsWhileWritersRace) {
   const std::string frames[] = {std::string(50000, 'x'), std::string(900, 'y')};
-  ASSERT_OK(store_->Put(kPiece, {{kA, frames[0]}}));
+  ASSERT_OK(store_->Put({{kA, frames[0]}}));
   WorkerPool pool(4, 4);
   for (int i = 0; i < 24; ++i) {
     ASSERT_OK(pool.Submit([&, i] {
-      EXPECT_THAT(store_->Get(kPiece, kA),
-                  IsOkAndHolds(AnyOf(frames[0], frames[1])));
-      return store_->Put(kPiece, {{kA, frames[i % 2]}});
+      EXPECT_THAT(store_->Get(kA), IsOkAndHolds(AnyOf(frames[0], frames[1])));
+      return store_->Put({{kA, frames[i % 2]}});
     }));
   }
   EXPECT_OK(pool.Wait());

@@ -48,49 +48,50 @@ class FolderStore : public Store {
   absl::Status Prepare() {
     const Path format = folder_ / kFormatName;
     if (!Exists(format)) {
-      RETURN_IF_ERROR(MakeFolders(folder_));
+      RETURN_IF_ERROR(MakeFolders(folder_, FileAccess::kPrivate));
       RETURN_IF_ERROR(WriteFileDurably(format, kFormatText));
     }
     RETURN_IF_ERROR(Check());
     RETURN_IF_ERROR(MakeFolders(drafts_));
-    RETURN_IF_ERROR(MakeFolders(folder_ / KindName(BlobKind::kPiece)));
-    RETURN_IF_ERROR(MakeFolders(folder_ / KindName(BlobKind::kManifest)));
+    for (const BlobKind kind :
+         {BlobKind::kPiece, BlobKind::kManifest, BlobKind::kPart}) {
+      RETURN_IF_ERROR(MakeFolders(folder_ / KindName(kind)));
+    }
     // An earlier start may have died before it synced these.
     return SyncFolder(folder_);
   }
 
-  absl::Status Put(BlobKind kind, absl::Span<const Blob> blobs) override {
+  absl::Status Put(absl::Span<const Blob> blobs) override {
     std::set<Path> folders;
     for (size_t at = 0; at < blobs.size(); at += kDraftsAtOnce) {
-      RETURN_IF_ERROR(Place(kind, blobs.subspan(at, kDraftsAtOnce), folders));
+      RETURN_IF_ERROR(Place(blobs.subspan(at, kDraftsAtOnce), folders));
     }
-    return SyncNames(kind, folders);
+    return SyncNames(folders);
   }
 
-  absl::StatusOr<std::string> Get(BlobKind kind,
-                                  const Digest& digest) override {
-    absl::StatusOr<std::string> frame = ReadWhole(PathOf(kind, digest));
+  absl::StatusOr<std::string> Get(const Key& key) override {
+    absl::StatusOr<std::string> frame = ReadWhole(PathOf(key));
     // To be out of descriptors says nothing about this blob.
     if (frame.ok() || absl::IsResourceExhausted(frame.status())) return frame;
-    if (absl::IsNotFound(frame.status())) return NoSuchBlob(kind, digest);
+    if (absl::IsNotFound(frame.status())) return NoSuchBlob(key);
     LogWarning(frame.status().message());
     return WithReason(frame.status(), "UNREADABLE_DATA");
   }
 
-  absl::StatusOr<std::vector<Digest>> Missing(
-      BlobKind kind, absl::Span<const Digest> digests) override {
-    std::vector<Digest> missing;
+  absl::StatusOr<std::vector<Key>> Missing(
+      absl::Span<const Key> keys) override {
+    std::vector<Key> missing;
     std::set<Path> folders;
-    for (const Digest& digest : digests) {
-      const Path path = PathOf(kind, digest);
+    for (const Key& key : keys) {
+      const Path path = PathOf(key);
       ASSIGN_OR_RETURN(const auto info, Examine(path));
       if (info) {
         folders.insert(path.parent_path());
       } else {
-        missing.push_back(digest);
+        missing.push_back(key);
       }
     }
-    RETURN_IF_ERROR(SyncNames(kind, folders));
+    RETURN_IF_ERROR(SyncNames(folders));
     return missing;
   }
 
@@ -102,27 +103,26 @@ class FolderStore : public Store {
       if (entry.type != FileType::kFolder) continue;
       ASSIGN_OR_RETURN(const auto names, ListFolder(folder_ / prefix));
       for (const std::string& name : names) {
-        const auto digest =
-            ParseBlobName(kind, absl::StrCat(prefix, "/", name));
-        if (!digest) continue;
-        ASSIGN_OR_RETURN(const auto info, Examine(PathOf(kind, *digest)));
-        if (info) RETURN_IF_ERROR(visit(*digest, info->size));
+        const auto key = ParseBlobName(kind, absl::StrCat(prefix, "/", name));
+        if (!key) continue;
+        ASSIGN_OR_RETURN(const auto info, Examine(PathOf(*key)));
+        if (info) RETURN_IF_ERROR(visit(*key, info->size));
       }
     }
     return absl::OkStatus();
   }
 
-  absl::Status Delete(BlobKind kind,
-                      absl::Span<const Digest> digests) override {
+  absl::StatusOr<std::vector<Key>> Delete(absl::Span<const Key> keys) override {
     std::set<Path> folders;
-    for (const Digest& digest : digests) {
-      const Path path = PathOf(kind, digest);
+    for (const Key& key : keys) {
+      const Path path = PathOf(key);
       const absl::Status removed = RemoveFile(path);
       if (absl::IsNotFound(removed)) continue;
       RETURN_IF_ERROR(removed);
       folders.insert(path.parent_path());
     }
-    return SyncNames(kind, folders);
+    RETURN_IF_ERROR(SyncNames(folders));
+    return std::vector<Key>();
   }
 
   absl::StatusOr<std::string> Owner() override {
@@ -156,12 +156,10 @@ class FolderStore : public Store {
   }
 
  private:
-  Path PathOf(BlobKind kind, const Digest& digest) const {
-    return folder_ / BlobName(kind, digest);
-  }
+  Path PathOf(const Key& key) const { return folder_ / key.Name(); }
 
   // Steps 1 to 3. Adds to `folders` those that gained a name.
-  absl::Status Place(BlobKind kind, absl::Span<const Blob> blobs,
+  absl::Status Place(absl::Span<const Blob> blobs,
                      std::set<Path>& folders) const {
     std::vector<File> drafts;
     size_t placed = 0;
@@ -178,7 +176,7 @@ class FolderStore : public Store {
     }
     for (const File& draft : drafts) RETURN_IF_ERROR(draft.Sync());
     for (; placed < drafts.size(); ++placed) {
-      const Path path = PathOf(kind, blobs[placed].digest);
+      const Path path = PathOf(blobs[placed].key);
       if (folders.insert(path.parent_path()).second) {
         const absl::Status made = MakeFolder(path.parent_path());
         if (!absl::IsAlreadyExists(made)) RETURN_IF_ERROR(made);
@@ -189,10 +187,14 @@ class FolderStore : public Store {
   }
 
   // Step 4. The folders may be new themselves.
-  absl::Status SyncNames(BlobKind kind, const std::set<Path>& folders) const {
-    if (folders.empty()) return absl::OkStatus();
-    for (const Path& folder : folders) RETURN_IF_ERROR(SyncFolder(folder));
-    return SyncFolder(folder_ / KindName(kind));
+  static absl::Status SyncNames(const std::set<Path>& folders) {
+    std::set<Path> parents;
+    for (const Path& folder : folders) {
+      RETURN_IF_ERROR(SyncFolder(folder));
+      parents.insert(folder.parent_path());
+    }
+    for (const Path& parent : parents) RETURN_IF_ERROR(SyncFolder(parent));
+    return absl::OkStatus();
   }
 
   const Path folder_;

@@ -1,7 +1,11 @@
 #include "store/layout.h"
 
+#include <array>
+#include <utility>
+
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "base/status.h"
 
@@ -26,24 +30,32 @@ absl::Status CheckFormat(absl::string_view text, absl::string_view location) {
 }
 
 std::string KindName(BlobKind kind) {
-  return kind == BlobKind::kPiece ? "pieces" : "manifests";
+  constexpr std::array kNames = {"pieces", "manifests", "parts"};
+  return kNames[static_cast<size_t>(kind)];
 }
 
 // Sixteen folders hold any real store, and a batch has few of them to sync.
-std::string BlobName(BlobKind kind, const Digest& digest) {
+std::string Key::Name() const {
   const std::string hex = digest.hex();
-  return absl::StrCat(KindName(kind), "/", hex.substr(0, 1), "/", hex);
+  return absl::StrCat(KindName(kind), "/", hex.substr(0, 1), "/", hex,
+                      generation == 0 ? "" : absl::StrCat(".", generation));
 }
 
-std::optional<Digest> ParseBlobName(BlobKind kind, absl::string_view name) {
-  const auto digest = Digest::FromHex(name.substr(name.rfind('/') + 1));
-  if (!digest.ok() || BlobName(kind, *digest) != name) return std::nullopt;
-  return *digest;
+std::optional<Key> ParseBlobName(BlobKind kind, absl::string_view name) {
+  const std::pair<absl::string_view, absl::string_view> words =
+      absl::StrSplit(name.substr(name.rfind('/') + 1), '.');
+  const auto digest = Digest::FromHex(words.first);
+  if (!digest.ok()) return std::nullopt;
+  Key key = {kind, *digest};
+  if (!words.second.empty() &&
+      !absl::SimpleAtoi(words.second, &key.generation)) {
+    return std::nullopt;
+  }
+  return key.Name() == name ? std::optional(key) : std::nullopt;
 }
 
-absl::Status NoSuchBlob(BlobKind kind, const Digest& digest) {
-  return absl::NotFoundError(
-      absl::StrCat("the store lacks ", BlobName(kind, digest)));
+absl::Status NoSuchBlob(const Key& key) {
+  return absl::NotFoundError("the store lacks " + key.Name());
 }
 
 }  // namespace gfxdepot::store

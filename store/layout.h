@@ -21,16 +21,13 @@ inline constexpr char kFormatText[] = "gfxdepot-store 1\n";
 // kFailedPrecondition unless `text` names a format that this release reads.
 absl::Status CheckFormat(absl::string_view text, absl::string_view location);
 
-// "pieces" or "manifests".
+// "pieces", "manifests" or "parts".
 std::string KindName(BlobKind kind);
 
-// "pieces/3/3fa9...".
-std::string BlobName(BlobKind kind, const Digest& digest);
+// The inverse of Key::Name; nothing for any other name.
+std::optional<Key> ParseBlobName(BlobKind kind, absl::string_view name);
 
-// The inverse of BlobName; nothing for any other name.
-std::optional<Digest> ParseBlobName(BlobKind kind, absl::string_view name);
-
-absl::Status NoSuchBlob(BlobKind kind, const Digest& digest);
+absl::Status NoSuchBlob(const Key& key);
 
 }  // namespace gfxdepot::store
 

@@ -9,7 +9,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "os/file.h"
-#include "store/s3_client.h"
+#include "store/s3_settings.h"
 #include "store/store.h"
 
 namespace gfxdepot::store {

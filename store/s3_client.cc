@@ -6,37 +6,30 @@
 #include <pugixml.hpp>
 #include <utility>
 
-#include "absl/strings/match.h"
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
 #include "base/digest.h"
+#include "base/log.h"
 #include "base/pause.h"
 #include "base/status.h"
-#include "os/this_process.h"
-#include "re2/re2.h"
 
 namespace gfxdepot::store {
 namespace {
 
-constexpr int kAttempts = 5;
 constexpr Backoff kBackoff = {.first = absl::Milliseconds(75),
+                              .most = absl::Seconds(5),
                               .least_share = 1.0 / 3};
-// Only the first retry may start later than this after the first attempt.
-constexpr absl::Duration kRetryWindow = absl::Seconds(5);
+// For a request that is not patient, while S3 is away.
+constexpr absl::Duration kShortPatience = absl::Seconds(1);
+// Tries that time out. Each may still be at work in S3.
+constexpr int kMaxStalls = 2;
+constexpr absl::Duration kLeastRenewalGap = absl::Seconds(1);
 constexpr absl::Duration kConnectTimeout = absl::Seconds(3);
 constexpr absl::Duration kStallTimeout = absl::Seconds(6);
 constexpr size_t kMaxReplySize = size_t{1} << 30;
-
-// The first of the variables that is set and not empty.
-std::string Variable(std::initializer_list<const char*> names) {
-  for (const char* name : names) {
-    std::string value = GetVariable(name).value_or("");
-    if (!value.empty()) return value;
-  }
-  return "";
-}
 
 std::string Escape(const std::string& text) {
   const std::unique_ptr<char, void (*)(void*)> escaped(
@@ -56,12 +49,12 @@ std::string UrlOf(const S3Settings& settings, const S3Request& request) {
 
 using Headers = std::unique_ptr<curl_slist, void (*)(curl_slist*)>;
 
-Headers HeadersOf(const S3Settings& settings, const S3Request& request) {
+Headers HeadersOf(const S3Credentials& credentials, const S3Request& request) {
   // S3 requires this one, and libcurl does not add it.
   std::vector<std::string> lines = {"x-amz-content-sha256: " +
                                     Digest::Of(request.body).hex()};
-  if (!settings.session_token.empty()) {
-    lines.push_back("x-amz-security-token: " + settings.session_token);
+  if (!credentials.session_token.empty()) {
+    lines.push_back("x-amz-security-token: " + credentials.session_token);
   }
   if (request.method == S3Request::Method::kPut) {
     lines.emplace_back("content-type: application/octet-stream");
@@ -73,11 +66,12 @@ Headers HeadersOf(const S3Settings& settings, const S3Request& request) {
   return {list, curl_slist_free_all};
 }
 
-void SetConnection(CURL* curl, const S3Settings& settings) {
+void SetConnection(CURL* curl, const S3Settings& settings,
+                   const S3Credentials& credentials) {
   const std::string scheme = absl::StrCat("aws:amz:", settings.region, ":s3");
   curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, scheme.c_str());
-  curl_easy_setopt(curl, CURLOPT_USERNAME, settings.access_key.c_str());
-  curl_easy_setopt(curl, CURLOPT_PASSWORD, settings.secret_key.c_str());
+  curl_easy_setopt(curl, CURLOPT_USERNAME, credentials.access_key.c_str());
+  curl_easy_setopt(curl, CURLOPT_PASSWORD, credentials.secret_key.c_str());
   if (!settings.ca_bundle.empty()) {
     curl_easy_setopt(curl, CURLOPT_CAINFO, settings.ca_bundle.c_str());
   }
@@ -116,6 +110,11 @@ size_t Collect(char* data, size_t, size_t size, void* target) {
   return size;
 }
 
+int CountSend(void* count, char*, char*, int, int) {
+  ++*static_cast<int*>(count);
+  return CURL_PREREQFUNC_OK;
+}
+
 absl::Status Down(const S3Settings& settings, absl::string_view why) {
   return WithReason(
       absl::UnavailableError(absl::StrCat("the store ", settings.location,
@@ -123,104 +122,129 @@ absl::Status Down(const S3Settings& settings, absl::string_view why) {
       "STORE_UNAVAILABLE");
 }
 
-absl::Status Refusal(const S3Settings& settings, int64_t http_status,
-                     const std::string& body) {
-  pugi::xml_document document;
-  document.load_buffer(body.data(), body.size());
-  const pugi::xml_node error = document.child("Error");
-  const std::string code = error.child_value("Code");
-  const std::string why = absl::StrCat("HTTP ", http_status, " ", code, " (",
-                                       error.child_value("Message"), ")");
-  if (http_status == 404 && code != "NoSuchBucket") {
-    return absl::NotFoundError(why);
-  }
-  if (http_status >= 500 || http_status == 429 || http_status == 408 ||
-      code == "RequestTimeout") {
-    return Down(settings, why);
-  }
-  // Not kPermissionDenied: that would blame the caller's token.
+// Never kPermissionDenied or kFailedPrecondition: those would blame the
+// caller's token, or the artifact.
+absl::Status Refused(const S3Settings& settings, absl::string_view why) {
   return WithReason(
-      absl::FailedPreconditionError(absl::StrCat(
+      absl::UnavailableError(absl::StrCat(
           "the store ", settings.location, " refused a request: ", why,
-          ". Check that the bucket exists, AWS_REGION, and that the AWS "
-          "credentials may list, read, write and delete in it")),
+          ". Check that the bucket exists, AWS_REGION, the clock, and that the "
+          "AWS credentials are current and may list, read, write and delete")),
       "STORE_REFUSED");
-}
-
-absl::StatusOr<std::string> BucketUrl(const std::string& bucket,
-                                      const std::string& region) {
-  const std::string endpoint =
-      Variable({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"});
-  if (endpoint.empty()) {
-    const std::string host =
-        absl::StrCat("s3.", region, ".amazonaws.com",
-                     absl::StartsWith(region, "cn-") ? ".cn" : "");
-    // Amazon's certificate does not cover a bucket name with dots.
-    return absl::StrContains(bucket, '.')
-               ? absl::StrCat("https://", host, "/", bucket)
-               : absl::StrCat("https://", bucket, ".", host);
-  }
-  std::string base;
-  if (!RE2::FullMatch(endpoint, R"((?i)(https?://[^/?#\s][^?#\s]*?)/*)",
-                      &base)) {
-    return absl::InvalidArgumentError(
-        "AWS_ENDPOINT_URL must look like https://HOST:PORT");
-  }
-  return absl::StrCat(base, "/", bucket);
 }
 
 }  // namespace
 
-absl::StatusOr<S3Settings> S3Settings::For(absl::string_view location) {
-  S3Settings settings = {
-      .location = std::string(location),
-      .bucket_url = {},
-      .prefix = {},
-      .region = Variable({"AWS_REGION", "AWS_DEFAULT_REGION"}),
-      .access_key = Variable({"AWS_ACCESS_KEY_ID"}),
-      .secret_key = Variable({"AWS_SECRET_ACCESS_KEY"}),
-      .session_token = Variable({"AWS_SESSION_TOKEN"}),
-      .ca_bundle = Variable({"AWS_CA_BUNDLE"})};
-  std::string bucket;
-  if (!RE2::FullMatch(settings.location, R"((?i)s3://([\w.-]+)(?:/+(.*?))?/*)",
-                      &bucket, &settings.prefix) ||
-      RE2::PartialMatch(settings.prefix, R"((^|/)\.\.?(/|$)|//)")) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        location, " is not a store; write it as s3://BUCKET/PREFIX"));
+struct S3Client::Try {
+  enum class Failure { kNone, kBusy, kAway, kStalled };
+
+  // From an answer that is no success.
+  static Try OfError(const S3Settings& settings, const S3Request& request,
+                     CURL* curl, int64_t http_status, const std::string& body) {
+    pugi::xml_document document;
+    document.load_buffer(body.data(), body.size());
+    const pugi::xml_node error = document.child("Error");
+    const std::string code = error.child_value("Code");
+    std::string why = absl::StrCat("HTTP ", http_status);
+    if (!code.empty()) {
+      absl::StrAppend(&why, " ", code, " (", error.child_value("Message"), ")");
+    }
+    if (curl_header* region = nullptr;
+        curl_easy_header(curl, "x-amz-bucket-region", 0, CURLH_HEADER, -1,
+                         &region) == CURLHE_OK) {
+      absl::StrAppend(&why, "; the bucket is in ", region->value);
+    }
+    // A proxy with nothing behind it says 404 too. To believe that of a HEAD,
+    // which has no body, only has a piece sent again.
+    if (http_status == 404 &&
+        (code == "NoSuchKey" || request.method == S3Request::Method::kHead)) {
+      return {absl::NotFoundError(why)};
+    }
+    if (http_status == 503 || http_status == 429) {
+      return {Down(settings, why), Failure::kBusy,
+              /*doubtful=*/http_status == 503 && code != "SlowDown"};
+    }
+    if (http_status >= 500 || http_status == 408 || http_status == 409 ||
+        code == "RequestTimeout" || (http_status == 404 && code.empty())) {
+      return {Down(settings, why), Failure::kAway, /*doubtful=*/true};
+    }
+    return {Refused(settings, why)};
   }
-  if (!settings.prefix.empty()) settings.prefix += '/';
-  if (settings.region.empty()) settings.region = "us-east-1";
-  if (settings.access_key.empty() || settings.secret_key.empty()) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        location, " needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"));
-  }
-  if (!RE2::FullMatch(settings.region, R"([\w-]+)") ||
-      RE2::PartialMatch(settings.access_key + settings.session_token,
-                        R"(\s)")) {
-    return absl::InvalidArgumentError(
-        "AWS_REGION, AWS_ACCESS_KEY_ID or AWS_SESSION_TOKEN holds a space, a "
-        "line break or other stray characters");
-  }
-  ASSIGN_OR_RETURN(settings.bucket_url, BucketUrl(bucket, settings.region));
-  return settings;
-}
+
+  bool refused() const { return ReasonOf(body.status()) == "STORE_REFUSED"; }
+
+  absl::StatusOr<std::string> body;
+  // One that another try may get past.
+  Failure failure = Failure::kNone;
+  // S3 may act on it nonetheless.
+  bool doubtful = false;
+};
 
 S3Client::S3Client(S3Settings settings) : settings_(std::move(settings)) {
   curl_global_init(CURL_GLOBAL_DEFAULT);
 }
 
-absl::StatusOr<std::string> S3Client::Send(const S3Request& request) {
-  const absl::Time last_start = absl::Now() + kRetryWindow;
-  for (int attempt = 1;; ++attempt) {
-    absl::StatusOr<std::string> reply = SendOnce(request);
-    const bool failed = absl::IsUnavailable(reply.status());
-    const bool late = attempt > 1 && absl::Now() > last_start;
-    if (!failed || down_ || attempt == kAttempts || late) {
-      down_ = failed;
-      return reply;
+absl::StatusOr<S3Reply> S3Client::Send(const S3Request& request) {
+  absl::Duration waited;
+  int stalls = 0;
+  bool doubtful = false;
+  for (int tries = 1;; ++tries) {
+    Try last = SendWithRenewal(request);
+    doubtful = doubtful || last.doubtful;
+    if (last.failure == Try::Failure::kNone) {
+      down_ = false;
+      RETURN_IF_ERROR(last.body.status());
+      return S3Reply{*std::move(last.body), doubtful};
     }
-    Pause(kBackoff.Delay(attempt));
+    if (last.failure == Try::Failure::kStalled) ++stalls;
+    absl::Duration patience = last.failure == Try::Failure::kBusy
+                                  ? settings_.busy_patience
+                                  : kShortPatience;
+    if (down_) patience = absl::ZeroDuration();
+    if (request.patient) patience = settings_.long_patience;
+    const absl::Duration delay = kBackoff.Delay(tries);
+    waited += delay;
+    if (waited > patience || stalls == kMaxStalls ||
+        !Pause(delay, stop_.get_token())) {
+      down_ = true;
+      return last.body.status();
+    }
   }
+}
+
+S3Client::Try S3Client::SendWithRenewal(const S3Request& request) {
+  const S3Credentials first = Credentials(/*refused=*/false);
+  Try attempt = SendOnce(request, first);
+  if (!attempt.refused()) return attempt;
+  const S3Credentials renewed = Credentials(/*refused=*/true);
+  S3Request again = request;
+  // Only an answer with a body says why.
+  if (again.method == S3Request::Method::kHead) {
+    again.method = S3Request::Method::kGet;
+  } else if (renewed.access_key == first.access_key &&
+             renewed.secret_key == first.secret_key &&
+             renewed.session_token == first.session_token) {
+    return attempt;
+  }
+  return SendOnce(again, renewed);
+}
+
+S3Credentials S3Client::Credentials(bool refused) {
+  const absl::MutexLock lock(&credentials_mutex_);
+  const absl::Time now = absl::Now();
+  if ((refused || credentials_.renew_time <= now) &&
+      absl::AbsDuration(now - last_renewal_) >= kLeastRenewalGap) {
+    absl::StatusOr<S3Credentials> found = S3Credentials::Find();
+    last_renewal_ = absl::Now();
+    if (found.ok()) {
+      credentials_ = *std::move(found);
+    } else if (std::exchange(credentials_.renew_time, now + absl::Minutes(1)) <=
+               now) {
+      // The old ones may serve until whoever renews them has finished.
+      LogWarning(found.status().message());
+    }
+  }
+  return credentials_;
 }
 
 S3Client::Handle S3Client::TakeHandle() {
@@ -231,34 +255,45 @@ S3Client::Handle S3Client::TakeHandle() {
   return handle;
 }
 
-absl::StatusOr<std::string> S3Client::SendOnce(const S3Request& request) {
+S3Client::Try S3Client::SendOnce(const S3Request& request,
+                                 const S3Credentials& credentials) {
   Handle handle = TakeHandle();
   CURL* curl = handle.get();
-  if (curl == nullptr) return absl::InternalError("cannot start libcurl");
-  const Headers headers = HeadersOf(settings_, request);
+  if (curl == nullptr) return {absl::InternalError("cannot start libcurl")};
+  const absl::Cleanup keep = [&] {
+    curl_easy_reset(curl);  // It keeps its connection.
+    const absl::MutexLock lock(&mutex_);
+    idle_.push_back(std::move(handle));
+  };
+  const Headers headers = HeadersOf(credentials, request);
   std::string body;
   std::array<char, CURL_ERROR_SIZE> error{};
-  SetConnection(curl, settings_);
+  int sends = 0;
+  SetConnection(curl, settings_, credentials);
   SetMethod(curl, request);
   curl_easy_setopt(curl, CURLOPT_URL, UrlOf(settings_, request).c_str());
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, Collect);
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &body);
   curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, error.data());
+  curl_easy_setopt(curl, CURLOPT_PREREQFUNCTION, CountSend);
+  curl_easy_setopt(curl, CURLOPT_PREREQDATA, &sends);
   const CURLcode code = curl_easy_perform(curl);
+  if (code != CURLE_OK) {
+    return {Down(settings_,
+                 error[0] != '\0' ? error.data() : curl_easy_strerror(code)),
+            code == CURLE_OPERATION_TIMEDOUT ? Try::Failure::kStalled
+                                             : Try::Failure::kAway,
+            /*doubtful=*/sends > 0};
+  }
   int64_t http_status = 0;
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &http_status);
-  curl_easy_reset(curl);  // It keeps its connection.
-  {
-    const absl::MutexLock lock(&mutex_);
-    idle_.push_back(std::move(handle));
-  }
-  if (code != CURLE_OK) {
-    return Down(settings_,
-                error[0] != '\0' ? error.data() : curl_easy_strerror(code));
-  }
-  if (http_status / 100 != 2) return Refusal(settings_, http_status, body);
-  return body;
+  Try attempt = http_status / 100 == 2
+                    ? Try{std::move(body)}
+                    : Try::OfError(settings_, request, curl, http_status, body);
+  // libcurl sends a request again by itself if a kept connection breaks.
+  attempt.doubtful = attempt.doubtful || sends > 1;
+  return attempt;
 }
 
 }  // namespace gfxdepot::store

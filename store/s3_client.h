@@ -6,6 +6,7 @@
 #include <atomic>
 #include <map>
 #include <memory>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -13,26 +14,9 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/synchronization/mutex.h"
+#include "store/s3_settings.h"
 
 namespace gfxdepot::store {
-
-struct S3Settings {
-  // Reads s3://bucket/prefix and the AWS_* variables, the only source of
-  // credentials. kInvalidArgument names what is missing or malformed.
-  static absl::StatusOr<S3Settings> For(absl::string_view location);
-
-  // "s3://bucket/prefix", for messages.
-  std::string location;
-  // Without a final slash.
-  std::string bucket_url;
-  // Empty, or with a final slash.
-  std::string prefix;
-  std::string region;
-  std::string access_key;
-  std::string secret_key;
-  std::string session_token;
-  std::string ca_bundle;
-};
 
 struct S3Request {
   enum class Method { kGet, kHead, kPut, kDelete };
@@ -43,6 +27,14 @@ struct S3Request {
   // Sorted, as the signature requires; libcurl would not sort it.
   std::map<std::string, std::string> query = {};
   absl::string_view body = {};
+  // Part of a long job, which a failure would end.
+  bool patient = false;
+};
+
+struct S3Reply {
+  std::string body;
+  // An earlier try got no sure answer, so S3 may still act on that one.
+  bool after_doubtful_try = false;
 };
 
 // Thread-safe. Connections are kept and reused.
@@ -52,19 +44,31 @@ class S3Client {
 
   const S3Settings& settings() const { return settings_; }
 
-  // The reply's body. kNotFound for a missing key, kUnavailable when retries
-  // have not helped, kFailedPrecondition for any other refusal.
-  absl::StatusOr<std::string> Send(const S3Request& request);
+  // kNotFound for a missing key. kUnavailable for all else: with the reason
+  // STORE_UNAVAILABLE when more tries have not helped, and STORE_REFUSED when
+  // the credentials, the bucket or the request are wrong.
+  absl::StatusOr<S3Reply> Send(const S3Request& request);
+
+  void StopWaiting() { stop_.request_stop(); }
 
  private:
   using Handle = std::unique_ptr<void, void (*)(void*)>;
+  struct Try;
 
   Handle TakeHandle();
-  absl::StatusOr<std::string> SendOnce(const S3Request& request);
+  // The newest ones. After a refusal it looks for others at once.
+  S3Credentials Credentials(bool refused);
+  Try SendOnce(const S3Request& request, const S3Credentials& credentials);
+  Try SendWithRenewal(const S3Request& request);
 
   const S3Settings settings_;
-  // The last request ran out of retries, so the next ones get a single try.
+  std::stop_source stop_;
+  // The last request ran out of tries, so the next ones get a single try.
   std::atomic<bool> down_ = false;
+  absl::Mutex credentials_mutex_;
+  S3Credentials credentials_ ABSL_GUARDED_BY(credentials_mutex_) =
+      settings_.credentials;
+  absl::Time last_renewal_ ABSL_GUARDED_BY(credentials_mutex_);
   absl::Mutex mutex_;
   std::vector<Handle> idle_ ABSL_GUARDED_BY(mutex_);
 };

@@ -8,6 +8,7 @@
 #include "base/worker_pool.h"
 #include "store/layout.h"
 #include "store/open.h"
+#include "store/s3_client.h"
 
 namespace gfxdepot::store {
 namespace {
@@ -27,40 +28,54 @@ absl::Status InParallel(size_t count,
   return pool.Wait();
 }
 
+// The keys of which `test` is true, in their order.
+absl::StatusOr<std::vector<Key>> Select(
+    absl::Span<const Key> keys,
+    const std::function<absl::StatusOr<bool>(const Key&)>& test) {
+  std::vector<char> passed(keys.size());
+  RETURN_IF_ERROR(InParallel(keys.size(), [&](size_t i) -> absl::Status {
+    ASSIGN_OR_RETURN(passed[i], test(keys[i]));
+    return absl::OkStatus();
+  }));
+  std::vector<Key> selected;
+  for (size_t i = 0; i < keys.size(); ++i) {
+    if (passed[i]) selected.push_back(keys[i]);
+  }
+  return selected;
+}
+
 class S3Store : public Store {
  public:
-  explicit S3Store(S3Settings settings) : client_(std::move(settings)) {}
+  explicit S3Store(std::shared_ptr<S3Client> client, bool patient = false)
+      : client_(std::move(client)),
+        patient_(patient),
+        for_upkeep_(patient ? nullptr
+                            : std::make_unique<S3Store>(client_, true)) {}
 
   absl::Status Prepare() {
     absl::Status status = CheckStoredFormat();
-    if (!absl::IsNotFound(status)) return status;
-    return PutText(kFormatName, kFormatText);
+    if (absl::IsNotFound(status)) status = PutText(kFormatName, kFormatText);
+    if (ReasonOf(status) != "STORE_REFUSED") return status;
+    // At the start it is the settings that are wrong.
+    return WithReason(absl::FailedPreconditionError(status.message()),
+                      "STORE_REFUSED");
   }
 
-  absl::Status Put(BlobKind kind, absl::Span<const Blob> blobs) override {
+  absl::Status Put(absl::Span<const Blob> blobs) override {
     return InParallel(blobs.size(), [&](size_t i) {
-      return Send(Method::kPut, kind, blobs[i].digest, blobs[i].frame).status();
+      return PutText(blobs[i].key.Name(), blobs[i].frame);
     });
   }
 
-  absl::StatusOr<std::string> Get(BlobKind kind,
-                                  const Digest& digest) override {
-    return Send(Method::kGet, kind, digest);
+  absl::StatusOr<std::string> Get(const Key& key) override {
+    absl::StatusOr<std::string> frame = GetText(key.Name());
+    if (absl::IsNotFound(frame.status())) return NoSuchBlob(key);
+    return frame;
   }
 
-  absl::StatusOr<std::vector<Digest>> Missing(
-      BlobKind kind, absl::Span<const Digest> digests) override {
-    std::vector<char> absent(digests.size());
-    RETURN_IF_ERROR(InParallel(digests.size(), [&](size_t i) {
-      const absl::Status found = Send(Method::kHead, kind, digests[i]).status();
-      absent[i] = absl::IsNotFound(found);
-      return absent[i] ? absl::OkStatus() : found;
-    }));
-    std::vector<Digest> missing;
-    for (size_t i = 0; i < digests.size(); ++i) {
-      if (absent[i]) missing.push_back(digests[i]);
-    }
-    return missing;
+  absl::StatusOr<std::vector<Key>> Missing(
+      absl::Span<const Key> keys) override {
+    return Select(keys, [this](const Key& key) { return Lacks(key); });
   }
 
   absl::Status List(BlobKind kind, const Visitor& visit) override {
@@ -68,8 +83,9 @@ class S3Store : public Store {
         .query = {{"list-type", "2"},
                   {"prefix", absl::StrCat(prefix(), KindName(kind), "/")}}};
     while (true) {
-      ASSIGN_OR_RETURN(const std::string page, client_.Send(request));
-      ASSIGN_OR_RETURN(const std::string next, VisitPage(kind, page, visit));
+      ASSIGN_OR_RETURN(const S3Reply page, Send(request));
+      ASSIGN_OR_RETURN(const std::string next,
+                       VisitPage(kind, page.body, visit));
       if (next.empty()) return absl::OkStatus();
       if (std::exchange(request.query["continuation-token"], next) == next) {
         return BadListing();
@@ -77,17 +93,22 @@ class S3Store : public Store {
     }
   }
 
-  absl::Status Delete(BlobKind kind,
-                      absl::Span<const Digest> digests) override {
-    return InParallel(digests.size(), [&](size_t i) {
-      const absl::Status gone =
-          Send(Method::kDelete, kind, digests[i]).status();
-      return absl::IsNotFound(gone) ? absl::OkStatus() : gone;
+  absl::StatusOr<std::vector<Key>> Delete(absl::Span<const Key> keys) override {
+    if (!patient_) return for_upkeep_->Delete(keys);
+    return Select(keys, [this](const Key& key) -> absl::StatusOr<bool> {
+      const auto reply =
+          Send({.method = Method::kDelete, .key = prefix() + key.Name()});
+      // Amazon never says so, and an earlier try may have gone unanswered.
+      if (absl::IsNotFound(reply.status())) return true;
+      RETURN_IF_ERROR(reply.status());
+      if (reply->after_doubtful_try) return true;
+      ASSIGN_OR_RETURN(const bool gone, Lacks(key));
+      return !gone;
     });
   }
 
   absl::StatusOr<std::string> Owner() override {
-    auto id = client_.Send({.key = prefix() + kOwnerName});
+    auto id = GetText(kOwnerName);
     return absl::IsNotFound(id.status()) ? "" : id;
   }
 
@@ -99,33 +120,42 @@ class S3Store : public Store {
     absl::Status status = CheckStoredFormat();
     if (!absl::IsNotFound(status)) return status;
     return absl::UnavailableError(absl::StrCat(
-        "the store ", client_.settings().location, " has been emptied"));
+        "the store ", client_->settings().location, " has been emptied"));
   }
 
   // An object appears whole or not at all, so there are no drafts.
   absl::Status RemoveDrafts(absl::Time) override { return absl::OkStatus(); }
 
- private:
-  const std::string& prefix() const { return client_.settings().prefix; }
+  Store& ForUpkeep() override { return patient_ ? *this : *for_upkeep_; }
+  void StopWaiting() override { client_->StopWaiting(); }
 
-  absl::Status PutText(const char* name, absl::string_view text) {
-    return client_.Send({Method::kPut, prefix() + name, {}, text}).status();
+ private:
+  const std::string& prefix() const { return client_->settings().prefix; }
+
+  absl::StatusOr<S3Reply> Send(S3Request request) {
+    request.patient = patient_;
+    return client_->Send(request);
+  }
+
+  absl::StatusOr<std::string> GetText(const std::string& name) {
+    ASSIGN_OR_RETURN(S3Reply reply, Send({.key = prefix() + name}));
+    return std::move(reply.body);
+  }
+
+  absl::Status PutText(const std::string& name, absl::string_view text) {
+    return Send({Method::kPut, prefix() + name, {}, text}).status();
+  }
+
+  absl::StatusOr<bool> Lacks(const Key& key) {
+    const absl::Status found =
+        Send({.method = Method::kHead, .key = prefix() + key.Name()}).status();
+    if (found.ok() || absl::IsNotFound(found)) return !found.ok();
+    return found;
   }
 
   absl::Status CheckStoredFormat() {
-    ASSIGN_OR_RETURN(const std::string text,
-                     client_.Send({.key = prefix() + kFormatName}));
-    return CheckFormat(text, client_.settings().location);
-  }
-
-  absl::StatusOr<std::string> Send(Method method, BlobKind kind,
-                                   const Digest& digest,
-                                   absl::string_view body = {}) {
-    auto reply = client_.Send({.method = method,
-                               .key = prefix() + BlobName(kind, digest),
-                               .body = body});
-    if (absl::IsNotFound(reply.status())) return NoSuchBlob(kind, digest);
-    return reply;
+    ASSIGN_OR_RETURN(const std::string text, GetText(kFormatName));
+    return CheckFormat(text, client_->settings().location);
   }
 
   // Returns the token of the next page, or nothing after the last. A page may
@@ -137,10 +167,10 @@ class S3Store : public Store {
     const pugi::xml_node result = document.child("ListBucketResult");
     if (!result) return BadListing();
     for (const pugi::xml_node object : result.children("Contents")) {
-      const auto digest = ParseBlobName(
+      const auto key = ParseBlobName(
           kind, absl::StripPrefix(object.child_value("Key"), prefix()));
-      if (!digest) continue;
-      RETURN_IF_ERROR(visit(*digest, object.child("Size").text().as_ullong()));
+      if (!key) continue;
+      RETURN_IF_ERROR(visit(*key, object.child("Size").text().as_ullong()));
     }
     if (!result.child("IsTruncated").text().as_bool()) return "";
     std::string next = result.child_value("NextContinuationToken");
@@ -150,18 +180,21 @@ class S3Store : public Store {
 
   absl::Status BadListing() const {
     return absl::InternalError(
-        absl::StrCat("the store ", client_.settings().location,
+        absl::StrCat("the store ", client_->settings().location,
                      " sent a malformed listing. Does its server speak "
                      "ListObjectsV2?"));
   }
 
-  S3Client client_;
+  const std::shared_ptr<S3Client> client_;
+  const bool patient_;
+  const std::unique_ptr<S3Store> for_upkeep_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Store>> OpenS3Store(S3Settings settings) {
-  auto store = std::make_unique<S3Store>(std::move(settings));
+  auto store = std::make_unique<S3Store>(
+      std::make_shared<S3Client>(std::move(settings)));
   RETURN_IF_ERROR(store->Prepare());
   return store;
 }

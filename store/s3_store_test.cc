@@ -4,6 +4,7 @@
 
 #include "store/contract.h"
 #include "store/open.h"
+#include "store/s3_client.h"
 #include "testing/s3_server.h"
 
 namespace gfxdepot::store {
@@ -27,9 +28,9 @@ std::string NewLocation() {
 INSTANTIATE_TEST_SUITE_P(S3, StoreContract, ::testing::Values(&NewLocation));
 
 TEST(S3StoreTest, TheServerChecksSignatures) {
-  ASSERT_OK_AND_ASSIGN(S3Settings settings, S3Settings::For(NewLocation()));
-  settings.secret_key = "wrong";
-  EXPECT_THAT(OpenS3Store(settings),
+  const std::string location = NewLocation();
+  setenv("AWS_SECRET_ACCESS_KEY", "wrong", 1);
+  EXPECT_THAT(OpenStore(location),
               StatusIs(absl::StatusCode::kFailedPrecondition,
                        HasSubstr("SignatureDoesNotMatch")));
 }
@@ -42,20 +43,20 @@ TEST(S3StoreTest, RefusesANewerFormatUntouched) {
                          .key = key,
                          .body = "gfxdepot-store 2\n"}));
   EXPECT_EQ(ReasonOf(OpenS3Store(settings).status()), "NEWER_FORMAT");
-  EXPECT_THAT(client.Send({.key = key}), IsOkAndHolds("gfxdepot-store 2\n"));
+  EXPECT_EQ(client.Send({.key = key}).value().body, "gfxdepot-store 2\n");
 }
 
 TEST(S3StoreTest, IsUnavailableWhileTheServerIsDownAndThenRecovers) {
   ASSERT_OK_AND_ASSIGN(const auto store, OpenStore(NewLocation()));
-  const Digest digest = Digest::Of("a");
-  ASSERT_OK(store->Put(BlobKind::kPiece, {{digest, "frame"}}));
+  const Key key = {BlobKind::kPiece, Digest::Of("a")};
+  ASSERT_OK(store->Put({{key, "frame"}}));
   Server().Stop();
   const auto unavailable = StatusIs(absl::StatusCode::kUnavailable);
   EXPECT_THAT(store->Check(), unavailable);
-  EXPECT_THAT(store->Missing(BlobKind::kPiece, {digest}), unavailable);
+  EXPECT_THAT(store->Missing({key}), unavailable);
   ASSERT_OK(Server().Restart());
   EXPECT_OK(store->Check());
-  EXPECT_THAT(store->Get(BlobKind::kPiece, digest), IsOkAndHolds("frame"));
+  EXPECT_THAT(store->Get(key), IsOkAndHolds("frame"));
 }
 
 }  // namespace

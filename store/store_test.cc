@@ -14,7 +14,7 @@
 #include "store/contract.h"
 #include "store/layout.h"
 #include "store/open.h"
-#include "store/s3_client.h"
+#include "store/s3_settings.h"
 
 namespace gfxdepot::store {
 namespace {
@@ -68,6 +68,7 @@ class ScriptedS3Test : public ::testing::Test {
                                httplib::Response& response) {
       const absl::MutexLock lock(&mutex_);
       requests_.push_back(request.target);
+      signature_ = request.get_header_value("Authorization");
       const Reply reply = script_.empty() ? usual_ : script_.front();
       if (!script_.empty()) script_.pop_front();
       response.status = reply.status;
@@ -84,6 +85,10 @@ class ScriptedS3Test : public ::testing::Test {
   }
   ~ScriptedS3Test() override { server_.stop(); }
 
+  static std::string Error(const std::string& code) {
+    return "<Error><Code>" + code + "</Code></Error>";
+  }
+
   std::unique_ptr<Store> Open(const StoreOptions& options = {}) {
     script_ = {{200, kFormatText}};
     auto store = OpenStore("s3://bucket/p", options).value();
@@ -95,17 +100,18 @@ class ScriptedS3Test : public ::testing::Test {
   bool ReadsOrigin(Store& store, const std::string& content) {
     usual_ = {200, Compress(content)};
     requests_.clear();
-    EXPECT_THAT(store.Get(kPiece, Digest::Of(content)),
+    EXPECT_THAT(store.Get({kPiece, Digest::Of(content)}),
                 IsOkAndHolds(usual_.body));
     return !requests_.empty();
   }
 
-  const Digest digest_ = Digest::Of("a");
+  const Key key_ = {kPiece, Digest::Of("a")};
   const Path cache_ = NewFolder();
   absl::Mutex mutex_;
   std::deque<Reply> script_;
   Reply usual_ = {200, Compress("a")};
   std::vector<std::string> requests_;
+  std::string signature_;
   httplib::Server server_;
   std::jthread thread_;
 };
@@ -113,22 +119,94 @@ class ScriptedS3Test : public ::testing::Test {
 TEST_F(ScriptedS3Test, RetriesThenFailsFastThenRecovers) {
   const auto store = Open();
   script_ = {{503, ""}, {500, ""}};
-  EXPECT_OK(store->Get(kPiece, digest_));
-  usual_ = {503, ""};
-  EXPECT_THAT(store->Get(kPiece, digest_), StatusIs(kUnavailable));
+  EXPECT_OK(store->Get(key_));
+  usual_ = {502, ""};
+  EXPECT_THAT(store->Get(key_), StatusIs(kUnavailable));
   requests_.clear();
-  EXPECT_THAT(store->Get(kPiece, digest_), StatusIs(kUnavailable));
+  EXPECT_THAT(store->Get(key_), StatusIs(kUnavailable));
   EXPECT_THAT(requests_, SizeIs(1));
   usual_ = {200, kFormatText};
   EXPECT_OK(store->Check());
 }
 
-TEST_F(ScriptedS3Test, AMissingBucketOrRightIsNotAMissingBlob) {
+// Six failures outlast the patience that a server's error gets.
+TEST_F(ScriptedS3Test, RidesOutThrottlingAndForUpkeepAnOutage) {
   const auto store = Open();
-  script_ = {{404, "<Error><Code>NoSuchBucket</Code></Error>"}, {403, ""}};
-  EXPECT_THAT(store->Get(kPiece, digest_),
-              StatusIs(kFailedPrecondition, HasSubstr("NoSuchBucket")));
-  EXPECT_THAT(store->Missing(kPiece, {digest_}), StatusIs(kFailedPrecondition));
+  script_.assign(6, {503, Error("SlowDown")});
+  EXPECT_OK(store->Get(key_));
+  script_.assign(6, {502, ""});
+  EXPECT_OK(store->ForUpkeep().Get(key_));
+  usual_ = {502, ""};
+  store->StopWaiting();
+  EXPECT_THAT(store->ForUpkeep().Get(key_), StatusIs(kUnavailable));
+}
+
+TEST_F(ScriptedS3Test, OnlyNoSuchKeyMeansThatABlobIsMissing) {
+  const auto store = Open();
+  for (const Reply& reply : std::vector<Reply>{{404, Error("NoSuchBucket")},
+                                               {403, Error("AccessDenied")},
+                                               {400, Error("ExpiredToken")},
+                                               {301, ""},
+                                               {404, "404 page not found"}}) {
+    usual_ = reply;
+    EXPECT_THAT(store->Get(key_), StatusIs(kUnavailable)) << reply.body;
+    EXPECT_THAT(store->Owner(), StatusIs(kUnavailable)) << reply.body;
+  }
+  usual_ = {400, Error("ExpiredToken")};
+  EXPECT_THAT(store->Missing({key_}),
+              StatusIs(kUnavailable, HasSubstr("ExpiredToken")));
+  EXPECT_THAT(OpenStore("s3://bucket/p"), StatusIs(kFailedPrecondition));
+  usual_ = {404, Error("NoSuchKey")};
+  EXPECT_THAT(store->Get(key_), StatusIs(kNotFound));
+}
+
+TEST_F(ScriptedS3Test, ADeleteIsInDoubtUnlessEachTryHadASureAnswer) {
+  const auto store = Open();
+  const auto in_doubt = [&](std::deque<Reply> replies) {
+    script_ = std::move(replies);
+    return !store->Delete({key_}).value().empty();
+  };
+  const Reply done = {204, ""};
+  const Reply gone = {404, ""};
+  EXPECT_FALSE(in_doubt({done, gone}));
+  EXPECT_FALSE(in_doubt({{503, Error("SlowDown")}, done, gone}));
+  EXPECT_TRUE(in_doubt({{504, ""}, done, gone}));
+  EXPECT_TRUE(in_doubt({{503, "no healthy upstream"}, done, gone}));
+  EXPECT_TRUE(in_doubt({done, {200, "still there"}}));
+}
+
+TEST_F(ScriptedS3Test, TakesRenewedCredentialsFromAFileOrAProcess) {
+  unsetenv("AWS_ACCESS_KEY_ID");
+  unsetenv("AWS_SECRET_ACCESS_KEY");
+  const Path file = NewFolder();
+  setenv("AWS_SHARED_CREDENTIALS_FILE", file.string().c_str(), 1);
+  setenv("AWS_PROFILE", "depot", 1);
+  const auto save = [&](const std::string& lines) {
+    ASSERT_OK(WriteFileDurably(
+        file,
+        "\xEF\xBB\xBF[default]\r\naws_access_key_id=other\r\n\r\n"
+        "[ depot ]\r\n# a note\r\n" +
+            lines));
+  };
+  const std::string first =
+      "aws_access_key_id = first\r\nAWS_SECRET_ACCESS_KEY = s\r\n";
+  for (const std::string renewed :
+       {"aws_access_key_id = second\naws_secret_access_key = s\n",
+        R"(credential_process = echo '{"Version": 1, "AccessKeyId": "second",)"
+        R"( "SecretAccessKey": "s", "Expiration": "2100-01-01T00:00:00Z"}')"}) {
+    save(first);
+    const auto store = Open();
+    EXPECT_THAT(signature_, HasSubstr("Credential=first/"));
+    save(renewed);
+    script_ = {{400, Error("ExpiredToken")}};
+    EXPECT_OK(store->Get(key_));
+    EXPECT_THAT(signature_, HasSubstr("Credential=second/"));
+  }
+  save("credential_process = false");
+  EXPECT_THAT(OpenStore("s3://bucket/p"),
+              StatusIs(kInvalidArgument, HasSubstr("credential_process")));
+  unsetenv("AWS_SHARED_CREDENTIALS_FILE");
+  unsetenv("AWS_PROFILE");
 }
 
 TEST_F(ScriptedS3Test, ListsPastAnEmptyPageAndSkipsStrangeKeys) {
@@ -140,11 +218,10 @@ TEST_F(ScriptedS3Test, ListsPastAnEmptyPageAndSkipsStrangeKeys) {
       {200,
        "<ListBucketResult><Contents><Key>p/pieces/notes</Key></Contents>"
        "<Contents><Key>p/" +
-           BlobName(kPiece, digest_) +
-           "</Key><Size>7</Size></Contents></ListBucketResult>"},
+           key_.Name() + "</Key><Size>7</Size></Contents></ListBucketResult>"},
       {200, "<html>Welcome</html>"}};
   std::vector<uint64_t> sizes;
-  const Store::Visitor visit = [&](const Digest&, uint64_t size) {
+  const Store::Visitor visit = [&](const Key&, uint64_t size) {
     sizes.push_back(size);
     return absl::OkStatus();
   };
@@ -181,12 +258,11 @@ TEST_F(CacheTest, ManyReadersAndARestartCauseOneRead) {
   const auto store = Open({.cache_folder = cache_});
   WorkerPool pool(16, 16);
   for (int i = 0; i < 64; ++i) {
-    ASSERT_OK(
-        pool.Submit([&] { return store->Get(kPiece, digest_).status(); }));
+    ASSERT_OK(pool.Submit([&] { return store->Get(key_).status(); }));
   }
   ASSERT_OK(pool.Wait());
   EXPECT_THAT(requests_, SizeIs(1));
-  EXPECT_TRUE(ReadsOrigin(store->Uncached(), "a"));
+  EXPECT_TRUE(ReadsOrigin(store->ForUpkeep(), "a"));
   EXPECT_FALSE(ReadsOrigin(*Open({.cache_folder = cache_}), "a"));
 }
 
@@ -202,12 +278,12 @@ TEST_F(CacheTest, EvictsWhatWasUsedLongestAgo) {
 TEST_F(CacheTest, KeepsNoDamagedBlobAndServesNoDamagedCopy) {
   const auto store = Open({.cache_folder = cache_});
   script_ = {{200, Compress("damaged")}};
-  ASSERT_OK(store->Get(kPiece, digest_));
+  ASSERT_OK(store->Get(key_));
   EXPECT_TRUE(ReadsOrigin(*store, "a"));
   std::fstream(cache_ / ListFolder(cache_)->front()) << "rot";
   EXPECT_TRUE(ReadsOrigin(*store, "a"));
   EXPECT_FALSE(ReadsOrigin(*store, "a"));
-  ASSERT_OK(store->Delete(kPiece, {digest_}));
+  ASSERT_OK(store->Delete({key_}));
   EXPECT_THAT(ListFolder(cache_), IsOkAndHolds(IsEmpty()));
 }
 

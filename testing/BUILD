@@ -42,6 +42,17 @@ library(
 )
 
 library(
+    name = "nginx",
+    srcs = ["nginx.cc"],
+    hdrs = ["nginx.h"],
+    speed = "none",
+    deps = [
+        ":background_process",
+        ":ports",
+    ],
+)
+
+library(
     name = "ports",
     srcs = ["ports.cc"],
     hdrs = ["ports.h"],

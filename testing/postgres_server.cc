@@ -18,7 +18,7 @@ constexpr char kPrograms[] = "/usr/lib/postgresql/15/bin/";
 
 }  // namespace
 
-absl::StatusOr<PostgresServer> PostgresServer::Start() {
+absl::StatusOr<PostgresServer> PostgresServer::Prepare() {
   // Another user must be able to reach it.
   ASSIGN_OR_RETURN(TempFolder folder, TempFolder::CreateIn("/tmp"));
   std::optional<Account> account;
@@ -30,7 +30,11 @@ absl::StatusOr<PostgresServer> PostgresServer::Start() {
     }
   }
   ASSIGN_OR_RETURN(const std::vector<int> ports, FreePorts(1));
-  PostgresServer server(std::move(folder), ports[0], std::move(account));
+  return PostgresServer(std::move(folder), ports[0], std::move(account));
+}
+
+absl::StatusOr<PostgresServer> PostgresServer::Start() {
+  ASSIGN_OR_RETURN(PostgresServer server, Prepare());
   // A locale that does not sort by bytes, as most sites have.
   RETURN_IF_ERROR(server.Run({"initdb", "--username=test", "--auth=trust",
                               "--no-sync", "--encoding=UTF8", "--locale=C",
@@ -42,7 +46,27 @@ absl::StatusOr<PostgresServer> PostgresServer::Start() {
 absl::StatusOr<std::string> PostgresServer::NewDatabase() {
   const std::string name = absl::StrCat("depot", ++databases_);
   RETURN_IF_ERROR(Run({"createdb", name}));
-  return absl::StrCat("postgresql://test@127.0.0.1:", port_, "/", name);
+  return absl::StrCat("postgresql://test@", address(), "/", name);
+}
+
+std::string PostgresServer::address() const {
+  return absl::StrCat("127.0.0.1:", port_);
+}
+
+absl::StatusOr<PostgresServer> PostgresServer::StartStandby() const {
+  ASSIGN_OR_RETURN(PostgresServer standby, Prepare());
+  RETURN_IF_ERROR(
+      Run({"pg_basebackup", "--pgdata", standby.folder_.path() / "data",
+           "--write-recovery-conf", "--checkpoint=fast", "--no-sync"}));
+  RETURN_IF_ERROR(standby.Restart());
+  return standby;
+}
+
+absl::Status PostgresServer::Demote() {
+  ProcessOptions touch = Command({"postgres"});
+  touch.arguments = {"touch", "data/standby.signal"};
+  RETURN_IF_ERROR(RunProcess(touch).status());
+  return Restart();
 }
 
 void PostgresServer::Crash() {
@@ -57,7 +81,7 @@ absl::Status PostgresServer::Restart() {
   ASSIGN_OR_RETURN(process_,
                    Process::Start(Command({"postgres", "-h", "127.0.0.1",
                                            "--unix_socket_directories="})));
-  return process_->AwaitLine("ready to accept connections").status();
+  return process_->AwaitLine("database system is ready to accept").status();
 }
 
 ProcessOptions PostgresServer::Command(

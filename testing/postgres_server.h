@@ -20,6 +20,17 @@ class PostgresServer {
   // Creates an empty database, and returns its URL.
   absl::StatusOr<std::string> NewDatabase();
 
+  std::string address() const;
+
+  // A second server that follows this one, once it has all that is there now.
+  absl::StatusOr<PostgresServer> StartStandby() const;
+  absl::Status Promote() const { return Run({"pg_ctl", "promote"}); }
+  // Restarts it as a standby that follows nobody.
+  absl::Status Demote();
+  absl::Status Execute(const std::string& sql) const {
+    return Run({"psql", "--dbname=postgres", "--command", sql});
+  }
+
   // Stops it with no checkpoint, so that it must recover from its log.
   void Crash();
   absl::Status Restart();
@@ -27,6 +38,9 @@ class PostgresServer {
  private:
   PostgresServer(TempFolder folder, int port, std::optional<Account> account)
       : folder_(std::move(folder)), port_(port), account_(std::move(account)) {}
+
+  // With an empty folder and a port, but not running.
+  static absl::StatusOr<PostgresServer> Prepare();
 
   // For one of PostgreSQL's programs.
   ProcessOptions Command(std::vector<std::string> arguments) const;

@@ -26,6 +26,8 @@ class S3Server {
 
   // "s3://BUCKET/PREFIX".
   std::string location(const std::string& prefix) const;
+  // "http://127.0.0.1:PORT".
+  std::string endpoint() const;
   // The AWS_* variables that lead to it.
   std::map<std::string, std::string> environment() const;
 
@@ -36,8 +38,6 @@ class S3Server {
  private:
   S3Server(TempFolder folder, std::vector<int> ports)
       : folder_(std::move(folder)), ports_(std::move(ports)) {}
-
-  std::string endpoint() const;
 
   TempFolder folder_;
   std::vector<int> ports_;

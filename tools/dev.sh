@@ -120,3 +120,14 @@ unstable_prefix() {
   fi
   echo "$prefix"
 }
+
+# Prints the path of Debian's nginx. It is unpacked, because installing it would start a web server.
+debian_nginx() {
+  local folder=$cache/nginx
+  if [[ ! -x $folder/usr/sbin/nginx ]]; then
+    mkdir -p "$folder"
+    (cd "$folder" && apt-get -qq -oAPT::Sandbox::User="$(id -un)" download nginx && dpkg -x nginx_*.deb .) >&2 ||
+      fail "could not download nginx; run apt-get update"
+  fi
+  echo "$folder/usr/sbin/nginx"
+}

@@ -6,6 +6,7 @@
 #include "cli/server/installation_flags.h"
 #include "os/this_process.h"
 #include "server/access/certificate.h"
+#include "server/heap.h"
 #include "server/server.h"
 
 namespace gfxdepot::cli {
@@ -20,6 +21,7 @@ absl::StatusOr<ExitCode> Serve(Flags& flags, Output& output) {
   std::string client_ca;
   int64_t cache_megabytes = 10'000;
   int64_t zip_cache_megabytes = 4'000;
+  db::Limits db_limits;
   InstallationFlags installation(flags);
   server::Settings& settings = options.settings;
   flags.Add("--listen", &listen, "Where to serve gRPC", "HOST:PORT");
@@ -35,6 +37,8 @@ absl::StatusOr<ExitCode> Serve(Flags& flags, Output& output) {
             "Disk for hot pieces of an S3 store; 0 for none", "MB");
   flags.Add("--zip-cache-mb", &zip_cache_megabytes,
             "Disk for the zips that the download page has built", "MB");
+  flags.Add("--db-connections", &db_limits.connections,
+            "The most connections to the catalog at once", "N");
   flags.Add("--gc-every", &options.collect_every,
             "Collect garbage this often; by default only `gc` does");
   flags.Add("--live-window", &settings.live_window,
@@ -54,7 +58,11 @@ absl::StatusOr<ExitCode> Serve(Flags& flags, Output& output) {
     return absl::InvalidArgumentError(
         "--live-window and --canary-timeout must be at least 1s");
   }
+  if (db_limits.connections < 2) {
+    return absl::InvalidArgumentError("--db-connections is at least 2");
+  }
   options.installation = installation.Get();
+  options.installation.db_limits = db_limits;
   options.installation.cache_bytes = cache_megabytes * uint64_t{1'000'000};
   options.zip_cache_bytes = zip_cache_megabytes * uint64_t{1'000'000};
   ASSIGN_OR_RETURN(options.tls,
@@ -62,6 +70,7 @@ absl::StatusOr<ExitCode> Serve(Flags& flags, Output& output) {
   ASSIGN_OR_RETURN(options.grpc, Address::ParseListener(listen));
   ASSIGN_OR_RETURN(options.http, Address::ParseListener(http));
 
+  server::LimitHeaps();
   // Each waiting host holds a connection.
   RaiseOpenFileLimit();
   const std::stop_token stop = ListenForStop();

@@ -136,6 +136,23 @@ bool IsStall(const std::string& message) {
          absl::StrContains(message, "timed out");
 }
 
+// gRPC reports a proxy's 413, or only the end of the stream that follows it.
+bool IsRejection(const std::string& message) {
+  return absl::StrContains(message, "status: 413") ||
+         absl::StrContains(message, "RST_STREAM");
+}
+
+// Which variable, if any, may send gRPC through a proxy.
+std::string ProxyNote() {
+  for (const char* name : {"grpc_proxy", "https_proxy", "http_proxy"}) {
+    if (GetVariable(name).value_or("").empty()) continue;
+    return absl::StrCat(" (", name,
+                        " is set, so calls go through that proxy "
+                        "unless no_proxy names the server)");
+  }
+  return "";
+}
+
 // gRPC's account of a broken link, in the user's terms.
 std::string Explain(const std::string& message, bool sent, bool tls) {
   const auto says = [&](absl::string_view words) {
@@ -149,7 +166,8 @@ std::string Explain(const std::string& message, bool sent, bool tls) {
   if (sent) return "the connection broke (" + message + ")";
   if (says("DNS resolution failed")) return "the name cannot be resolved";
   if (says("certificate verify failed")) {
-    return "its certificate is not trusted; give its authority as --ca-file";
+    return "its certificate is not trusted; give its authority as --ca-file, "
+           "and check this machine's clock and the certificate's dates";
   }
   if (says("is not in peer certificate")) {
     return "its certificate is for another name";
@@ -227,10 +245,11 @@ class GrpcLink final : public Link {
                                 ? "it stopped answering"
                                 : Explain(ending.error_message(), sent, tls_);
     return {WithReason(absl::UnavailableError(absl::StrCat(
-                           "cannot reach ", address_.text(), ": ", why)),
+                           "cannot reach ", address_.text(), ": ", why,
+                           sent || address_.loopback() ? "" : ProxyNote())),
                        "UNREACHABLE"),
-            sent, /*interrupted=*/true,
-            sent && IsStall(ending.error_message())};
+            sent, /*interrupted=*/true, sent && IsStall(ending.error_message()),
+            sent && IsRejection(ending.error_message())};
   }
 
  private:

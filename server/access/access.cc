@@ -48,10 +48,23 @@ absl::Status Refused(absl::string_view reason, absl::string_view message) {
   return WithReason(absl::UnauthenticatedError(message), reason);
 }
 
+bool HasExpired(const v1::Token& token, absl::Time now) {
+  return token.has_expire_time() && ToTime(token.expire_time()) <= now;
+}
+
+// The caller, if its token is in memory.
+std::optional<Call> Recall(Backend& backend, const Credentials& credentials) {
+  auto snapshot = backend.snapshots().Recent();
+  if (snapshot == nullptr || !credentials.secret) return std::nullopt;
+  auto token = snapshot->tokens->Find(*credentials.secret);
+  if (token == nullptr) return std::nullopt;
+  return Call{backend, std::move(snapshot), std::move(token)};
+}
+
 absl::StatusOr<Call> Admit(Call call, Access access) {
   const v1::Token& token = *call.caller;
   const absl::Time now = call.backend.Now();
-  if (token.has_expire_time() && ToTime(token.expire_time()) <= now) {
+  if (HasExpired(token, now)) {
     return Refused("TOKEN_EXPIRED",
                    absl::StrCat("the token expired at ",
                                 FormatTimestamp(token.expire_time()),
@@ -121,11 +134,16 @@ absl::StatusOr<Call> Authorize(Backend& backend, const Credentials& credentials,
 
 std::optional<absl::StatusOr<Call>> AuthorizeFromMemory(
     Backend& backend, const Credentials& credentials, Access access) {
-  auto snapshot = backend.snapshots().Recent();
-  if (snapshot == nullptr || !credentials.secret) return std::nullopt;
-  auto token = snapshot->tokens->Find(*credentials.secret);
-  if (token == nullptr) return std::nullopt;
-  return Admit({backend, std::move(snapshot), std::move(token)}, access);
+  std::optional<Call> call = Recall(backend, credentials);
+  if (!call) return std::nullopt;
+  return Admit(*std::move(call), access);
+}
+
+bool IsKnownToHave(Backend& backend, const Credentials& credentials,
+                   Access access) {
+  const std::optional<Call> call = Recall(backend, credentials);
+  return call && !HasExpired(*call->caller, backend.Now()) &&
+         RuleFor(access, *call->caller).met;
 }
 
 absl::Status CheckScope(const v1::Token& caller, const std::string& channel,

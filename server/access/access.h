@@ -50,6 +50,10 @@ absl::StatusOr<Call> Authorize(Backend& backend, const Credentials& credentials,
 std::optional<absl::StatusOr<Call>> AuthorizeFromMemory(
     Backend& backend, const Credentials& credentials, Access access);
 
+// Whether memory alone shows a valid token with that right. No call is counted.
+bool IsKnownToHave(Backend& backend, const Credentials& credentials,
+                   Access access);
+
 // kPermissionDenied if a publisher's limits exclude the channel or the name.
 // An empty name is not checked.
 absl::Status CheckScope(const v1::Token& caller, const std::string& channel,

@@ -1,4 +1,4 @@
-load("//tools/bazel:cc.bzl", "package_library")
+load("//tools/bazel:cc.bzl", "package_library", "unit_test")
 
 package(default_visibility = [
     "//cli/server:__subpackages__",
@@ -20,4 +20,10 @@ package_library(
         "//proto:catalog",
         "//store",
     ],
+)
+
+unit_test(
+    name = "backend_test",
+    srcs = glob(["*_test.cc"]),
+    deps = [":backend"],
 )

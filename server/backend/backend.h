@@ -18,6 +18,8 @@
 #include "base/digest.h"
 #include "db/sql/database.h"
 #include "proto/catalog.pb.h"
+#include "server/backend/blobs.h"
+#include "server/backend/health.h"
 #include "server/backend/rate_limiter.h"
 #include "server/backend/snapshot.h"
 #include "store/store.h"
@@ -53,22 +55,21 @@ class Backend {
       : catalog_(std::move(catalog)),
         store_(std::move(store)),
         settings_(std::move(settings)),
+        fences_(*catalog_),
         snapshots_(*catalog_),
         rate_limiter_(settings_.rate_limit) {}
 
   db::Database& catalog() { return *catalog_; }
+  // Pieces and manifests are read and written through blobs().
   store::Store& store() { return *store_; }
+  Fences& fences() { return fences_; }
+  Blobs blobs() { return {fences_, *store_}; }
+  Health& health() { return health_; }
   SnapshotCache& snapshots() { return snapshots_; }
   RateLimiter& rate_limiter() { return rate_limiter_; }
   Activity& activity() { return activity_; }
   const Settings& settings() const { return settings_; }
   absl::Time Now() const { return settings_.clock(); }
-
-  // OK if both the catalog and the store answer now.
-  absl::Status CheckHealth() {
-    const absl::Status catalog = snapshots_.Fresh().status();
-    return catalog.ok() ? store_->Check() : catalog;
-  }
 
   // Differs between processes.
   const std::string& instance_id() const { return instance_id_; }
@@ -87,6 +88,8 @@ class Backend {
   const std::unique_ptr<db::Database> catalog_;
   const std::unique_ptr<store::Store> store_;
   const Settings settings_;
+  Fences fences_;
+  Health health_;
   SnapshotCache snapshots_;
   RateLimiter rate_limiter_;
   Activity activity_;

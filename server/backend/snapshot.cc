@@ -35,6 +35,15 @@ absl::StatusOr<std::shared_ptr<const Snapshot>> Reload(
 
 }  // namespace
 
+size_t BytesOf(const CohortPlan& plan) {
+  // For an id and a few processors.
+  constexpr size_t kBytesOfGate = 256;
+  return plan.traits.SpaceUsedLong() +
+         kBytesOfGate * (plan.gating.gates.size() + plan.gating.closed.size());
+}
+
+size_t BytesOf(const v1::Token& token) { return token.SpaceUsedLong(); }
+
 absl::StatusOr<std::shared_ptr<const Snapshot>> SnapshotCache::Fresh() {
   const absl::StatusOr<db::Versions> versions = catalog_.Read(db::ReadVersions);
   {

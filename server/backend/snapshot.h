@@ -20,6 +20,18 @@
 
 namespace gfxdepot::server {
 
+// What a check-in needs to know of a cohort, to see that nothing has changed.
+struct CohortPlan {
+  v1::CohortTraits traits;
+  policy::Gating gating;
+  // Of its offer, with every gate open.
+  Digest offer_digest;
+};
+
+// About how much memory each takes.
+size_t BytesOf(const CohortPlan& plan);
+size_t BytesOf(const v1::Token& token);
+
 // A thread-safe map for what is cheap to work out again. It starts over when
 // it is full.
 template <typename Key, typename Value>
@@ -34,26 +46,25 @@ class Memo {
 
   std::shared_ptr<const Value> Keep(const Key& key, Value value) {
     auto kept = std::make_shared<const Value>(std::move(value));
+    const size_t bytes = kBytesOfEntry + BytesOf(*kept);
     const absl::MutexLock lock(&mutex_);
-    if (values_.size() >= kCapacity) values_.clear();
+    if (bytes_ + bytes > kMaxBytes) {
+      values_.clear();
+      bytes_ = 0;
+    }
+    bytes_ += bytes;
     values_.insert_or_assign(key, kept);
     return kept;
   }
 
  private:
-  static constexpr size_t kCapacity = size_t{1} << 20;
+  static constexpr size_t kMaxBytes = size_t{64} << 20;
+  static constexpr size_t kBytesOfEntry = 128;
 
   mutable absl::Mutex mutex_;
   absl::flat_hash_map<Key, std::shared_ptr<const Value>> values_
       ABSL_GUARDED_BY(mutex_);
-};
-
-// What a check-in needs to know of a cohort, to see that nothing has changed.
-struct CohortPlan {
-  v1::CohortTraits traits;
-  policy::Gating gating;
-  // Of its offer, with every gate open.
-  Digest offer_digest;
+  size_t bytes_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 struct Snapshot {

@@ -5,6 +5,7 @@ library(
     testonly = True,
     srcs = [
         "catalog_test.cc",
+        "collection_test.cc",
         "hosts_test.cc",
         "rollout_test.cc",
         "deployment.cc",

@@ -4,7 +4,6 @@
 
 #include "base/status.h"
 #include "server/backend/request.h"
-#include "server/backend/stored.h"
 
 namespace gfxdepot::server {
 namespace {
@@ -19,7 +18,7 @@ constexpr size_t kMessageSize = size_t{256} << 10;
 
 }  // namespace
 
-absl::StatusOr<EncodedPiece> PiecesInFlight::Get(store::Store& store,
+absl::StatusOr<EncodedPiece> PiecesInFlight::Get(const Blobs& blobs,
                                                  const Digest& digest,
                                                  absl::Time now) {
   {
@@ -33,8 +32,7 @@ absl::StatusOr<EncodedPiece> PiecesInFlight::Get(store::Store& store,
   v1::GetPiecesResponse message;
   v1::Piece& piece = *message.add_pieces();
   piece.set_digest(digest.bytes());
-  ASSIGN_OR_RETURN(*piece.mutable_frame(),
-                   GetNeeded(store, BlobKind::kPiece, digest));
+  ASSIGN_OR_RETURN(*piece.mutable_frame(), blobs.Get(BlobKind::kPiece, digest));
   EncodedPiece encoded =
       std::make_shared<const std::string>(message.SerializeAsString());
 
@@ -61,7 +59,7 @@ absl::StatusOr<Stream<std::vector<EncodedPiece>>> GetPieces(
         while (size < kMessageSize && next < digests.size()) {
           ASSIGN_OR_RETURN(
               message.emplace_back(),
-              in_flight.Get(backend.store(), digests[next++], backend.Now()));
+              in_flight.Get(backend.blobs(), digests[next++], backend.Now()));
           size += message.back()->size();
         }
         backend.activity().sent_bytes += size;
@@ -74,7 +72,7 @@ absl::StatusOr<Stream<v1::GetManifestResponse>> GetManifest(
   ASSIGN_OR_RETURN(const Digest id, Digest::FromHex(request.artifact_id()));
   RETURN_IF_ERROR(policy::FindArtifact(call.listing(), id.hex()).status());
   ASSIGN_OR_RETURN(std::string frame,
-                   GetNeeded(call.backend.store(), BlobKind::kManifest, id));
+                   call.backend.blobs().Get(BlobKind::kManifest, id));
   call.backend.activity().sent_bytes += frame.size();
   return
       [signatures = call.listing().artifacts.at(id.hex()).record.signatures(),

@@ -16,7 +16,6 @@
 #include "proto/artifacts.pb.h"
 #include "proto/pieces.pb.h"
 #include "server/backend/backend.h"
-#include "store/store.h"
 
 namespace gfxdepot::server {
 
@@ -29,7 +28,7 @@ using EncodedPiece = std::shared_ptr<const std::string>;
 // Thread-safe. It keeps no piece that nobody holds.
 class PiecesInFlight {
  public:
-  absl::StatusOr<EncodedPiece> Get(store::Store& store, const Digest& digest,
+  absl::StatusOr<EncodedPiece> Get(const Blobs& blobs, const Digest& digest,
                                    absl::Time now);
 
  private:

@@ -1,5 +1,6 @@
 #include "server/publish/streams.h"
 
+#include "db/schema.h"
 #include "os/file.h"
 #include "proto/pieces.pb.h"
 #include "store/open.h"
@@ -11,11 +12,12 @@ namespace {
 class InFlight : public ::testing::Test {
  protected:
   void Store(const Digest& digest, absl::string_view frame) {
-    ASSERT_OK(store_->Put(store::BlobKind::kPiece, {{digest, frame}}));
+    ASSERT_OK(store_->Put({{{BlobKind::kPiece, digest}, frame}}));
   }
 
   EncodedPiece Get(const Digest& digest, int second = 0) {
-    return in_flight_.Get(*store_, digest, absl::FromUnixSeconds(second))
+    return in_flight_
+        .Get({fences_, *store_}, digest, absl::FromUnixSeconds(second))
         .value();
   }
 
@@ -34,6 +36,9 @@ class InFlight : public ::testing::Test {
   const TempFolder folder_ = TempFolder::Create().value();
   const std::unique_ptr<store::Store> store_ =
       store::OpenStore(folder_.path().string()).value();
+  const std::unique_ptr<db::Database> catalog_ =
+      db::OpenCatalog((folder_.path() / "catalog.db").string()).value();
+  Fences fences_{*catalog_};
   PiecesInFlight in_flight_;
 };
 

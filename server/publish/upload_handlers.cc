@@ -8,7 +8,7 @@
 #include "server/access/access.h"
 #include "server/backend/change.h"
 #include "server/backend/request.h"
-#include "server/backend/stored.h"
+#include "server/publish/parts.h"
 #include "server/publish/publish_handlers.h"
 
 namespace gfxdepot::server {
@@ -33,14 +33,23 @@ absl::Status Claim(const Call& call, const std::string& upload_id,
   });
 }
 
+// Checks and counts the frame of a piece.
+absl::Status TakeFrame(const Call& call, const Digest& digest,
+                       absl::string_view frame) {
+  RETURN_IF_ERROR(
+      CheckCount("bytes of one frame", frame.size(), kMaxFrameSize));
+  RETURN_IF_ERROR(Verify({BlobKind::kPiece, digest}, frame));
+  call.backend.activity().received_bytes += frame.size();
+  return absl::OkStatus();
+}
+
 absl::StatusOr<artifact::Manifest> CheckedManifest(
     const Call& call, const v1::CommitArtifactRequest& request,
-    const std::string& channel) {
+    const std::string& frame, const std::string& channel) {
   std::string bytes;
-  RETURN_IF_ERROR(Annotate(
-      Decompress(request.manifest_part(), artifact::kMaxManifestSize, bytes)
-          .status(),
-      "the manifest"));
+  RETURN_IF_ERROR(
+      Annotate(Decompress(frame, artifact::kMaxManifestSize, bytes).status(),
+               "the manifest"));
   ASSIGN_OR_RETURN(auto manifest, artifact::Manifest::Parse(std::move(bytes)));
   RETURN_IF_ERROR(artifact::CheckUploadedSummary(manifest));
   RETURN_IF_ERROR(artifact::CheckPublishable(manifest.summary()));
@@ -55,20 +64,21 @@ absl::StatusOr<artifact::Manifest> CheckedManifest(
 
 // Steps 1 to 3. Returns the pieces that are missing.
 absl::StatusOr<std::vector<Digest>> StoreManifest(
-    const Call& call, const v1::CommitArtifactRequest& request,
+    const Call& call, const std::string& upload_id, const std::string& frame,
     const artifact::Manifest& manifest) {
-  store::Store& store = call.backend.store();
+  Blobs blobs = call.backend.blobs();
   std::vector<Digest> digests = DigestsOf(manifest);
   digests.push_back(manifest.id());
-  RETURN_IF_ERROR(Claim(call, request.upload_id(), digests));
+  RETURN_IF_ERROR(Claim(call, upload_id, digests));
   digests.pop_back();
-  ASSIGN_OR_RETURN(auto missing, store.Missing(BlobKind::kPiece, digests));
+  ASSIGN_OR_RETURN(auto missing, blobs.Missing(BlobKind::kPiece, digests));
   if (!missing.empty()) return missing;
-  call.backend.activity().received_bytes += request.manifest_part().size();
-  StoredPieces pieces(store);
-  RETURN_IF_ERROR(artifact::CheckClaims(manifest, pieces));
-  RETURN_IF_ERROR(store.Put(BlobKind::kManifest,
-                            {{manifest.id(), request.manifest_part()}}));
+  call.backend.activity().received_bytes += frame.size();
+  // So a commit that a proxy has cut off is quick when it comes again.
+  if (!call.listing().artifacts.contains(manifest.summary().id())) {
+    RETURN_IF_ERROR(artifact::CheckClaims(manifest, blobs));
+  }
+  RETURN_IF_ERROR(blobs.Put(BlobKind::kManifest, {{manifest.id(), frame}}));
   return missing;
 }
 
@@ -127,7 +137,7 @@ absl::StatusOr<v1::FindMissingPiecesResponse> FindMissingPieces(
   ASSIGN_OR_RETURN(const auto digests, ParseDigests(request.digests()));
   RETURN_IF_ERROR(Claim(call, request.upload_id(), digests));
   ASSIGN_OR_RETURN(const auto missing,
-                   call.backend.store().Missing(BlobKind::kPiece, digests));
+                   call.backend.blobs().Missing(BlobKind::kPiece, digests));
   v1::FindMissingPiecesResponse response;
   for (const Digest& digest : missing) response.add_digests(digest.bytes());
   return response;
@@ -136,32 +146,40 @@ absl::StatusOr<v1::FindMissingPiecesResponse> FindMissingPieces(
 absl::StatusOr<v1::PutPiecesResponse> PutPieces(
     const Call& call, const v1::PutPiecesRequest& request) {
   RETURN_IF_ERROR(CheckCount("pieces", request.pieces_size(), kMaxBatch));
-  thread_local std::string content;
-  std::vector<store::Blob> blobs;
+  const Blobs blobs = call.backend.blobs();
+  std::vector<Blobs::Frame> frames;
   for (const v1::Piece& piece : request.pieces()) {
     ASSIGN_OR_RETURN(const Digest digest, Digest::FromBytes(piece.digest()));
-    RETURN_IF_ERROR(
-        CheckCount("bytes of one frame", piece.frame().size(), kMaxFrameSize));
-    RETURN_IF_ERROR(
-        DecompressVerified(piece.frame(), digest, kMaxPieceSize, content)
-            .status());
-    blobs.push_back({digest, piece.frame()});
-    call.backend.activity().received_bytes += piece.frame().size();
+    if (piece.part_ids().empty()) {
+      RETURN_IF_ERROR(TakeFrame(call, digest, piece.frame()));
+      frames.emplace_back(digest, piece.frame());
+      continue;
+    }
+    // Stored at once, so that a small request holds little memory.
+    ASSIGN_OR_RETURN(std::string frame,
+                     TakeParts(call, piece.part_ids(), kMaxFrameSize));
+    frame += piece.frame();
+    RETURN_IF_ERROR(TakeFrame(call, digest, frame));
+    RETURN_IF_ERROR(blobs.Put(BlobKind::kPiece, {{digest, frame}}));
   }
-  RETURN_IF_ERROR(call.backend.store().Put(BlobKind::kPiece, blobs));
+  RETURN_IF_ERROR(blobs.Put(BlobKind::kPiece, frames));
   return v1::PutPiecesResponse();
 }
 
 absl::StatusOr<v1::CommitArtifactResponse> CommitArtifact(
     const Call& call, const v1::CommitArtifactRequest& request) {
   ASSIGN_OR_RETURN(const std::string channel, ChannelName(request.channel()));
+  ASSIGN_OR_RETURN(
+      std::string frame,
+      TakeParts(call, request.manifest_part_ids(), artifact::kMaxManifestSize));
+  frame += request.manifest_part();
   ASSIGN_OR_RETURN(const artifact::Manifest manifest,
-                   CheckedManifest(call, request, channel));
+                   CheckedManifest(call, request, frame, channel));
   const bool for_real = !request.options().validate_only();
   v1::CommitArtifactResponse response;
   if (for_real) {
     ASSIGN_OR_RETURN(const auto missing,
-                     StoreManifest(call, request, manifest));
+                     StoreManifest(call, request.upload_id(), frame, manifest));
     for (const Digest& digest : missing) {
       response.add_missing_digests(digest.bytes());
     }

@@ -1,4 +1,4 @@
-load("//tools/bazel:cc.bzl", "library", "package_library")
+load("//tools/bazel:cc.bzl", "package_library", "unit_test")
 
 package(default_visibility = ["//server:__subpackages__"])
 
@@ -6,16 +6,16 @@ package_library(
     name = "rpc",
     speed = "some",
     deps = [
-        ":health_descriptor",
+        ":health_messages",
         "//artifact:limits",
         "//base",
         "//os",
-        "//proto:admin_grpc",
-        "//proto:artifacts_grpc",
-        "//proto:channels_grpc",
-        "//proto:coverage_grpc",
-        "//proto:hosts_grpc",
-        "//proto:pieces_grpc",
+        "//proto:admin",
+        "//proto:artifacts",
+        "//proto:channels",
+        "//proto:coverage",
+        "//proto:hosts",
+        "//proto:pieces",
         "//server/access",
         "//server/backend",
         "//server/fleet",
@@ -26,7 +26,6 @@ package_library(
     ],
 )
 
-# gRPC's own health service comes with no descriptor, and without one grpcurl cannot call it.
 genrule(
     name = "health_generate",
     outs = [
@@ -37,12 +36,18 @@ genrule(
 )
 
 cc_library(
-    name = "health_descriptor",
-    srcs = [":health_generate"],
+    name = "health_messages",
+    srcs = ["grpc/health/v1/health.pb.cc"],
+    hdrs = ["grpc/health/v1/health.pb.h"],
     copts = [
         "-w",
         "-iquote$(GENDIR)/server/rpc",
     ],
     deps = ["@system//:protobuf"],
-    alwayslink = True,
+)
+
+unit_test(
+    name = "rpc_test",
+    srcs = glob(["*_test.cc"]),
+    deps = [":rpc"],
 )

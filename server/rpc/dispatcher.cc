@@ -1,71 +1,48 @@
 #include "server/rpc/dispatcher.h"
 
 #include <algorithm>
+#include <utility>
 
-#include "base/log.h"
-#include "base/text.h"
 #include "os/machine.h"
 
 namespace gfxdepot::server {
 namespace {
 
-// Both kinds of thread spend most of their time waiting for a disk or a peer.
+// All these threads spend most of their time waiting for a disk or a peer.
+constexpr int kTokenThreads = 4;
 constexpr int kCatalogThreads = 16;
 constexpr int kStoreThreadsPerCore = 4;
 constexpr int kMaxBacklog = 50'000;
-// A client drops a trailer of over 8 KiB, and escaping can triple a message.
-constexpr size_t kMaxMessageSize = 2000;
+// Each of these calls may hold the 64 KiB that HTTP/2 lets it send unasked.
+constexpr int kMaxUnknownTokens = 1000;
 
 }  // namespace
 
-Credentials CredentialsOf(const Context& context) {
-  Credentials credentials;
-  const auto header = context.client_metadata().find("authorization");
-  if (header != context.client_metadata().end()) {
-    credentials.secret =
-        BearerSecret({header->second.data(), header->second.size()});
-  }
-  credentials.peer = context.peer();
-  credentials.peer.resize(
-      std::min(credentials.peer.rfind(':'), credentials.peer.size()));
-  return credentials;
-}
-
 Dispatcher::Dispatcher(Backend& backend)
     : backend_(backend),
-      catalog_pool_(kCatalogThreads, kMaxBacklog),
-      store_pool_(std::min(kStoreThreadsPerCore * CoreCount(), 64),
-                  kMaxBacklog) {}
+      intake_([this](const std::string& connection) {
+        return connections_.BytesReceived(connection);
+      }),
+      tokens_(kTokenThreads, kMaxUnknownTokens),
+      catalog_(kCatalogThreads, kMaxBacklog),
+      store_(std::min(kStoreThreadsPerCore * CoreCount(), 64), kMaxBacklog) {}
 
-grpc::Status Dispatcher::Conclude(Context& context,
-                                  const absl::Status& status) {
-  ++backend_.activity().calls;
-  if (status.ok()) return grpc::Status::OK;
-  ++backend_.activity().failed_calls;
-  if (absl::IsInternal(status) || absl::IsUnknown(status) ||
-      ReasonOf(status) == "MISSING_DATA") {
-    LogWarning(status.message());
+bool Dispatcher::TrySubmit(Lane lane, std::function<void()> task) {
+  Queue& queue = lane == Lane::kTokens    ? tokens_
+                 : lane == Lane::kCatalog ? catalog_
+                                          : store_;
+  if (++queue.waiting > queue.limit) {
+    --queue.waiting;
+    return false;
   }
-  context.AddTrailingMetadata("gfxdepot-reason", ReasonOf(status));
-  return {static_cast<grpc::StatusCode>(status.code()),
-          ValidUtf8(status.message().substr(0, kMaxMessageSize))};
-}
-
-void Dispatcher::Submit(Lane lane, std::function<absl::Status()> task,
-                        std::function<void(const absl::Status&)> fail) {
-  if (++backlog_ > kMaxBacklog) {
-    --backlog_;
-    return fail(WithReason(absl::ResourceExhaustedError(
-                               "the server is busy; try again in a moment"),
-                           "RATE_LIMITED"));
-  }
-  WorkerPool& pool = lane == Lane::kStore ? store_pool_ : catalog_pool_;
-  pool.Submit([this, task = std::move(task), fail = std::move(fail)] {
-        --backlog_;
-        if (const absl::Status status = task(); !status.ok()) fail(status);
+  queue.pool
+      .Submit([&queue, task = std::move(task)] {
+        --queue.waiting;
+        task();
         return absl::OkStatus();
       })
       .IgnoreError();
+  return true;
 }
 
 }  // namespace gfxdepot::server

@@ -1,9 +1,8 @@
 #include "server/rpc/reactors.h"
 
-#include <grpcpp/impl/codegen/proto_utils.h>
-
 #include <algorithm>
-#include <memory>
+#include <atomic>
+#include <optional>
 #include <vector>
 
 #include "artifact/limits.h"
@@ -13,96 +12,68 @@
 namespace gfxdepot::server {
 namespace {
 
-class Commit final : public grpc::ServerReadReactor<v1::CommitArtifactRequest> {
+using google::protobuf::Message;
+
+class Unary final : public Rpc {
  public:
-  Commit(Dispatcher& dispatcher, Context* context,
-         v1::CommitArtifactResponse* response)
-      : dispatcher_(dispatcher), context_(context), response_(response) {
-    dispatcher_.Run(Lane::kCatalog, context_, this, [this] {
-      RETURN_IF_ERROR(dispatcher_.LetIn(*context_, Access::kPublish).status());
-      StartRead(&part_);
+  Unary(const Setting& setting, UnaryHandler handler)
+      : Rpc(setting), handler_(handler) {}
+
+ private:
+  void OnRequest() override {
+    Run([this]() -> absl::Status {
+      ASSIGN_OR_RETURN(const Call call, LetIn());
+      ASSIGN_OR_RETURN(
+          const auto response,
+          handler_(call, [this](Message& request) { return Parse(request); }));
+      Answer(*response);
       return absl::OkStatus();
     });
   }
 
-  void OnReadDone(bool ok) override {
-    dispatcher_.Run(Lane::kStore, context_, this,
-                    [this, ok] { return ok ? Join() : Conclude(); });
-  }
-
-  void OnDone() override { delete this; }
-
- private:
-  absl::Status Join() {
-    size_ += part_.ByteSizeLong();
-    if (size_ > artifact::kMaxManifestSize) {
-      return artifact::OverLimit("the manifest", artifact::kMaxManifestSize,
-                                 "bytes");
-    }
-    whole_.mutable_manifest_part()->append(part_.manifest_part());
-    part_.clear_manifest_part();
-    whole_.MergeFrom(part_);
-    StartRead(&part_);
-    return absl::OkStatus();
-  }
-
-  absl::Status Conclude() {
-    // A stream that broke off may lack its signatures or its options.
-    if (context_->IsCancelled()) return absl::CancelledError();
-    ASSIGN_OR_RETURN(const Call call,
-                     dispatcher_.LetIn(*context_, Access::kPublish));
-    ASSIGN_OR_RETURN(*response_, CommitArtifact(call, whole_));
-    Finish(dispatcher_.Conclude(*context_, absl::OkStatus()));
-    return absl::OkStatus();
-  }
-
-  Dispatcher& dispatcher_;
-  Context* const context_;
-  v1::CommitArtifactResponse* const response_;
-  v1::CommitArtifactRequest part_;
-  v1::CommitArtifactRequest whole_;
-  size_t size_ = 0;
+  const UnaryHandler handler_;
 };
 
-class PatientCheckIn final : public grpc::ServerUnaryReactor {
+// Sends a Stream, one message at a time.
+class Download final : public Rpc {
  public:
-  PatientCheckIn(Dispatcher& dispatcher, WaitingRoom& room, Context* context,
-                 v1::CheckInResponse* response)
-      : dispatcher_(dispatcher),
-        room_(room),
-        context_(context),
-        response_(response) {}
+  using Open = std::function<absl::StatusOr<Stream<grpc::ByteBuffer>>(
+      const Call&, Parser)>;
 
-  // The reactor may be gone as soon as it is in the room.
-  void Enter(const Call& call, const Credentials& credentials,
-             uint32_t wait_seconds,
-             absl::StatusOr<v1::CheckInResponse> answer) {
-    const auto cancelled = cancelled_;
-    WaitingRoom& room = room_;
-    room.Enter(cancelled.get(), call, credentials, wait_seconds,
-               std::move(answer),
-               [this](absl::StatusOr<v1::CheckInResponse> reply) {
-                 if (reply.ok()) response_->Swap(&*reply);
-                 Finish(dispatcher_.Conclude(*context_, reply.status()));
-               });
-    if (*cancelled) room.Leave(cancelled.get());
-  }
-
-  void OnCancel() override {
-    *cancelled_ = true;
-    room_.Leave(cancelled_.get());
-  }
-
-  void OnDone() override { delete this; }
+  Download(const Setting& setting, Open open)
+      : Rpc(setting), open_(std::move(open)) {}
 
  private:
-  Dispatcher& dispatcher_;
-  WaitingRoom& room_;
-  Context* const context_;
-  v1::CheckInResponse* const response_;
-  // Its address is the ticket.
-  const std::shared_ptr<std::atomic<bool>> cancelled_ =
-      std::make_shared<std::atomic<bool>>(false);
+  void OnRequest() override {
+    Run([this]() -> absl::Status {
+      ASSIGN_OR_RETURN(const Call call, LetIn());
+      ASSIGN_OR_RETURN(stream_, open_(call, [this](Message& request) {
+                         return Parse(request);
+                       }));
+      DropRequests();
+      return SendNext();
+    });
+  }
+
+  void OnWriteDone(bool ok) override {
+    if (!ok) return End(absl::CancelledError("the client has gone"));
+    Run([this] { return SendNext(); });
+  }
+
+  absl::Status SendNext() {
+    message_.Clear();
+    ASSIGN_OR_RETURN(const bool more, stream_(message_));
+    if (more) {
+      StartWrite(&message_);
+    } else {
+      End(absl::OkStatus());
+    }
+    return absl::OkStatus();
+  }
+
+  const Open open_;
+  Stream<grpc::ByteBuffer> stream_;
+  grpc::ByteBuffer message_;
 };
 
 // The slice holds the piece until gRPC has sent it.
@@ -112,73 +83,143 @@ grpc::Slice SliceOf(const EncodedPiece& piece) {
           new EncodedPiece(piece)};
 }
 
-Stream<grpc::ByteBuffer> AsBytes(Stream<std::vector<EncodedPiece>> stream) {
-  return [stream = std::move(stream)](
-             grpc::ByteBuffer& message) -> absl::StatusOr<bool> {
-    std::vector<EncodedPiece> pieces;
-    ASSIGN_OR_RETURN(const bool more, stream(pieces));
-    std::vector<grpc::Slice> slices(pieces.size());
-    std::ranges::transform(pieces, slices.begin(), SliceOf);
-    message = grpc::ByteBuffer(slices.data(), slices.size());
+grpc::ByteBuffer Join(const std::vector<EncodedPiece>& pieces) {
+  std::vector<grpc::Slice> slices(pieces.size());
+  std::ranges::transform(pieces, slices.begin(), SliceOf);
+  return {slices.data(), slices.size()};
+}
+
+template <typename Item, typename Encode>
+absl::StatusOr<Stream<grpc::ByteBuffer>> AsBytes(
+    absl::StatusOr<Stream<Item>> opened, Encode* encode) {
+  ASSIGN_OR_RETURN(Stream<Item> stream, std::move(opened));
+  return [stream = std::move(stream),
+          encode](grpc::ByteBuffer& message) -> absl::StatusOr<bool> {
+    Item item;
+    ASSIGN_OR_RETURN(const bool more, stream(item));
+    message = encode(item);
     return more;
   };
 }
 
+class Commit final : public Rpc {
+ public:
+  using Rpc::Rpc;
+
+ private:
+  void OnRequest() override {
+    Run([this]() -> absl::Status {
+      v1::CommitArtifactRequest part;
+      RETURN_IF_ERROR(Parse(part));
+      size_ += part.ByteSizeLong();
+      if (size_ > artifact::kMaxManifestSize) {
+        return artifact::OverLimit("the manifest", artifact::kMaxManifestSize,
+                                   "bytes");
+      }
+      whole_.mutable_manifest_part()->append(part.manifest_part());
+      part.clear_manifest_part();
+      whole_.MergeFrom(part);
+      ReadRequest();
+      return absl::OkStatus();
+    });
+  }
+
+  // Run does nothing for a stream that broke off, and so may lack its
+  // signatures or its options.
+  void OnLastRequestPast() override {
+    Run([this]() -> absl::Status {
+      ASSIGN_OR_RETURN(const Call call, LetIn());
+      ASSIGN_OR_RETURN(const auto response, CommitArtifact(call, whole_));
+      Answer(response);
+      return absl::OkStatus();
+    });
+  }
+
+  v1::CommitArtifactRequest whole_;
+  size_t size_ = 0;
+};
+
+class PatientCheckIn final : public Rpc {
+ public:
+  PatientCheckIn(const Setting& setting, WaitingRoom& room)
+      : Rpc(setting), room_(room) {}
+
+ private:
+  void OnRequest() override {
+    auto request = std::make_shared<v1::CheckInRequest>();
+    if (const absl::Status read = Parse(*request); !read.ok()) return End(read);
+    // The usual check-in is answered on this thread.
+    auto known = AuthorizeFromMemory(dispatcher().backend(), credentials(),
+                                     Access::kCheckIn);
+    if (known && !known->ok()) return End(known->status());
+    if (auto same =
+            known ? CheckInFromMemory(**known, *request) : std::nullopt) {
+      return Enter(**known, request->wait_seconds(), *std::move(same));
+    }
+    Run([this, request]() -> absl::Status {
+      ASSIGN_OR_RETURN(const Call call, LetIn());
+      Enter(call, request->wait_seconds(), CheckIn(call, *request));
+      return absl::OkStatus();
+    });
+  }
+
+  // The reactor may be gone as soon as it is in the room.
+  void Enter(const Call& call, uint32_t wait_seconds,
+             absl::StatusOr<v1::CheckInResponse> answer) {
+    DropRequests();
+    const auto cancelled = cancelled_;
+    WaitingRoom& room = room_;
+    room.Enter(cancelled.get(), call, credentials(), wait_seconds,
+               std::move(answer),
+               [this](const absl::StatusOr<v1::CheckInResponse>& reply) {
+                 reply.ok() ? Answer(*reply) : End(reply.status());
+               });
+    if (*cancelled) room.Leave(cancelled.get());
+  }
+
+  void OnCancel() override {
+    *cancelled_ = true;
+    room_.Leave(cancelled_.get());
+  }
+
+  WaitingRoom& room_;
+  // Its address is the ticket.
+  const std::shared_ptr<std::atomic<bool>> cancelled_ =
+      std::make_shared<std::atomic<bool>>(false);
+};
+
 }  // namespace
 
-grpc::ServerWriteReactor<grpc::ByteBuffer>* StartPieces(
-    Dispatcher& dispatcher, PiecesInFlight& in_flight, Context* context,
-    const grpc::ByteBuffer* request) {
-  return new Download<grpc::ByteBuffer>(
-      dispatcher, context,
-      [&in_flight,
-       request](const Call& call) -> absl::StatusOr<Stream<grpc::ByteBuffer>> {
-        grpc::ByteBuffer bytes = *request;
-        v1::GetPiecesRequest parsed;
-        if (!grpc::SerializationTraits<v1::GetPiecesRequest>::Deserialize(
-                 &bytes, &parsed)
-                 .ok()) {
-          return absl::InvalidArgumentError("that is not a GetPiecesRequest");
-        }
-        ASSIGN_OR_RETURN(auto stream, GetPieces(call, parsed, in_flight));
-        return AsBytes(std::move(stream));
+Rpc* NewUnary(const Rpc::Setting& setting, UnaryHandler handler) {
+  return new Unary(setting, handler);
+}
+
+Rpc* NewGetManifest(const Rpc::Setting& setting) {
+  return new Download(
+      setting,
+      [](const Call& call,
+         Parser parse) -> absl::StatusOr<Stream<grpc::ByteBuffer>> {
+        v1::GetManifestRequest request;
+        RETURN_IF_ERROR(parse(request));
+        return AsBytes(GetManifest(call, request), Serialize);
       });
 }
 
-grpc::ServerReadReactor<v1::CommitArtifactRequest>* StartCommit(
-    Dispatcher& dispatcher, Context* context,
-    v1::CommitArtifactResponse* response) {
-  return new Commit(dispatcher, context, response);
+Rpc* NewGetPieces(const Rpc::Setting& setting, PiecesInFlight& in_flight) {
+  return new Download(
+      setting,
+      [&in_flight](const Call& call,
+                   Parser parse) -> absl::StatusOr<Stream<grpc::ByteBuffer>> {
+        v1::GetPiecesRequest request;
+        RETURN_IF_ERROR(parse(request));
+        return AsBytes(GetPieces(call, request, in_flight), Join);
+      });
 }
 
-grpc::ServerUnaryReactor* StartCheckIn(Dispatcher& dispatcher,
-                                       WaitingRoom& room, Context* context,
-                                       const v1::CheckInRequest* request,
-                                       v1::CheckInResponse* response) {
-  auto* reactor = new PatientCheckIn(dispatcher, room, context, response);
-  Backend& backend = dispatcher.backend();
-  Credentials credentials = CredentialsOf(*context);
-  // The usual check-in is answered on this thread.
-  auto known = AuthorizeFromMemory(backend, credentials, Access::kCheckIn);
-  if (known && !known->ok()) {
-    reactor->Finish(dispatcher.Conclude(*context, known->status()));
-    return reactor;
-  }
-  if (auto same = known ? CheckInFromMemory(**known, *request) : std::nullopt) {
-    reactor->Enter(**known, credentials, request->wait_seconds(),
-                   *std::move(same));
-    return reactor;
-  }
-  dispatcher.Run(
-      Lane::kCatalog, context, reactor,
-      [=, &backend, credentials = std::move(credentials)]() -> absl::Status {
-        ASSIGN_OR_RETURN(const Call call,
-                         Authorize(backend, credentials, Access::kCheckIn));
-        reactor->Enter(call, credentials, request->wait_seconds(),
-                       CheckIn(call, *request));
-        return absl::OkStatus();
-      });
-  return reactor;
+Rpc* NewCommit(const Rpc::Setting& setting) { return new Commit(setting); }
+
+Rpc* NewCheckIn(const Rpc::Setting& setting, WaitingRoom& room) {
+  return new PatientCheckIn(setting, room);
 }
 
 }  // namespace gfxdepot::server

@@ -1,71 +1,46 @@
-// The calls that outlast one handler: streams, and check-ins that wait. Each
-// reactor deletes itself when its call is over.
+// The shapes that calls have: one answer, a stream of them, a stream of
+// requests, and a check-in that waits.
 
 #ifndef GFXDEPOT_SERVER_RPC_REACTORS_H_
 #define GFXDEPOT_SERVER_RPC_REACTORS_H_
 
+#include <memory>
+#include <utility>
+
+#include "absl/functional/function_ref.h"
+#include "base/status.h"
 #include "server/fleet/waiting_room.h"
 #include "server/publish/streams.h"
-#include "server/rpc/dispatcher.h"
+#include "server/rpc/rpc.h"
 
 namespace gfxdepot::server {
 
-// Sends a Stream, one message at a time.
-template <typename Message>
-class Download final : public grpc::ServerWriteReactor<Message> {
- public:
-  using Open = std::function<absl::StatusOr<Stream<Message>>(const Call&)>;
+// The part of a call with one answer that differs from method to method.
+using Parser = absl::FunctionRef<absl::Status(google::protobuf::Message&)>;
+using UnaryHandler =
+    absl::StatusOr<std::unique_ptr<google::protobuf::Message>> (*)(const Call&,
+                                                                   Parser);
 
-  Download(Dispatcher& dispatcher, Context* context, const Open& open)
-      : dispatcher_(dispatcher), context_(context) {
-    dispatcher_.Run(Lane::kStore, context_, this, [=, this]() -> absl::Status {
-      ASSIGN_OR_RETURN(const Call call,
-                       dispatcher_.LetIn(*context_, Access::kDownload));
-      ASSIGN_OR_RETURN(stream_, open(call));
-      return SendNext();
-    });
-  }
+template <typename Request, typename Response>
+absl::StatusOr<std::unique_ptr<google::protobuf::Message>> Handle(
+    absl::StatusOr<Response> (*handler)(const Call&, const Request&),
+    const Call& call, Parser parse) {
+  Request request;
+  RETURN_IF_ERROR(parse(request));
+  ASSIGN_OR_RETURN(Response response, handler(call, request));
+  return std::make_unique<Response>(std::move(response));
+}
 
-  void OnWriteDone(bool ok) override {
-    dispatcher_.Run(Lane::kStore, context_, this, [this, ok] {
-      return ok ? SendNext() : absl::CancelledError("the client has gone");
-    });
-  }
+Rpc* NewUnary(const Rpc::Setting& setting, UnaryHandler handler);
 
-  void OnDone() override { delete this; }
+Rpc* NewGetManifest(const Rpc::Setting& setting);
 
- private:
-  absl::Status SendNext() {
-    message_ = Message();
-    ASSIGN_OR_RETURN(const bool more, stream_(message_));
-    if (more) {
-      this->StartWrite(&message_);
-    } else {
-      this->Finish(dispatcher_.Conclude(*context_, absl::OkStatus()));
-    }
-    return absl::OkStatus();
-  }
+// gRPC sends the shared pieces in place.
+Rpc* NewGetPieces(const Rpc::Setting& setting, PiecesInFlight& in_flight);
 
-  Dispatcher& dispatcher_;
-  Context* const context_;
-  Stream<Message> stream_;
-  Message message_;
-};
+Rpc* NewCommit(const Rpc::Setting& setting);
 
-// Its messages are raw bytes, so that gRPC sends the shared pieces in place.
-grpc::ServerWriteReactor<grpc::ByteBuffer>* StartPieces(
-    Dispatcher& dispatcher, PiecesInFlight& in_flight, Context* context,
-    const grpc::ByteBuffer* request);
-
-// Reads nothing before the caller is let in.
-grpc::ServerReadReactor<v1::CommitArtifactRequest>* StartCommit(
-    Dispatcher& dispatcher, Context* context,
-    v1::CommitArtifactResponse* response);
-
-grpc::ServerUnaryReactor* StartCheckIn(Dispatcher& dispatcher,
-                                       WaitingRoom& room, Context* context,
-                                       const v1::CheckInRequest* request,
-                                       v1::CheckInResponse* response);
+Rpc* NewCheckIn(const Rpc::Setting& setting, WaitingRoom& room);
 
 }  // namespace gfxdepot::server
 

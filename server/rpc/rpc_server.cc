@@ -1,160 +1,84 @@
 #include "server/rpc/rpc_server.h"
 
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
-#include <grpcpp/health_check_service_interface.h>
+#include <grpcpp/resource_quota.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
+#include <grpcpp/support/server_interceptor.h>
 
-#include <array>
 #include <chrono>
+#include <optional>
+#include <thread>
 
 #include "absl/base/call_once.h"
-#include "proto/admin.grpc.pb.h"
-#include "proto/artifacts.grpc.pb.h"
-#include "proto/channels.grpc.pb.h"
-#include "proto/coverage.grpc.pb.h"
-#include "proto/hosts.grpc.pb.h"
-#include "proto/pieces.grpc.pb.h"
-#include "server/access/access_handlers.h"
-#include "server/fleet/fleet_handlers.h"
-#include "server/publish/publish_handlers.h"
-#include "server/rpc/reactors.h"
-#include "server/upkeep/upkeep_handlers.h"
+#include "absl/strings/match.h"
+#include "absl/time/clock.h"
+#include "base/pause.h"
+#include "server/rpc/listener.h"
+#include "server/rpc/services.h"
 
 namespace gfxdepot::server {
 namespace {
 
-constexpr int kMaxRequestSize = 16 << 20;
+namespace experimental = grpc::experimental;
+
 constexpr std::chrono::seconds kShutdownGrace(3);
+// What can arrive in this time is the slack in the intake's bounds.
+constexpr absl::Duration kReviewPeriod = absl::Milliseconds(10);
+// Each call of reflection takes one.
+constexpr int kMaxBlockingThreads = 32;
 
-constexpr std::array kServiceNames = {
-    "",
-    "gfxdepot.v1.Admin",
-    "gfxdepot.v1.Artifacts",
-    "gfxdepot.v1.Channels",
-    "gfxdepot.v1.Coverage",
-    "gfxdepot.v1.Hosts",
-    "gfxdepot.v1.Pieces",
-};
-
-template <typename Service>
-class Served : public Service {
+// gRPC serves reflection itself, so to the intake a whole call of it is one
+// message with no token.
+class ReflectionGuard final : public experimental::Interceptor {
  public:
-  Served(Dispatcher& dispatcher, WaitingRoom& room)
-      : dispatcher_(dispatcher), room_(room) {}
+  ReflectionGuard(Dispatcher& dispatcher, grpc::ServerContextBase& context)
+      : dispatcher_(dispatcher), context_(context) {}
+  ~ReflectionGuard() override { End(); }
 
- protected:
-  Dispatcher& dispatcher_;
-  WaitingRoom& room_;
-};
-
-// Serves the RPC `name` with the handler of that name, to those who may call
-// it. One that is left out below answers UNIMPLEMENTED.
-#define UNARY(name, access, lane)                                        \
-  grpc::ServerUnaryReactor* name(                                        \
-      Context* context, const v1::name##Request* request,                \
-      decltype(server::name(std::declval<Call>(),                        \
-                            *request))::value_type* response) override { \
-    return dispatcher_.Unary(Lane::lane, Access::access, server::name,   \
-                             context, request, response);                \
-  }
-
-class AdminService final : public Served<v1::Admin::CallbackService> {
- public:
-  using Served::Served;
-  UNARY(CreateToken, kAdmin, kCatalog)
-  UNARY(ListTokens, kAdmin, kCatalog)
-  UNARY(ExpireToken, kAdmin, kCatalog)
-  UNARY(RevokeToken, kAdmin, kCatalog)
-  UNARY(GetRules, kDownload, kCatalog)
-  UNARY(UpdateRules, kAdmin, kCatalog)
-  UNARY(ListAuditEvents, kAdmin, kCatalog)
-  UNARY(CollectGarbage, kAdmin, kStore)
-  UNARY(CheckStore, kAdmin, kStore)
-};
-
-class ArtifactsService final : public Served<v1::Artifacts::CallbackService> {
- public:
-  using Served::Served;
-  UNARY(StartUpload, kPublish, kCatalog)
-  UNARY(EndUpload, kPublish, kCatalog)
-  UNARY(GetArtifact, kRead, kCatalog)
-  UNARY(ListArtifacts, kRead, kCatalog)
-  UNARY(DiffArtifacts, kRead, kCatalog)
-  UNARY(DeleteArtifact, kAdmin, kCatalog)
-
-  grpc::ServerReadReactor<v1::CommitArtifactRequest>* CommitArtifact(
-      Context* context, v1::CommitArtifactResponse* response) override {
-    return StartCommit(dispatcher_, context, response);
-  }
-  grpc::ServerWriteReactor<v1::GetManifestResponse>* GetManifest(
-      Context* context, const v1::GetManifestRequest* request) override {
-    return new Download<v1::GetManifestResponse>(
-        dispatcher_, context, [request](const Call& call) {
-          return server::GetManifest(call, *request);
-        });
-  }
-};
-
-class ChannelsService final : public Served<v1::Channels::CallbackService> {
- public:
-  using Served::Served;
-  UNARY(ListChannels, kRead, kCatalog)
-  UNARY(UpdateChannel, kAdmin, kCatalog)
-  UNARY(GetOffer, kDownload, kCatalog)
-  UNARY(Resolve, kDownload, kCatalog)
-  UNARY(Promote, kPublish, kCatalog)
-  UNARY(Withdraw, kPublish, kCatalog)
-  UNARY(SetBlock, kAdmin, kCatalog)
-  UNARY(SetPin, kAdmin, kCatalog)
-  UNARY(ListPins, kRead, kCatalog)
-  UNARY(ListRollouts, kRead, kCatalog)
-  UNARY(SteerRollout, kAdmin, kCatalog)
-};
-
-class CoverageService final : public Served<v1::Coverage::CallbackService> {
- public:
-  using Served::Served;
-  UNARY(GetCoverage, kRead, kCatalog)
-  UNARY(GetBuildTargets, kRead, kCatalog)
-};
-
-class HostsService final : public Served<v1::Hosts::CallbackService> {
- public:
-  using Served::Served;
-  UNARY(Enroll, kEnroll, kCatalog)
-  UNARY(ListHosts, kRead, kCatalog)
-  UNARY(GetHost, kRead, kCatalog)
-  UNARY(ForgetHost, kAdmin, kCatalog)
-
-  grpc::ServerUnaryReactor* CheckIn(Context* context,
-                                    const v1::CheckInRequest* request,
-                                    v1::CheckInResponse* response) override {
-    return StartCheckIn(dispatcher_, room_, context, request, response);
-  }
-};
-
-using PiecesMethods = v1::Pieces::WithRawCallbackMethod_GetPieces<
-    v1::Pieces::WithCallbackMethod_FindMissingPieces<
-        v1::Pieces::WithCallbackMethod_PutPieces<v1::Pieces::Service>>>;
-
-class PiecesService final : public Served<PiecesMethods> {
- public:
-  using Served::Served;
-  UNARY(FindMissingPieces, kPublish, kStore)
-  UNARY(PutPieces, kPublish, kStore)
-
-  grpc::ServerWriteReactor<grpc::ByteBuffer>* GetPieces(
-      Context* context, const grpc::ByteBuffer* request) override {
-    return StartPieces(dispatcher_, in_flight_, context, request);
+  void Intercept(experimental::InterceptorBatchMethods* batch) override {
+    using Point = experimental::InterceptionHookPoints;
+    if (batch->QueryInterceptionHookPoint(Point::POST_RECV_INITIAL_METADATA)) {
+      Begin();
+    }
+    if (batch->QueryInterceptionHookPoint(Point::PRE_SEND_STATUS)) End();
+    batch->Proceed();
   }
 
  private:
-  PiecesInFlight in_flight_;
+  void Begin() {
+    const std::string connection = ConnectionOf(context_.peer());
+    dispatcher_.connections().NoteActive(connection, absl::Now());
+    dispatcher_.intake().Begin(
+        {connection, /*has_token=*/false, absl::Now(),
+         [this](const absl::Status&) { context_.TryCancel(); }},
+        [this](Intake::Ticket ticket) { ticket_ = ticket; });
+  }
+
+  void End() {
+    if (ticket_) dispatcher_.intake().End(*ticket_, 0);
+  }
+
+  Dispatcher& dispatcher_;
+  grpc::ServerContextBase& context_;
+  std::optional<Intake::Ticket> ticket_;
 };
 
-#undef UNARY
+class ReflectionGuards final
+    : public experimental::ServerInterceptorFactoryInterface {
+ public:
+  explicit ReflectionGuards(Dispatcher& dispatcher) : dispatcher_(dispatcher) {}
+
+  experimental::Interceptor* CreateServerInterceptor(
+      experimental::ServerRpcInfo* call) override {
+    if (!absl::StartsWith(call->method(), "/grpc.reflection.")) return nullptr;
+    return new ReflectionGuard(dispatcher_, *call->server_context());
+  }
+
+ private:
+  Dispatcher& dispatcher_;
+};
 
 std::shared_ptr<grpc::ServerCredentials> CredentialsFor(const TlsPems& tls) {
   if (!tls.enabled()) return grpc::InsecureServerCredentials();
@@ -171,8 +95,13 @@ std::shared_ptr<grpc::ServerCredentials> CredentialsFor(const TlsPems& tls) {
 
 void Tune(grpc::ServerBuilder& builder) {
   builder.SetMaxReceiveMessageSize(kMaxRequestSize);
-  // Otherwise a second server on the same port would take half of the calls.
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  // Otherwise a call may send megabytes before anybody reads them.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  // gRPC would expand a message without any limit.
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
+  builder.SetResourceQuota(
+      grpc::ResourceQuota().SetMaxThreads(kMaxBlockingThreads));
   // A dead peer's calls are ended, and clients may ping as they like.
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 120'000);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
@@ -184,57 +113,78 @@ void Tune(grpc::ServerBuilder& builder) {
 class GrpcServer final : public RpcServer {
  public:
   GrpcServer(Backend& backend, WaitingRoom& room)
-      : room_(room), dispatcher_(backend) {}
+      : room_(room), health_(backend.health()), dispatcher_(backend) {}
 
   ~GrpcServer() override {
     if (server_ == nullptr) return;
+    accepting_ = {};
+    health_.Close();
     room_.Close();
     server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
     server_->Wait();
   }
 
   absl::Status Listen(const Address& address, const TlsPems& tls) {
-    static absl::once_flag once;
-    absl::call_once(once, [] {
-      grpc::EnableDefaultHealthCheckService(true);
-      grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+    ASSIGN_OR_RETURN(listener_,
+                     PortListener::Open(address, dispatcher_.connections(),
+                                        dispatcher_.backend().health()));
+    RETURN_IF_ERROR(Build(tls));
+    reviewing_ = std::jthread([this](const std::stop_token& stop) {
+      while (Pause(kReviewPeriod, stop)) {
+        dispatcher_.intake().Review(absl::Now());
+        health_.Review();
+      }
     });
-    grpc::ServerBuilder builder;
-    Tune(builder);
-    builder.AddListeningPort(address.text(), CredentialsFor(tls), &port_);
-    for (grpc::Service* service : std::array<grpc::Service*, 6>{
-             &admin_, &artifacts_, &channels_, &coverage_, &hosts_, &pieces_}) {
-      builder.RegisterService(service);
-    }
-    server_ = builder.BuildAndStart();
-    if (server_ == nullptr) {
-      return absl::FailedPreconditionError(
-          "cannot listen on " + address.text() +
-          "; if another program has that port, choose one with --listen");
-    }
-    SetHealthy(true);
+    accepting_ = std::jthread([this](const std::stop_token& stop) {
+      listener_->Run(std::bind_front(&GrpcServer::Adopt, this), stop);
+    });
     return absl::OkStatus();
   }
 
-  int port() const override { return port_; }
-
-  void SetHealthy(bool healthy) override {
-    for (const char* name : kServiceNames) {
-      server_->GetHealthCheckService()->SetServingStatus(name, healthy);
-    }
-  }
+  int port() const override { return listener_->port(); }
 
  private:
+  absl::Status Build(const TlsPems& tls) {
+    static absl::once_flag once;
+    absl::call_once(once,
+                    grpc::reflection::InitProtoReflectionServerBuilderPlugin);
+    grpc::ServerBuilder builder;
+    Tune(builder);
+    acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
+        CredentialsFor(tls));
+    std::vector<
+        std::unique_ptr<experimental::ServerInterceptorFactoryInterface>>
+        guards;
+    guards.push_back(std::make_unique<ReflectionGuards>(dispatcher_));
+    builder.experimental().SetInterceptorCreators(std::move(guards));
+    for (const auto& service : services_)
+      builder.RegisterService(service.get());
+    server_ = builder.BuildAndStart();
+    if (server_ != nullptr) return absl::OkStatus();
+    return absl::FailedPreconditionError(
+        "gRPC cannot start; check --tls-cert, --tls-key and --tls-client-ca");
+  }
+
+  void Adopt(int listening, int accepted) {
+    experimental::ExternalConnectionAcceptor::NewConnectionParameters
+        connection;
+    connection.listener_fd = listening;
+    connection.fd = accepted;
+    acceptor_->HandleNewConnection(&connection);
+  }
+
   WaitingRoom& room_;
+  PiecesInFlight in_flight_;
+  HealthService health_;
   Dispatcher dispatcher_;
-  AdminService admin_{dispatcher_, room_};
-  ArtifactsService artifacts_{dispatcher_, room_};
-  ChannelsService channels_{dispatcher_, room_};
-  CoverageService coverage_{dispatcher_, room_};
-  HostsService hosts_{dispatcher_, room_};
-  PiecesService pieces_{dispatcher_, room_};
+  const std::vector<std::unique_ptr<grpc::Service>> services_ =
+      MakeServices(dispatcher_, room_, in_flight_, health_);
+  std::unique_ptr<PortListener> listener_;
+  std::unique_ptr<experimental::ExternalConnectionAcceptor> acceptor_;
   std::unique_ptr<grpc::Server> server_;
-  int port_ = 0;
+  std::jthread reviewing_;
+  std::jthread accepting_;
 };
 
 }  // namespace

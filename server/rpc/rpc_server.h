@@ -22,7 +22,6 @@ class RpcServer {
   virtual ~RpcServer() = default;
 
   virtual int port() const = 0;
-  virtual void SetHealthy(bool healthy) = 0;
 };
 
 }  // namespace gfxdepot::server

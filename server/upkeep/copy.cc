@@ -12,7 +12,6 @@
 #include "db/schema.h"
 #include "db/uploads.h"
 #include "os/lookup.h"
-#include "server/backend/stored.h"
 #include "server/upkeep/installation.h"
 
 namespace gfxdepot::server {
@@ -50,6 +49,8 @@ class Copier {
     ASSIGN_OR_RETURN(const auto identity,
                      from_.catalog().Write(db::EnsureIdentity));
     RETURN_IF_ERROR(ClaimStore(to_.store(), identity.id));
+    RETURN_IF_ERROR(from_.fences().Refresh());
+    RETURN_IF_ERROR(to_.fences().Refresh());
     RETURN_IF_ERROR(from_.catalog().Write([&](db::Sql& sql) {
       return db::OpenUpload(sql, claim_, /*claims_all=*/true, LeaseEnd());
     }));
@@ -111,7 +112,7 @@ class Copier {
 
   // Copies all of it that can be read, and gives whether that is all of it.
   absl::StatusOr<bool> CopyArtifact(const std::string& id) {
-    const auto manifest = LoadManifest(from_.store(), id);
+    const auto manifest = from_.blobs().ForUpkeep().LoadManifest(id);
     if (IsUnreadable(manifest.status())) return false;
     RETURN_IF_ERROR(manifest.status());
     std::vector<Digest> digests = DigestsOf(*manifest);
@@ -137,29 +138,29 @@ class Copier {
   }
 
   absl::Status CopyBlobs(BlobKind kind, absl::Span<const Digest> digests) {
-    store::Store& target = to_.store().Uncached();
+    const Blobs target = to_.blobs().ForUpkeep();
     std::vector<std::string> frames;
     frames.reserve(digests.size());
-    std::vector<store::Blob> blobs;
+    std::vector<Blobs::Frame> blobs;
     std::vector<Digest> unreadable;
     for (const Digest& digest : digests) {
-      if (GetVerified(target, kind, digest).ok()) continue;
-      auto frame = GetVerified(from_.store(), kind, digest);
+      if (target.GetVerified(kind, digest).ok()) continue;
+      auto frame = from_.blobs().ForUpkeep().GetVerified(kind, digest);
       if (IsUnreadable(frame.status())) {
         unreadable.push_back(digest);
         continue;
       }
       RETURN_IF_ERROR(frame.status());
-      blobs.push_back({digest, frames.emplace_back(*std::move(frame))});
+      blobs.emplace_back(digest, frames.emplace_back(*std::move(frame)));
     }
     // A stopped run may have left a blob that is there but not yet durable.
     RETURN_IF_ERROR(target.Missing(kind, digests).status());
     if (!blobs.empty()) RETURN_IF_ERROR(target.Put(kind, blobs));
     int64_t bytes = 0;
-    for (const store::Blob& blob : blobs) {
-      RETURN_IF_ERROR(Annotate(GetVerified(target, kind, blob.digest).status(),
+    for (const auto& [digest, frame] : blobs) {
+      RETURN_IF_ERROR(Annotate(target.GetVerified(kind, digest).status(),
                                "reading the copy back"));
-      bytes += blob.frame.size();
+      bytes += frame.size();
     }
     const absl::MutexLock lock(&mutex_);
     unreadable_.insert(unreadable.begin(), unreadable.end());
@@ -184,8 +185,10 @@ class Copier {
 
 }  // namespace
 
-absl::StatusOr<v1::CopyReport> CopyInstallation(const Installation& from,
-                                                const Installation& to) {
+absl::StatusOr<v1::CopyReport> CopyInstallation(Installation from,
+                                                Installation to) {
+  // One statement may empty a table of a million hosts.
+  from.db_limits.deadline = to.db_limits.deadline = absl::Hours(1);
   bool same_catalog = from.db == to.db;
   if (same_catalog && from.db.empty()) {
     ASSIGN_OR_RETURN(const Path one, AbsolutePath(from.data));
@@ -201,6 +204,7 @@ absl::StatusOr<v1::CopyReport> CopyInstallation(const Installation& from,
   if (to.db.empty() || to.store.empty()) {
     ASSIGN_OR_RETURN(lock, LockDataFolder(to.data));
   }
+  RETURN_IF_ERROR(MakePrivate(to));
   ASSIGN_OR_RETURN(const auto target, OpenUnpaired(to));
   return Copier(*source, *target).Run();
 }

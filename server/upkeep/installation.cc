@@ -1,5 +1,8 @@
 #include "server/upkeep/installation.h"
 
+#include <utility>
+#include <vector>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
@@ -36,6 +39,21 @@ absl::StatusOr<File> LockDataFolder(const Path& data) {
   return folder;
 }
 
+absl::Status MakePrivate(const Installation& installation) {
+  std::vector<std::pair<const char*, uint32_t>> modes;
+  if (installation.db.empty()) {
+    modes = {{"catalog.db", 0600}, {"catalog.db-wal", 0600}};
+  }
+  if (installation.store.empty()) modes.emplace_back("store", 0700);
+  for (const auto& [name, mode] : modes) {
+    if (!Exists(installation.data / name)) continue;
+    ASSIGN_OR_RETURN(const File file,
+                     File::Open(installation.data / name, OpenMode::kRead));
+    RETURN_IF_ERROR(file.SetMode(mode));
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<std::unique_ptr<Backend>> OpenUnpaired(
     const Installation& installation, Settings settings) {
   if (!installation.db.empty() && !db::IsPostgresUrl(installation.db)) {
@@ -43,7 +61,15 @@ absl::StatusOr<std::unique_ptr<Backend>> OpenUnpaired(
         "write the database as postgresql://USER@HOST:PORT/NAME, or leave it "
         "out for SQLite in the data folder");
   }
-  ASSIGN_OR_RETURN(auto catalog, db::OpenCatalog(CatalogOf(installation)));
+  const Path catalog_file = CatalogOf(installation);
+  // SQLite gives its other files the same mode.
+  if (installation.db.empty() && !Exists(catalog_file)) {
+    RETURN_IF_ERROR(
+        File::Open(catalog_file, OpenMode::kCreate, FileAccess::kPrivate)
+            .status());
+  }
+  ASSIGN_OR_RETURN(auto catalog, db::OpenCatalog(CatalogOf(installation),
+                                                 installation.db_limits));
   store::StoreOptions options;
   if (installation.cache_bytes > 0) {
     options = {installation.data / "cache", installation.cache_bytes};

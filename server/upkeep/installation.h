@@ -25,11 +25,16 @@ struct Installation {
   std::string store = {};
   // Of a remote store's cache in `data`, which needs the lock; 0 for none.
   uint64_t cache_bytes = 0;
+  db::Limits db_limits = {};
 };
 
 // Creates the data folder, for its owner alone, and keeps other servers and
 // copies out of it while the result lives.
 absl::StatusOr<File> LockDataFolder(const Path& data);
+
+// Closes what the data folder holds of the catalog and the store to other
+// users, who may be able to enter the folder itself. What is new always is.
+absl::Status MakePrivate(const Installation& installation);
 
 // For the target of a copy: as OpenOrCreate, but the store may be anyone's.
 absl::StatusOr<std::unique_ptr<Backend>> OpenUnpaired(
@@ -61,8 +66,8 @@ absl::Status ResetAdminToken(const Installation& installation);
 // earlier copy of the source that has no history of its own. An artifact
 // that the source cannot give whole is named in the report; its rows and its
 // sound blobs are copied, so that another upload heals it there too.
-absl::StatusOr<v1::CopyReport> CopyInstallation(const Installation& from,
-                                                const Installation& to);
+absl::StatusOr<v1::CopyReport> CopyInstallation(Installation from,
+                                                Installation to);
 
 }  // namespace gfxdepot::server
 

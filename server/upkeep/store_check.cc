@@ -1,8 +1,8 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/synchronization/mutex.h"
 #include "base/worker_pool.h"
+#include "db/fences.h"
 #include "os/machine.h"
-#include "server/backend/stored.h"
 #include "server/upkeep/upkeep_handlers.h"
 
 namespace gfxdepot::server {
@@ -10,11 +10,12 @@ namespace {
 
 class Checker {
  public:
-  explicit Checker(store::Store& store) : store_(store) {}
+  explicit Checker(Backend& backend)
+      : backend_(backend), blobs_(backend.blobs().ForUpkeep()) {}
 
   // The digests that the artifact needs and the store lacks or has damaged.
   absl::StatusOr<std::vector<std::string>> Check(const std::string& id) {
-    const auto manifest = LoadManifest(store_.Uncached(), id);
+    const auto manifest = blobs_.LoadManifest(id);
     if (IsUnreadable(manifest.status())) return std::vector{id};
     RETURN_IF_ERROR(manifest.status());
     {
@@ -38,20 +39,37 @@ class Checker {
 
  private:
   absl::Status CheckPiece(const Digest& digest) {
-    absl::Status status =
-        GetVerified(store_.Uncached(), BlobKind::kPiece, digest).status();
+    absl::Status status = blobs_.GetVerified(BlobKind::kPiece, digest).status();
+    if (ReasonOf(status) == "DAMAGED_DATA") status = DropIfDamaged(digest);
     if (!IsUnreadable(status)) return status;
-    {
-      const absl::MutexLock lock(&mutex_);
-      bad_.insert(digest);
-    }
-    // The disk may yet give it back.
-    if (ReasonOf(status) == "UNREADABLE_DATA") return absl::OkStatus();
-    // An upload sends only what is missing.
-    return store_.Delete(BlobKind::kPiece, {digest});
+    const absl::MutexLock lock(&mutex_);
+    bad_.insert(digest);
+    return absl::OkStatus();
   }
 
-  store::Store& store_;
+  // So that an upload, which sends only what is missing, heals it. Returns what
+  // a second look at the piece has found.
+  absl::Status DropIfDamaged(const Digest& digest) {
+    store::Store& store = backend_.store().ForUpkeep();
+    // Something on the way may answer every request with a page of its own.
+    RETURN_IF_ERROR(store.Check());
+    const store::Key key = backend_.fences().PlaceOf(BlobKind::kPiece, digest);
+    const absl::StatusOr<std::string> frame = store.Get(key);
+    if (absl::IsNotFound(frame.status())) {
+      return blobs_.GetVerified(BlobKind::kPiece, digest).status();
+    }
+    RETURN_IF_ERROR(frame.status());
+    absl::Status found = Verify(key, *frame);
+    if (found.ok()) return found;
+    // The fence stays, since an upload may heal the piece at any moment.
+    RETURN_IF_ERROR(
+        backend_.catalog().Write(db::RaiseFences, std::vector{key.Name()}));
+    RETURN_IF_ERROR(store.Delete({key}).status());
+    return found;
+  }
+
+  Backend& backend_;
+  const Blobs blobs_;
   absl::flat_hash_set<Digest> checked_;
   absl::Mutex mutex_;
   absl::flat_hash_set<Digest> bad_ ABSL_GUARDED_BY(mutex_);
@@ -61,7 +79,10 @@ class Checker {
 
 absl::StatusOr<v1::CheckStoreResponse> CheckStore(
     const Call& call, const v1::CheckStoreRequest& /*request*/) {
-  Checker checker(call.backend.store());
+  // A store that is down from the start is not waited for.
+  RETURN_IF_ERROR(call.backend.store().Check());
+  RETURN_IF_ERROR(call.backend.fences().Refresh());
+  Checker checker(call.backend);
   v1::CheckStoreResponse response;
   for (const auto& [id, artifact] : call.listing().artifacts) {
     ASSIGN_OR_RETURN(const auto bad, checker.Check(id));

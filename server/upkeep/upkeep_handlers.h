@@ -8,17 +8,12 @@
 
 namespace gfxdepot::server {
 
-// It never deletes a piece or a manifest that an artifact or an open upload
-// needs, whatever runs beside it, on any replica:
-//   1. An upload claims each digest in the catalog before it relies on it.
-//   2. A claim stands until its upload is closed, and an upload is committed
-//      only while it is open.
-//   3. Blobs are deleted in small batches, each within a write transaction that
-//      has first taken in every claim and artifact that is there by then.
+// Applies the retention rules, and then sweep.h.
 absl::StatusOr<v1::CollectGarbageResponse> CollectGarbage(
     const Call& call, const v1::CollectGarbageRequest& request);
 
-// Reads each piece once, on all cores.
+// Reads each piece once, on all cores. It deletes only a piece that it has read
+// twice and found wrong.
 absl::StatusOr<v1::CheckStoreResponse> CheckStore(
     const Call& call, const v1::CheckStoreRequest& request);
 

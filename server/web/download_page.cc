@@ -16,7 +16,6 @@
 #include "policy/channel/public_view.h"
 #include "policy/resolve.h"
 #include "server/backend/request.h"
-#include "server/backend/stored.h"
 #include "server/web/page.h"
 #include "server/web/routes.h"
 
@@ -25,18 +24,17 @@ namespace {
 
 class StoreSource final : public client::ArtifactSource {
  public:
-  explicit StoreSource(store::Store& store) : store_(store), pieces_(store) {}
+  explicit StoreSource(Blobs blobs) : pieces_(std::move(blobs)) {}
 
   absl::StatusOr<artifact::SignedManifest> GetManifest(
       const Digest& id) override {
-    ASSIGN_OR_RETURN(auto manifest, LoadManifest(store_, id.hex()));
+    ASSIGN_OR_RETURN(auto manifest, pieces_.LoadManifest(id.hex()));
     return artifact::SignedManifest{std::move(manifest), {}};
   }
   artifact::PieceSource& pieces() override { return pieces_; }
 
  private:
-  store::Store& store_;
-  StoredPieces pieces_;
+  Blobs pieces_;
 };
 
 std::vector<std::string> ChannelsFor(const Call& call) {
@@ -213,7 +211,7 @@ absl::Status ShowVerdict(const Visit& visit, Section body) {
                           &v1::Device::processor)) {
     return absl::OkStatus();
   }
-  StoreSource source(visit.site.backend.store());
+  StoreSource source(visit.site.backend.blobs());
   ASSIGN_OR_RETURN(const client::Order order, OrderOf(visit, list));
   ASSIGN_OR_RETURN(const auto offer, OfferOf(visit, source));
   ASSIGN_OR_RETURN(const auto resolution, client::Choose(offer, order));
@@ -308,7 +306,7 @@ absl::StatusOr<Response> DownloadZip(const Visit& visit) {
   ASSIGN_OR_RETURN(const auto tables,
                    gpu::Tables::With(visit.call.listing().rules));
   ASSIGN_OR_RETURN(const auto list, ReadGpus(request.Field("gpus"), tables));
-  StoreSource source(visit.site.backend.store());
+  StoreSource source(visit.site.backend.blobs());
   ASSIGN_OR_RETURN(const client::Order order, OrderOf(visit, list));
   const std::string name = request.Field("name");
   const std::string id = request.Field("artifact");

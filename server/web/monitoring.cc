@@ -125,6 +125,8 @@ absl::StatusOr<Response> Metrics(const Visit& visit) {
   scrape.Gauge("build_info", "The release of this server.",
                {{"version", ReleaseVersion()}}, 1);
   AddActivity(call.backend.activity(), scrape);
+  scrape.Gauge("store_up", "Whether the store answers this replica.", {},
+               call.backend.health().store().ok());
   ASSIGN_OR_RETURN(const auto channels, ChannelsInUse(call));
   for (const std::string& channel : channels) {
     RETURN_IF_ERROR(AddHosts(call, channel, scrape));
@@ -144,10 +146,11 @@ absl::StatusOr<Response> Metrics(const Visit& visit) {
                   .body = scrape.Text()};
 }
 
-absl::StatusOr<Response> Health(const Visit& visit) {
-  const absl::Status health = visit.site.backend.CheckHealth();
-  if (!health.ok()) return absl::UnavailableError(health.message());
-  return Response::Text(200, "ok\n");
+absl::StatusOr<Response> Readiness(const Visit& visit) {
+  // The cause may name the database, and is in the log.
+  return visit.site.backend.health().Readiness().ok()
+             ? Response::Text(200, "ok\n")
+             : Response::Text(503, "the server's log has the cause\n");
 }
 
 }  // namespace gfxdepot::server::web

@@ -43,13 +43,17 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/sign-in", Access::kPublic, SignInPage},
     {"POST", "/sign-in", Access::kPublic, SignIn},
     {"POST", "/sign-out", Access::kPublic, SignOut},
-    {"GET", "/healthz", Access::kPublic, Health},
+    {"GET", "/healthz", Access::kPublic, Readiness},
     {"GET", "/style.css", Access::kPublic, Style},
     {"GET", "/icon.svg", Access::kPublic, Icon},
 });
 
 absl::StatusOr<Call> Admit(Website& site, const Route& route,
                            const Request& request) {
+  // It must not wait for the catalog.
+  if (route.handler == Readiness) {
+    return Call{site.backend, nullptr, std::make_shared<v1::Token>()};
+  }
   Credentials credentials = {BearerSecret(request.authorization), request.peer};
   const auto session = site.sessions.Find(request.cookie, site.backend.Now());
   if (!credentials.secret && session) {

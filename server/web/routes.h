@@ -63,7 +63,7 @@ Response SignInForm(Backend& backend, const std::string& next,
 
 // monitoring.cc
 absl::StatusOr<Response> Metrics(const Visit& visit);
-absl::StatusOr<Response> Health(const Visit& visit);
+absl::StatusOr<Response> Readiness(const Visit& visit);
 
 struct Route {
   absl::string_view method;

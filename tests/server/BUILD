@@ -29,6 +29,7 @@ unit_test(
     name = "server_test",
     srcs = [
         "access_test.cc",
+        "load_test.cc",
         "serve_test.cc",
     ],
     deps = [
@@ -60,6 +61,13 @@ unit_test(
 unit_test(
     name = "replica_test",
     size = "large",
+    srcs = [
+        "engines.h",
+        "replica_test.cc",
+        "s3_proxy.cc",
+        "s3_proxy.h",
+        "surroundings_test.cc",
+    ],
     tags = [
         "all_only",
         "no-sandbox",
@@ -70,10 +78,12 @@ unit_test(
         "//base",
         "//proto:channels",
         "//proto:upkeep",
+        "//testing:nginx",
         "//testing:postgres_server",
         "//testing:s3_server",
         "//testing/simulation:simulated_host",
         "//testing/simulation:test_library",
         "//tests/client:relay",
+        "@system//:httplib",
     ],
 )

@@ -65,6 +65,7 @@ const std::map<std::string, std::string> kRules = {
     {"Hosts/ListHosts", kReaders},
     {"Pieces/FindMissingPieces", kPublishers},
     {"Pieces/GetPieces", kAnyToken},
+    {"Pieces/PutPart", kPublishers},
     {"Pieces/PutPieces", kPublishers},
 };
 

@@ -49,10 +49,12 @@ absl::StatusOr<std::string> RawCall(const std::string& address,
                       status.error_message());
 }
 
-absl::Status AwaitHealth(const std::string& address, bool serving) {
-  // HealthCheckResponse, with its status SERVING or NOT_SERVING.
-  return RawCall(address, "/grpc.health.v1.Health/Watch", "", "",
-                 serving ? "\x08\x01" : "\x08\x02")
+absl::Status AwaitHealth(const std::string& address, bool serving,
+                         const std::string& name) {
+  const std::string request =
+      std::string{'\x0a', static_cast<char>(name.size())} + name;
+  return RawCall(address, "/grpc.health.v1.Health/Watch", request, "",
+                 serving ? kServing : "\x08\x02")
       .status();
 }
 

@@ -17,8 +17,12 @@ absl::StatusOr<std::string> RawCall(const std::string& address,
                                     const std::string& token = "",
                                     const std::string& awaited = "");
 
-// Returns once gRPC health says so.
-absl::Status AwaitHealth(const std::string& address, bool serving);
+// A HealthCheckResponse.
+inline constexpr char kServing[] = "\x08\x01";
+
+// Returns once gRPC health says so of that name.
+absl::Status AwaitHealth(const std::string& address, bool serving,
+                         const std::string& name = "");
 
 }  // namespace gfxdepot::tests
 

@@ -2,52 +2,14 @@
 
 #include <list>
 
-#include "absl/strings/str_cat.h"
-#include "base/digest.h"
 #include "proto/channels.pb.h"
 #include "proto/upkeep.pb.h"
-#include "testing/postgres_server.h"
-#include "testing/s3_server.h"
-#include "testing/simulation/simulated_host.h"
-#include "testing/simulation/test_library.h"
 #include "tests/client/relay.h"
-#include "tests/server/builds.h"
+#include "tests/server/engines.h"
 #include "tests/server/raw_call.h"
 
 namespace gfxdepot::tests {
 namespace {
-
-using ::gfxdepot::simulation::SimulatedHost;
-
-constexpr size_t kBulk = 48'000'000;
-
-PostgresServer& Postgres() {
-  static PostgresServer server = PostgresServer::Start().value();
-  return server;
-}
-
-S3Server& S3() {
-  static S3Server server = S3Server::Start().value();
-  return server;
-}
-
-EnvironmentChanges AwsVariables() {
-  const auto variables = S3().environment();
-  return {variables.begin(), variables.end()};
-}
-
-class Engines : public ::testing::Test {
- protected:
-  static TestServer Start(const Arguments& flags) {
-    return TestServer::Start({.flags = flags, .environment = AwsVariables()})
-        .value();
-  }
-  TestServer StartReplica() { return Start({"--db", db_, "--store", store_}); }
-
-  const std::string db_ = Postgres().NewDatabase().value();
-  const std::string store_ = S3().location(RandomHex(4));
-  const TempFolder folder_ = TempFolder::Create().value();
-};
 
 TEST_F(Engines, EitherWorksWithoutTheOther) {
   for (const Arguments& flags :
@@ -86,44 +48,6 @@ TEST_F(Engines, AMigrationGoesOnAfterAFailureAndServesTheSame) {
   EXPECT_TRUE(ServesWhole(replica.environment(), "bulk"));
   EXPECT_THAT(replica.Run({"fsck"}), ExitsWith(0));
 }
-
-class Replicas : public Engines {
- protected:
-  Replicas() { std::filesystem::copy(a_.admin_token_file(), b_.data()); }
-
-  // For a client that knows both, and waits for them.
-  Arguments OnBoth(Arguments command, const std::string& first) const {
-    command.insert(command.end(), {"--server", first, "--server", b_.address(),
-                                   "--retry-time", "2m"});
-    return command;
-  }
-
-  std::string Release(int number) {
-    const Path pack = folder_.path() / absl::StrCat("release", number);
-    EXPECT_OK(simulation::WriteTestLibrary(pack, {.release = number}));
-    return pack;
-  }
-
-  static Path RootOf(const SimulatedHost& host) {
-    return host.sysfs_root().parent_path() / "root";
-  }
-
-  ProcessOptions On(const SimulatedHost& host, const std::string& verb) {
-    return Gfxdepot(OnBoth({verb, "--root", RootOf(host), "--sysfs-root",
-                            host.sysfs_root()},
-                           a_.address()),
-                    b_.environment(host.environment()));
-  }
-
-  // Syncs, and returns whether the host then has the second release.
-  bool SyncsToSecond(const SimulatedHost& host) {
-    EXPECT_THAT(RunProcess(On(host, "sync")).value(), ExitsWith(0));
-    return Exists(RootOf(host) / "rocblas/current/lib/librocblas.so.0.2");
-  }
-
-  TestServer a_ = StartReplica();
-  TestServer b_ = StartReplica();
-};
 
 TEST_F(Replicas, CarryAnUploadWhileOneDiesAndPostgresRestarts) {
   ASSERT_THAT(a_.Run({"upload", Build("first")}), ExitsWith(0));
@@ -219,12 +143,14 @@ TEST_F(Replicas, ServeHotPiecesWhileTheStoreIsDownAndRecover) {
   ASSERT_THAT(a_.Run({"upload", Build("first")}), ExitsWith(0));
   ASSERT_TRUE(ServesWhole(a_.environment(), "first"));
   S3().Stop();
-  EXPECT_OK(AwaitHealth(b_.address(), false));
+  EXPECT_OK(AwaitHealth(b_.address(), false, "store"));
+  EXPECT_THAT(RawCall(b_.address(), "/grpc.health.v1.Health/Check", ""),
+              IsOkAndHolds(kServing));
   EXPECT_TRUE(ServesWhole(a_.environment(), "first"));
   EXPECT_THAT(b_.Run({"upload", Build("second"), "--retry-time", "0s"}),
               ExitsWith(5));
   ASSERT_OK(S3().Restart());
-  EXPECT_OK(AwaitHealth(b_.address(), true));
+  EXPECT_OK(AwaitHealth(b_.address(), true, "store"));
   EXPECT_THAT(b_.Run({"upload", Build("second")}), ExitsWith(0));
   EXPECT_TRUE(ServesWhole(b_.environment(), "first"));
 }

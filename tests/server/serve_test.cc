@@ -187,6 +187,23 @@ TEST_F(Backup, OfARunningServerRestoresWhole) {
   EXPECT_THAT(restored.Run({"audit"}).output, HasSubstr("first 1.0"));
 }
 
+TEST_F(Backup, IsPrivateInAFolderThatIsNot) {
+  ASSERT_OK(MakeFolders(In("backup")));
+  const auto expect_private = [&] {
+    ASSERT_THAT(BackUp(), ExitsWith(0));
+    for (const auto& entry :
+         std::filesystem::directory_iterator(In("backup"))) {
+      EXPECT_EQ(entry.status().permissions() & ~perms::owner_all, perms::none)
+          << entry.path();
+    }
+  };
+  expect_private();
+  // As release 0.1.0 left them.
+  std::filesystem::permissions(In("backup/catalog.db"), perms{0644});
+  std::filesystem::permissions(In("backup/store"), perms{0755});
+  expect_private();
+}
+
 TEST_F(Backup, RepairsItsOwnDamageAndRefusesTheSources) {
   ASSERT_THAT(server_.Run({"upload", Build("first")}), ExitsWith(0));
   ASSERT_THAT(BackUp(), ExitsWith(0));

@@ -1,0 +1,46 @@
+#include "server/backend/health.h"
+
+#include <utility>
+
+namespace gfxdepot::server {
+namespace {
+
+// How long a finding stands.
+constexpr std::chrono::seconds kLifetime(5);
+
+}  // namespace
+
+void Health::NoteCatalog(absl::Status status, Clock::time_point now) {
+  const absl::MutexLock lock(&mutex_);
+  catalog_ = std::move(status);
+  catalog_time_ = now;
+}
+
+void Health::NoteStore(absl::Status status) {
+  const absl::MutexLock lock(&mutex_);
+  store_ = std::move(status);
+}
+
+void Health::NoteFull(Clock::time_point now) {
+  const absl::MutexLock lock(&mutex_);
+  full_time_ = now;
+}
+
+absl::Status Health::Readiness(Clock::time_point now) const {
+  const absl::MutexLock lock(&mutex_);
+  if (!catalog_.ok()) return catalog_;
+  if (catalog_time_ && now - *catalog_time_ > kLifetime) {
+    return absl::UnavailableError("the catalog does not answer");
+  }
+  if (full_time_ && now - *full_time_ <= kLifetime) {
+    return absl::UnavailableError("the server is out of open files");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Health::store() const {
+  const absl::MutexLock lock(&mutex_);
+  return store_;
+}
+
+}  // namespace gfxdepot::server

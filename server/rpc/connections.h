@@ -1,0 +1,66 @@
+// The gRPC port's connections, as the system sees them. gRPC owns their
+// sockets, so each is known by a number and checked for identity on every use.
+
+#ifndef GFXDEPOT_SERVER_RPC_CONNECTIONS_H_
+#define GFXDEPOT_SERVER_RPC_CONNECTIONS_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/string_view.h"
+#include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
+
+namespace gfxdepot::server {
+
+// The name of a connection, "127.0.0.1:4321", from gRPC's for its peer.
+std::string ConnectionOf(absl::string_view peer);
+
+// A stranger is a connection that has shown no valid token. Thread-safe.
+class Connections {
+ public:
+  // Past so many strangers, each gets only a moment to show one.
+  static constexpr size_t kCrowd = 1000;
+
+  // Notes an accepted socket as a stranger. False if it cannot be told from
+  // another, or has already ended.
+  bool Add(int socket, absl::Time now);
+
+  void NoteToken(const std::string& name);
+  // Of a call that needs no token.
+  void NoteActive(const std::string& name, absl::Time now);
+
+  // All that the peer has sent. Nothing if the connection is gone.
+  std::optional<uint64_t> BytesReceived(const std::string& name) const;
+
+  // Ends the connections of idle strangers, or if there is a crowd or a
+  // shortage of files, of all but the newest.
+  void CloseStrangers(absl::Time now, bool short_of_files);
+
+  size_t strangers() const;
+
+ private:
+  struct Socket {
+    int number;
+    // The kernel's id, which no other socket ever has.
+    uint64_t cookie;
+  };
+  struct Stranger {
+    absl::Time arrival;
+    absl::Time last_active;
+  };
+
+  void Forget(const std::string& name) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  mutable absl::Mutex mutex_;
+  absl::flat_hash_map<std::string, Socket> sockets_ ABSL_GUARDED_BY(mutex_);
+  // A closed connection is forgotten when its number is used again.
+  absl::flat_hash_map<int, std::string> names_ ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_map<std::string, Stranger> strangers_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace gfxdepot::server
+
+#endif  // GFXDEPOT_SERVER_RPC_CONNECTIONS_H_
