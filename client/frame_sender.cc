@@ -56,7 +56,7 @@ absl::StatusOr<v1::CommitArtifactResponse> FrameSender::Commit(
     }
     Exchange stream = exchange;
     for (const auto& message : rest) stream.requests.push_back(&message);
-    const absl::Status status = connection_.Run(stream, *whole);
+    absl::Status status = connection_.Run(stream, *whole);
     if (status.ok()) return response;
     if (!NoteRefusal(status)) return status;
   }

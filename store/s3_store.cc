@@ -147,7 +147,7 @@ class S3Store : public Store {
   }
 
   absl::StatusOr<bool> Lacks(const Key& key) {
-    const absl::Status found =
+    absl::Status found =
         Send({.method = Method::kHead, .key = prefix() + key.Name()}).status();
     if (found.ok() || absl::IsNotFound(found)) return !found.ok();
     return found;

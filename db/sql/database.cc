@@ -19,8 +19,9 @@ bool IsPostgresUrl(absl::string_view location) {
 }
 
 absl::StatusOr<std::unique_ptr<Sql>> Database::Connect() {
-  if (IsPostgresUrl(location_))
+  if (IsPostgresUrl(location_)) {
     return ConnectToPostgres(location_, limits_.deadline);
+  }
   if (const absl::MutexLock lock(&mutex_); anchor_ == nullptr) {
     ASSIGN_OR_RETURN(auto anchor, ConnectToSqlite(location_));
     // The index is opened by the first read.

@@ -158,8 +158,9 @@ class GrpcServer final : public RpcServer {
         guards;
     guards.push_back(std::make_unique<ReflectionGuards>(dispatcher_));
     builder.experimental().SetInterceptorCreators(std::move(guards));
-    for (const auto& service : services_)
+    for (const auto& service : services_) {
       builder.RegisterService(service.get());
+    }
     server_ = builder.BuildAndStart();
     if (server_ != nullptr) return absl::OkStatus();
     return absl::FailedPreconditionError(

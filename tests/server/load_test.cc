@@ -29,7 +29,7 @@ std::string BigEndian(uint64_t number, int bytes) {
 
 uint32_t NumberOf(absl::string_view bytes) {
   uint32_t number = 0;
-  for (const char byte : bytes) number = number << 8 | uint8_t(byte);
+  for (const uint8_t byte : bytes) number = number << 8 | byte;
   return number;
 }
 
