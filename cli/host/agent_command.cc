@@ -38,6 +38,11 @@ absl::StatusOr<ExitCode> Agent(Flags& flags, Output& output) {
       agent::Setup::Begin(root, change, /*dry_run=*/false, options));
   agent::UplinkOptions uplink = sync.Uplink();
   uplink.on_note = LogInfo;
+  uplink.load = [load = uplink.load](const client::ServerSettings& settings) {
+    auto connection = load(settings);
+    if (connection.ok()) connection->spread = true;
+    return connection;
+  };
   ASSIGN_OR_RETURN(const auto depot, agent::OpenUplink(root, uplink));
   const std::stop_callback cancel(stop, [&] { depot->Cancel(); });
   LogInfo("keeping " + root.name() + " in step with " + options.channel);

@@ -52,7 +52,10 @@ unit_test(
 unit_test(
     name = "rights_test",
     tags = ["no-sandbox"],
-    deps = [":host_fixture"],
+    deps = [
+        ":host_fixture",
+        "//tests/harness",
+    ],
 )
 
 [

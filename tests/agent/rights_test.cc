@@ -12,6 +12,7 @@
 #include "os/machine.h"
 #include "re2/re2.h"
 #include "tests/agent/host_fixture.h"
+#include "tests/harness/test_server.h"
 
 namespace gfxdepot::tests {
 namespace {
@@ -144,6 +145,22 @@ TEST_F(RightsTest, InAUsersFolderChecksRunAsItsOwnerWhoGetsEveryFile) {
   ASSERT_THAT(Run({"rollback"}), ExitsWith(0));
   ASSERT_THAT(Run({"rollback", "--into", home / "program"}), ExitsWith(0));
   EXPECT_THAT(Find(home, {"!", "-uid", "54321"}), IsEmpty());
+}
+
+TEST_F(RightsTest, RootsTokenGoesToNoServerThatAUsersFolderNames) {
+  const TestServer server = TestServer::Start().value();
+  ASSERT_THAT(server.Run({"upload", Pack()}), ExitsWith(0));
+  const Path home = scratch_.path() / "home";
+  ASSERT_OK(MakeFolders(home));
+  GiveToUser(home);
+  root_ = home / "root";
+  environment_["GFXDEPOT_SERVER"] = std::nullopt;
+  const Arguments sync = {"--token-file", server.admin_token_file()};
+  ASSERT_THAT(Sync({sync[0], sync[1], "--server", server.address()}),
+              ExitsWith(0));
+  EXPECT_THAT(Sync(sync), ExitsWith(0));
+  ASSERT_OK(RemoveFile(root_ / ".gfxdepot/credential"));
+  EXPECT_THAT(Sync(sync), ExitsWith(6, "needs a token"));
 }
 
 TEST_F(RightsTest, AllCanReadARootWhateverTheUmask) {
