@@ -52,7 +52,6 @@ system_libraries(
     },
     # These ship no pkg-config file.
     plain = {
-        "grpc_reflection": "-Wl,--push-state,--no-as-needed -lgrpc++_reflection -Wl,--pop-state",
         "rapidcheck": "-lrapidcheck",
     },
     precompiled = [

@@ -29,6 +29,12 @@ ConnectionOptions InOwnOrder(ConnectionOptions options) {
   return options;
 }
 
+size_t SizeOf(const Exchange& exchange) {
+  size_t size = 0;
+  for (const auto* request : exchange.requests) size += request->ByteSizeLong();
+  return size;
+}
+
 // The pauses between the tries of one call.
 class Pauses {
  public:
@@ -105,7 +111,7 @@ absl::Status Connection::Run(const Exchange& exchange,
   std::map<size_t, absl::Status> failures;
   while (!stop.stop_requested()) {
     const Route route = CurrentRoute();
-    const size_t request_size = exchange.requests.front()->ByteSizeLong();
+    const size_t request_size = SizeOf(exchange);
     if (request_size > kBulkSize) sends_bulk_ = true;
     const absl::Time start = absl::Now();
     const auto [status, sent, interrupted, stalled, rejected] =
@@ -136,8 +142,7 @@ absl::Status Connection::Run(const Exchange& exchange,
                                options.patience == absl::InfiniteDuration() &&
                                absl::Now() - start > kLongSilence &&
                                ++long_silences <= kMaxLongSilences;
-    if (still_working ||
-        exchange.requests.front()->ByteSizeLong() < request_size) {
+    if (still_working || SizeOf(exchange) < request_size) {
       answered_ = true;
       pauses = {};
       failures.clear();

@@ -154,8 +154,12 @@ class CachedStore : public Store {
   }
 
   absl::StatusOr<std::vector<Key>> Delete(absl::Span<const Key> keys) override {
-    for (const Key& key : keys) copies_.Remove(CopyName(key));
+    Uncache(keys);
     return origin_->Delete(keys);
+  }
+
+  void Uncache(absl::Span<const Key> keys) override {
+    for (const Key& key : keys) copies_.Remove(CopyName(key));
   }
 
   absl::Status Put(absl::Span<const Blob> blobs) override {

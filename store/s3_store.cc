@@ -94,7 +94,6 @@ class S3Store : public Store {
   }
 
   absl::StatusOr<std::vector<Key>> Delete(absl::Span<const Key> keys) override {
-    if (!patient_) return for_upkeep_->Delete(keys);
     return Select(keys, [this](const Key& key) -> absl::StatusOr<bool> {
       const auto reply =
           Send({.method = Method::kDelete, .key = prefix() + key.Name()});

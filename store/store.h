@@ -82,6 +82,9 @@ class Store {
   // waits for minutes while a remote store is busy or away.
   virtual Store& ForUpkeep() { return *this; }
 
+  // Drops any cached copies.
+  virtual void Uncache(absl::Span<const Key> /*keys*/) {}
+
   // Calls that wait for a remote store give up, now and from now on.
   virtual void StopWaiting() {}
 };

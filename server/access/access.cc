@@ -118,11 +118,15 @@ absl::StatusOr<Call> Authorize(Backend& backend, const Credentials& credentials,
     const bool expired = absl::IsUnauthenticated(call.status());
     if (!expired || access != Access::kPublic) return call;
   }
+  if (access != Access::kPublic) return RefusalOf(backend, credentials);
   RETURN_IF_ERROR(
       backend.rate_limiter().Admit(credentials.peer, backend.Now()));
-  if (access == Access::kPublic) {
-    return Call{backend, std::move(snapshot), std::make_shared<v1::Token>()};
-  }
+  return Call{backend, std::move(snapshot), std::make_shared<v1::Token>()};
+}
+
+absl::Status RefusalOf(Backend& backend, const Credentials& credentials) {
+  RETURN_IF_ERROR(
+      backend.rate_limiter().Admit(credentials.peer, backend.Now()));
   return credentials.secret
              ? Refused("TOKEN_UNKNOWN",
                        "the server does not know this token; it may have been "

@@ -45,7 +45,10 @@ std::optional<Digest> BearerSecret(absl::string_view header);
 absl::StatusOr<Call> Authorize(Backend& backend, const Credentials& credentials,
                                Access access);
 
-// The same from memory alone, so it never blocks; nullopt if that is too
+// Why a caller with no valid token is refused. It never blocks.
+absl::Status RefusalOf(Backend& backend, const Credentials& credentials);
+
+// Authorize from memory alone, so it never blocks; nullopt if that is too
 // little. Its snapshot may lag another replica's changes by a moment.
 std::optional<absl::StatusOr<Call>> AuthorizeFromMemory(
     Backend& backend, const Credentials& credentials, Access access);

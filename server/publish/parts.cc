@@ -19,16 +19,13 @@ absl::StatusOr<v1::PutPartResponse> PutPart(const Call& call,
   return response;
 }
 
-absl::StatusOr<std::string> TakeParts(
-    const Call& call,
-    const google::protobuf::RepeatedPtrField<std::string>& ids, size_t limit) {
+absl::StatusOr<std::string> JoinParts(const Call& call, const PartIds& ids,
+                                      size_t limit) {
   ASSIGN_OR_RETURN(const std::vector<Digest> digests, ParseDigests(ids));
-  store::Store& store = call.backend.store();
   std::string joined;
-  std::vector<store::Key> keys;
   for (const Digest& digest : digests) {
-    keys.push_back({BlobKind::kPart, digest});
-    const absl::StatusOr<std::string> part = store.Get(keys.back());
+    const absl::StatusOr<std::string> part =
+        call.backend.store().Get({BlobKind::kPart, digest});
     if (absl::IsNotFound(part.status())) {
       return WithReason(absl::FailedPreconditionError(
                             "a part was used or collected; send it again"),
@@ -40,9 +37,16 @@ absl::StatusOr<std::string> TakeParts(
     }
     joined += *part;
   }
-  // Failing that, a collection takes them.
-  store.Delete(keys).IgnoreError();
   return joined;
+}
+
+void DropParts(const Call& call, const PartIds& ids) {
+  std::vector<store::Key> keys;
+  for (const Digest& digest :
+       ParseDigests(ids).value_or(std::vector<Digest>())) {
+    keys.push_back({BlobKind::kPart, digest});
+  }
+  call.backend.store().Delete(keys).IgnoreError();
 }
 
 }  // namespace gfxdepot::server

@@ -16,11 +16,15 @@ namespace gfxdepot::server {
 absl::StatusOr<v1::PutPartResponse> PutPart(const Call& call,
                                             const v1::PutPartRequest& request);
 
-// The parts joined, which also removes them. kOutOfRange past `limit` bytes,
-// and the reason PART_GONE for one that was taken or collected.
-absl::StatusOr<std::string> TakeParts(
-    const Call& call,
-    const google::protobuf::RepeatedPtrField<std::string>& ids, size_t limit);
+using PartIds = google::protobuf::RepeatedPtrField<std::string>;
+
+// kOutOfRange past `limit` bytes, and the reason PART_GONE for one that was
+// used or collected.
+absl::StatusOr<std::string> JoinParts(const Call& call, const PartIds& ids,
+                                      size_t limit);
+
+// Once they have been used. Failing that, a collection takes them.
+void DropParts(const Call& call, const PartIds& ids);
 
 }  // namespace gfxdepot::server
 

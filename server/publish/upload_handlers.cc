@@ -157,10 +157,11 @@ absl::StatusOr<v1::PutPiecesResponse> PutPieces(
     }
     // Stored at once, so that a small request holds little memory.
     ASSIGN_OR_RETURN(std::string frame,
-                     TakeParts(call, piece.part_ids(), kMaxFrameSize));
+                     JoinParts(call, piece.part_ids(), kMaxFrameSize));
     frame += piece.frame();
     RETURN_IF_ERROR(TakeFrame(call, digest, frame));
     RETURN_IF_ERROR(blobs.Put(BlobKind::kPiece, {{digest, frame}}));
+    DropParts(call, piece.part_ids());
   }
   RETURN_IF_ERROR(blobs.Put(BlobKind::kPiece, frames));
   return v1::PutPiecesResponse();
@@ -171,7 +172,7 @@ absl::StatusOr<v1::CommitArtifactResponse> CommitArtifact(
   ASSIGN_OR_RETURN(const std::string channel, ChannelName(request.channel()));
   ASSIGN_OR_RETURN(
       std::string frame,
-      TakeParts(call, request.manifest_part_ids(), artifact::kMaxManifestSize));
+      JoinParts(call, request.manifest_part_ids(), artifact::kMaxManifestSize));
   frame += request.manifest_part();
   ASSIGN_OR_RETURN(const artifact::Manifest manifest,
                    CheckedManifest(call, request, frame, channel));
@@ -199,6 +200,7 @@ absl::StatusOr<v1::CommitArtifactResponse> CommitArtifact(
   };
   ASSIGN_OR_RETURN(*response.mutable_change(),
                    ApplyChange(call, request.options(), add_rows));
+  DropParts(call, request.manifest_part_ids());
   return response;
 }
 

@@ -6,7 +6,7 @@ package_library(
     name = "rpc",
     speed = "some",
     deps = [
-        ":health_messages",
+        ":standard_messages",
         "//artifact:limits",
         "//base",
         "//os",
@@ -22,23 +22,25 @@ package_library(
         "//server/publish",
         "//server/upkeep",
         "@system//:grpc",
-        "@system//:grpc_reflection",
     ],
 )
 
+STANDARD_SERVICES = [
+    "grpc/health/v1/health",
+    "grpc/reflection/v1alpha/reflection",
+]
+
 genrule(
-    name = "health_generate",
-    outs = [
-        "grpc/health/v1/health.pb.cc",
-        "grpc/health/v1/health.pb.h",
-    ],
-    cmd = "protoc -I/usr/share/grpc-proto --cpp_out=$(RULEDIR) grpc/health/v1/health.proto",
+    name = "standard_generate",
+    outs = [name + ending for name in STANDARD_SERVICES for ending in [".pb.cc", ".pb.h"]],
+    cmd = "protoc -I/usr/share/grpc-proto --cpp_out=$(RULEDIR) " +
+          " ".join([name + ".proto" for name in STANDARD_SERVICES]),
 )
 
 cc_library(
-    name = "health_messages",
-    srcs = ["grpc/health/v1/health.pb.cc"],
-    hdrs = ["grpc/health/v1/health.pb.h"],
+    name = "standard_messages",
+    srcs = [name + ".pb.cc" for name in STANDARD_SERVICES],
+    hdrs = [name + ".pb.h" for name in STANDARD_SERVICES],
     copts = [
         "-w",
         "-iquote$(GENDIR)/server/rpc",

@@ -154,6 +154,22 @@ TEST_F(ConnectionsTest, OnlyIdleStrangersAreClosed) {
   EXPECT_TRUE(IsOpen(host));
 }
 
+TEST_F(ConnectionsTest, TheCostliestStrangersAreClosedAtOnce) {
+  std::vector<Pair> pairs;
+  for (const int calls : {1, 200, 210, 220, 230, 240, 300}) {
+    pairs.push_back(Connect());
+    connections_.CountCalls(pairs.back().name, calls);
+  }
+  const Pair host = Connect();
+  connections_.CountCalls(host.name, 1000);
+  connections_.NoteToken(host.name);
+  connections_.CloseStrangers(kStart, false);
+  for (size_t i = 0; i < pairs.size(); ++i) {
+    EXPECT_EQ(IsOpen(pairs[i]), i < 5) << i;
+  }
+  EXPECT_TRUE(IsOpen(host));
+}
+
 TEST_F(ConnectionsTest, ASocketThatTookAStrangersNumberIsLeftAlone) {
   const Pair stranger = Connect();
   const Pair host = Connect();

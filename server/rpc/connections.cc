@@ -6,7 +6,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -18,6 +20,13 @@ namespace {
 
 constexpr absl::Duration kIdleTime = absl::Seconds(30);
 constexpr absl::Duration kTimeInCrowd = absl::Seconds(3);
+// What a stranger may cost is all that it has ever sent, since gRPC keeps
+// unfinished headers of any length, and so much for each open call.
+constexpr uint64_t kCostOfCall = uint64_t{32} << 10;
+constexpr uint64_t kOrdinaryCost = uint64_t{48} << 10;
+constexpr uint64_t kMaxCost = uint64_t{8} << 20;
+// Of all together, beyond the ordinary.
+constexpr uint64_t kBudget = uint64_t{32} << 20;
 
 // 0 for what is no socket.
 uint64_t CookieOf(int socket) {
@@ -84,39 +93,66 @@ void Connections::NoteActive(const std::string& name, absl::Time now) {
   if (stranger != strangers_.end()) stranger->second.last_active = now;
 }
 
+void Connections::CountCalls(const std::string& name, int change) {
+  const absl::MutexLock lock(&mutex_);
+  const auto stranger = strangers_.find(name);
+  if (stranger == strangers_.end()) return;
+  // The call may have been on an earlier connection of that name.
+  stranger->second.calls =
+      std::max<int64_t>(stranger->second.calls + change, 0);
+}
+
 std::optional<uint64_t> Connections::BytesReceived(
     const std::string& name) const {
   const absl::MutexLock lock(&mutex_);
   const auto found = sockets_.find(name);
-  if (found == sockets_.end()) return std::nullopt;
-  const auto& [number, cookie] = found->second;
-  tcp_info info = {};
-  socklen_t size = sizeof info;
-  if (getsockopt(number, IPPROTO_TCP, TCP_INFO, &info, &size) != 0 ||
-      CookieOf(number) != cookie) {
-    return std::nullopt;
-  }
-  return uint64_t{info.tcpi_bytes_received};
+  return found == sockets_.end() ? std::nullopt : Measure(found->second);
 }
 
 void Connections::CloseStrangers(absl::Time now, bool short_of_files) {
   const absl::MutexLock lock(&mutex_);
   const bool crowded = short_of_files || strangers_.size() > kCrowd;
   std::vector<std::string> gone;
+  std::vector<std::pair<uint64_t, const Socket*>> costly;
   for (const auto& [name, stranger] : strangers_) {
-    const auto& [number, cookie] = sockets_.at(name);
-    if (CookieOf(number) != cookie) {
+    const Socket& socket = sockets_.at(name);
+    const std::optional<uint64_t> received = Measure(socket);
+    const uint64_t cost = received.value_or(0) + stranger.calls * kCostOfCall;
+    if (!received) {
       gone.push_back(name);
-    } else if (crowded ? now - stranger.arrival > kTimeInCrowd
-                       : now - stranger.last_active > kIdleTime) {
-      // A copy cannot be closed and become another socket under our hands.
-      const int copy = fcntl(number, F_DUPFD_CLOEXEC, 0);
-      if (copy < 0) continue;
-      if (CookieOf(copy) == cookie) shutdown(copy, SHUT_RDWR);
-      close(copy);
+    } else if (cost > kMaxCost ||
+               (crowded ? now - stranger.arrival > kTimeInCrowd
+                        : now - stranger.last_active > kIdleTime)) {
+      Close(socket);
+    } else if (cost > kOrdinaryCost) {
+      costly.emplace_back(cost - kOrdinaryCost, &socket);
     }
   }
+  std::ranges::sort(costly);
+  uint64_t total = 0;
+  for (const auto& [cost, socket] : costly) {
+    total += cost;
+    if (total > kBudget) Close(*socket);
+  }
   for (const std::string& name : gone) Forget(name);
+}
+
+std::optional<uint64_t> Connections::Measure(const Socket& socket) {
+  tcp_info info = {};
+  socklen_t size = sizeof info;
+  if (getsockopt(socket.number, IPPROTO_TCP, TCP_INFO, &info, &size) != 0 ||
+      CookieOf(socket.number) != socket.cookie) {
+    return std::nullopt;
+  }
+  return uint64_t{info.tcpi_bytes_received};
+}
+
+void Connections::Close(const Socket& socket) {
+  // A copy cannot be closed and become another socket under our hands.
+  const int copy = fcntl(socket.number, F_DUPFD_CLOEXEC, 0);
+  if (copy < 0) return;
+  if (CookieOf(copy) == socket.cookie) shutdown(copy, SHUT_RDWR);
+  close(copy);
 }
 
 size_t Connections::strangers() const {

@@ -32,11 +32,15 @@ class Connections {
   // Of a call that needs no token.
   void NoteActive(const std::string& name, absl::Time now);
 
+  // A call has begun (1), or is over and freed (-1).
+  void CountCalls(const std::string& name, int change);
+
   // All that the peer has sent. Nothing if the connection is gone.
   std::optional<uint64_t> BytesReceived(const std::string& name) const;
 
   // Ends the connections of idle strangers, or if there is a crowd or a
-  // shortage of files, of all but the newest.
+  // shortage of files, of all but the newest. It also ends those that may be
+  // holding much memory. To be called many times a second.
   void CloseStrangers(absl::Time now, bool short_of_files);
 
   size_t strangers() const;
@@ -50,8 +54,11 @@ class Connections {
   struct Stranger {
     absl::Time arrival;
     absl::Time last_active;
+    int64_t calls = 0;
   };
 
+  static std::optional<uint64_t> Measure(const Socket& socket);
+  static void Close(const Socket& socket);
   void Forget(const std::string& name) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   mutable absl::Mutex mutex_;

@@ -15,7 +15,7 @@
 namespace gfxdepot::server {
 
 // Each has its own threads, so that check-ins are answered however many
-// transfers are going on, and however many callers have no valid token.
+// transfers are going on, and however many unknown tokens are being tried.
 enum class Lane { kTokens, kCatalog, kStore };
 
 // Thread-safe. It must outlive the gRPC server.

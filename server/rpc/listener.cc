@@ -20,7 +20,7 @@
 namespace gfxdepot::server {
 namespace {
 
-constexpr absl::Duration kSweepPeriod = absl::Milliseconds(250);
+constexpr absl::Duration kSweepPeriod = absl::Milliseconds(25);
 // How long after a shortage of files strangers are still hurried.
 constexpr absl::Duration kShortageTime = absl::Seconds(5);
 

@@ -43,12 +43,22 @@ Rpc::Rpc(const Setting& setting)
       access_(setting.access),
       lane_(setting.lane),
       connection_(ConnectionOf(context_.peer())),
-      credentials_(CredentialsOf(context_, connection_)) {}
+      credentials_(CredentialsOf(context_, connection_)) {
+  dispatcher_.connections().CountCalls(connection_, 1);
+}
+
+Rpc::~Rpc() {
+  DropRequests();
+  dispatcher_.connections().CountCalls(connection_, -1);
+}
 
 void Rpc::Begin() {
   if (access_ == Access::kPublic) {
     dispatcher_.connections().NoteActive(connection_, absl::Now());
     return ReadRequest();
+  }
+  if (!credentials_.secret) {
+    return End(RefusalOf(dispatcher_.backend(), credentials_));
   }
   const auto go_on = [this] {
     dispatcher_.connections().NoteToken(connection_);
@@ -78,6 +88,8 @@ void Rpc::OnReadDone(bool ok) {
   const size_t size = ok ? request_.Length() : 0;
   if (!dispatcher_.intake().End(ticket_, size)) return;
   if (!ok) return OnLastRequestPast();
+  // Those with no token wait for no thread, and must not use up others' room.
+  if (access_ == Access::kPublic) return OnRequest();
   if (!dispatcher_.intake().TryHold(size)) return End(Busy());
   held_bytes_ += size;
   OnRequest();
@@ -116,6 +128,7 @@ absl::StatusOr<Call> Rpc::LetIn() {
 
 void Rpc::Answer(const google::protobuf::Message& response) {
   if (access_ != Access::kPublic) ++dispatcher_.backend().activity().calls;
+  DropRequests();
   response_ = Serialize(response);
   StartWriteAndFinish(&response_, {}, grpc::Status::OK);
 }

@@ -36,7 +36,7 @@ class Rpc : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer> {
   };
 
   explicit Rpc(const Setting& setting);
-  ~Rpc() override { DropRequests(); }
+  ~Rpc() override;
 
   // Reads the first request, if the caller may make this call.
   void Begin();

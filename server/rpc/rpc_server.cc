@@ -1,18 +1,12 @@
 #include "server/rpc/rpc_server.h"
 
-#include <grpcpp/ext/proto_server_reflection_plugin.h>
-#include <grpcpp/resource_quota.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
-#include <grpcpp/support/server_interceptor.h>
 
 #include <chrono>
-#include <optional>
 #include <thread>
 
-#include "absl/base/call_once.h"
-#include "absl/strings/match.h"
 #include "absl/time/clock.h"
 #include "base/pause.h"
 #include "server/rpc/listener.h"
@@ -26,59 +20,6 @@ namespace experimental = grpc::experimental;
 constexpr std::chrono::seconds kShutdownGrace(3);
 // What can arrive in this time is the slack in the intake's bounds.
 constexpr absl::Duration kReviewPeriod = absl::Milliseconds(10);
-// Each call of reflection takes one.
-constexpr int kMaxBlockingThreads = 32;
-
-// gRPC serves reflection itself, so to the intake a whole call of it is one
-// message with no token.
-class ReflectionGuard final : public experimental::Interceptor {
- public:
-  ReflectionGuard(Dispatcher& dispatcher, grpc::ServerContextBase& context)
-      : dispatcher_(dispatcher), context_(context) {}
-  ~ReflectionGuard() override { End(); }
-
-  void Intercept(experimental::InterceptorBatchMethods* batch) override {
-    using Point = experimental::InterceptionHookPoints;
-    if (batch->QueryInterceptionHookPoint(Point::POST_RECV_INITIAL_METADATA)) {
-      Begin();
-    }
-    if (batch->QueryInterceptionHookPoint(Point::PRE_SEND_STATUS)) End();
-    batch->Proceed();
-  }
-
- private:
-  void Begin() {
-    const std::string connection = ConnectionOf(context_.peer());
-    dispatcher_.connections().NoteActive(connection, absl::Now());
-    dispatcher_.intake().Begin(
-        {connection, /*has_token=*/false, absl::Now(),
-         [this](const absl::Status&) { context_.TryCancel(); }},
-        [this](Intake::Ticket ticket) { ticket_ = ticket; });
-  }
-
-  void End() {
-    if (ticket_) dispatcher_.intake().End(*ticket_, 0);
-  }
-
-  Dispatcher& dispatcher_;
-  grpc::ServerContextBase& context_;
-  std::optional<Intake::Ticket> ticket_;
-};
-
-class ReflectionGuards final
-    : public experimental::ServerInterceptorFactoryInterface {
- public:
-  explicit ReflectionGuards(Dispatcher& dispatcher) : dispatcher_(dispatcher) {}
-
-  experimental::Interceptor* CreateServerInterceptor(
-      experimental::ServerRpcInfo* call) override {
-    if (!absl::StartsWith(call->method(), "/grpc.reflection.")) return nullptr;
-    return new ReflectionGuard(dispatcher_, *call->server_context());
-  }
-
- private:
-  Dispatcher& dispatcher_;
-};
 
 std::shared_ptr<grpc::ServerCredentials> CredentialsFor(const TlsPems& tls) {
   if (!tls.enabled()) return grpc::InsecureServerCredentials();
@@ -100,8 +41,6 @@ void Tune(grpc::ServerBuilder& builder) {
   // gRPC would expand a message without any limit.
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
-  builder.SetResourceQuota(
-      grpc::ResourceQuota().SetMaxThreads(kMaxBlockingThreads));
   // A dead peer's calls are ended, and clients may ping as they like.
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 120'000);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
@@ -145,22 +84,12 @@ class GrpcServer final : public RpcServer {
 
  private:
   absl::Status Build(const TlsPems& tls) {
-    static absl::once_flag once;
-    absl::call_once(once,
-                    grpc::reflection::InitProtoReflectionServerBuilderPlugin);
     grpc::ServerBuilder builder;
     Tune(builder);
     acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
         grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
         CredentialsFor(tls));
-    std::vector<
-        std::unique_ptr<experimental::ServerInterceptorFactoryInterface>>
-        guards;
-    guards.push_back(std::make_unique<ReflectionGuards>(dispatcher_));
-    builder.experimental().SetInterceptorCreators(std::move(guards));
-    for (const auto& service : services_) {
-      builder.RegisterService(service.get());
-    }
+    services_.RegisterWith(builder);
     server_ = builder.BuildAndStart();
     if (server_ != nullptr) return absl::OkStatus();
     return absl::FailedPreconditionError(
@@ -179,8 +108,7 @@ class GrpcServer final : public RpcServer {
   PiecesInFlight in_flight_;
   HealthService health_;
   Dispatcher dispatcher_;
-  const std::vector<std::unique_ptr<grpc::Service>> services_ =
-      MakeServices(dispatcher_, room_, in_flight_, health_);
+  Services services_{dispatcher_, room_, in_flight_, health_};
   std::unique_ptr<PortListener> listener_;
   std::unique_ptr<experimental::ExternalConnectionAcceptor> acceptor_;
   std::unique_ptr<grpc::Server> server_;

@@ -13,6 +13,7 @@
 #include "server/publish/parts.h"
 #include "server/publish/publish_handlers.h"
 #include "server/rpc/reactors.h"
+#include "server/rpc/reflection_service.h"
 #include "server/upkeep/upkeep_handlers.h"
 
 namespace gfxdepot::server {
@@ -130,16 +131,26 @@ void AddHealth(Service& service, HealthService& health) {
               std::bind_front(&HealthService::NewWatch, &health));
 }
 
+class NoSuchMethod final : public Rpc {
+ public:
+  explicit NoSuchMethod(const Setting& setting) : Rpc(setting) {
+    Finish({grpc::StatusCode::UNIMPLEMENTED, ""});
+  }
+
+ private:
+  void OnRequest() override {}
+};
+
 }  // namespace
 
-std::vector<std::unique_ptr<grpc::Service>> MakeServices(
-    Dispatcher& dispatcher, WaitingRoom& room, PiecesInFlight& in_flight,
-    HealthService& health) {
-  std::vector<std::unique_ptr<grpc::Service>> services;
+Services::Services(Dispatcher& dispatcher, WaitingRoom& room,
+                   PiecesInFlight& in_flight, HealthService& health)
+    : dispatcher_(dispatcher) {
   const auto add = [&](const std::string& name) -> Service& {
+    names_.push_back(name);
     health.AddName(name);
-    services.push_back(std::make_unique<Service>(dispatcher, name));
-    return static_cast<Service&>(*services.back());
+    services_.push_back(std::make_unique<Service>(dispatcher, name));
+    return static_cast<Service&>(*services_.back());
   };
   AddAdmin(add("gfxdepot.v1.Admin"));
   AddArtifacts(add("gfxdepot.v1.Artifacts"));
@@ -148,7 +159,22 @@ std::vector<std::unique_ptr<grpc::Service>> MakeServices(
   AddHosts(add("gfxdepot.v1.Hosts"), room);
   AddPieces(add("gfxdepot.v1.Pieces"), in_flight);
   AddHealth(add("grpc.health.v1.Health"), health);
-  return services;
+  add("grpc.reflection.v1alpha.ServerReflection")
+      .Add("ServerReflectionInfo", Access::kPublic, Lane::kCatalog,
+           [this](const auto& setting) {
+             return NewReflection(setting, names_);
+           });
+}
+
+void Services::RegisterWith(grpc::ServerBuilder& builder) {
+  for (const auto& service : services_) builder.RegisterService(service.get());
+  builder.RegisterCallbackGenericService(this);
+}
+
+grpc::ServerGenericBidiReactor* Services::CreateReactor(
+    grpc::GenericCallbackServerContext* context) {
+  return new NoSuchMethod(
+      {dispatcher_, *context, Access::kPublic, Lane::kCatalog});
 }
 
 }  // namespace gfxdepot::server

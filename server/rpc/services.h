@@ -3,9 +3,12 @@
 #ifndef GFXDEPOT_SERVER_RPC_SERVICES_H_
 #define GFXDEPOT_SERVER_RPC_SERVICES_H_
 
+#include <grpcpp/generic/async_generic_service.h>
 #include <grpcpp/impl/service_type.h>
+#include <grpcpp/server_builder.h>
 
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "server/fleet/waiting_room.h"
@@ -15,10 +18,24 @@
 
 namespace gfxdepot::server {
 
-// Those of gfxdepot.v1, and health. The arguments must outlive them.
-std::vector<std::unique_ptr<grpc::Service>> MakeServices(
-    Dispatcher& dispatcher, WaitingRoom& room, PiecesInFlight& in_flight,
-    HealthService& health);
+// Those of gfxdepot.v1, health and reflection. It must outlive the gRPC server,
+// and the arguments must outlive it.
+class Services final : private grpc::CallbackGenericService {
+ public:
+  Services(Dispatcher& dispatcher, WaitingRoom& room, PiecesInFlight& in_flight,
+           HealthService& health);
+
+  void RegisterWith(grpc::ServerBuilder& builder);
+
+ private:
+  // For any other method, so that such calls are counted too.
+  grpc::ServerGenericBidiReactor* CreateReactor(
+      grpc::GenericCallbackServerContext* context) override;
+
+  Dispatcher& dispatcher_;
+  std::vector<std::string> names_;
+  std::vector<std::unique_ptr<grpc::Service>> services_;
+};
 
 }  // namespace gfxdepot::server
 

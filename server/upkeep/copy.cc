@@ -8,6 +8,7 @@
 #include "base/status.h"
 #include "base/worker_pool.h"
 #include "db/audit.h"
+#include "db/fences.h"
 #include "db/listing_rows.h"
 #include "db/schema.h"
 #include "db/uploads.h"
@@ -39,7 +40,8 @@ absl::Status CheckReplaceable(db::Sql& from, db::Sql& to) {
 
 class Copier {
  public:
-  Copier(Backend& from, Backend& to) : from_(from), to_(to) {}
+  Copier(Backend& from, Backend& to, bool same_store)
+      : from_(from), to_(to), same_store_(same_store) {}
 
   absl::StatusOr<v1::CopyReport> Run() {
     RETURN_IF_ERROR(from_.catalog().Read([&](db::Sql& source) {
@@ -49,6 +51,7 @@ class Copier {
     ASSIGN_OR_RETURN(const auto identity,
                      from_.catalog().Write(db::EnsureIdentity));
     RETURN_IF_ERROR(ClaimStore(to_.store(), identity.id));
+    if (same_store_) RETURN_IF_ERROR(CopyFences());
     RETURN_IF_ERROR(from_.fences().Refresh());
     RETURN_IF_ERROR(to_.fences().Refresh());
     RETURN_IF_ERROR(from_.catalog().Write([&](db::Sql& sql) {
@@ -72,6 +75,16 @@ class Copier {
  private:
   absl::Time LeaseEnd() const {
     return from_.Now() + from_.settings().upload_lease;
+  }
+
+  absl::Status CopyFences() {
+    ASSIGN_OR_RETURN(const auto names, from_.catalog().Read(db::LoadFences));
+    return to_.catalog().Write([&](db::Sql& sql) {
+      for (const std::string& name : names) {
+        RETURN_IF_ERROR(db::RaiseFences(sql, {name}));
+      }
+      return absl::OkStatus();
+    });
   }
 
   absl::Status RenewClaim() {
@@ -173,6 +186,7 @@ class Copier {
 
   Backend& from_;
   Backend& to_;
+  const bool same_store_;
   const std::string claim_ = RandomHex(16);
   absl::Time next_renewal_ = absl::InfinitePast();
   // What has been seen to, and of each artifact whether its copy is whole.
@@ -206,7 +220,8 @@ absl::StatusOr<v1::CopyReport> CopyInstallation(Installation from,
   }
   RETURN_IF_ERROR(MakePrivate(to));
   ASSIGN_OR_RETURN(const auto target, OpenUnpaired(to));
-  return Copier(*source, *target).Run();
+  return Copier(*source, *target, !to.store.empty() && to.store == from.store)
+      .Run();
 }
 
 }  // namespace gfxdepot::server

@@ -1,12 +1,27 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/synchronization/mutex.h"
 #include "base/worker_pool.h"
+#include "db/counters.h"
 #include "db/fences.h"
 #include "os/machine.h"
 #include "server/upkeep/upkeep_handlers.h"
 
 namespace gfxdepot::server {
 namespace {
+
+absl::StatusOr<int64_t> FencesVersion(db::Sql& sql) {
+  return db::ReadCounter(sql, db::Counter::kFences);
+}
+
+// After any other fence, the name may have been collected and filled anew. This
+// one stays, since an upload may heal the piece at any moment.
+absl::StatusOr<bool> FenceIfUnchanged(db::Sql& sql, const store::Key& key,
+                                      int64_t version) {
+  ASSIGN_OR_RETURN(const int64_t latest, FencesVersion(sql));
+  if (latest != version) return false;
+  RETURN_IF_ERROR(db::RaiseFences(sql, {key.Name()}));
+  return true;
+}
 
 class Checker {
  public:
@@ -53,24 +68,33 @@ class Checker {
     store::Store& store = backend_.store().ForUpkeep();
     // Something on the way may answer every request with a page of its own.
     RETURN_IF_ERROR(store.Check());
-    const store::Key key = backend_.fences().PlaceOf(BlobKind::kPiece, digest);
-    const absl::StatusOr<std::string> frame = store.Get(key);
-    if (absl::IsNotFound(frame.status())) {
-      return blobs_.GetVerified(BlobKind::kPiece, digest).status();
+    const absl::MutexLock lock(&dropping_);
+    while (true) {
+      ASSIGN_OR_RETURN(const int64_t version,
+                       backend_.catalog().Read(FencesVersion));
+      RETURN_IF_ERROR(backend_.fences().Refresh());
+      const store::Key key =
+          backend_.fences().PlaceOf(BlobKind::kPiece, digest);
+      const absl::StatusOr<std::string> frame = store.Get(key);
+      if (absl::IsNotFound(frame.status())) {
+        return absl::DataLossError(frame.status().message());
+      }
+      RETURN_IF_ERROR(frame.status());
+      absl::Status found = Verify(key, *frame);
+      if (found.ok()) return found;
+      ASSIGN_OR_RETURN(const bool fenced, backend_.catalog().Write(
+                                              FenceIfUnchanged, key, version));
+      if (!fenced) continue;
+      RETURN_IF_ERROR(store.Delete({key}).status());
+      return found;
     }
-    RETURN_IF_ERROR(frame.status());
-    absl::Status found = Verify(key, *frame);
-    if (found.ok()) return found;
-    // The fence stays, since an upload may heal the piece at any moment.
-    RETURN_IF_ERROR(
-        backend_.catalog().Write(db::RaiseFences, std::vector{key.Name()}));
-    RETURN_IF_ERROR(store.Delete({key}).status());
-    return found;
   }
 
   Backend& backend_;
   const Blobs blobs_;
   absl::flat_hash_set<Digest> checked_;
+  // So that its own threads do not keep sending each other back.
+  absl::Mutex dropping_;
   absl::Mutex mutex_;
   absl::flat_hash_set<Digest> bad_ ABSL_GUARDED_BY(mutex_);
 };

@@ -161,7 +161,8 @@ class Sweep {
       garbage = TakeGarbage();
       return db::RaiseFences(sql, NamesOf(garbage));
     }));
-    ASSIGN_OR_RETURN(const auto doubtful, store_.Delete(garbage));
+    store_.Uncache(garbage);
+    ASSIGN_OR_RETURN(const auto doubtful, store_.ForUpkeep().Delete(garbage));
     return needs_.Write([&](db::Sql& sql) {
       std::erase_if(garbage, [&](const store::Key& key) {
         return needs_.contains(key.digest) ||

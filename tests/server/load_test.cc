@@ -56,6 +56,65 @@ class BareClient {
   // how many bytes it took before it had ended them all; -1 if it keeps any.
   int64_t Offer(const std::string& path, int calls, int64_t size,
                 const std::string& token = "") {
+    const std::string headers = HeadersOf(path, token);
+    for (int stream = 1; stream < 2 * calls; stream += 2) {
+      Send(kHeaders, /*flags=*/4, stream, headers);
+      Send(kData, 0, stream, BigEndian(size, 5));
+      window_ -= 5;
+      streams_[stream] = {kFirstWindow - 5, size - 1};
+    }
+    int64_t sent = 0;
+    while (!streams_.empty()) {
+      for (auto& [id, stream] : streams_) sent += Fill(id, stream);
+      if (!Receive()) return errno == EAGAIN ? -1 : sent;
+    }
+    return sent;
+  }
+
+  // Whole calls, whose answers it gives the server no room to send.
+  void CallAndNeverListen(const std::string& path, int calls) {
+    Send(kSettings, 0, 0,
+         BigEndian(/*INITIAL_WINDOW_SIZE*/ 4, 2) + BigEndian(0, 4));
+    for (int stream = 1; stream < 2 * calls; stream += 2) {
+      Send(kHeaders, /*flags=*/4, stream, HeadersOf(path, ""));
+      Send(kData, /*flags=*/1, stream, BigEndian(0, 5));
+    }
+  }
+
+  // The start of a header that is said to be 256 MiB long.
+  void SendEndlessHeader(int64_t size) {
+    Send(kHeaders, 0, 1, BigEndian(1, 2) + "x\x7f\xff\xff\xff\x7f");
+    for (; size > 0; size -= 16'384) {
+      Send(kContinuation, 0, 1, std::string(16'384, 'x'));
+    }
+  }
+
+  // False if the server leaves the connection open.
+  bool AwaitClose() const {
+    char byte = 0;
+    ssize_t size = 1;
+    while (size > 0) size = recv(socket_, &byte, 1, 0);
+    return size == 0 || errno == ECONNRESET;
+  }
+
+ private:
+  enum Type {
+    kData,
+    kHeaders,
+    kReset = 3,
+    kSettings,
+    kPing = 6,
+    kWindow = 8,
+    kContinuation
+  };
+  static constexpr int64_t kFirstWindow = 65'535;
+  struct Stream {
+    int64_t window;
+    int64_t left;
+  };
+
+  static std::string HeadersOf(const std::string& path,
+                               const std::string& token) {
     std::string headers;
     for (const auto& [name, value] :
          std::vector<std::pair<std::string, std::string>>{
@@ -69,35 +128,8 @@ class BareClient {
       absl::StrAppend(&headers, BigEndian(name.size(), 2), name,
                       BigEndian(value.size(), 1), value);
     }
-    for (int stream = 1; stream < 2 * calls; stream += 2) {
-      Send(kHeaders, /*flags=*/4, stream, headers);
-      Send(kData, 0, stream, BigEndian(size, 5));
-      window_ -= 5;
-      streams_[stream] = {kFirstWindow - 5, size - 1};
-    }
-    int64_t sent = 0;
-    while (!streams_.empty()) {
-      for (auto& [id, stream] : streams_) sent += Fill(id, stream);
-      if (!Receive()) return -1;
-    }
-    return sent;
+    return headers;
   }
-
-  // False if the server leaves the connection open.
-  bool AwaitClose() const {
-    char byte = 0;
-    ssize_t size = 1;
-    while (size > 0) size = recv(socket_, &byte, 1, 0);
-    return size == 0 || errno == ECONNRESET;
-  }
-
- private:
-  enum Type { kData, kHeaders, kReset = 3, kSettings, kPing = 6, kWindow = 8 };
-  static constexpr int64_t kFirstWindow = 65'535;
-  struct Stream {
-    int64_t window;
-    int64_t left;
-  };
 
   void Write(const std::string& bytes) const {
     send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
@@ -128,6 +160,7 @@ class BareClient {
   }
 
   bool Receive() {
+    errno = 0;
     std::string head(9, 0);
     if (!Read(head)) return false;
     std::string payload(NumberOf(head.substr(0, 3)), 0);
@@ -182,6 +215,18 @@ TEST_F(Load, ARequestThatIsReadIsEndedAtItsLimit) {
   EXPECT_THAT(server_.Run({"coverage"}), ExitsWith(0));
   EXPECT_THAT(RawCall(server_.address(), "/grpc.health.v1.Health/Check", ""),
               IsOkAndHolds(kServing));
+}
+
+TEST_F(Load, AStrangerThatHoldsMemoryInOtherWaysIsCutOff) {
+  for (const char* path : {"/grpc.health.v1.Health/Check", kReflection}) {
+    BareClient deaf(server_.address());
+    deaf.CallAndNeverListen(path, 1000);
+    EXPECT_TRUE(deaf.AwaitClose()) << path;
+  }
+  BareClient endless(server_.address());
+  endless.SendEndlessHeader(16 * kMiB);
+  EXPECT_TRUE(endless.AwaitClose());
+  EXPECT_THAT(server_.Run({"coverage"}), ExitsWith(0));
 }
 
 TEST_F(Load, ItServesAgainAfterRunningOutOfFiles) {

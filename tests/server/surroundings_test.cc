@@ -119,6 +119,29 @@ TEST_F(UnrulyS3, ADeleteThatIsAppliedLateTakesNothing) {
   ExpectWhole(a_);
 }
 
+TEST_F(UnrulyS3, AStalledFsckSparesWhatHasTakenADamagedPiecesPlace) {
+  ASSERT_THAT(a_.Run({"upload", ManyPieces()}), ExitsWith(0));
+  const TestServer checker = StartBehind([this](const auto& request) -> Answer {
+    if (!absl::EndsWith(request.path, Digest::Of("7").hex()))
+      return std::nullopt;
+    const int read = ++count_;
+    if (read == 2) {
+      reached_.Notify();
+      thawed_.WaitForNotification();
+    }
+    return read <= 2 ? Answer({200, "damaged"}) : std::nullopt;
+  });
+  ASSERT_OK_AND_ASSIGN(
+      Process fsck, Process::Start(Gfxdepot({"fsck"}, checker.environment())));
+  ASSERT_TRUE(reached_.WaitForNotificationWithTimeout(absl::Minutes(1)));
+  EXPECT_THAT(b_.Run({"artifact", "delete", "many"}), ExitsWith(0));
+  EXPECT_THAT(b_.Run({"gc"}), ExitsWith(0));
+  EXPECT_THAT(b_.Run({"upload", ManyPieces()}), ExitsWith(0));
+  thawed_.Notify();
+  fsck.Wait();
+  ExpectWhole(a_);
+}
+
 TEST_F(UnrulyS3, FsckOutlastsThrottlingAndWrongAnswersAndDeletesNothing) {
   ASSERT_THAT(a_.Run({"upload", ManyPieces()}), ExitsWith(0));
   std::set<std::string> seen;
