@@ -69,6 +69,9 @@ TEST(SecretsTest, FindsKeysAndTokensHoweverTheyAreWrapped) {
   }
   EXPECT_TRUE(HoldsSecret("tls.key: " +
                           absl::Base64Escape(Pem("PRIVATE KEY", Lines(138)))));
+  for (const char* end : {"", "\n"}) {
+    EXPECT_TRUE(HoldsSecret("token: " + absl::Base64Escape(token + end)));
+  }
   EXPECT_TRUE(HoldsSecret(fixtures::BuildBinary({}).value() + token));
   EXPECT_TRUE(HoldsSecret(RandomHex(32), "data/web/session.key"));
 }
@@ -147,6 +150,32 @@ TEST_F(ScreenTest, GivesTheCleanArtifactAndNoOtherPieceFromAnyArchive) {
     EXPECT_THAT(LeftOut(found.summary),
                 ElementsAre(".git", "a-link", "large", "lib/.git", "lib/.svn",
                             "lib/notes.txt", "lib/objects", "link"));
+  }
+}
+
+TEST(NestedScreenTest, LooksIntoArchivesWithinAnUpload) {
+  const TempFolder folder = TempFolder::Create().value();
+  const Screen screen = Screen::Create({}).value();
+  const auto pack = [&](const std::string& kind,
+                        const fixtures::Member& member) {
+    const Path file = folder.path() / (RandomHex(4) + kind);
+    EXPECT_OK(
+        fixtures::WriteArchive(file, {{"a", RandomBytes(999, "")}, member}));
+    return ReadFile(file).value();
+  };
+  const auto search = [&](const std::string& content) {
+    MemoryBytes bytes(content);
+    return screen.Search("file", bytes.Stream()).value();
+  };
+  const fixtures::Member key = {"ci.key", SigningKey::Generate().Pem()};
+  for (const char* kind : {".zip", ".7z", ".tar", ".tar.bz2", ".deb", ".rpm"}) {
+    SCOPED_TRACE(kind);
+    EXPECT_EQ(search(pack(kind, key)), Omission::kPrivateKey);
+    EXPECT_EQ(search(pack(".zip", {"b", pack(kind, key)})),
+              Omission::kPrivateKey);
+    EXPECT_EQ(search(pack(kind, {"x/repo.git/HEAD", "ref"})),
+              Omission::kVersionControl);
+    EXPECT_EQ(search(pack(kind, {"notes.git", "text"})), std::nullopt);
   }
 }
 

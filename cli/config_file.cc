@@ -36,6 +36,12 @@ absl::StatusOr<std::vector<absl::string_view>> SplitOutsideQuotes(
       if (at == absl::string_view::npos) {
         return absl::InvalidArgumentError("a quote is not closed");
       }
+      if (at + 1 < text.size() &&
+          !absl::StrContains("=],#. \t", text[at + 1])) {
+        return absl::InvalidArgumentError(
+            "a value goes on after its closing quote; put a value that holds "
+            "\" in single quotes");
+      }
     } else if (absl::StrContains(separators, text[at])) {
       parts.push_back(text.substr(start, at - start));
       start = at + 1;
@@ -135,6 +141,9 @@ class Reader {
     std::string key =
         Unquoted(absl::StripAsciiWhitespace(line.substr(0, equals)));
     std::string section = section_;
+    if (absl::StrContains(key, ':')) {
+      return absl::InvalidArgumentError("write a setting as NAME = VALUE");
+    }
     // "upload.channel" is "channel" under [upload].
     if (const size_t dot = key.rfind('.'); dot != std::string::npos) {
       section = absl::StrCat(IsForAll(section) ? "" : section + ".",

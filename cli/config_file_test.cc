@@ -70,6 +70,8 @@ TEST(ConfigFileTest, WhatCannotTakeEffectIsAnErrorWithItsLine) {
         {"label = a,,b", "empty item"},
         {"label = [a, '']", "empty item"},
         {"root = [a, b]", "one value"},
+        {R"(label = "t=a\"b#c")", "after its closing quote"},
+        {"root: a.b", "NAME = VALUE"},
         {"root = \"a", "quote is not closed"},
         {"\nlabel = [a,\nb", "line 2: a list is not closed"}}) {
     EXPECT_THAT(Read(text),

@@ -48,7 +48,7 @@ absl::StatusOr<v1::Offer> Session::CheckIn(absl::Duration wait) {
   if (setup_) RETURN_IF_ERROR(setup_->Recall(depot_, options_));
   ASSIGN_OR_RETURN(const v1::HostReport report, Report());
   ASSIGN_OR_RETURN(v1::Offer offer, depot_.CheckIn(report, wait));
-  if (setup_) RETURN_IF_ERROR(setup_->Settle(offer, options_));
+  if (setup_) RETURN_IF_ERROR(setup_->Settle(options_));
   return offer;
 }
 

@@ -72,24 +72,13 @@ absl::Status Setup::Recall(client::Depot& depot, SyncOptions& options) {
   return Save(options);
 }
 
-absl::Status Setup::Settle(const v1::Offer& offer, const SyncOptions& options) {
+absl::Status Setup::Settle(const SyncOptions& options) {
   if (options.from_archive) return absl::OkStatus();
   ASSIGN_OR_RETURN(const v1::AgentState state, root_.ReadState());
   const std::vector<v1::Install> installs = CurrentInstalls(state);
   const v1::RootSettings wanted = Changed(remembered_, change_);
   *remembered_.mutable_labels() = wanted.labels();
-  if (!offer.candidates().empty() || installs.empty() ||
-      remembered_.channel().empty()) {
-    CopySubscription(wanted, remembered_);
-  }
-  if (wanted.channel() != remembered_.channel() ||
-      !std::ranges::equal(wanted.names(), remembered_.names())) {
-    SayOnce(absl::StrCat("Nothing is on offer under what was given, so this "
-                         "root still remembers the channel ",
-                         remembered_.channel(), " and its names."),
-            options);
-    return Save(options);
-  }
+  CopySubscription(wanted, remembered_);
   for (const v1::Install& install : installs) {
     const std::string& name = install.choice().name();
     if (options.names.empty() || options.names.contains(name)) continue;

@@ -1,10 +1,9 @@
 // What one `sync` or `agent` goes by: what it is given, over what the root
 // remembers (root/settings.h). uplink.h does the same for the server.
 //
-// Keys and substitutes are remembered at once, whatever becomes of the round. A
-// mistake must not take an enrolled root from what serves it, so its labels
-// wait until the server accepts them, and its channel and names until the
-// server offers something under them.
+// Keys and substitutes are remembered at once, whatever becomes of the round.
+// An enrolled root's labels, channel and names wait until the server accepts
+// them, as one that it refuses would fail every later round.
 
 #ifndef GFXDEPOT_AGENT_ROUND_SETUP_H_
 #define GFXDEPOT_AGENT_ROUND_SETUP_H_
@@ -33,7 +32,7 @@ class Setup {
   absl::Status Recall(client::Depot& depot, SyncOptions& options);
 
   // After one.
-  absl::Status Settle(const v1::Offer& offer, const SyncOptions& options);
+  absl::Status Settle(const SyncOptions& options);
 
  private:
   Setup(Root root, SettingsChange change, bool dry_run)

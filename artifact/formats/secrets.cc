@@ -108,14 +108,15 @@ bool HasArmouredKey(absl::string_view text) {
   });
 }
 
-// As Kubernetes and CI systems hold PEM files.
-bool HasArmouredKeyInBase64(absl::string_view text) {
+// As Kubernetes and CI systems hold secrets. `mark` is how one begins there.
+bool AnyInBase64(absl::string_view text, absl::string_view mark,
+                 bool (*is_secret)(absl::string_view)) {
   static const RE2& lines = Pattern(R"(((?:[A-Za-z0-9+/]{4}\s*)+))");
-  return AnyAt(text, "LS0tLS1CRUdJTi", [](absl::string_view from) {
+  return AnyAt(text, mark, [&](absl::string_view from) {
     std::string encoded;
     std::string decoded;
     return RE2::PartialMatch({from.data(), from.size()}, lines, &encoded) &&
-           absl::Base64Unescape(encoded, &decoded) && HasArmouredKey(decoded);
+           absl::Base64Unescape(encoded, &decoded) && is_secret(decoded);
   });
 }
 
@@ -138,7 +139,7 @@ bool HasKey(absl::string_view text) {
       absl::StrContains(text, R"("kty")") &&
       RE2::PartialMatch({text.data(), text.size()}, private_part);
   return has_json_web_key || HasArmouredKey(text) ||
-         HasArmouredKeyInBase64(text) ||
+         AnyInBase64(text, "LS0tLS1CRUdJTi", HasArmouredKey) ||
          std::ranges::any_of(kKinds, [&](const Kind& kind) {
            return AnyAt(text, kind.mark, [&](absl::string_view from) {
              return Begins(from, kind.pattern);
@@ -214,7 +215,8 @@ absl::StatusOr<Secrets> Search(absl::string_view path, std::string start,
     found.known |= std::ranges::any_of(known, [&](const std::string& secret) {
       return absl::StrContains(text, secret);
     });
-    found.token |= HasToken(text);
+    found.token |= HasToken(text) || AnyInBase64(text, "Z2Z4ZF8", HasToken) ||
+                   AnyInBase64(text, "Z2Z4ZF9", HasToken);
     found.private_key |= !is_code && HasKey(text);
     if (is_last) break;
     ASSIGN_OR_RETURN(block, ReadBlock(content));

@@ -145,6 +145,14 @@ absl::StatusOr<std::string> ReadArchive(const Path& path, const FileInfo& info,
 
 }  // namespace
 
+bool StartsAsArchive(absl::string_view start) {
+  static const RE2& marks = *new RE2(
+      R"((?s)^(?:PK\x03\x04|7z\xBC\xAF|Rar!|!<arch>\ndebian|\xED\xAB\xEE\xDB|)"
+      R"(\x1F\x8B|BZh|\xFD7zXZ|\x28\xB5\x2F\xFD|.{257}ustar))",
+      RE2::Latin1);
+  return RE2::PartialMatch({start.data(), start.size()}, marks);
+}
+
 absl::Status DamagedArchive(absl::string_view cause) {
   return WithReason(absl::DataLossError(absl::StrCat(
                         "the archive is damaged or truncated: ", cause,

@@ -46,6 +46,11 @@ absl::StatusOr<std::string> ReadMembers(const Path& path,
                                         const Progress& progress,
                                         SkipFolder skips, VisitMember visit);
 
+// Whether ReadMembers may find members in a file whose first bytes, up to
+// kArchiveMarkReach of them, are these.
+inline constexpr size_t kArchiveMarkReach = 512;
+bool StartsAsArchive(absl::string_view start);
+
 // The readers behind ReadMembers, and what they share.
 
 // Told how many of the archive's own bytes have been read.

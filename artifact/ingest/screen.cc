@@ -9,8 +9,10 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "artifact/formats/decompressor.h"
 #include "artifact/formats/names.h"
 #include "artifact/formats/secrets.h"
+#include "artifact/ingest/archive.h"
 #include "artifact/paths.h"
 #include "base/compression.h"
 #include "base/status.h"
@@ -21,6 +23,9 @@ namespace {
 
 constexpr absl::string_view kReasonPrefix = "LEFT_OUT_";
 constexpr size_t kShortestSecret = 16;
+// Of the archives within one file of an upload.
+constexpr int kMaxNesting = 3;
+constexpr uint64_t kMostUnpacked = uint64_t{4} << 30;
 
 struct Wording {
   absl::string_view reason;
@@ -34,23 +39,108 @@ Wording WordingOf(Omission why) {
     case Omission::kToken:
       return {"TOKEN", "holds a gfxdepot token or session key"};
     case Omission::kVersionControl:
-      return {"VERSION_CONTROL", "belongs to version control"};
+      return {"VERSION_CONTROL", "is or holds version control's data"};
     case Omission::kLink:
       break;
   }
   return {"LINK", "is a link to what is left out"};
 }
 
-// All but CVS may also be a file: a worktree's .git, or Fossil's database.
+// All but CVS and a bare repository may also be a file: a worktree's .git, or
+// Fossil's database.
 bool IsVersionControl(absl::string_view name, bool is_folder) {
   constexpr auto kNames = std::to_array<absl::string_view>(
       {".git", ".hg", ".svn", ".bzr", ".jj", ".sl", ".pijul", ".repo", "_darcs",
        ".fslckout", "_fossil_"});
-  return (is_folder && name == "CVS") ||
+  return (is_folder && (name == "CVS" || absl::EndsWith(name, ".git"))) ||
          std::ranges::any_of(kNames, [&](absl::string_view known) {
            return absl::EqualsIgnoreCase(name, known);
          });
 }
+
+// The start of `name`, up to its first part that is one; or else "".
+absl::string_view FirstVersionControl(absl::string_view name, bool is_folder) {
+  for (const absl::string_view part :
+       absl::StrSplit(name, absl::ByAnyChar("/\\"))) {
+    const size_t end = part.data() + part.size() - name.data();
+    if (IsVersionControl(part, is_folder || end < name.size())) {
+      return name.substr(0, end);
+    }
+  }
+  return "";
+}
+
+struct Findings : Secrets {
+  bool version_control = false;
+};
+
+// Searches a file and, if it is an archive, its members.
+class Finder {
+ public:
+  Finder(absl::Span<const std::string> known, Findings& found)
+      : known_(known), found_(found) {}
+
+  absl::Status Search(const std::string& path, const ReadSome& content,
+                      int depth = 0) {
+    std::string start(kArchiveMarkReach, '\0');
+    ASSIGN_OR_RETURN(const size_t size,
+                     ReadFully(content, start.data(), start.size()));
+    start.resize(size);
+    const bool opens = depth < kMaxNesting && StartsAsArchive(start);
+    const ReadSome whole = Prepend(std::move(start), content);
+    if (!opens) return SearchBytes(path, whole);
+
+    // Most kinds are read by seeking.
+    ASSIGN_OR_RETURN(const TempFolder folder, TempFolder::Create());
+    ASSIGN_OR_RETURN(const File copy,
+                     File::Open(folder.path() / "inner", OpenMode::kCreate));
+    ASSIGN_OR_RETURN(const uint64_t length, Spool(whole, copy));
+    FileBytes bytes(copy, length);
+    RETURN_IF_ERROR(SearchBytes(path, bytes.Stream()));
+    // What cannot be read gives nothing away.
+    ReadMembers(
+        copy.path(), {}, [](const std::string&) { return false; },
+        [&](const Member& member) { return SearchMember(member, depth + 1); })
+        .IgnoreError();
+    return absl::OkStatus();
+  }
+
+ private:
+  static absl::StatusOr<uint64_t> Spool(const ReadSome& content,
+                                        const File& file) {
+    std::string block(size_t{256} << 10, '\0');
+    for (uint64_t length = 0;;) {
+      ASSIGN_OR_RETURN(const size_t size, content(block.data(), block.size()));
+      if (size == 0) return length;
+      RETURN_IF_ERROR(file.WriteAt(length, {block.data(), size}));
+      length += size;
+    }
+  }
+
+  absl::Status SearchBytes(const std::string& path, const ReadSome& content) {
+    ASSIGN_OR_RETURN(const Secrets secrets, FindSecrets(path, content, known_));
+    found_.private_key |= secrets.private_key;
+    found_.token |= secrets.token;
+    found_.known |= secrets.known;
+    return absl::OkStatus();
+  }
+
+  absl::Status SearchMember(const Member& member, int depth) {
+    found_.version_control |=
+        !FirstVersionControl(member.name, member.kind == MemberKind::kFolder)
+             .empty();
+    if (member.kind != MemberKind::kFile || !member.read ||
+        member.size > unspent_) {
+      return absl::OkStatus();
+    }
+    unspent_ -= member.size;
+    return Search(member.name, member.read, depth);
+  }
+
+  const absl::Span<const std::string> known_;
+  Findings& found_;
+  uint64_t unspent_ = kMostUnpacked;
+};
 
 // The file's pieces in order, without its holes.
 ReadSome ContentOf(const v1::FileEntry& file, PieceSource& source) {
@@ -118,22 +208,19 @@ bool Screen::Allows(absl::string_view path) const {
 
 std::string Screen::VersionControlOf(absl::string_view name,
                                      bool is_folder) const {
-  for (const absl::string_view part :
-       absl::StrSplit(name, absl::ByAnyChar("/\\"))) {
-    const size_t end = part.data() + part.size() - name.data();
-    if (!IsVersionControl(part, is_folder || end < name.size())) continue;
-    // A name that is not clean is refused as such.
-    const std::string folder = CleanPath(name.substr(0, end)).value_or("");
-    return Allows(folder) ? "" : folder;
-  }
-  return "";
+  const absl::string_view found = FirstVersionControl(name, is_folder);
+  if (found.empty()) return "";
+  // A name that is not clean is refused as such.
+  const std::string folder = CleanPath(found).value_or("");
+  return Allows(folder) ? "" : folder;
 }
 
 absl::StatusOr<std::optional<Omission>> Screen::Search(
     const std::string& path, const ReadSome& content) const {
-  ASSIGN_OR_RETURN(const Secrets found,
-                   FindSecrets(path, content, options_.own_secrets));
+  Findings found;
+  RETURN_IF_ERROR(Finder(options_.own_secrets, found).Search(path, content));
   std::optional<Omission> why;
+  if (found.version_control) why = Omission::kVersionControl;
   if (found.token) why = Omission::kToken;
   if (found.private_key) why = Omission::kPrivateKey;
   // To leave it out would give the upload another id than `inspect` does.

@@ -92,26 +92,6 @@ absl::StatusOr<bool> HasOwnPack(const Manifest& manifest,
   return !cut.entries.empty() && std::ranges::all_of(damage, IsOfMode);
 }
 
-// Whether the folder is this build's cut for just these processors.
-absl::StatusOr<bool> IsOwnCut(const Manifest& manifest,
-                              const ProcessorSet& processors,
-                              const Path& folder) {
-  std::vector<std::string> names;
-  for (const Processor& one : processors) names.push_back(one.name());
-  ASSIGN_OR_RETURN(const auto damage,
-                   VerifyTree(Cut::For(manifest, names), folder));
-  return std::ranges::all_of(damage, IsOfMode);
-}
-
-// Whether a build that lacks its own code may have given `device` this code.
-bool MayStandIn(const Processor& code, const Processor& device) {
-  using Verdict = gpu::Substitution::Verdict;
-  const gpu::Tables& tables = gpu::Tables::Builtin();
-  if (code.generic()) return tables.Loads(Target(device), Target(code));
-  const Verdict verdict = tables.Judge(device, code).verdict;
-  return verdict != Verdict::kUnsafe && verdict != Verdict::kNever;
-}
-
 }  // namespace
 
 absl::StatusOr<ProcessorSet> ProcessorsBrokenBy(const Manifest& manifest,
@@ -135,15 +115,13 @@ absl::StatusOr<ProcessorSet> ProcessorsBrokenBy(const Manifest& manifest,
   ASSIGN_OR_RETURN(const bool replaces, ReplacesSharedFile(cut, folder));
   if (!replaces) return ProcessorSet();
 
-  ASSIGN_OR_RETURN(const bool same_build, IsOwnCut(manifest, held, folder));
   ProcessorSet broken;
   for (const Processor& other : others) {
-    const auto stood_in_for = [&](const Processor& device) {
-      return MayStandIn(other, device) &&
-             (other.generic() || !in_binaries.contains(other) ||
-              !in_binaries.contains(device));
+    // Generic code is no one processor's, so these devices may replace it.
+    const auto runs_it = [&](const Processor& device) {
+      return gpu::Tables::Builtin().Loads(Target(device), Target(other));
     };
-    if (!same_build && std::ranges::any_of(purpose.devices, stood_in_for)) {
+    if (other.generic() && std::ranges::any_of(purpose.devices, runs_it)) {
       continue;
     }
     ASSIGN_OR_RETURN(const bool pack_fits, HasOwnPack(manifest, other, folder));

@@ -22,8 +22,8 @@ struct CutPurpose {
 };
 
 // The processors that `folder` serves, and would not once `cut`, of `manifest`,
-// is written there. What another build gave the same devices does not count:
-// it is theirs to replace.
+// is written there. Nothing tells a device's substitute from another's own
+// code, so it counts.
 absl::StatusOr<gpu::ProcessorSet> ProcessorsBrokenBy(const Manifest& manifest,
                                                      const Cut& cut,
                                                      const CutPurpose& purpose,

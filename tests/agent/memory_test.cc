@@ -90,8 +90,9 @@ TEST_F(MemoryTest, ChannelNamesAndLabelsOutlastMistakesAndCanBeCleared) {
   Upload(2);
   ASSERT_THAT(Join(server_, {"rocblas", "--channel", "old", "--label", "a=1"}),
               ExitsWith(0));
-  EXPECT_THAT(Bare({"--channel", "odl"}), ExitsWith(3, "still remembers"));
-  EXPECT_THAT(Bare({"rocblsa"}), ExitsWith(3, "still remembers"));
+  EXPECT_THAT(Bare({"--channel", "empty"}), ExitsWith(3));
+  EXPECT_THAT(Bare(), ExitsWith(3, "channel empty"));
+  ASSERT_THAT(Bare({"--channel", "old"}), ExitsWith(0));
   EXPECT_THAT(Bare({"--label", "a=" + std::string(600, 'x')}),
               Not(ExitsWith(0)));
   EXPECT_THAT(Bare({"--server", "127.0.0.1:0"}), Not(ExitsWith(0)));

@@ -106,11 +106,13 @@ TEST_F(Safety, FetchTellsAnUpgradeFromAnotherArchsCut) {
   WriteLibrary("v2", {.version = "1.1",
                       .targets = {"gfx1030", "gfx1031"},
                       .tensile_pack = true});
-  // The same GPU gets a substitute, and then its own code.
+  // Its substitute may as well be another GPU's own code.
   ASSERT_THAT(FetchTo("out", {"gfx1031"}, "v1"), ExitsWith(0));
-  EXPECT_THAT(FetchTo("out", {"gfx1031"}, "v2"), ExitsWith(0));
+  EXPECT_THAT(FetchTo("out", {"gfx1031"}, "v1"), ExitsWith(0));
+  EXPECT_THAT(FetchTo("out", {"gfx1031"}, "v2"), ExitsWith(1, "gfx1030"));
+  EXPECT_THAT(FetchTo("out", {"gfx1030", "gfx1031"}, "v2"), ExitsWith(0));
   Write("out/lib/libdemo.so.1.1", "damaged");
-  EXPECT_THAT(FetchTo("out", {"gfx1031"}, "v2"), ExitsWith(0));
+  EXPECT_THAT(FetchTo("out", {"gfx1030", "gfx1031"}, "v2"), ExitsWith(0));
   ASSERT_THAT(FetchTo("other", {"gfx1030"}, "v2"), ExitsWith(0));
   EXPECT_THAT(FetchTo("other", {"gfx1031"}, "v2"), ExitsWith(1, "gfx1030"));
 }
