@@ -15,5 +15,6 @@ package_library(
         "//server/rpc",
         "//server/upkeep",
         "//server/web",
+        "//store",
     ],
 )

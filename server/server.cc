@@ -13,6 +13,7 @@
 #include "server/fleet/check_in.h"
 #include "server/heap.h"
 #include "server/upkeep/upkeep_handlers.h"
+#include "store/open.h"
 
 namespace gfxdepot::server {
 namespace {
@@ -137,9 +138,10 @@ void Server::StartUpkeep(const ServerOptions& options) {
     backend_->health().NoteCatalog(status);
     return status;
   }));
-  upkeep_.push_back(Repeat("the store", kHealthPeriod, [this] {
+  const bool remote = store::IsRemote(options.installation.store);
+  upkeep_.push_back(Repeat("the store", kHealthPeriod, [this, remote] {
     absl::Status status = backend_->store().Check();
-    backend_->health().NoteStore(status);
+    backend_->health().NoteStore(status, remote);
     return status;
   }));
   upkeep_.push_back(Repeat("ending silent hosts' turns", kHealthPeriod,

@@ -8,9 +8,13 @@
 
 namespace gfxdepot::store {
 
+bool IsRemote(absl::string_view location) {
+  return absl::StrContains(location, "://");
+}
+
 absl::StatusOr<std::unique_ptr<Store>> OpenStore(absl::string_view location,
                                                  const StoreOptions& options) {
-  if (!absl::StrContains(location, "://")) {
+  if (!IsRemote(location)) {
     return OpenFolderStore(std::string(location));
   }
   ASSIGN_OR_RETURN(S3Settings settings, S3Settings::For(location));

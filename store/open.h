@@ -21,6 +21,8 @@ struct StoreOptions {
   uint64_t cache_bytes = uint64_t{10} << 30;
 };
 
+bool IsRemote(absl::string_view location);
+
 // `location` is a folder, or s3://bucket/prefix with the AWS_* variables. An
 // empty place becomes a store. kFailedPrecondition, with nothing changed, for a
 // store of a newer format.

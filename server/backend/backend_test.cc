@@ -21,11 +21,11 @@ TEST(MemoTest, IsBoundedByBytes) {
   EXPECT_NE(memo.Find("69"), nullptr);
 }
 
-TEST(HealthTest, AGoodCheckAgesAndTheStoreDoesNotCount) {
+TEST(HealthTest, AGoodCheckAgesAndARemoteStoreDoesNotCount) {
   const Health::Clock::time_point start;
   Health health;
   health.NoteCatalog(absl::OkStatus(), start);
-  health.NoteStore(absl::UnavailableError("down"));
+  health.NoteStore(absl::UnavailableError("down"), /*is_remote=*/true);
   EXPECT_OK(health.Readiness(start + 4s));
   EXPECT_THAT(health.Readiness(start + 6s), StatusIs(StatusCode::kUnavailable));
   health.NoteFull(start);

@@ -16,9 +16,10 @@ void Health::NoteCatalog(absl::Status status, Clock::time_point now) {
   catalog_time_ = now;
 }
 
-void Health::NoteStore(absl::Status status) {
+void Health::NoteStore(absl::Status status, bool is_remote) {
   const absl::MutexLock lock(&mutex_);
   store_ = std::move(status);
+  store_is_remote_ = is_remote;
 }
 
 void Health::NoteFull(Clock::time_point now) {
@@ -29,6 +30,7 @@ void Health::NoteFull(Clock::time_point now) {
 absl::Status Health::Readiness(Clock::time_point now) const {
   const absl::MutexLock lock(&mutex_);
   if (!catalog_.ok()) return catalog_;
+  if (!store_.ok() && !store_is_remote_) return store_;
   if (catalog_time_ && now - *catalog_time_ > kLifetime) {
     return absl::UnavailableError("the catalog does not answer");
   }

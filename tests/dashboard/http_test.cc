@@ -316,6 +316,7 @@ TEST_F(HttpTest, MetricsCountTheFleet) {
 TEST_F(HttpTest, HealthFollowsTheStoreAndKeepsItsPathsPrivate) {
   EXPECT_EQ(Get("/healthz").body, "ok\n");
   ASSERT_OK(RemoveTree(server_.data() / "store"));
+  ASSERT_OK(server_.process().AwaitLine("the store fails"));
   const HttpResponse sick = Get("/healthz");
   EXPECT_EQ(sick.status, 503);
   EXPECT_THAT(sick.body, Not(HasSubstr(server_.data().string())));
