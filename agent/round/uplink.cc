@@ -76,8 +76,9 @@ class Uplink final : public client::Depot {
     if (settings_.servers.empty() && !options_.forget && !known_.empty()) {
       settings_ = Inherit(settings_, known_[0]);
       // That user could have the root remember any server, to get the token.
-      if (root_.owner() && !known_[0].by_default())
+      if (root_.owner() && !known_[0].by_default()) {
         settings_.token_file.clear();
+      }
     }
   }
 

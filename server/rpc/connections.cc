@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <utility>
 #include <vector>
 
@@ -151,7 +152,11 @@ void Connections::Close(const Socket& socket) {
   // A copy cannot be closed and become another socket under our hands.
   const int copy = fcntl(socket.number, F_DUPFD_CLOEXEC, 0);
   if (copy < 0) return;
-  if (CookieOf(copy) == socket.cookie) shutdown(copy, SHUT_RDWR);
+  if (CookieOf(copy) == socket.cookie) {
+    shutdown(copy, SHUT_RDWR);
+    // gRPC would still take in all that the kernel has for it.
+    recv(copy, nullptr, INT_MAX, MSG_TRUNC | MSG_DONTWAIT);
+  }
   close(copy);
 }
 

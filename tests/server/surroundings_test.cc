@@ -122,8 +122,9 @@ TEST_F(UnrulyS3, ADeleteThatIsAppliedLateTakesNothing) {
 TEST_F(UnrulyS3, AStalledFsckSparesWhatHasTakenADamagedPiecesPlace) {
   ASSERT_THAT(a_.Run({"upload", ManyPieces()}), ExitsWith(0));
   const TestServer checker = StartBehind([this](const auto& request) -> Answer {
-    if (!absl::EndsWith(request.path, Digest::Of("7").hex()))
+    if (!absl::EndsWith(request.path, Digest::Of("7").hex())) {
       return std::nullopt;
+    }
     const int read = ++count_;
     if (read == 2) {
       reached_.Notify();
