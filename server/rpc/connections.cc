@@ -20,7 +20,9 @@ namespace gfxdepot::server {
 namespace {
 
 constexpr absl::Duration kIdleTime = absl::Seconds(30);
-constexpr absl::Duration kTimeInCrowd = absl::Seconds(3);
+// A fleet that reconnects all at once is a crowd too, and a slow one.
+constexpr absl::Duration kTimeInCrowd = absl::Seconds(15);
+constexpr absl::Duration kTimeInShortage = absl::Seconds(3);
 // What a stranger may cost is all that it has ever sent, since gRPC keeps
 // unfinished headers of any length, and so much for each open call.
 constexpr uint64_t kCostOfCall = uint64_t{32} << 10;
@@ -112,7 +114,9 @@ std::optional<uint64_t> Connections::BytesReceived(
 
 void Connections::CloseStrangers(absl::Time now, bool short_of_files) {
   const absl::MutexLock lock(&mutex_);
-  const bool crowded = short_of_files || strangers_.size() > kCrowd;
+  absl::Duration lifetime = absl::InfiniteDuration();
+  if (strangers_.size() >= kCrowd) lifetime = kTimeInCrowd;
+  if (short_of_files) lifetime = kTimeInShortage;
   std::vector<std::string> gone;
   std::vector<std::pair<uint64_t, const Socket*>> costly;
   for (const auto& [name, stranger] : strangers_) {
@@ -121,9 +125,8 @@ void Connections::CloseStrangers(absl::Time now, bool short_of_files) {
     const uint64_t cost = received.value_or(0) + stranger.calls * kCostOfCall;
     if (!received) {
       gone.push_back(name);
-    } else if (cost > kMaxCost ||
-               (crowded ? now - stranger.arrival > kTimeInCrowd
-                        : now - stranger.last_active > kIdleTime)) {
+    } else if (cost > kMaxCost || now - stranger.arrival > lifetime ||
+               now - stranger.last_active > kIdleTime) {
       Close(socket);
     } else if (cost > kOrdinaryCost) {
       costly.emplace_back(cost - kOrdinaryCost, &socket);

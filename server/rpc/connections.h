@@ -21,8 +21,8 @@ std::string ConnectionOf(absl::string_view peer);
 // A stranger is a connection that has shown no valid token. Thread-safe.
 class Connections {
  public:
-  // Past so many strangers, each gets only a moment to show one.
-  static constexpr size_t kCrowd = 1000;
+  // With so many strangers no more are accepted, and each has less time.
+  static constexpr size_t kCrowd = 3000;
 
   // Notes an accepted socket as a stranger. False if it cannot be told from
   // another, or has already ended.

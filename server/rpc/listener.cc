@@ -131,7 +131,7 @@ void PortListener::Run(const HandOver& hand_over, const std::stop_token& stop) {
 
 bool PortListener::AcceptOne(int listening, const HandOver& hand_over) {
   // Further ones wait in the kernel.
-  if (connections_.strangers() >= 3 * Connections::kCrowd) return false;
+  if (connections_.strangers() >= Connections::kCrowd) return false;
   const int socket =
       accept4(listening, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
   if (socket < 0) {
