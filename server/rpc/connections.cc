@@ -156,6 +156,9 @@ void Connections::Close(const Socket& socket) {
   const int copy = fcntl(socket.number, F_DUPFD_CLOEXEC, 0);
   if (copy < 0) return;
   if (CookieOf(copy) == socket.cookie) {
+    // Only a reset reaches a peer that is waiting for room to send.
+    const linger reset = {.l_onoff = 1, .l_linger = 0};
+    setsockopt(copy, SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
     shutdown(copy, SHUT_RDWR);
     // gRPC would still take in all that the kernel has for it.
     recv(copy, nullptr, INT_MAX, MSG_TRUNC | MSG_DONTWAIT);
