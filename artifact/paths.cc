@@ -20,6 +20,28 @@ namespace {
 
 constexpr int kMaxLinkHops = 16;
 
+// Moves `path`, which holds no link, along `target`.
+bool Walk(absl::string_view target, FindEntry find, std::string& path,
+          int& hops) {
+  if (++hops > kMaxLinkHops) return false;
+  for (const absl::string_view part :
+       absl::StrSplit(target, '/', absl::SkipEmpty())) {
+    if (part == ".") continue;
+    if (part == "..") {
+      path.resize(FolderOf(path).size());
+      continue;
+    }
+    const v1::FileEntry* next = find(JoinPath(path, part));
+    if (next == nullptr) return false;
+    if (next->kind() != v1::FileEntry::LINK) {
+      path = next->path();
+    } else if (!Walk(next->link_target(), find, path, hops)) {
+      return false;
+    }
+  }
+  return true;
+}
+
 absl::Status CheckText(absl::string_view path, absl::string_view text) {
   if (text.size() > kMaxPathSize) {
     return OverLimit(
@@ -184,31 +206,17 @@ const v1::FileEntry* FileIndex::Find(absl::string_view path) const {
 
 const v1::FileEntry* FileIndex::Follow(const v1::FileEntry& entry) const {
   if (entry.kind() != v1::FileEntry::LINK) return &entry;
-  std::string path(FolderOf(entry.path()));
-  int hops = 0;
-  return Walk(entry.link_target(), path, hops) ? Find(path) : nullptr;
+  const auto end =
+      FollowLink(entry, [this](const std::string& path) { return Find(path); });
+  return end ? Find(*end) : nullptr;
 }
 
-// Moves `path`, which holds no link, along `target`.
-bool FileIndex::Walk(absl::string_view target, std::string& path,
-                     int& hops) const {
-  if (++hops > kMaxLinkHops) return false;
-  for (const absl::string_view part :
-       absl::StrSplit(target, '/', absl::SkipEmpty())) {
-    if (part == ".") continue;
-    if (part == "..") {
-      path.resize(FolderOf(path).size());
-      continue;
-    }
-    const v1::FileEntry* next = Find(JoinPath(path, part));
-    if (next == nullptr) return false;
-    if (next->kind() != v1::FileEntry::LINK) {
-      path = next->path();
-    } else if (!Walk(next->link_target(), path, hops)) {
-      return false;
-    }
-  }
-  return true;
+std::optional<std::string> FollowLink(const v1::FileEntry& link,
+                                      FindEntry find) {
+  std::string path(FolderOf(link.path()));
+  int hops = 0;
+  if (!Walk(link.link_target(), find, path, hops)) return std::nullopt;
+  return path;
 }
 
 }  // namespace gfxdepot::artifact

@@ -4,9 +4,11 @@
 #ifndef GFXDEPOT_ARTIFACT_PATHS_H_
 #define GFXDEPOT_ARTIFACT_PATHS_H_
 
+#include <optional>
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "proto/manifest.pb.h"
@@ -42,10 +44,16 @@ class FileIndex {
   const v1::FileEntry* Follow(const v1::FileEntry& entry) const;
 
  private:
-  bool Walk(absl::string_view target, std::string& path, int& hops) const;
-
   absl::flat_hash_map<absl::string_view, const v1::FileEntry*> by_path_;
 };
+
+// The entry at a path, or null.
+using FindEntry = absl::FunctionRef<const v1::FileEntry*(const std::string&)>;
+
+// The path, with no link in it, that `link` leads to. Nothing if an entry on
+// the way is not found, or the links go on for too long.
+std::optional<std::string> FollowLink(const v1::FileEntry& link,
+                                      FindEntry find);
 
 }  // namespace gfxdepot::artifact
 

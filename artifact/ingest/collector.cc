@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 #include "artifact/formats/names.h"
 #include "artifact/formats/scan.h"
 #include "artifact/ingest/splitter.h"
@@ -19,7 +18,6 @@ namespace {
 constexpr size_t kLargestInMemory = size_t{8} << 20;
 constexpr size_t kWindowSize = 2 * kSplitLookahead;
 constexpr size_t kSpoolBlock = size_t{256} << 10;
-constexpr int kMaxLinkHops = 16;
 
 // An archive made on Windows has no modes, or lets everyone write.
 uint32_t UsableMode(uint32_t mode, bool is_folder) {
@@ -273,37 +271,20 @@ bool Collector::IsLeftOut(absl::string_view path) const {
   return false;
 }
 
-// Moves `path`, which holds no link, along `target`.
-bool Collector::LeadsToOmission(absl::string_view target, std::string& path,
-                                int& hops) const {
-  if (++hops > kMaxLinkHops) return false;
-  for (const absl::string_view part :
-       absl::StrSplit(target, '/', absl::SkipEmpty())) {
-    if (part == ".") continue;
-    if (part == "..") {
-      path.resize(FolderOf(path).size());
-      continue;
-    }
-    std::string next = JoinPath(path, part);
-    if (left_out_.contains(next)) return true;
-    const auto entry = entries_.find(next);
-    if (entry == entries_.end()) return false;
-    if (entry->second->kind() != v1::FileEntry::LINK) {
-      path = std::move(next);
-    } else if (LeadsToOmission(entry->second->link_target(), path, hops)) {
-      return true;
-    }
-  }
-  return false;
+bool Collector::LeadsToOmission(const v1::FileEntry& link) const {
+  bool met = false;
+  FollowLink(link, [&](const std::string& path) -> const v1::FileEntry* {
+    met = left_out_.contains(path);
+    const auto entry = entries_.find(path);
+    return met || entry == entries_.end() ? nullptr : entry->second.get();
+  });
+  return met;
 }
 
 void Collector::RemoveOmissions() {
   if (left_out_.empty()) return;
   for (const auto& [path, entry] : entries_) {
-    std::string place(FolderOf(path));
-    int hops = 0;
-    if (entry->kind() == v1::FileEntry::LINK &&
-        LeadsToOmission(entry->link_target(), place, hops)) {
+    if (entry->kind() == v1::FileEntry::LINK && LeadsToOmission(*entry)) {
       left_out_.emplace(path, Omission::kLink);
     }
   }

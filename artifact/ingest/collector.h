@@ -49,8 +49,7 @@ class Collector {
   // Whether the file's content may go on to the sink.
   absl::StatusOr<bool> Admit(Bytes& content, const std::string& path);
   bool IsLeftOut(absl::string_view path) const;
-  bool LeadsToOmission(absl::string_view target, std::string& path,
-                       int& hops) const;
+  bool LeadsToOmission(const v1::FileEntry& link) const;
   absl::Status FillHardLinks();
   void RemoveOmissions();
   absl::Status ProcessSmall(absl::string_view content, v1::FileEntry& entry);
