@@ -87,38 +87,50 @@ conda_prefix() {
   echo "$prefix"
 }
 
-# debian_download FOLDER SUITE APT_ARGUMENT...: runs apt-get on an empty system of that Debian
-# suite, with FOLDER as the place for what it downloads. Nothing is installed.
+# debian_download FOLDER SUITE APT_ARGUMENT...: runs apt-get on an empty system of Debian
+# unstable or experimental, with FOLDER for what it downloads. Nothing is installed.
 debian_download() {
-  local folder=$1 suite=$2 mirror
+  local folder=$1 suite=$2 mirror source
   shift 2
   mirror=$(debian_mirror) || exit
   mkdir -p "$folder"/{partial,apt/lists/partial,apt/none}
-  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" >"$folder/apt/sources.list"
-  local apt=(apt-get -qq -oAPT::Sandbox::User="$(id -un)" -oDebug::NoLocking=1
+  # Experimental is no whole system: it lies on top of unstable.
+  for source in unstable ${suite#unstable}; do
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $source main"
+  done >"$folder/apt/sources.list"
+  local apt=(apt-get -qq -t "$suite" -oAPT::Sandbox::User="$(id -un)" -oDebug::NoLocking=1
     -oDir::Etc::SourceList="$folder/apt/sources.list" -oDir::Etc::SourceParts="$folder/apt/none"
     -oDir::State="$folder/apt" -oDir::State::status=/dev/null
     -oDir::Cache="$folder/apt" -oDir::Cache::archives="$folder")
   (cd "$folder" && "${apt[@]}" update && "${apt[@]}" "$@") >&2 || fail "could not download from Debian $suite"
 }
 
-# Prints a folder with Debian unstable's HIP, the C library that it needs and ROCm's headers,
-# unpacked, and its rocblas.deb and hipblaslt.deb.
-unstable_prefix() {
-  local prefix=$cache/unstable package
+# rocm_prefix SUITE HIP_PACKAGE NAME=PACKAGE...: prints a folder with that suite's HIP, the C
+# library that it needs and ROCm's headers, unpacked, and each other package as NAME.deb.
+rocm_prefix() {
+  local suite=$1 hip=$2 prefix=$cache/$1 package
+  shift 2
   if [[ ! -e $prefix/.complete ]]; then
     rm -rf "$prefix"
     local debs=$prefix/debs
-    debian_download "$debs" unstable install --download-only --no-install-recommends libamdhip64-6 libroctx64-4
-    debian_download "$debs" unstable download librocblas4 libhipblaslt1 \
-      lib{amdhip64,rocblas,rocrand,hipblaslt,hipblas-common}-dev
-    mv "$debs"/librocblas4_*.deb "$prefix/rocblas.deb"
-    mv "$debs"/libhipblaslt1_*.deb "$prefix/hipblaslt.deb"
+    debian_download "$debs" "$suite" install --download-only --no-install-recommends "$hip" libroctx64-4
+    debian_download "$debs" "$suite" download "${@#*=}" lib{amdhip64,rocblas,rocrand,hipblaslt,hipblas-common}-dev
+    for package in "$@"; do mv "$debs/${package#*=}"_*.deb "$prefix/${package%=*}.deb"; done
     for package in "$debs"/*.deb; do dpkg-deb -x "$package" "$prefix" || fail "could not unpack $package"; done
     rm -r "$debs"
     touch "$prefix/.complete"
   fi
   echo "$prefix"
+}
+
+# ROCm 6.4.
+unstable_prefix() {
+  rocm_prefix unstable libamdhip64-6 rocblas=librocblas4 hipblaslt=libhipblaslt1
+}
+
+# ROCm 7.2.
+experimental_prefix() {
+  rocm_prefix experimental libamdhip64-7 rocblas=librocblas5 hipblaslt=libhipblaslt1 rocrand=librocrand1
 }
 
 # Prints the path of Debian's nginx. It is unpacked, because installing it would start a web server.

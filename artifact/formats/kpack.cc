@@ -6,6 +6,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "artifact/formats/code_file.h"
 #include "artifact/formats/decompressor.h"
 #include "artifact/formats/message_pack.h"
 #include "artifact/formats/scanners.h"
@@ -88,32 +89,10 @@ absl::StatusOr<std::vector<Range>> ListFrames(Bytes& bytes, Range region) {
   return list;
 }
 
-absl::Status ReadItem(const Item& item, Bytes& blob, bool compressed,
-                      Depth depth, v1::CodeEntry& entry) {
-  entry.set_size(blob.size());
-  if (!compressed) return ReadLabelledCode(item.label, blob, depth, entry);
-  Decompressor expander(Decompressor::Method::kZstd, blob.Stream());
-  ForwardBytes code(expander.Output(), item.size);
-  return ReadLabelledCode(item.label, code, depth, entry);
-}
-
-struct Marker final : MessagePackVisitor {
-  void OnString(Keys keys, absl::string_view value) override {
-    if (keys.size() == 1 && keys[0] == "kernel_name") {
-      name = ValidUtf8(value.substr(0, kMaxPathSize));
-    }
-  }
-
-  std::string name;
-};
-
-}  // namespace
-
-bool StartsAsKpack(absl::string_view start) {
-  return absl::StartsWith(start, "KPAK");
-}
-
-absl::Status ReadKpack(Bytes& bytes, Depth depth, v1::FileFacts& facts) {
+// Gives `take` each item, where it is stored, and its code.
+absl::Status WalkItems(
+    Bytes& bytes,
+    absl::FunctionRef<absl::Status(const Item&, Range, Bytes&)> take) {
   ASSIGN_OR_RETURN(const auto header, bytes.Get<KpackHeader>(0));
   if (header.version != 1) {
     return absl::DataLossError(absl::StrCat(
@@ -134,7 +113,6 @@ absl::Status ReadKpack(Bytes& bytes, Depth depth, v1::FileFacts& facts) {
   std::ranges::sort(table.items, {}, [](const Item& item) {
     return std::tie(item.ordinal, item.unit, item.label, item.size);
   });
-  std::map<std::string, v1::CodeUnit> units;
   uint64_t expanded = 0;
   for (const Item& item : table.items) {
     if (item.ordinal >= table.blobs.size() || item.unit.empty()) {
@@ -149,14 +127,56 @@ absl::Status ReadKpack(Bytes& bytes, Depth depth, v1::FileFacts& facts) {
     }
     expanded += size;
     Slice blob(bytes, range.offset, range.size);
-    RETURN_IF_ERROR(ReadItem(item, blob, compressed, depth,
-                             *units[item.unit].add_entries()));
+    if (compressed) {
+      Decompressor expander(Decompressor::Method::kZstd, blob.Stream());
+      ForwardBytes code(expander.Output(), item.size);
+      RETURN_IF_ERROR(take(item, range, code));
+    } else {
+      RETURN_IF_ERROR(take(item, range, blob));
+    }
   }
+  return absl::OkStatus();
+}
+
+struct Marker final : MessagePackVisitor {
+  void OnString(Keys keys, absl::string_view value) override {
+    if (keys.size() == 1 && keys[0] == "kernel_name") {
+      name = ValidUtf8(value.substr(0, kMaxPathSize));
+    }
+  }
+
+  std::string name;
+};
+
+}  // namespace
+
+bool StartsAsKpack(absl::string_view start) {
+  return absl::StartsWith(start, "KPAK");
+}
+
+absl::Status ReadKpack(Bytes& bytes, Depth depth, v1::FileFacts& facts) {
+  std::map<std::string, v1::CodeUnit> units;
+  RETURN_IF_ERROR(
+      WalkItems(bytes, [&](const Item& item, Range stored, Bytes& code) {
+        v1::CodeEntry& entry = *units[item.unit].add_entries();
+        entry.set_size(stored.size);
+        return ReadLabelledCode(item.label, code, depth, entry);
+      }));
   for (auto& [name, unit] : units) {
     unit.set_kpack_name(name);
     *facts.add_units() = std::move(unit);
   }
   return absl::OkStatus();
+}
+
+absl::Status ForEachKpackEntry(
+    Bytes& archive, absl::FunctionRef<absl::Status(const KpackEntry&)> take) {
+  return WalkItems(archive, [&](const Item& item, Range, Bytes& code) {
+    const std::optional<gpu::Target> target = ParseTarget(item.label);
+    const absl::string_view unit = item.unit;
+    return target ? take({unit.substr(0, unit.rfind('#')), *target, code})
+                  : absl::OkStatus();
+  });
 }
 
 absl::StatusOr<std::string> ReadKpackMarker(Bytes& marker) {

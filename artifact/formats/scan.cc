@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/match.h"
+#include "artifact/formats/code_file.h"
 #include "artifact/formats/elf_layout.h"
 #include "artifact/formats/names.h"
 #include "base/message.h"
@@ -103,6 +104,13 @@ absl::StatusOr<v1::FileFacts> ScanFile(absl::string_view path, Bytes& bytes,
     return Annotate(status, path);
   }
   return facts;
+}
+
+absl::StatusOr<v1::FileFacts> ScanFileAt(const Path& path) {
+  ASSIGN_OR_RETURN(const File file, File::Open(path, OpenMode::kRead));
+  ASSIGN_OR_RETURN(const uint64_t size, file.Size());
+  FileBytes bytes(file, size);
+  return ScanFile(path.filename().string(), bytes, Depth::kHeaders);
 }
 
 }  // namespace gfxdepot::artifact

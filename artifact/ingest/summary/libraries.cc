@@ -36,6 +36,8 @@ class Judge {
     }
     if (parts.binary != nullptr) {
       library.set_binary_path(parts.binary->path());
+      library.set_in_kpack(
+          !parts.binary->facts().binary().kpack_name().empty());
       if (!CheckBinary(parts)) return library;
     }
     std::map<Processor, uint64_t> sizes;
