@@ -23,9 +23,12 @@ embed(
     files = {
         "data/chips.tsv": "ChipsTsv",
         "data/cpus.tsv": "CpusTsv",
+        "data/kernel_places.tsv": "KernelPlacesTsv",
+        "data/late_generics.tsv": "LateGenericsTsv",
         "data/libraries.tsv": "LibrariesTsv",
         "data/names.tsv": "NamesTsv",
         "data/processors.tsv": "ProcessorsTsv",
+        "data/releases.tsv": "ReleasesTsv",
         "data/substitutions.tsv": "SubstitutionsTsv",
     },
     namespace = "gfxdepot::gpu",

@@ -10,26 +10,12 @@
 #include "absl/strings/str_split.h"
 #include "base/status.h"
 #include "gpu/data.h"
+#include "gpu/tsv.h"
 
 namespace gfxdepot::gpu {
 namespace {
 
 using Verdict = Substitution::Verdict;
-using Cells = std::vector<std::string>;
-
-// The data files are compiled in, so a malformed one throws in every test.
-std::vector<Cells> Rows(absl::string_view table) {
-  std::vector<Cells> rows;
-  for (absl::string_view line :
-       absl::StrSplit(table, '\n', absl::SkipEmpty())) {
-    if (line.front() != '#') rows.emplace_back(absl::StrSplit(line, '\t'));
-  }
-  return rows;
-}
-
-Cells List(const std::string& cell) {
-  return cell == "-" ? Cells() : absl::StrSplit(cell, ',');
-}
 
 Processor Named(const std::string& name) {
   return Processor::Parse(name).value();

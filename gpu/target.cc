@@ -98,7 +98,7 @@ std::string Processor::OverrideValue() const {
 absl::StatusOr<Target> Target::Parse(absl::string_view text) {
   static const RE2 kParts(
       R"((?:(?:[a-z0-9]+-)?[a-z0-9.]+-amd-amdhsa-(?:unknown)?-?)?)"
-      R"(([a-z0-9-]+?)((?:[:+]|-xnack|-sramecc).*)?)");
+      R"(([a-z0-9-]+?)(?:v\d)?((?:[:+]|-xnack|-sramecc).*)?)");
   std::string name;
   std::string features;
   Feature sramecc = Feature::kAny;
@@ -134,7 +134,8 @@ std::optional<Target> ConsumeTarget(absl::string_view& text) {
   std::string features;
   while (RE2::FindAndConsume(&rest, kWord, &name, &features)) {
     auto target = Target::Parse(name + features);
-    if (!target.ok()) continue;
+    // Only a folder is named after a revision.
+    if (!target.ok() || !Processor::Parse(name).ok()) continue;
     text = absl::string_view(rest.data(), rest.size());
     return *std::move(target);
   }

@@ -72,6 +72,7 @@ class Target {
   // Takes a target id with its features in any order, and the spellings of
   //   ISA names and bundle entries  "hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-"
   //   Tensile's file names          "gfx90a-xnack-"
+  //   hipBLASLt's folders           "gfx1250v0", for a revision of gfx1250
   //   code object v3                "gfx906+xnack+sram-ecc"
   // kInvalidArgument for anything else, such as a bundle's host entry.
   static absl::StatusOr<Target> Parse(absl::string_view text);

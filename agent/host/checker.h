@@ -4,7 +4,6 @@
 #ifndef GFXDEPOT_AGENT_HOST_CHECKER_H_
 #define GFXDEPOT_AGENT_HOST_CHECKER_H_
 
-#include <array>
 #include <optional>
 #include <set>
 #include <stop_token>
@@ -39,9 +38,6 @@ struct CheckerOptions {
   absl::Duration timeout = absl::Minutes(2);
   std::stop_token cancel = {};
 };
-
-// The major versions that the checker can load, newest first.
-inline constexpr std::array<int, 3> kHipMajors = {7, 6, 5};
 
 // A GPU as HIP lists it.
 struct ListedGpu {

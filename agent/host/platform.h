@@ -1,5 +1,5 @@
-// All that the agent must know of the system that it runs on. Each system has
-// one source for it, chosen at link time.
+// With loader.h, all that the agent must know of the system that it runs on.
+// Each system has one source for it, chosen at link time.
 
 #ifndef GFXDEPOT_AGENT_HOST_PLATFORM_H_
 #define GFXDEPOT_AGENT_HOST_PLATFORM_H_
@@ -41,16 +41,8 @@ std::string BootId();
 
 // HIP and the loader.
 
-// Where HIP of that major version may be: its bare name, for the loader to
-// search, then AMD's install folders, which programs reach by their run paths.
-std::vector<std::string> HipLocations(int major,
-                                      const EnvironmentChanges& environment);
 // Whether the file is one of those that make up a HIP runtime.
 bool IsRuntimeFile(const Path& path);
-// The system's own library that reads a pack of kernels alone, made for that
-// version of ROCm. Empty if it is not known.
-std::string HostLibraryName(const std::string& library,
-                            const std::string& rocm_version);
 // Files and folders that change when the loader would find other libraries.
 std::vector<std::string> LoaderFiles(const EnvironmentChanges& environment);
 

@@ -2,7 +2,6 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
-#include <functional>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -10,7 +9,6 @@
 #include "absl/strings/str_split.h"
 #include "agent/host/platform.h"
 #include "base/text.h"
-#include "base/version.h"
 #include "gpu/sysfs.h"
 #include "os/file.h"
 #include "os/machine.h"
@@ -66,44 +64,11 @@ std::string BootId() {
   return ReadFile("/proc/sys/kernel/random/boot_id").value_or("");
 }
 
-std::vector<std::string> HipLocations(int major,
-                                      const EnvironmentChanges& environment) {
-  std::vector<std::string> prefixes = {
-      ChangedEnvironment(environment)["ROCM_PATH"], "/opt/rocm"};
-  std::vector<std::string> installed =
-      ListFolder("/opt").value_or(std::vector<std::string>());
-  std::ranges::sort(installed, std::greater(),
-                    [](const std::string& name) { return Version(name); });
-  for (const std::string& name : installed) {
-    if (name.starts_with("rocm-")) prefixes.push_back("/opt/" + name);
-  }
-  const std::string soname = absl::StrCat("libamdhip64.so.", major);
-  std::vector<std::string> locations = {soname};
-  for (const std::string& prefix : prefixes) {
-    const Path path = Path(prefix) / "lib" / soname;
-    if (!prefix.empty() && Exists(path)) locations.push_back(path.string());
-  }
-  return locations;
-}
-
 bool IsRuntimeFile(const Path& path) {
   const std::string name = path.filename().string();
   return name.starts_with("libamdhip64.") ||
          name.starts_with("libhsa-runtime64.") ||
          name.starts_with("libhsakmt.");
-}
-
-std::string HostLibraryName(const std::string& library,
-                            const std::string& rocm_version) {
-  const Version version(rocm_version);
-  if (rocm_version.empty()) return "";
-  if (library == "hipblaslt") {
-    return version < Version("7") ? "libhipblaslt.so.0" : "libhipblaslt.so.1";
-  }
-  if (library != "rocblas") return "";
-  if (version < Version("5.6")) return "librocblas.so.0";
-  if (version < Version("6")) return "librocblas.so.3";
-  return version < Version("7") ? "librocblas.so.4" : "librocblas.so.5";
 }
 
 std::vector<std::string> LoaderFiles(const EnvironmentChanges& environment) {

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "agent/host/platform.h"
+#include "agent/host/runtimes.h"
 #include "agent/host/steering.h"
 #include "base/digest.h"
 #include "base/status.h"
@@ -52,8 +53,7 @@ absl::StatusOr<std::vector<CheckerRun>> AskHip(const CheckerOptions& options,
                                                std::set<std::string>& notes,
                                                std::string& denial) {
   std::vector<CheckerRun> runs;
-  for (const int major : kHipMajors) {
-    const auto locations = HipLocations(major, options.environment);
+  for (const auto& locations : InstalledRuntimes(0, options.environment)) {
     ASSIGN_OR_RETURN(CheckerRun run,
                      RunChecker({protocol::kProbe}, locations, options));
     const std::string denied = DenialOf(run);
@@ -204,10 +204,8 @@ std::string Stamp(const v1::DeviceList& from_driver,
   std::string text =
       DriverVersion(options.sysfs_root) + from_driver.SerializeAsString();
   for (const std::string& path : watched_files) text += FileStamp(path);
-  for (const int major : kHipMajors) {
-    for (const std::string& path : HipLocations(major, environment)) {
-      text += FileStamp(path);
-    }
+  for (const auto& locations : InstalledRuntimes(0, environment)) {
+    for (const std::string& path : locations) text += FileStamp(path);
   }
   for (const std::string& path : LoaderFiles(environment)) {
     text += FileStamp(path);

@@ -4,10 +4,9 @@
 #include <optional>
 #include <utility>
 
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "agent/host/platform.h"
+#include "agent/host/runtimes.h"
 #include "artifact/formats/scanners.h"
 #include "base/status.h"
 #include "gpu/tables.h"
@@ -48,19 +47,6 @@ Arguments Select(const v1::Device& device,
           CheckerArgument(protocol::kPartitionKey, absl::StrCat(partition))};
 }
 
-// For each runtime that may serve, the places where it may be.
-using Runtimes = std::vector<std::vector<std::string>>;
-
-// `major` is 0 for any.
-Runtimes InstalledRuntimes(int major, const CheckerOptions& options) {
-  if (major != 0) return {HipLocations(major, options.environment)};
-  Runtimes runtimes;
-  for (const int each : kHipMajors) {
-    runtimes.push_back(HipLocations(each, options.environment));
-  }
-  return runtimes;
-}
-
 // Under the first runtime that can use the device.
 absl::StatusOr<v1::ValidationResult> Check(const Arguments& request,
                                            const Runtimes& runtimes,
@@ -96,14 +82,6 @@ std::optional<v1::ValidationResult> RefuseToRun(const v1::Device& device) {
                 "Unset HSA_OVERRIDE_GFX_VERSION.");
 }
 
-int HipMajorOf(const v1::RuntimeNeeds& needs) {
-  if (needs.hip_major() != 0) return needs.hip_major();
-  const std::string& version = needs.rocm_version();
-  int major = 0;
-  return absl::SimpleAtoi(version.substr(0, version.find('.')), &major) ? major
-                                                                        : 0;
-}
-
 // By its header, or by its name if it is a bundle.
 std::optional<gpu::Target> TargetOfCodeFile(const Path& path) {
   if (path.extension() != ".hsaco" && path.extension() != ".co") return {};
@@ -131,7 +109,8 @@ void AddCodeFiles(const Path& folder, const v1::DeviceFit& fit,
 }
 
 void AddLibrary(const CheckedLibrary& subject, const v1::RuntimeNeeds& needs,
-                const v1::DeviceFit& fit, Arguments& arguments) {
+                const v1::DeviceFit& fit, const EnvironmentChanges& environment,
+                Arguments& arguments) {
   const v1::Library& library = subject.library;
   const bool has_binary = !library.binary_path().empty();
   arguments.push_back(
@@ -140,7 +119,7 @@ void AddLibrary(const CheckedLibrary& subject, const v1::RuntimeNeeds& needs,
                             (subject.folder / library.binary_path()).string())
           : CheckerArgument(
                 protocol::kHostLibraryKey,
-                HostLibraryName(library.name(), needs.rocm_version())));
+                HostLibraryFor(library.name(), needs, environment)));
   const gpu::KnownLibrary* known = gpu::FindKnownLibrary(library.name());
   // Before ROCm 6, hipBLASLt numbered its types in another way.
   if (known != nullptr &&
@@ -186,11 +165,11 @@ absl::StatusOr<v1::ValidationResult> CheckLibrary(
                                   !needs.bundled_hip_path().empty()};
   arguments.push_back(
       CheckerArgument(protocol::kProcessorKey, fit.effective_processor()));
-  AddLibrary(subject, needs, fit, arguments);
+  AddLibrary(subject, needs, fit, options.environment, arguments);
   const Runtimes runtimes =
       subject.bundles_hip
           ? Runtimes{{(subject.folder / needs.bundled_hip_path()).string()}}
-          : InstalledRuntimes(HipMajorOf(needs), options);
+          : InstalledRuntimes(HipMajorOf(needs), options.environment);
   CheckerOptions with_files = options;
   AddNeededPaths(subject, with_files.needed_paths);
   return Check(arguments, runtimes, subject, with_files);
@@ -229,7 +208,8 @@ absl::StatusOr<std::vector<v1::ValidationResult>> ValidateDevices(
       Arguments arguments = Select(device, earlier);
       arguments.push_back(CheckerArgument(protocol::kCapabilitiesKey, "1"));
       ASSIGN_OR_RETURN(
-          result, Check(arguments, InstalledRuntimes(0, options), {}, options));
+          result, Check(arguments, InstalledRuntimes(0, options.environment),
+                        {}, options));
     }
     Label(device, results.emplace_back(*std::move(result)));
     earlier.push_back(device);

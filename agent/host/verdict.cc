@@ -202,8 +202,9 @@ v1::ValidationResult Judge(const CheckerRun& run,
   result.set_hip_version(run.runtime_version);
   for (const v1::Check& check : run.checks) *result.add_checks() = check;
   for (const Path file : run.files) {
-    if ((IsWithin(file, subject.folder) || IsRuntimeFile(file)) &&
-        result.loaded_files_size() < kListedFiles) {
+    // Programs are given the HIP that is listed here.
+    if (IsRuntimeFile(file) || (IsWithin(file, subject.folder) &&
+                                result.loaded_files_size() < kListedFiles)) {
       result.add_loaded_files(ValidUtf8(file.string()));
     }
   }

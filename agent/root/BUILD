@@ -13,6 +13,7 @@ package_library(
     deps = [
         "//agent/host",
         "//artifact",
+        "//artifact/formats",
         "//artifact/output",
         "//base",
         "//gpu",

@@ -8,34 +8,97 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "agent/host/companions.h"
+#include "agent/root/kernel_paths.h"
+#include "agent/root/link_folder.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "gpu/tables.h"
 
 namespace gfxdepot::agent {
 namespace {
 
 constexpr char kVisibleDevices[] = "ROCR_VISIBLE_DEVICES";
 
-absl::StatusOr<std::string> PathIn(const Path& tree, const Path& inner) {
-  if (!FitsLibraryPath(inner.string())) {
-    return absl::DataLossError(
-        absl::StrCat("a library path cannot hold its folder \"", inner.string(),
-                     "\". Rename it"));
+// Those of its libraries and of its own HIP, within its tree.
+std::vector<Path> BinaryFolders(const v1::ArtifactSummary& artifact) {
+  std::vector<Path> folders;
+  const auto add = [&](const Path& binary) {
+    if (!binary.empty()) folders.push_back(binary.parent_path());
+  };
+  for (const v1::Library& library : artifact.libraries()) {
+    add(library.binary_path());
   }
-  return (inner.empty() || inner == "." ? tree : tree / inner).string();
+  add(artifact.needs().bundled_hip_path());
+  return folders;
 }
 
-// With no `kernels`, the library must find them by itself.
-void AddTensilePaths(const std::string& library, const Path& kernels,
-                     Variables& variables) {
-  const gpu::KnownLibrary* known = gpu::FindKnownLibrary(library);
-  if (known == nullptr || known->kernels_variable.empty()) return;
-  variables.emplace(known->kernels_variable, kernels.string());
-  if (known->file.empty()) return;
-  const Path file = kernels / known->file;
-  variables.emplace(known->file_variable,
-                    !kernels.empty() && Exists(file) ? file.string() : "");
+// The folders of the HIP runtimes that the installs were validated with.
+std::vector<Path> ProvenHipFolders(absl::Span<const v1::Install> installs) {
+  std::vector<Path> folders;
+  for (const v1::Install& install : installs) {
+    for (const v1::ValidationResult& result : install.results()) {
+      for (const Path file : result.loaded_files()) {
+        if (IsRuntimeFile(file)) folders.push_back(file.parent_path());
+      }
+    }
+  }
+  return folders;
+}
+
+// Puts what the installs need of HIP's release after their own `folders`.
+absl::Status AddCompanionFolders(const Root& root,
+                                 absl::Span<const v1::Install> installs,
+                                 const std::vector<Path>& known,
+                                 Variables inherited,
+                                 std::vector<std::string>& folders) {
+  std::string& path = inherited[kLibraryPath];
+  path = absl::StrCat(absl::StrJoin(folders, kPathSeparator), kPathSeparator,
+                      path);
+  Companions companions;
+  for (const v1::Install& install : installs) {
+    AddCompanions(install.artifact().needs(), inherited, known, companions);
+  }
+  folders.insert(folders.end(), companions.folders.begin(),
+                 companions.folders.end());
+  if (companions.links.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Path links, LinkFolder(root, companions.links));
+  folders.push_back(links.string());
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Variables> VariablesWith(const Root& root,
+                                        absl::Span<const v1::Install> installs,
+                                        const Variables& inherited,
+                                        const std::vector<Path>& known_hip) {
+  Variables variables;
+  std::vector<std::string> folders;
+  for (const v1::Install& install : installs) {
+    RETURN_IF_ERROR(CheckFolderNames(install.artifact()));
+    variables.merge(EnvironmentOf(install));
+    const Path tree = root.TreeFolder(install.tree());
+    for (const v1::Library& library : install.artifact().libraries()) {
+      if (!root.program_folder() || library.binary_path().empty()) {
+        AddKernelPaths(tree, install, library, variables);
+      } else if (!library.kernels_path().empty()) {
+        ClearTensilePaths(library.name(), variables);
+      }
+    }
+    for (const Path& inner : BinaryFolders(install.artifact())) {
+      const std::string folder = inner.empty() ? tree : tree / inner;
+      if (!absl::c_linear_search(folders, folder)) folders.push_back(folder);
+    }
+  }
+  if (root.program_folder()) {
+    // Its program starts without our variables, so it gets no more than this.
+    folders.push_back(root.program_folder()->string());
+  } else if (!folders.empty()) {
+    RETURN_IF_ERROR(
+        AddCompanionFolders(root, installs, known_hip, inherited, folders));
+  }
+  if (!folders.empty()) {
+    variables[kLibraryPath] = absl::StrJoin(folders, kPathSeparator);
+  }
+  return variables;
 }
 
 std::string SystemdWord(absl::string_view text) {
@@ -68,47 +131,37 @@ std::string Assignment(const std::string& name, const std::string& value,
 
 }  // namespace
 
-absl::StatusOr<Variables> VariablesFor(const Root& root,
-                                       absl::Span<const v1::Install> installs) {
-  Variables variables;
-  std::vector<std::string> folders;
-  for (const v1::Install& install : installs) {
-    variables.merge(EnvironmentOf(install));
-    const Path tree = root.TreeFolder(install.tree());
-    std::vector<Path> binaries;
-    for (const v1::Library& library : install.artifact().libraries()) {
-      binaries.emplace_back(library.binary_path());
-      if (library.kernels_path().empty()) continue;
-      if (root.program_folder() && !library.binary_path().empty()) {
-        AddTensilePaths(library.name(), "", variables);
-        continue;
-      }
-      ASSIGN_OR_RETURN(const auto kernels,
-                       PathIn(tree, library.kernels_path()));
-      AddTensilePaths(library.name(), kernels, variables);
-    }
-    binaries.emplace_back(install.artifact().needs().bundled_hip_path());
-    for (const Path& binary : binaries) {
-      if (binary.empty()) continue;
-      ASSIGN_OR_RETURN(const auto folder, PathIn(tree, binary.parent_path()));
-      if (!absl::c_linear_search(folders, folder)) folders.push_back(folder);
-    }
+absl::Status CheckFolderNames(const v1::ArtifactSummary& artifact) {
+  std::vector<Path> folders = BinaryFolders(artifact);
+  for (const v1::Library& library : artifact.libraries()) {
+    folders.emplace_back(library.kernels_path());
   }
-  if (root.program_folder()) folders.push_back(root.program_folder()->string());
-  if (!folders.empty()) {
-    variables[kLibraryPath] = absl::StrJoin(folders, kPathSeparator);
+  for (const Path& folder : folders) {
+    if (FitsLibraryPath(folder.string())) continue;
+    return absl::DataLossError(
+        absl::StrCat("a library path cannot hold its folder \"",
+                     folder.string(), "\". Rename it"));
   }
-  return variables;
+  return absl::OkStatus();
 }
 
-absl::StatusOr<Variables> CurrentVariables(const Root& root) {
+absl::StatusOr<Variables> VariablesFor(const Root& root,
+                                       absl::Span<const v1::Install> installs,
+                                       const Variables& inherited) {
+  return VariablesWith(root, installs, inherited, {});
+}
+
+absl::StatusOr<Variables> CurrentVariables(const Root& root,
+                                           const Variables& inherited) {
   ASSIGN_OR_RETURN(const v1::AgentState state, root.ReadState());
   const std::vector<v1::Install> installs = CurrentInstalls(state);
   if (installs.empty()) return NothingInstalled(root);
-  if (!root.program_folder()) return VariablesFor(root, installs);
+  if (!root.program_folder()) {
+    return VariablesWith(root, installs, inherited, ProvenHipFolders(installs));
+  }
   Variables variables = EnvironmentOf(installs[0]);
   for (const v1::PlacedLibrary& placed : state.placed()) {
-    AddTensilePaths(placed.tree().libraries(0), "", variables);
+    ClearTensilePaths(placed.tree().libraries(0), variables);
   }
   return variables;
 }

@@ -17,16 +17,22 @@
 
 namespace gfxdepot::agent {
 
-// Library path, Tensile paths, overrides and visible devices. The paths are
-// versioned, because Tensile opens files long after a program has started.
-// Where two installs hold one library, the first wins. kDataLoss for an
-// artifact whose folder names a library path cannot hold.
-absl::StatusOr<Variables> VariablesFor(const Root& root,
-                                       absl::Span<const v1::Install> installs);
+// kDataLoss for an artifact whose folder names a library path cannot hold.
+absl::Status CheckFolderNames(const v1::ArtifactSummary& artifact);
 
-// The same for what is current; a program's folder needs no paths.
-// kFailedPrecondition if nothing is.
-absl::StatusOr<Variables> CurrentVariables(const Root& root);
+// Library path, kernels' paths, overrides and visible devices, for a program
+// that inherits `inherited`. The paths are versioned, because Tensile opens
+// files long after a program has started. Where two installs hold one library,
+// the first wins. It may make a folder of links (link_folder.h).
+absl::StatusOr<Variables> VariablesFor(const Root& root,
+                                       absl::Span<const v1::Install> installs,
+                                       const Variables& inherited);
+
+// The same for what is current; a program's folder needs no paths. Unless
+// `inherited` leads to another HIP, it is the one that they were validated
+// with. kFailedPrecondition if nothing is current.
+absl::StatusOr<Variables> CurrentVariables(const Root& root,
+                                           const Variables& inherited);
 
 // Those of `inherited` that would misdirect, such as an override that is not
 // ours.

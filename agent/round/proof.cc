@@ -170,10 +170,11 @@ absl::Status Prover::Validate(const Root& root, v1::Install& install,
   // Its own files come first, in case another name holds the same library.
   std::vector<v1::Install> in_order = {install};
   absl::c_copy(all, std::back_inserter(in_order));
-  ASSIGN_OR_RETURN(const Variables ours, VariablesFor(root, in_order));
   CheckerOptions checker = options_.probe.checker;
   if (site_.program) checker.needed_paths.push_back(site_.program->path);
   const Variables inherited = ChangedEnvironment(checker.environment);
+  ASSIGN_OR_RETURN(const Variables ours,
+                   VariablesFor(root, in_order, inherited));
   StagedTree tree = {root.TreeFolder(install.tree()), install.artifact(),
                      install.choice(), ChangesFor(ours, inherited)};
   if (site_.program) {

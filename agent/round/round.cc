@@ -239,7 +239,7 @@ class Round {
   absl::Status StageOne(LockedRoot& locked, const v1::Install& install) {
     const Root& root = locked.root();
     const v1::StoredTree& tree = install.tree();
-    RETURN_IF_ERROR(VariablesFor(root, {install}).status());
+    RETURN_IF_ERROR(CheckFolderNames(install.artifact()));
     if (Untouched(locked, tree) &&
         Exists(root.ManifestFile(tree.artifact_id()))) {
       return absl::OkStatus();

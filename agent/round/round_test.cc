@@ -225,7 +225,8 @@ TEST_F(RoundTest, ANewEnvironmentSwitchesAllLibrariesOrNone) {
   Publish({.processors = {"gfx1030"}}, "a");
   Publish({.processors = {"gfx1030"}}, "b");
   Sync();
-  ASSERT_THAT(*CurrentVariables(root_), Contains(Key("ROCR_VISIBLE_DEVICES")));
+  ASSERT_THAT(*CurrentVariables(root_, {}),
+              Contains(Key("ROCR_VISIBLE_DEVICES")));
   Publish({.release = 2}, "a");
   Publish({.release = 2}, "b");
   ASSERT_OK(host_.SetFault(Fault::kOutOfMemory, "gfx906"));
@@ -238,7 +239,7 @@ TEST_F(RoundTest, ANewEnvironmentSwitchesAllLibrariesOrNone) {
   EXPECT_THAT(result_.report.names(),
               ElementsAre(Became(Change::ACTION_SWITCHED, "0.2"),
                           Became(Change::ACTION_SWITCHED, "0.2")));
-  EXPECT_THAT(*CurrentVariables(root_),
+  EXPECT_THAT(*CurrentVariables(root_, {}),
               Not(Contains(Key("ROCR_VISIBLE_DEVICES"))));
 }
 
@@ -247,7 +248,7 @@ TEST_F(RoundTest, AnUpdateWaitsWhileAnotherLibraryCannotBeProvenBesideIt) {
   Publish({.processors = {"gfx1030"}}, "a");
   Publish({.processors = {"gfx1030"}}, "b");
   Sync();
-  const Variables before = CurrentVariables(root_).value();
+  const Variables before = CurrentVariables(root_, {}).value();
   // This one brings gfx906 into sight. The GPU gets busy after it has passed.
   Publish({.release = 2}, "a");
   options_.on_step = [&](absl::string_view step) {
@@ -258,7 +259,7 @@ TEST_F(RoundTest, AnUpdateWaitsWhileAnotherLibraryCannotBeProvenBesideIt) {
   EXPECT_THAT(Sync(), Became(Change::ACTION_NOT_VALIDATED, "0.1"));
   EXPECT_THAT(result_.report.names(0).reasons(),
               ElementsAre(HasSubstr("together with b")));
-  EXPECT_THAT(CurrentVariables(root_), IsOkAndHolds(before));
+  EXPECT_THAT(CurrentVariables(root_, {}), IsOkAndHolds(before));
   EXPECT_TRUE(depot_.report.installations(1).proven());
 }
 
@@ -359,7 +360,7 @@ TEST_F(RoundTest, TheCutAndThePathsComeFromTheManifestNotFromTheOffer) {
   depot_.offer.add_candidates()->mutable_artifact()->set_name("../x");
 
   EXPECT_THAT(Sync(), Became(Change::ACTION_SWITCHED, "0.1"));
-  EXPECT_THAT(CurrentVariables(root_)->at(kLibraryPath),
+  EXPECT_THAT(CurrentVariables(root_, {})->at(kLibraryPath),
               StartsWith(root_.folder() / "rocblas/0.1-"));
   EXPECT_THAT(*ListFolder(folder_.path()), ElementsAre("root"));
 }

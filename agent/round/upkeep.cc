@@ -136,7 +136,8 @@ absl::Status Recover(LockedRoot& locked) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Variables> SettledVariables(const Root& root) {
+absl::StatusOr<Variables> SettledVariables(const Root& root,
+                                           const Variables& inherited) {
   ASSIGN_OR_RETURN(const v1::AgentState state, root.ReadState());
   absl::Status settled;
   if (state.has_pending_swap()) {
@@ -146,7 +147,7 @@ absl::StatusOr<Variables> SettledVariables(const Root& root) {
     });
   }
   RETURN_IF_ERROR(settled);
-  return CurrentVariables(root);
+  return CurrentVariables(root, inherited);
 }
 
 absl::StatusOr<v1::SyncReport> RollBack(const Root& root, Retreat retreat,

@@ -30,7 +30,8 @@ absl::Status Publish(LockedRoot& locked,
 absl::Status Recover(LockedRoot& locked);
 
 // What programs get from the root, once any interrupted swap is finished.
-absl::StatusOr<Variables> SettledVariables(const Root& root);
+absl::StatusOr<Variables> SettledVariables(const Root& root,
+                                           const Variables& inherited);
 
 enum class Retreat {
   // In a program's folder that has had only one version: to its own files.

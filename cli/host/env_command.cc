@@ -15,8 +15,12 @@ absl::StatusOr<ExitCode> Env(Flags& flags, Output& output) {
                   "Commands for a shell, or an environment file",
                   {"sh", "fish", "systemd", "docker"});
   RETURN_IF_ERROR(flags.Parse());
-  ASSIGN_OR_RETURN(const gfxdepot::Variables ours, root.Variables());
-  const gfxdepot::Variables inherited = ChangedEnvironment({});
+  gfxdepot::Variables inherited = ChangedEnvironment({});
+  // A file is for a process that will not inherit this one's library path.
+  if (format == "systemd" || format == "docker") {
+    inherited.erase(agent::kLibraryPath);
+  }
+  ASSIGN_OR_RETURN(const gfxdepot::Variables ours, root.Variables(inherited));
   for (const std::string& line :
        agent::FormatVariables(ours, inherited, format)) {
     output.Line(line);

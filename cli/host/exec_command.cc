@@ -18,8 +18,8 @@ absl::StatusOr<ExitCode> Exec(Flags& flags, Output& /*output*/) {
                "WORD")
       .verbatim = true;
   RETURN_IF_ERROR(flags.Parse());
-  ASSIGN_OR_RETURN(const gfxdepot::Variables ours, root.Variables());
   const gfxdepot::Variables inherited = ChangedEnvironment({});
+  ASSIGN_OR_RETURN(const gfxdepot::Variables ours, root.Variables(inherited));
   return ReplaceProcess(
       words, agent::ChangesFor(agent::WithinVisibleDevices(ours, inherited),
                                inherited));

@@ -25,11 +25,12 @@ absl::StatusOr<agent::Root> RootFlags::ToChange() const {
   return Find(agent::OwnRoot());
 }
 
-absl::StatusOr<gfxdepot::Variables> RootFlags::Variables() const {
+absl::StatusOr<gfxdepot::Variables> RootFlags::Variables(
+    const gfxdepot::Variables& inherited) const {
   const Path own = agent::OwnRoot();
   ASSIGN_OR_RETURN(const agent::Root root,
                    Find(Exists(own) ? own : agent::MachineRoot()));
-  return agent::SettledVariables(root);
+  return agent::SettledVariables(root, inherited);
 }
 
 absl::StatusOr<agent::Root> RootFlags::Find(const Path& default_folder) const {

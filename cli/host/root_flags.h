@@ -22,7 +22,8 @@ class RootFlags {
 
   // What programs get from the root. With no flag, a user who has no root of
   // their own uses the machine's. An interrupted swap is finished first.
-  absl::StatusOr<gfxdepot::Variables> Variables() const;
+  absl::StatusOr<gfxdepot::Variables> Variables(
+      const gfxdepot::Variables& inherited) const;
 
  private:
   absl::StatusOr<agent::Root> Find(const Path& default_folder) const;

@@ -19,11 +19,14 @@ library(
 unit_test(
     name = "host_test",
     srcs = [
+        "environment_test.cc",
         "into_test.cc",
         "sync_test.cc",
     ],
     deps = [
         ":host_fixture",
+        "//agent/host",
+        "//proto:probe",
         "//artifact",
         "//testing/packs",
     ],

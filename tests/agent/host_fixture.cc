@@ -71,9 +71,10 @@ ProcessResult HostFixture::Sync(const Arguments& arguments) const {
 std::string HostFixture::VersionInUse() const {
   const ProcessResult result = Run({"env", "--json"});
   if (result.exit_code != 0) return "";
-  const Path libraries =
+  const std::string path =
       OutputOf<v1::EnvironmentReport>(result).environment().at(
           "LD_LIBRARY_PATH");
+  const Path libraries = path.substr(0, path.find(':'));
   const std::string file =
       std::filesystem::canonical(libraries / "librocblas.so.0").filename();
   return file.substr(std::string("librocblas.so.").size());

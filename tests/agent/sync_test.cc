@@ -152,8 +152,8 @@ TEST_F(SyncTest, TheShellGetsVersionedPathsOfARootWithAnyName) {
           {.arguments = {"sh"},
            .environment = {{"LD_LIBRARY_PATH", "/own"}},
            .input = Run({"env"}).output +
-                    "printenv LD_LIBRARY_PATH ROCBLAS_TENSILE_LIBPATH"}),
-      ExitsWith(0, tree + "/lib:/own\n" + tree + "/lib/rocblas/library\n"));
+                    "echo \"${LD_LIBRARY_PATH%%:*} ${LD_LIBRARY_PATH##*:}\""}),
+      ExitsWith(0, tree + "/lib /own\n"));
   EXPECT_THAT(Sync({"--from", good_, "--root", scratch_.path() / "a:b"}),
               ExitsWith(2, "library path cannot hold"));
 }
