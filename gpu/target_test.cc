@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "gpu/releases.h"
 #include "gpu/tables.h"
 #include "testing/matchers.h"
 
@@ -18,9 +19,32 @@ Processor P(absl::string_view text) { return Processor::Parse(text).value(); }
 
 const Tables& Builtin() { return Tables::Builtin(); }
 
+TEST(ReleasesTest, EachReleaseOfRocmHasItsHip) {
+  for (const auto& [rocm, hip] :
+       std::map<std::string, std::string>{{"6.2.4", "6.2.4"},
+                                          {"7.1", "7.1"},
+                                          {"7.11.0a20260106", "7.2"},
+                                          {"7.14", "7.14"},
+                                          {"10", "7"},
+                                          {"10.1.0", "7.16"},
+                                          {"", ""}}) {
+    EXPECT_EQ(HipOfRocm(rocm).version, hip);
+    EXPECT_FALSE(HipOfRocm(rocm).or_later) << rocm;
+  }
+  EXPECT_TRUE(HipOfRocm("10.40").or_later);
+  EXPECT_TRUE(HipOfRocm("40").or_later);
+  EXPECT_EQ(HipOfRocm("10.0").major(), 7);
+}
+
+TEST(TargetTest, AStrictModeIsAProcessorOfItsOwn) {
+  EXPECT_EQ(Builtin().TargetOfElf(4, 0xeb)->id(), "gfx1250-strict");
+  EXPECT_FALSE(Builtin().Loads(T("gfx1250"), T("gfx1250-strict")));
+}
+
 TEST(TargetTest, ReadsEverySpelling) {
   for (const auto& [text, id] : std::map<std::string, std::string>{
            {"GFX1030", "gfx1030"},
+           {"gfx1250v0", "gfx1250"},
            {"gfx90a:xnack-:sramecc+", "gfx90a:sramecc+:xnack-"},
            {"gfx90a-xnack-", "gfx90a:xnack-"},
            {"gfx906+xnack+sram-ecc", "gfx906:sramecc+:xnack+"},

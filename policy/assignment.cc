@@ -5,6 +5,7 @@
 #include <set>
 
 #include "absl/functional/function_ref.h"
+#include "gpu/releases.h"
 
 // Kinds are settled one at a time, and the best few partial plans are kept. A
 // real host has so few kinds that all are kept, and a host with dozens
@@ -79,6 +80,47 @@ struct Partial {
   Score score;
 };
 
+// Whether the build has a rocBLAS that needs no override on the device.
+bool HasNativeBlas(const Build& build, const gpu::Target& device) {
+  bool has_rocblas = false;
+  for (const Build::Library& library : build.libraries()) {
+    const bool is_rocblas = library.name == "rocblas";
+    if (!is_rocblas && (library.name != "hipblaslt" ||
+                        !gpu::RocblasUsesHipblaslt(device.processor()))) {
+      continue;
+    }
+    if (!build.CodeFor(library, device, device.processor())) return false;
+    has_rocblas |= is_rocblas;
+  }
+  return has_rocblas;
+}
+
+// An override reaches all of a process's code, and costs rocBLAS its tuning. So
+// where the name's best build has a native rocBLAS, the other libraries that an
+// override would bring do not speak for it. Builds keep their order under each
+// guise, in case another name needs that one.
+void DiscountOverrides(const DeviceKind& kind, const Builds& builds,
+                       std::vector<Guise>& guises) {
+  if (builds.empty()) return;
+  const std::vector<Merit>& native = guises.front().merits.back();
+  const auto best = std::ranges::max_element(native, {}, &Merit::service);
+  if (best->service.devices == 0 || best->service.lost_libraries == 0 ||
+      !HasNativeBlas(builds[best - native.begin()], kind.target)) {
+    return;
+  }
+  for (Guise& guise : absl::MakeSpan(guises).subspan(1)) {
+    std::vector<Merit>& merits = guise.merits.back();
+    const int gain =
+        std::ranges::max(merits, {}, &Merit::service).service.lost_libraries -
+        best->service.lost_libraries;
+    for (Merit& merit : merits) {
+      if (gain > 0 && merit.service.devices > 0) {
+        merit.service.lost_libraries -= gain;
+      }
+    }
+  }
+}
+
 // How one name's builds serve a kind under each guise.
 void AddMerits(const DeviceKind& kind, const Builds& builds,
                std::vector<Guise>& guises) {
@@ -121,7 +163,10 @@ std::vector<Guise> GuisesFor(const DeviceKind& kind,
       guises.push_back({rule.code, static_cast<int>(guises.size())});
     }
   }
-  for (const Builds& builds : names) AddMerits(kind, builds, guises);
+  for (const Builds& builds : names) {
+    AddMerits(kind, builds, guises);
+    DiscountOverrides(kind, builds, guises);
+  }
   return guises;
 }
 

@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "base/version.h"
+#include "gpu/releases.h"
 
 namespace gfxdepot::policy {
 namespace {
@@ -70,6 +71,35 @@ std::string RuntimeObstacle(const Build::Code& code, const HipVersion& hip) {
   return "";
 }
 
+std::string GenericObstacle(const Processor& device, const HipVersion& hip) {
+  const std::string first = gpu::FirstHipForGenericCode(device);
+  const HipVersion needed = HipVersion::Parse(first);
+  if (hip.AtLeast(needed.major.value_or(0), needed.minor.value_or(0)))
+    return "";
+  return absl::StrCat("is generic, which no HIP before ", first, " loads on ",
+                      device.name());
+}
+
+constexpr char kInKpack[] = "its device code is in kpack archives, which ";
+
+// Of a runtime that was not examined, only the version is known. TheRock's
+// builds could read kpack from 7.12 on, and always do from 7.13.
+bool MayReadKpack(const v1::Profile& profile, const std::string& version) {
+  for (const v1::Profile::HipTraits& traits : profile.hip_traits()) {
+    if (traits.version() == version) return traits.reads_kpack();
+  }
+  return HipVersion::Parse(version).AtLeast(7, 12);
+}
+
+// "HIP 6", "HIP 6.2.4", "ROCm 10.0 (HIP 7.15)".
+std::string RuntimeNameOf(const v1::RuntimeNeeds& needs) {
+  if (needs.hip_major() != 0) return absl::StrCat("HIP ", needs.hip_major());
+  const gpu::HipRelease hip = gpu::HipOfRocm(needs.rocm_version());
+  if (hip.version == needs.rocm_version()) return "HIP " + hip.version;
+  return absl::StrCat("ROCm ", needs.rocm_version(), " (HIP ", hip.version,
+                      hip.or_later ? " or later)" : ")");
+}
+
 std::string OversizedKernels(const v1::TargetCode& code) {
   if (code.oversized_kernel_count() == 0) return "";
   const auto& names = code.oversized_kernel_names();
@@ -110,6 +140,16 @@ bool HipVersion::Matches(const HipVersion& other) const {
          (!minor || !other.minor || minor == other.minor);
 }
 
+bool ComesWithRocm(const HipVersion& hip, absl::string_view rocm_version) {
+  // Its own number serves too, as people give either for the other.
+  if (hip.Matches(HipVersion::Parse(rocm_version))) return true;
+  const gpu::HipRelease release = gpu::HipOfRocm(rocm_version);
+  const HipVersion own = HipVersion::Parse(release.version);
+  return release.or_later
+             ? hip.AtLeast(own.major.value_or(0), own.minor.value_or(0))
+             : hip.Matches(own);
+}
+
 Build::Build(const Contender& contender, const v1::Profile& profile,
              const gpu::Tables& tables, TargetCache& cache)
     : contender_(&contender),
@@ -143,30 +183,41 @@ Build::Build(const Contender& contender, const v1::Profile& profile,
 // Sets the HIP that would load it, or says why the host has none.
 std::string Build::ChooseRuntime(const v1::Profile& profile) {
   const v1::RuntimeNeeds& needs = artifact().needs();
+  const bool in_kpack =
+      std::ranges::any_of(artifact().libraries(), &v1::Library::in_kpack);
   if (!needs.bundled_hip_path().empty()) {
     const std::pair<absl::string_view, absl::string_view> name =
         absl::StrSplit(needs.bundled_hip_path(), "libamdhip64.so.");
     hip_ = HipVersion::Parse(name.second);
-    return "";
+    if (!in_kpack || needs.bundled_hip_reads_kpack()) return "";
+    return absl::StrCat(kInKpack,
+                        "the HIP that it brings cannot read. Get a build with "
+                        "TheRock's HIP, or one with its code in the library");
   }
   // Kernels alone suit only the release that they were built with.
-  const std::string wanted = needs.hip_major() != 0
-                                 ? absl::StrCat(needs.hip_major())
-                                 : needs.rocm_version();
+  const auto suits = [&](const HipVersion& hip) {
+    return needs.hip_major() != 0
+               ? hip.Matches({static_cast<int>(needs.hip_major())})
+               : ComesWithRocm(hip, needs.rocm_version());
+  };
   std::optional<Version> newest;
   for (const std::string& installed : profile.hip_versions()) {
-    if (HipVersion::Parse(installed).Matches(HipVersion::Parse(wanted)) &&
+    if (suits(HipVersion::Parse(installed)) &&
         (!newest || *newest < Version(installed))) {
       newest.emplace(installed);
     }
   }
-  if (newest.has_value()) {
-    hip_ = HipVersion::Parse(newest->text());
-  } else if (!profile.hip_versions().empty()) {
-    return absl::StrCat("it is built for HIP ", wanted, ", and the host has ",
+  if (!newest.has_value()) {
+    if (profile.hip_versions().empty()) return "";
+    return absl::StrCat("it is built for ", RuntimeNameOf(needs),
+                        ", and the host has ",
                         absl::StrJoin(profile.hip_versions(), " and "));
   }
-  return "";
+  hip_ = HipVersion::Parse(newest->text());
+  if (!in_kpack || MayReadKpack(profile, newest->text())) return "";
+  return absl::StrCat(kInKpack, "the host's HIP ", newest->text(),
+                      " cannot read. Get the HIP of ROCm 7.13 or later, or a "
+                      "build with its code in the library");
 }
 
 std::string Build::SubstitutionObstacle(const Code& code,
@@ -209,7 +260,11 @@ std::string Build::Obstacle(const Library& library, const Code& code,
   if (processor.generic() && library.has_tensile_pack) {
     return "is generic, and Tensile looks only for a device's own processor";
   }
-  return RuntimeObstacle(code, hip_);
+  std::string obstacle = RuntimeObstacle(code, hip_);
+  if (obstacle.empty() && processor.generic() && !processor.spirv()) {
+    return GenericObstacle(device.processor(), hip_);
+  }
+  return obstacle;
 }
 
 const Build::Code* Build::CodeFor(const Library& library, const Target& device,

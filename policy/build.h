@@ -15,7 +15,7 @@
 
 namespace gfxdepot::policy {
 
-// The start of a HIP or ROCm version. What is not stated matches anything.
+// The start of a HIP version. What is not stated matches anything.
 struct HipVersion {
   static HipVersion Parse(absl::string_view text);
 
@@ -25,6 +25,9 @@ struct HipVersion {
   std::optional<int> major = {};
   std::optional<int> minor = {};
 };
+
+// Whether that HIP may be the one of that release of ROCm.
+bool ComesWithRocm(const HipVersion& hip, absl::string_view rocm_version);
 
 // Builds name the same few targets again and again.
 using TargetCache =

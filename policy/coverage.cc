@@ -4,6 +4,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/status.h"
+#include "gpu/releases.h"
 #include "policy/build.h"
 #include "policy/fleet.h"
 #include "policy/resolve.h"
@@ -29,11 +30,10 @@ std::map<CellKey, Supply> ByCell(const std::map<SupplyKey, Supply>& supplies) {
 }
 
 bool HostMatches(const v1::Profile& profile, const v1::CoverageFilter& filter) {
-  const HipVersion wanted = HipVersion::Parse(filter.rocm_version());
   return (filter.os().empty() || profile.os() == filter.os()) &&
          (filter.rocm_version().empty() ||
           std::ranges::any_of(profile.hip_versions(), [&](const auto& hip) {
-            return HipVersion::Parse(hip).Matches(wanted);
+            return ComesWithRocm(HipVersion::Parse(hip), filter.rocm_version());
           }));
 }
 
@@ -246,7 +246,7 @@ class Tally {
     v1::Profile profile;
     profile.set_os(filter_.os());
     if (!filter_.rocm_version().empty()) {
-      profile.add_hip_versions(filter_.rocm_version());
+      profile.add_hip_versions(gpu::HipOfRocm(filter_.rocm_version()).version);
     }
     profile.add_devices()->set_target(processor.name());
     std::map<SupplyKey, Supply> supplies;

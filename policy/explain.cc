@@ -104,6 +104,10 @@ class Explainer {
     const std::string& own = device.processor().name();
     std::string reason = build.WhyNoCode(libraries, device);
     if (!reason.empty()) return reason;
+    if (plan_.effective[kind] == device.processor()) {
+      return absl::StrCat("it has only a substitute for ", own,
+                          ", which runs its own code in the other libraries");
+    }
     if (plan_.effective[kind].has_value()) {
       return absl::StrCat(own, " runs as ", plan_.effective[kind]->name(),
                           " for the other libraries, and it has no such code");

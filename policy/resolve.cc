@@ -88,6 +88,35 @@ void SetEnvironment(const v1::Profile& profile, const HostGpus& host,
   }
 }
 
+// Names the libraries that a GPU loses by running as itself.
+void AddLosses(const v1::Choice& choice, const Build& build,
+               const HostGpus& host, const Assignment& plan,
+               v1::Resolution& resolution) {
+  std::set<std::string> notes;
+  for (size_t kind = 0; kind < host.kinds.size(); ++kind) {
+    const gpu::Target& device = host.kinds[kind].target;
+    if (plan.effective[kind] != device.processor()) continue;
+    std::vector<std::string> lost;
+    bool served = false;
+    for (const Build::Library& library : build.libraries()) {
+      if (build.CodeFor(library, device, device.processor()) != nullptr) {
+        served = true;
+      } else if (build.WhyNoCode({&library, 1}, device).empty()) {
+        lost.push_back(library.name);
+      }
+    }
+    if (!served || lost.empty()) continue;
+    const std::string& processor = device.processor().name();
+    notes.insert(absl::StrCat(choice.name(), " runs its own ", processor,
+                              " code, with no override, and so does without ",
+                              absl::StrJoin(lost, " and "),
+                              " there. Programs that call ",
+                              lost.size() == 1 ? "it" : "them",
+                              " need a build for ", processor, "."));
+  }
+  for (const std::string& note : notes) resolution.add_notes(note);
+}
+
 void AddNotes(const v1::Choice& choice, const Build& build,
               v1::Resolution& resolution) {
   std::set<std::string> exposed;
@@ -147,6 +176,7 @@ absl::StatusOr<v1::Resolution> Resolve(const v1::Profile& profile,
         ExplainChoice(wanted[i], builds[i], plan.chosen[i], host, plan, tables);
     if (plan.chosen[i] != nullptr) {
       AddNotes(choice, *plan.chosen[i], resolution);
+      AddLosses(choice, *plan.chosen[i], host, plan, resolution);
     }
     if (i == 0) *resolution.mutable_devices() = choice.devices();
     for (int device = 0; device < choice.devices_size(); ++device) {

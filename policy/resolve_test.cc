@@ -191,6 +191,85 @@ TEST_F(ResolveTest, NeedsAreMetByTheHostOrByTheArtifact) {
   EXPECT_THAT(WhyNothing(HostWith("gfx1030")), HasSubstr("HIP 6.2.4"));
 }
 
+TEST_F(ResolveTest, KernelsAloneNeedTheHipOfTheirRelease) {
+  v1::RuntimeNeeds& needs =
+      *Publish(offer_, "a", "1", "gfx1030").mutable_artifact()->mutable_needs();
+  needs.Clear();
+  needs.set_rocm_version("10.0");
+  EXPECT_EQ(Outcome(HostWith("gfx1030", "7.15.26333")), "a-1 gfx1030");
+  EXPECT_THAT(WhyNothing(HostWith("gfx1030", "7.16.26385")),
+              HasSubstr("ROCm 10.0 (HIP 7.15)"));
+  needs.set_rocm_version("40.1");
+  EXPECT_EQ(Outcome(HostWith("gfx1030", "9.2")), "a-1 gfx1030");
+  EXPECT_THAT(WhyNothing(HostWith("gfx1030", "7.2")), HasSubstr("or later"));
+}
+
+TEST_F(ResolveTest, KpackNeedsAHipThatReadsIt) {
+  v1::ArtifactSummary& artifact =
+      *Publish(offer_, "a", "1", "gfx1030").mutable_artifact();
+  artifact.mutable_libraries(0)->set_in_kpack(true);
+  artifact.mutable_needs()->set_hip_major(7);
+  const auto examined = [](const std::string& version, bool reads_kpack) {
+    v1::Profile profile = HostWith("gfx1030", version);
+    v1::Profile::HipTraits& traits = *profile.add_hip_traits();
+    traits.set_version(version);
+    traits.set_reads_kpack(reads_kpack);
+    return profile;
+  };
+  EXPECT_EQ(Outcome(examined("7.2.53150", true)), "a-1 gfx1030");
+  EXPECT_THAT(WhyNothing(examined("7.14.1", false)),
+              AllOf(HasSubstr("kpack"), HasSubstr("HIP 7.14.1 cannot")));
+  EXPECT_EQ(Outcome(HostWith("gfx1030", "7.14.1")), "a-1 gfx1030");
+  EXPECT_THAT(WhyNothing(HostWith("gfx1030", "7.2.4")), HasSubstr("kpack"));
+  artifact.mutable_needs()->set_bundled_hip_path("lib/libamdhip64.so.7");
+  EXPECT_THAT(WhyNothing(examined("7.14.1", true)), HasSubstr("it brings"));
+  artifact.mutable_needs()->set_bundled_hip_reads_kpack(true);
+  EXPECT_EQ(Outcome(examined("7.2.4", false)), "a-1 gfx1030");
+}
+
+TEST_F(ResolveTest, GenericCodeNeedsAHipThatMapsTheProcessor) {
+  Publish(offer_, "a", "1", "gfx11-generic gfx12-5-generic")
+      .mutable_artifact()
+      ->mutable_needs()
+      ->set_hip_major(7);
+  EXPECT_EQ(Outcome(HostWith("gfx1153", "7.2")), "a-1 gfx11-generic");
+  EXPECT_THAT(WhyNothing(HostWith("gfx1154", "7.2")),
+              HasSubstr("no HIP before"));
+  EXPECT_THAT(WhyNothing(HostWith("gfx1250", "7.15")), HasSubstr("7.16"));
+  EXPECT_EQ(Outcome(HostWith("gfx1250", "7.16")), "a-1 gfx12-5-generic");
+}
+
+TEST_F(ResolveTest, StrictModeTakesOnlyStrictCode) {
+  Publish(offer_, "a", "2", "gfx1250");
+  EXPECT_THAT(WhyNothing(HostWith("gfx1250-strict")),
+              HasSubstr("HSA_DISABLE_GFX12_STRICT=1"));
+  Publish(offer_, "a", "1", "gfx1250-strict");
+  EXPECT_EQ(Outcome(HostWith("gfx1250-strict")), "a-1 gfx1250-strict");
+}
+
+TEST_F(ResolveTest, AMinorLibraryForcesNoOverrideOnANativeRocblas) {
+  v1::Candidate& sdk = Publish(offer_, "sdk", "2", "gfx1102 gfx1103");
+  AddLibrary(sdk, "rocblas", "gfx1102 gfx1103");
+  AddLibrary(sdk, "rccl", "gfx1102");
+  AddLibrary(sdk, "hipsparselt", "gfx942");
+  v1::Candidate& older = Publish(offer_, "sdk", "1", "gfx1102");
+  AddLibrary(older, "rocblas", "gfx1102");
+  AddLibrary(older, "rccl", "gfx1102");
+  EXPECT_EQ(Outcome(HostWith("gfx1103")), "sdk-2 gfx1103");
+  EXPECT_THAT(resolution_.notes(),
+              ElementsAre(HasSubstr("without rccl there")));
+  EXPECT_THAT(resolution_.choices(0).libraries(2).devices(0).reason(),
+              HasSubstr("only a substitute"));
+}
+
+TEST_F(ResolveTest, HipblasltIsNotMinorWhereRocblasHandsItTheWork) {
+  v1::Candidate& sdk = Publish(offer_, "rocblas", "1", "gfx1200 gfx1201");
+  AddLibrary(sdk, "hipblaslt", "gfx1201");
+  OptIn("gfx1200", "gfx1201");
+  EXPECT_EQ(Outcome(HostWith("gfx1200")),
+            "rocblas-1 gfx1201 HSA_OVERRIDE_GFX_VERSION=12.0.1");
+}
+
 TEST_F(ResolveTest, BlockedAndWithheldBuildsGiveWay) {
   Publish(offer_, "a", "1", "gfx1030 gfx1100");
   v1::Candidate& newer = Publish(offer_, "a", "2", "gfx1030 gfx1100");

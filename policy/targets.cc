@@ -2,6 +2,7 @@
 #include <map>
 
 #include "absl/strings/str_join.h"
+#include "gpu/releases.h"
 #include "policy/build.h"
 #include "policy/fleet.h"
 #include "policy/resolve.h"
@@ -46,9 +47,14 @@ ProcessorSet UsableCode(const Processor& device, const v1::Profile& profile,
                         v1::TargetStrategy strategy,
                         const gpu::Tables& tables) {
   ProcessorSet code = {device};
-  if (strategy == v1::TARGET_STRATEGY_GENERIC && HasHip(profile, 6, 4)) {
+  if (strategy == v1::TARGET_STRATEGY_GENERIC) {
+    const auto [major, minor] =
+        HipVersion::Parse(gpu::FirstHipForGenericCode(device));
     const gpu::ProcessorInfo* info = tables.Find(device);
-    if (info != nullptr && info->generic) code.insert(*info->generic);
+    if (info != nullptr && info->generic &&
+        HasHip(profile, major.value_or(0), minor.value_or(0))) {
+      code.insert(*info->generic);
+    }
   }
   if (strategy == v1::TARGET_STRATEGY_SUBSTITUTE && profile.os() != "windows") {
     code = SafeCodeFor(device, tables);

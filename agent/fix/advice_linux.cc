@@ -1,6 +1,7 @@
 #include <set>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "agent/fix/per_system.h"
 #include "base/text.h"
 
@@ -10,6 +11,11 @@ const char* const kInstallHip =
     "sudo amdgpu-install --usecase=hip  # or your distribution's HIP package";
 const char* const kInstallOlderHip =
     "sudo apt install libamdhip64-5  # or another HIP before 7";
+
+std::string CommandWithOnly(const v1::Device& device) {
+  return absl::StrCat("docker run --device /dev/kfd --device /dev/dri/renderD",
+                      device.render_minor(), " IMAGE");
+}
 
 std::vector<v1::Finding> DriverFindings(const Symptoms& symptoms) {
   std::vector<v1::Finding> findings;

@@ -12,6 +12,7 @@
 #include "agent/host/steering.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "gpu/releases.h"
 #include "gpu/tables.h"
 #include "policy/resolve.h"
 #include "re2/re2.h"
@@ -21,11 +22,19 @@ namespace {
 
 using artifact::InstalledLibrary;
 
-// rocBLAS passes its work to hipBLASLt from gfx12 on. Before that, programs do
-// without hipBLASLt where it has no code.
+// Programs do without hipBLASLt where it has no code, unless rocBLAS passes its
+// work to it.
 bool IsNeeded(const std::string& library, const gpu::Target& target) {
-  return library != "hipblaslt" || target.processor().generation() >= 12;
+  return library != "hipblaslt" ||
+         gpu::RocblasUsesHipblaslt(target.processor());
 }
+
+int GenerationOf(const v1::Device& device) {
+  const auto processor = gpu::Processor::Parse(device.processor());
+  return processor.ok() ? processor->generation() : 99;
+}
+
+bool IsBeforeVega(const v1::Device& device) { return GenerationOf(device) < 9; }
 
 // The libraries of the copy that a program needs, and that cannot run as that.
 std::vector<std::string> Lacking(const RocmCopy& copy,
@@ -134,7 +143,30 @@ class Doctor {
       *diagnosis_.add_findings() = *finding;
       return;
     }
-    for (const v1::Device& device : visible_) CheckRuntimeKnows(device, newest);
+    const bool blocked = CheckOldCard(newest);
+    for (const v1::Device& device : visible_) {
+      if (!blocked || IsBeforeVega(device)) CheckRuntimeKnows(device, newest);
+    }
+  }
+
+  // Whether a card that HIP refuses keeps it from starting for the others.
+  bool CheckOldCard(const v1::HipRuntime& newest) {
+    const auto old = std::ranges::find_if(usable_, IsBeforeVega);
+    const auto victim = std::ranges::find_if_not(visible_, IsBeforeVega);
+    if (old == usable_.end() || victim == visible_.end() ||
+        !newest.pci_addresses().empty() ||
+        Version(newest.version()) < Version("7")) {
+      return false;
+    }
+    Add("RUNTIME_TOO_NEW",
+        absl::StrCat("HIP ", newest.version(), " (", newest.path(),
+                     ") starts for no GPU, not even ", NameOf(*victim),
+                     ", because ", NameOf(*old),
+                     " is older than Vega. Hiding it with a variable does not "
+                     "help. Take it out, keep it from the program, or use a "
+                     "HIP before 7."),
+        CommandWithOnly(*victim));
+    return true;
   }
 
   void CheckRuntimeKnows(const v1::Device& device,
@@ -148,8 +180,7 @@ class Doctor {
     const std::string start =
         absl::StrCat("HIP ", newest.version(), " (", newest.path(),
                      ") does not list ", NameOf(device));
-    const auto processor = gpu::Processor::Parse(device.processor());
-    const int generation = processor.ok() ? processor->generation() : 99;
+    const int generation = GenerationOf(device);
     if (generation < 8) {
       Add("GPU_TOO_OLD", start + ", and no release of HIP does.",
           "vulkaninfo --summary  # use the program's Vulkan back end");
@@ -235,14 +266,23 @@ class Doctor {
       if (!usable_[index].integrated()) cards.push_back(index);
     }
     const std::vector<std::string> filters = DeviceFilters(variables_);
-    const std::string unset = "unset " + absl::StrJoin(filters, " ");
+    std::string unset = "unset " + absl::StrJoin(filters, " ");
+    // It would take the other's place.
+    if (variables_.contains("HIP_VISIBLE_DEVICES") &&
+        variables_.contains("CUDA_VISIBLE_DEVICES")) {
+      unset += " CUDA_VISIBLE_DEVICES";
+    }
     const bool sees_card =
         !std::ranges::all_of(visible_, &v1::Device::integrated);
     if (!usable_.empty() &&
         (visible_.empty() || (!cards.empty() && !sees_card))) {
+      const std::string& filter = filters.back();
+      const bool depends =
+          variables_.at(filter).empty() && filter != "ROCR_VISIBLE_DEVICES";
       Add("HIDDEN_GPU",
-          Setting(filters.back()) + " hides " +
-              NameOf(usable_[cards.empty() ? 0 : cards[0]]) + ".",
+          Setting(filter) + " hides " +
+              NameOf(usable_[cards.empty() ? 0 : cards[0]]) +
+              (depends ? " from HIP 5.6 and later." : "."),
           unset);
     } else if (sees_card && visible_.front().integrated()) {
       Add("INTEGRATED_FIRST",

@@ -146,7 +146,9 @@ TEST_F(DoctorTest, AnIntegratedGpuMustNotComeBeforeTheCard) {
 
 TEST_F(DoctorTest, AListThatHidesEveryCardIsUnset) {
   for (const auto& [name, value] : {std::pair{"HIP_VISIBLE_DEVICES", "1"},
+                                    {"HIP_VISIBLE_DEVICES", ""},
                                     {"CUDA_VISIBLE_DEVICES", "-1"},
+                                    {"CUDA_VISIBLE_DEVICES", ""},
                                     {"ROCR_VISIBLE_DEVICES", ""}}) {
     Boot({"gfx1030"});
     Set(name, value);
@@ -159,6 +161,37 @@ TEST_F(DoctorTest, AListThatHidesEveryCardIsUnset) {
 TEST_F(DoctorTest, ARuntimeThatDropsTheCardIsTooOld) {
   Boot({"gfx1201"});
   EXPECT_THAT(Consult(), Contains(Finds("RUNTIME_TOO_OLD", "HIP 5.2", "hip")));
+}
+
+TEST_F(DoctorTest, ACardBeforeVegaIsBlamedForStoppingHip7) {
+  Boot({"gfx803", "gfx1030"});
+  Set("ROCR_VISIBLE_DEVICES", "1");
+  Symptoms symptoms = Gather();
+  symptoms.host.runtimes.resize(1);
+  symptoms.host.runtimes[0].set_version("7.2.53211");
+  symptoms.host.runtimes[0].clear_pci_addresses();
+  for (v1::Device& device : symptoms.host.usable_devices) {
+    device.clear_reported_target();
+  }
+  EXPECT_THAT(
+      FindingsOf(symptoms),
+      ElementsAre(Finds("RUNTIME_TOO_NEW", "because gfx803", "renderD129")));
+}
+
+TEST_F(DoctorTest, HipblasltIsNeededWhereRocblasHandsItTheWork) {
+  Boot({"gfx90a"});
+  Symptoms symptoms = Gather();
+  std::vector<artifact::InstalledLibrary>& libraries =
+      symptoms.copies[0].libraries;
+  libraries[0].targets.emplace_back("gfx950");
+  artifact::InstalledLibrary& hipblaslt = libraries.emplace_back();
+  hipblaslt.name = "hipblaslt";
+  hipblaslt.targets = {"gfx942"};
+  EXPECT_THAT(FindingsOf(symptoms), IsEmpty());
+  symptoms.host.usable_devices[0].set_target("gfx950");
+  symptoms.host.profile.mutable_devices(0)->set_target("gfx950");
+  EXPECT_THAT(FindingsOf(symptoms),
+              ElementsAre(Finds("UNCOVERED_ARCH", "in hipblaslt", "")));
 }
 
 TEST_F(DoctorTest, ADriverThatRefusesIsNotBlamedOnTheRuntime) {

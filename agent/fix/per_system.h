@@ -32,6 +32,8 @@ std::vector<v1::Finding> DriverFindings(const Symptoms& symptoms);
 std::vector<v1::Finding> AccessFindings(const Symptoms& symptoms);
 // The same, if only the runtime's failure tells of it.
 std::optional<v1::Finding> AccessFindingOf(const v1::HipRuntime& runtime);
+// A command that runs a program where no other GPU can be opened.
+std::string CommandWithOnly(const v1::Device& device);
 // Commands that install the newest HIP, and one before 7.
 extern const char* const kInstallHip;
 extern const char* const kInstallOlderHip;

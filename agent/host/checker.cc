@@ -6,6 +6,7 @@
 #include "absl/strings/str_split.h"
 #include "agent/host/check_user.h"
 #include "agent/host/platform.h"
+#include "agent/host/runtimes.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "kernels/protocol.h"
@@ -131,6 +132,7 @@ absl::StatusOr<CheckerRun> RunChecker(
                             .environment = options.environment};
   process.arguments.insert(process.arguments.end(), arguments.begin(),
                            arguments.end());
+  AddHipFolder(hip_locations, process.environment);
   for (const std::string& location : hip_locations) {
     process.arguments.push_back(CheckerArgument(protocol::kHipKey, location));
   }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "agent/host/loader.h"
 #include "agent/host/platform.h"
 #include "agent/host/runtimes.h"
 #include "agent/host/steering.h"
@@ -53,9 +54,16 @@ absl::StatusOr<std::vector<CheckerRun>> AskHip(const CheckerOptions& options,
                                                std::set<std::string>& notes,
                                                std::string& denial) {
   std::vector<CheckerRun> runs;
+  const LibraryFiles by_loader =
+      LoaderLibraries(ChangedEnvironment(options.environment));
   for (const auto& locations : InstalledRuntimes(0, options.environment)) {
+    // One in a home folder is there, whether or not the check user sees it.
+    CheckerOptions with_file = options;
+    if (locations.size() > 1 && !by_loader.contains(locations[0])) {
+      with_file.needed_paths.emplace_back(locations[1]);
+    }
     ASSIGN_OR_RETURN(CheckerRun run,
-                     RunChecker({protocol::kProbe}, locations, options));
+                     RunChecker({protocol::kProbe}, locations, with_file));
     const std::string denied = DenialOf(run);
     if (!denied.empty()) {
       denial = "HIP could not be used: " + denied;
@@ -123,12 +131,14 @@ void AdoptDevicesOfHip(const std::vector<CheckerRun>& runs,
   }
 }
 
-// Adds what only HIP knows: xnack, and the name that programs will print.
+// Adds what only HIP knows: xnack, a strict mode, which has code of its own,
+// and the name that programs will print.
 void Complete(const ListedGpu& seen, const gpu::Tables& tables,
               v1::Device& device) {
   const absl::StatusOr<gpu::Target> target = gpu::Target::Parse(seen.target);
-  if (target.ok() && (device.processor().empty() ||
-                      device.processor() == target->processor().name())) {
+  const auto own = gpu::Processor::Parse(device.processor());
+  if (target.ok() &&
+      (!own.ok() || own->KfdVersion() == target->processor().KfdVersion())) {
     const bool integrated = device.integrated();
     tables.Describe(*target, device);
     device.set_integrated(integrated || device.integrated());
@@ -142,10 +152,17 @@ void Join(const std::vector<CheckerRun>& plain,
           const std::vector<CheckerRun>& steered, const ProbeOptions& options,
           v1::DeviceList& list) {
   const std::vector<v1::Device> usable = UsableDevices(list);
-  const std::vector<v1::Device> visible =
-      VisibleDevices(usable, ChangedEnvironment(options.checker.environment));
-  const bool hip_works = std::ranges::any_of(
-      plain, [](const CheckerRun& run) { return !run.devices.empty(); });
+  const auto lists_any = [](const CheckerRun& run) {
+    return !run.devices.empty();
+  };
+  Variables variables = ChangedEnvironment(options.checker.environment);
+  // The oldest runtimes pass over an empty list.
+  if (std::ranges::any_of(steered, lists_any)) {
+    std::erase_if(variables,
+                  [](const auto& one) { return one.second.empty(); });
+  }
+  const std::vector<v1::Device> visible = VisibleDevices(usable, variables);
+  const bool hip_works = std::ranges::any_of(plain, lists_any);
   for (v1::Device& device : *list.mutable_devices()) {
     if (!IsUsable(device)) continue;
     const ListedGpu* truly = Counterpart(device, usable, plain);
@@ -222,7 +239,11 @@ v1::Profile ProfileOf(const v1::DeviceList& list, const HostFacts& facts,
   DescribeSystem(profile);
   profile.set_libstdcxx(cxx_library.runtime_version);
   for (const v1::HipRuntime& runtime : facts.runtimes) {
-    if (!runtime.version().empty()) profile.add_hip_versions(runtime.version());
+    if (runtime.version().empty()) continue;
+    profile.add_hip_versions(runtime.version());
+    v1::Profile::HipTraits& traits = *profile.add_hip_traits();
+    traits.set_version(runtime.version());
+    traits.set_reads_kpack(ReadsKpack(runtime.path()));
   }
   return profile;
 }

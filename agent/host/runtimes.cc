@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "agent/host/library_file.h"
 #include "agent/host/loader.h"
+#include "agent/host/platform.h"
 #include "base/version.h"
 #include "gpu/releases.h"
 #include "os/lookup.h"
@@ -84,6 +85,20 @@ Runtimes InstalledRuntimes(int major, const EnvironmentChanges& environment) {
   }
   if (runtimes.empty()) runtimes.push_back({LibraryFileName(kHipLibrary)});
   return runtimes;
+}
+
+void AddHipFolder(const std::vector<std::string>& locations,
+                  EnvironmentChanges& environment) {
+  if (locations.size() < 2) return;
+  Variables variables = ChangedEnvironment(environment);
+  const std::string folder = Path(locations[1]).parent_path();
+  if (LoaderLibraries(variables).contains(locations[0]) ||
+      HoldsLanguageRuntime(folder) || !FitsLibraryPath(folder)) {
+    return;
+  }
+  const std::string& path = variables[kLibraryPath];
+  environment[kLibraryPath] =
+      path.empty() ? folder : path + kPathSeparator + folder;
 }
 
 std::vector<Path> FoldersWithHip(int major, const Variables& variables,

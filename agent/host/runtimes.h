@@ -22,6 +22,11 @@ using Runtimes = std::vector<std::vector<std::string>>;
 // first. Never empty, so that the checker can say what is missing.
 Runtimes InstalledRuntimes(int major, const EnvironmentChanges& environment);
 
+// Changes `environment` so that the HIP at one of those `locations` finds the
+// rest of its release, as it will for programs. Not every build has a run path.
+void AddHipFolder(const std::vector<std::string>& locations,
+                  EnvironmentChanges& environment);
+
 // The folders outside the loader's search that hold HIP of that major version,
 // best first: those that `variables` point at, `known`, then the usual ones.
 std::vector<Path> FoldersWithHip(int major, const Variables& variables,

@@ -12,12 +12,11 @@ namespace gfxdepot::agent {
 
 std::vector<std::string> DeviceFilters(const Variables& variables) {
   std::vector<std::string> filters;
-  // Only for this one does an empty list hide all.
   if (variables.contains("ROCR_VISIBLE_DEVICES")) {
     filters.emplace_back("ROCR_VISIBLE_DEVICES");
   }
   for (const char* name : {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"}) {
-    if (!variables.contains(name) || variables.at(name).empty()) continue;
+    if (!variables.contains(name)) continue;
     filters.emplace_back(name);
     break;
   }

@@ -17,7 +17,8 @@ inline constexpr char kOverride[] = "HSA_OVERRIDE_GFX_VERSION";
 std::vector<std::string> DeviceFilters(const Variables& variables);
 
 // Those of `devices` that a program sees, in its order. A list that names a
-// device by its UUID is taken to be right, and filters nothing.
+// device by its UUID is taken to be right, and filters nothing. An empty one
+// hides all, as it does on HIP 5.6 and later.
 std::vector<v1::Device> VisibleDevices(std::vector<v1::Device> devices,
                                        const Variables& variables);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -10,6 +11,7 @@
 #include "agent/root/root.h"
 #include "artifact/formats/names.h"
 #include "base/status.h"
+#include "gpu/releases.h"
 #include "gpu/tables.h"
 #include "re2/re2.h"
 
@@ -40,21 +42,27 @@ bool HoldsRocm(const Path& folder, std::vector<Path>& deeper) {
 
 // From a bundled runtime's name, ROCm's own version file, or a folder name as
 // in ROCm/6.2/bin. Only a version with the right major counts.
-std::string RocmVersionOf(const Path& folder,
-                          const std::vector<std::string>& names,
-                          uint32_t hip_major) {
-  const std::string version = absl::StrCat("(", hip_major, R"(\.\d+))");
-  const std::pair<std::string, std::string> clues[] = {
-      {absl::StrJoin(names, "\n"), R"(libamdhip64\.so\.)" + version},
-      {ReadFile(folder.parent_path() / ".info/version", 4096).value_or(""),
-       "^" + version},
-      {folder.parent_path().string(),
-       absl::StrCat("(?i)rocm[-/]", version, "[^/]*$")}};
+std::string HipVersionOf(const Path& folder,
+                         const std::vector<std::string>& names,
+                         uint32_t hip_major) {
   std::string found;
-  for (const auto& [text, pattern] : clues) {
-    if (RE2::PartialMatch(text, pattern, &found)) break;
+  if (RE2::PartialMatch(
+          absl::StrJoin(names, "\n"),
+          absl::StrCat(R"(libamdhip64\.so\.()", hip_major, R"(\.\d+))"),
+          &found)) {
+    return found;
   }
-  return found;
+  const std::pair<std::string, std::string> clues[] = {
+      {ReadFile(folder.parent_path() / ".info/version", 4096).value_or(""),
+       R"(^(\d+\.\d+))"},
+      {folder.parent_path().string(),
+       R"((?i)rocm(?:/core)?[-/](\d+\.\d+)[^/]*$)"}};
+  for (const auto& [text, pattern] : clues) {
+    if (!RE2::PartialMatch(text, pattern, &found)) continue;
+    const gpu::HipRelease hip = gpu::HipOfRocm(found);
+    if (std::cmp_equal(hip.major(), hip_major)) return hip.version;
+  }
+  return "";
 }
 
 absl::Status Mismatch(absl::string_view why) {
@@ -115,7 +123,7 @@ absl::StatusOr<ProgramFolder> ProgramFolder::Examine(const Path& folder) {
     return Mismatch(absl::StrCat("no ROCm library in ", folder.string(),
                                  " can be read. Reinstall the program"));
   }
-  program.rocm_version = RocmVersionOf(folder, names, program.hip_major);
+  program.hip_version = HipVersionOf(folder, names, program.hip_major);
   return program;
 }
 
@@ -130,7 +138,7 @@ v1::Profile ProgramFolder::ProfileOn(v1::Profile host) const {
   if (hip_major == 0) return host;
   // A folder with no runtime of its own uses the host's.
   const std::string major = absl::StrCat(hip_major, ".");
-  std::string version = rocm_version;
+  std::string version = hip_version;
   for (const std::string& installed : host.hip_versions()) {
     if (version.empty() && absl::StartsWith(installed, major)) {
       version = installed;

@@ -36,7 +36,7 @@ struct ProgramFolder {
   std::string cpu;
   uint32_t hip_major = 0;
   // "6.2". Empty if the folder does not tell.
-  std::string rocm_version;
+  std::string hip_version;
   // The files of the HIP and HSA runtimes that it brings along.
   std::vector<std::string> runtime_files;
 };

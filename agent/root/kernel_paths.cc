@@ -40,11 +40,13 @@ bool FindsByItself(const std::string& library, const Path& binary,
         place.hip_major && (hip_major == 0 || *place.hip_major <= hip_major);
   }
   if (finds) return true;
-  // A distribution's build has a place of its own compiled in.
+  // A distribution's build has a place of its own compiled in. The end of a
+  // longer text would be an absolute path, into the system's files.
+  const std::string none(1, '\0');
   absl::string_view inner = kernels.string();
   return absl::ConsumePrefix(&inner, folder.string()) &&
          absl::StartsWith(inner, "/" + library + "/") &&
-         HoldsText(binary, absl::StrCat(inner, absl::string_view("\0", 1)));
+         HoldsText(binary, absl::StrCat(none, inner, none));
 }
 
 // The subfolders for each processor that hold an index, in the devices' order.

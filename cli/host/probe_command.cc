@@ -47,6 +47,10 @@ void PrintRuntimes(const v1::ProbeReport& report, const Output& output) {
                                "); `gfxdepot doctor` says why"));
   }
   const v1::Profile& profile = report.profile();
+  for (const v1::Profile::HipTraits& traits : profile.hip_traits()) {
+    if (!traits.reads_kpack()) continue;
+    output.Line("HIP " + traits.version() + " reads kpack archives");
+  }
   output.Line(absl::StrCat(profile.os(), " ", profile.cpu(), ", glibc ",
                            profile.glibc(), ", libstdc++ ",
                            OrDash(profile.libstdcxx())));

@@ -13,6 +13,7 @@
 #include "client/fetch.h"
 #include "db/hosts.h"
 #include "gpu/identify.h"
+#include "gpu/releases.h"
 #include "policy/channel/public_view.h"
 #include "policy/resolve.h"
 #include "server/backend/request.h"
@@ -99,10 +100,13 @@ absl::StatusOr<client::Order> OrderOf(const Visit& visit,
     return absl::InvalidArgumentError("the OS must be linux or windows");
   }
   const std::string rocm = visit.request.Field("rocm");
-  if (!rocm.empty() &&
-      !RE2::FullMatch(rocm, kVersion, profile.add_hip_versions())) {
-    return absl::InvalidArgumentError(
-        "write the ROCm version like 6.2, or leave it empty");
+  if (!rocm.empty()) {
+    std::string release;
+    if (!RE2::FullMatch(rocm, kVersion, &release)) {
+      return absl::InvalidArgumentError(
+          "write the ROCm version like 6.2, or leave it empty");
+    }
+    profile.add_hip_versions(gpu::HipOfRocm(release).version);
   }
   RETURN_IF_ERROR(CheckCount("devices", profile.devices_size(), kMaxDevices));
   return client::Order{profile};

@@ -120,13 +120,17 @@ TEST_F(EnvironmentTest, KernelsWhereTheLibraryDoesNotLookAreNamed) {
   }
 }
 
-TEST_F(EnvironmentTest, APlaceThatIsCompiledInNeedsNoVariable) {
+TEST_F(EnvironmentTest, OnlyARelativePlaceThatIsCompiledInNeedsNoVariable) {
   ASSERT_OK(simulation::WriteTestLibrary(upload_));
   Move(upload_ / "lib/rocblas/library", upload_ / "lib/rocblas/5/library");
   const Path binary = upload_ / "lib/librocblas.so.0.1";
-  ASSERT_OK(
-      fixtures::Put(binary, *ReadFile(binary) + "/rocblas/5/library" + '\0'));
-  InstallUnproven();
+  const auto install_with = [&](const std::string& text) {
+    ASSERT_OK(fixtures::Put(binary, *ReadFile(binary) + '\0' + text + '\0'));
+    InstallUnproven();
+  };
+  install_with("/usr/lib/rocblas/5/library");
+  EXPECT_THAT(Env(), Contains(Key(kRocblasPath)));
+  install_with("/rocblas/5/library");
   EXPECT_THAT(Env(), Not(Contains(Key(kRocblasPath))));
 }
 
@@ -170,6 +174,34 @@ TEST_F(EnvironmentTest, KpackArchivesAreNamedOnlyIfTheMarkerMissesThem) {
                             EndsWith("/device/blas_lib_gfx1030.kpack"))));
 }
 
+TEST_F(EnvironmentTest, KpackIsRefusedUnlessTheHostsHipFileReadsIt) {
+  if (HipMajor() != 5) GTEST_SKIP() << "it is about the system's HIP";
+  PutKpackLibrary(".kpack");
+  const Arguments dry_run = {"--from", upload_, "--dry-run"};
+  EXPECT_THAT(Sync(dry_run), ExitsWith(3, "cannot read. Get the HIP"));
+
+  const Path hip = scratch_.path() / "lib/libamdhip64.so.5";
+  CopyLibrary("libamdhip64.so.5", hip);
+  ASSERT_OK(fixtures::Put(hip, *ReadFile(hip) + "kpack_load_code_object"));
+  environment_["LD_LIBRARY_PATH"] = hip.parent_path();
+  EXPECT_THAT(Run({"probe"}), ExitsWith(0, "reads kpack"));
+  EXPECT_THAT(Sync(dry_run), ExitsWith(0));
+}
+
+TEST_F(EnvironmentTest, AProgramsReleaseOfRocmIsReadAsItsHip) {
+  const Path program = scratch_.path() / "program";
+  ASSERT_OK(fixtures::WriteLibrary(
+      program, {.name = "rocblas", .targets = {"gfx1030"}, .hip_major = 7}));
+  ASSERT_OK(fixtures::Put(program / ".info/version", "10.1.0\n"));
+  ASSERT_OK(fixtures::WriteLazyPack(upload_ / "rocblas/library", {"gfx1030"}));
+  const auto sync = [&](const std::string& rocm) {
+    return Sync(
+        {"--from", upload_, "--rocm", rocm, "--into", program, "--dry-run"});
+  };
+  EXPECT_THAT(sync("10.1"), ExitsWith(0));
+  EXPECT_THAT(sync("10.0"), ExitsWith(3, "7.16"));
+}
+
 TEST_F(EnvironmentTest, ACompanionBesideHipServesTheCheckAndLaterPrograms) {
   if (HipMajor() != 5) GTEST_SKIP() << "it is about the system's HIP";
   const Path pack = Pack();
@@ -185,12 +217,23 @@ TEST_F(EnvironmentTest, ACompanionBesideHipServesTheCheckAndLaterPrograms) {
   ExpectProgramsLoadIt();
 }
 
+TEST_F(EnvironmentTest, ProgramsGetTheHipOfTheProofWithoutItsVariable) {
+  if (HipMajor() == 5) GTEST_SKIP() << "it needs a HIP that the loader lacks";
+  ASSERT_THAT(Sync({"--from", Pack()}), ExitsWith(0, "OUTCOME_PASSED"));
+  environment_["ROCM_PATH"] = std::nullopt;
+  ExpectProgramsLoadIt();
+}
+
 TEST_F(EnvironmentTest, PipsFoldersComeAfterTheStagedLibraries) {
   const Path core = site_ / "_rocm_sdk_core/lib";
   const Path maths = site_ / "_rocm_sdk_libraries_gfx103X/lib";
   CopyLibrary("libz.so.1", maths / "libhipblaslt.so.91");
   environment_["VIRTUAL_ENV"] = venv_;
   InstallForHipIn(core, "libhipblaslt.so.91");
+  // This HIP has no run path to its own companion.
+  CopyLibrary("libz.so.1", core / "librocprofiler-register.so.90");
+  Tool({"patchelf", "--add-needed", "librocprofiler-register.so.90",
+        core / "libamdhip64.so.9"});
   const auto whole =
       ElementsAre(StartsWith(root_.string()), core.string(), maths.string());
   EXPECT_THAT(LibraryPath(), whole);
