@@ -74,8 +74,9 @@ std::string RuntimeObstacle(const Build::Code& code, const HipVersion& hip) {
 std::string GenericObstacle(const Processor& device, const HipVersion& hip) {
   const std::string first = gpu::FirstHipForGenericCode(device);
   const HipVersion needed = HipVersion::Parse(first);
-  if (hip.AtLeast(needed.major.value_or(0), needed.minor.value_or(0)))
+  if (hip.AtLeast(needed.major.value_or(0), needed.minor.value_or(0))) {
     return "";
+  }
   return absl::StrCat("is generic, which no HIP before ", first, " loads on ",
                       device.name());
 }

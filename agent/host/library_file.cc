@@ -45,8 +45,9 @@ bool RangeHolds(Bytes& bytes, uint64_t from, uint64_t to,
 struct MarkerReader final : artifact::MessagePackVisitor {
   void OnString(Keys keys, absl::string_view value) override {
     if (keys[0] == "kernel_name") marker.name = std::string(value);
-    if (keys[0] == "kpack_search_paths")
+    if (keys[0] == "kpack_search_paths") {
       marker.search_paths.emplace_back(value);
+    }
   }
 
   KpackMarker marker;
