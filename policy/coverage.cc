@@ -72,7 +72,10 @@ class Tally {
         }
       }
     }
-    for (const auto& [processor, info] : tables.processors()) AddRow(processor);
+    for (const auto& [processor, info] : tables.processors()) {
+      // A mode is no further chip. It gets a row from a host or a build.
+      if (!processor.name().ends_with("-strict")) AddRow(processor);
+    }
     for (const auto& [name, libraries] : libraries_) {
       for (const std::string& library : libraries) {
         if (Wanted(name, library)) columns_.insert(library);

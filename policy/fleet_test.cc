@@ -96,6 +96,21 @@ TEST_F(FleetTest, CoverageCountsHostsNotDevices) {
   EXPECT_THAT(report.gaps(0).reason(), HasSubstr("the host has 5.7"));
 }
 
+TEST_F(FleetTest, AStrictModeHasARowOnlyWhereItIsInUse) {
+  Publish(offer_, "rocblas", "1", "gfx1250");
+  EXPECT_EQ(Cell("gfx1250-strict"), "no row");
+  AddHosts(1, "gfx1250-strict");
+  EXPECT_EQ(Cell("gfx1250-strict"), "FIT_NONE  1/1/0/0");
+}
+
+TEST_F(FleetTest, AReleaseOfRocmSelectsTheHostsWithItsHip) {
+  Publish(offer_, "rocblas", "1", "gfx1030");
+  AddHosts(1, "gfx1030", "7.2.53211");
+  AddHosts(2, "gfx1030", "7.15.26333");
+  filter_.set_rocm_version("10.0");
+  EXPECT_EQ(Report().hosts(), 2);
+}
+
 TEST_F(FleetTest, AnIntegratedGpuDoesNotMakeUpForACard) {
   Publish(offer_, "rocblas", "1", "gfx1030");
   AddHosts(1, "gfx1201 gfx1036");
