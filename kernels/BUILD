@@ -4,6 +4,15 @@ load("//tools/bazel:cc.bzl", "unit_test")
 # nothing from the rest of the project, and no sanitizer's runtime.
 PLAIN = ["-fno-sanitize=all"]
 
+# What libraries call in the checker, on their way to the real one.
+WATCHED = [
+    "fopen",
+    "fopen64",
+    "hipModuleGetFunction",
+    "hipModuleLoad",
+    "hipModuleLoadData",
+]
+
 filegroup(
     name = "device_sources",
     srcs = [
@@ -29,10 +38,17 @@ genrule(
 cc_library(
     name = "checks",
     srcs = [
+        "elements.cc",
         "images.cc",
+        "products.cc",
         "references.cc",
     ],
-    hdrs = ["references.h"],
+    hdrs = [
+        "elements.h",
+        "products.h",
+        "references.h",
+        "targets.h",
+    ],
     copts = PLAIN,
     deps = [":headers"],
 )
@@ -55,13 +71,19 @@ cc_library(
 cc_binary(
     name = "gfxdepot-gpucheck",
     srcs = [
+        "code_loading.cc",
+        "code_loading.h",
         "gpucheck.cc",
         "hip.cc",
         "hip.h",
+        "hipblaslt_checks.cc",
         "library_checks.cc",
         "library_checks.h",
         "report.cc",
         "report.h",
+        "request.cc",
+        "request.h",
+        "rocblas_checks.cc",
         "system.h",
         "system_linux.cc",
     ],
@@ -72,8 +94,7 @@ cc_binary(
         "-l:libstdc++.a",
         "-static-libgcc",
         "-Wl,--exclude-libs,ALL",
-        "-Wl,--export-dynamic-symbol=fopen,--export-dynamic-symbol=fopen64",
-    ],
+    ] + ["-Wl,--export-dynamic-symbol=" + name for name in WATCHED],
     visibility = ["//visibility:public"],
     deps = [":checks"],
 )
@@ -103,6 +124,7 @@ unit_test(
     for name, arguments, tags in [
         ("abi_test", "- hip rocrand", []),
         ("abi_of_rocm6_test", "GFXDEPOT_DEBIAN_UNSTABLE hip rocblas hipblaslt rocrand", ["manual"]),
+        ("abi_of_rocm7_test", "GFXDEPOT_DEBIAN_EXPERIMENTAL hip rocblas hipblaslt rocrand", ["manual"]),
     ]
 ]
 

@@ -63,30 +63,60 @@ inline constexpr Function<Handle, unsigned, unsigned, unsigned, unsigned,
                           unsigned, unsigned, unsigned, Handle, void**, void**>
     kHipLaunch{"hipModuleLaunchKernel"};
 
-// rocBLAS. hipBLASLt numbers the two operations alike.
+// rocBLAS. hipBLASLt numbers the operations alike.
 
 inline constexpr int kPlain = 111;
 inline constexpr int kTransposed = 112;
+inline constexpr int kConjugated = 113;
 inline constexpr int kRocblasNotImplemented = 2;
 inline constexpr int kRocblasMemoryError = 5;
+inline constexpr int kRocblasNotBuilt = 14;
+inline constexpr int kRocblasHalf = 150;
+inline constexpr int kRocblasFloat = 151;
+inline constexpr int kRocblasInt8 = 160;
+inline constexpr int kRocblasInt32 = 162;
+inline constexpr int kRocblasBfloat = 168;
+inline constexpr int kRocblasOwnChoice = 0;
 
 using Gemm = Function<Handle, int, int, int, int, int, In, In, int, In, int, In,
                       void*, int>;
 inline constexpr Function<Handle*> kRocblasCreate{"rocblas_create_handle"};
 inline constexpr Gemm kRocblasSgemm{"rocblas_sgemm"};
 inline constexpr Gemm kRocblasHgemm{"rocblas_hgemm"};
+inline constexpr Gemm kRocblasDgemm{"rocblas_dgemm"};
+inline constexpr Gemm kRocblasCgemm{"rocblas_cgemm"};
+inline constexpr Gemm kRocblasZgemm{"rocblas_zgemm"};
+inline constexpr Function<Handle, int, int, int, int, int, In, In, int, int, In,
+                          int, int, In, In, int, int, void*, int, int, int, int,
+                          int, unsigned>
+    kRocblasGemmEx{"rocblas_gemm_ex"};
 inline constexpr Function<Handle, int, In, In, int, void*, int> kRocblasSaxpy{
     "rocblas_saxpy"};
 
 // hipBLASLt, as of ROCm 6.
 
 inline constexpr int kLtAllocationFailed = 2;
+inline constexpr int kLtInternalError = 6;
 inline constexpr int kLtNotSupported = 7;
 inline constexpr int kLtFloat = 0;
+inline constexpr int kLtDouble = 1;
 inline constexpr int kLtHalf = 2;
+inline constexpr int kLtInt8 = 3;
+inline constexpr int kLtInt32 = 10;
+inline constexpr int kLtBfloat = 14;
+inline constexpr int kLtFp8 = 28;
+inline constexpr int kLtBf8 = 29;
+inline constexpr int kLtFp8Fnuz = 1000;
+inline constexpr int kLtBf8Fnuz = 1001;
 inline constexpr int kLtComputeInFloat = 2;
+inline constexpr int kLtComputeInDouble = 7;
+inline constexpr int kLtComputeInInt32 = 9;
 inline constexpr int kLtTransposeA = 0;
 inline constexpr int kLtTransposeB = 1;
+inline constexpr int kLtEpilogue = 2;
+inline constexpr int kLtBias = 3;
+inline constexpr int kLtBiasType = 4;
+inline constexpr int kLtAddBias = 4;
 inline constexpr int kLtMaxWorkspace = 1;
 // More than a heuristic's result takes. It starts with the algorithm.
 inline constexpr size_t kLtResultRoom = 512;

@@ -2,45 +2,27 @@
 
 #include <array>
 #include <cstdio>
-#include <map>
 #include <string>
 #include <vector>
 
+#include "kernels/code_loading.h"
 #include "kernels/hip.h"
 #include "kernels/library_checks.h"
 #include "kernels/protocol.h"
 #include "kernels/references.h"
 #include "kernels/report.h"
+#include "kernels/request.h"
+#include "kernels/targets.h"
 
 namespace gfxdepot::kernels {
 namespace {
-
-class CheckRequest {
- public:
-  explicit CheckRequest(std::span<char*> words) {
-    for (const std::string word : words) {
-      const size_t equals = word.find('=');
-      values_[word.substr(0, equals)].push_back(word.substr(equals + 1));
-    }
-  }
-
-  std::vector<std::string> All(const char* key) const {
-    return values_.contains(key) ? values_.at(key) : std::vector<std::string>();
-  }
-  std::string One(const char* key) const {
-    return values_.contains(key) ? values_.at(key).front() : "";
-  }
-
- private:
-  std::map<std::string, std::vector<std::string>> values_;
-};
 
 // Partitions of one GPU differ in the function, which not every HIP prints.
 std::string Slot(const std::string& pci_address) {
   return pci_address.substr(0, pci_address.find('.'));
 }
 
-// Makes the requested device current, and returns its processor.
+// Makes the requested device current, and returns its target.
 std::string SelectDevice(const Hip& hip, const CheckRequest& request) {
   const std::string address = request.One(protocol::kAddressKey);
   const std::string wanted = request.One(protocol::kProcessorKey);
@@ -52,26 +34,28 @@ std::string SelectDevice(const Hip& hip, const CheckRequest& request) {
         std::to_string(partition++) != request.One(protocol::kPartitionKey)) {
       continue;
     }
-    std::string processor = device.target.substr(0, device.target.find(':'));
-    if (!wanted.empty() && processor != wanted) {
+    std::string processor(ProcessorOf(device.target));
+    if (!wanted.empty() && processor != ProcessorOf(wanted)) {
       Fail(Outcome::kNoRuntime,
            processor.append(" is what HIP reports, and not ").append(wanted));
     }
     hip.Do(abi::kHipSetDevice, index);
-    return processor;
+    return device.target;
   }
   FailWithoutDevice(address, "HIP does not list the GPU at " + address);
 }
 
 // Null for a processor that is newer than the compiler.
-abi::Handle LoadOwnKernels(const Hip& hip, const std::string& processor) {
+abi::Handle LoadOwnKernels(const Hip& hip, const std::string& target) {
   for (const Image& image : Images()) {
-    if (image.processor != processor) continue;
+    if (image.processor != ProcessorOf(target)) continue;
     BeginStep("load the check kernels");
     abi::Handle module = nullptr;
     const int error =
         hip.Try(abi::kHipLoadData, &module, &image.code_object.front());
     if (error == 0) return module;
+    // A variant of the processor need not take its code.
+    if (target.substr(0, target.find(':')) != image.processor) break;
     // The code is known to be sound, so the runtime or the memory is at fault.
     const DeviceArray<char> proof_of_memory(hip, 1 << 20);
     Fail(error == abi::kHipOutOfMemory ? Outcome::kBusy : Outcome::kNoRuntime,
@@ -122,43 +106,47 @@ std::optional<SharedLibrary> LoadLibrary(const CheckRequest& request) {
        error.message);
 }
 
-// Whether the request had anything to check.
-bool CheckLibrary(const Hip& hip, const CheckRequest& request, Random& random) {
+void CheckLibrary(const Hip& hip, const std::string& target,
+                  const CheckRequest& request, Random& random) {
   const std::optional<SharedLibrary> library = LoadLibrary(request);
-  const std::vector<std::string> files = request.All(protocol::kCodeKey);
-  if (!library && files.empty()) return false;
+  const std::string only = request.One(protocol::kOnlyKey);
   RecordFilesInUse();
-  WatchStreams(
-      [](const std::string& path) { Record({protocol::kFileRecord, path}); });
-  const Computation compute =
-      library ? FindComputation(request.One(protocol::kInterfaceKey)) : nullptr;
-  if (compute == nullptr) {
-    if (library) LoadEmbeddedCode(hip, *library);
-    LoadCodeFiles(hip, files);
+  if (only.empty()) {
+    const bool own = library && request.Has(protocol::kLibraryKey);
+    LoadCode(hip, target, own ? &*library : nullptr,
+             request.All(protocol::kCodeKey));
   }
   Record({protocol::kDepthRecord, "LOADED"});
-  if (compute != nullptr) {
-    compute({hip, *library, random});
-    Record({protocol::kDepthRecord, "COMPUTED"});
-  }
-  return true;
+  const Computation compute =
+      FindComputation(request.One(protocol::kInterfaceKey));
+  if (!library || compute == nullptr) return;
+  WatchFiles(RecordFile);
+  compute({hip, *library, random, std::string(ProcessorOf(target)),
+           only != protocol::kOthers, request.All(protocol::kListedKey),
+           request.All(protocol::kDoneKey)});
+  Record({protocol::kDepthRecord, "COMPUTED"});
 }
 
 void Validate(const Hip& hip, const CheckRequest& request) {
   std::random_device entropy;
   Random random(U64{entropy()} << 32 | entropy());
-  const std::string processor = SelectDevice(hip, request);
-  abi::Handle module = LoadOwnKernels(hip, processor);
+  const std::string target = SelectDevice(hip, request);
+  abi::Handle module = request.One(protocol::kOnlyKey).empty()
+                           ? LoadOwnKernels(hip, target)
+                           : nullptr;
   if (module != nullptr) {
     RunOwnKernels(hip, module, /*essential=*/true, random);
     Record({protocol::kDepthRecord, "DEVICE"});
   }
-  if (!CheckLibrary(hip, request, random) && module == nullptr) {
-    Fail(Outcome::kNoCode, "this gfxdepot has no kernels for " + processor);
+  if (request.Has(protocol::kLibraryKey) ||
+      request.Has(protocol::kHostLibraryKey)) {
+    CheckLibrary(hip, target, request, random);
+  } else if (module == nullptr) {
+    Fail(Outcome::kNoCode, "this gfxdepot has no kernels for " + target);
   }
   Conclude(Outcome::kPassed, "");
   // These come after the verdict, so that not even a crash can change it.
-  if (module != nullptr && !request.All(protocol::kCapabilitiesKey).empty()) {
+  if (module != nullptr && request.Has(protocol::kCapabilitiesKey)) {
     RunOwnKernels(hip, module, /*essential=*/false, random);
   }
 }
@@ -171,7 +159,8 @@ int Main(std::span<char*> words) {
                stderr);
     return 2;
   }
-  const CheckRequest request(words.subspan(2));
+  CheckRequest request(words.subspan(2));
+  if (mode == protocol::kValidate) request.AddStandardInput();
   DisableCoreFiles();
   OpenReport();
   if (mode == protocol::kCxxLibrary) {

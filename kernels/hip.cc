@@ -77,6 +77,12 @@ HipDevice Hip::Identify(int index) const {
   return device;
 }
 
+bool Hip::ReadsKpack() const {
+  // It links kpack's library, or has that built in.
+  return library_.Mentions("librocm_kpack") ||
+         library_.Mentions("kpack_load_code_object");
+}
+
 Outcome Hip::OutcomeOf(int error) {
   switch (error) {
     case abi::kHipOutOfMemory:

@@ -53,6 +53,8 @@ class Hip {
     if (error != 0) Fail(OutcomeOf(error), Describe(function.name, error));
   }
 
+  bool ReadsKpack() const;
+
   static Outcome OutcomeOf(int error);
   std::string Describe(const char* function, int error) const;
 

@@ -1,3 +1,5 @@
+#include <cmath>
+#include <cstring>
 #include <map>
 #include <set>
 #include <string>
@@ -6,7 +8,9 @@
 #include "absl/strings/str_split.h"
 #include "gpu/tables.h"
 #include "kernels/philox.h"
+#include "kernels/products.h"
 #include "kernels/references.h"
+#include "kernels/targets.h"
 #include "os/file.h"
 #include "os/process.h"
 #include "testing/matchers.h"
@@ -106,6 +110,64 @@ TEST(ReferencesTest, NotANumberIsWrong) {
   EXPECT_THAT(
       Mismatch(expected, results).value_or(""),
       HasSubstr("1 of 2 values differ from the CPU's; number 1 is nan"));
+}
+
+TEST(ElementsTest, HaveTheirFormatsBits) {
+  const auto bits = [](const Element& type, double number) {
+    uint64_t word = 0;
+    std::memcpy(&word, type.Encode({&number, 1}).data(), type.size);
+    return word;
+  };
+  EXPECT_EQ(bits(kFp64, -3), 0xc008000000000000);
+  EXPECT_EQ(bits(kFp32, -3), 0xc0400000);
+  EXPECT_EQ(bits(kFp16, -3), 0xc200);
+  EXPECT_EQ(bits(kBf16, -3), 0xc040);
+  EXPECT_EQ(bits(kFp8, -3), 0xc4);
+  EXPECT_EQ(bits(kBf8, -3), 0xc2);
+  EXPECT_EQ(bits(kFp8Fnuz, -3), 0xcc);
+  EXPECT_EQ(bits(kBf8Fnuz, -3), 0xc6);
+  EXPECT_EQ(bits(kInt8, -3), 0xfd);
+}
+
+TEST(ElementsTest, HoldEveryWholeNumberWithinTheirLimit) {
+  for (const Element& type : {kFp64, kFp32, kFp16, kBf16, kFp8, kBf8, kFp8Fnuz,
+                              kBf8Fnuz, kInt8, kInt32}) {
+    std::vector<double> numbers;
+    for (int n = -type.ExactLimit(); n <= type.ExactLimit(); ++n) {
+      numbers.push_back(n);
+    }
+    EXPECT_EQ(type.Decode(type.Encode(numbers)), numbers) << type.letters;
+  }
+}
+
+TEST(ProductsTest, NoOrderOfSummationLeavesTheExactRange) {
+  Random random(1);  // NOLINT(bugprone-random-generator-seed): repeatable.
+  const Shape shape = {16, 16, 512, true, "TN"};
+  for (const Element& type : {kFp16, kBf16, kFp8, kBf8}) {
+    const Product product =
+        DrawProduct({"", true, type, type, type, kFp32}, shape, random);
+    EXPECT_TRUE(Mismatch(product.expected, product.c));
+    for (int at = 0; at < shape.m * shape.n; ++at) {
+      const int row = at % shape.m;
+      double most =
+          std::abs(kBeta * product.c[at]) + std::abs(product.bias[row]);
+      for (int i = 0; i < shape.k; ++i) {
+        most += std::abs(kAlpha * product.a[row * shape.k + i] *
+                         product.b[at / shape.m * shape.k + i]);
+      }
+      ASSERT_LE(most, type.ExactLimit()) << type.letters;
+    }
+  }
+}
+
+TEST(TargetsTest, CodeSuitsADeviceInEveryModeThatItNames) {
+  EXPECT_EQ(ProcessorOf("gfx90a:sramecc+:xnack-"), "gfx90a");
+  EXPECT_EQ(ProcessorOf("gfx1250-strict:xnack+"), "gfx1250");
+  EXPECT_TRUE(FeaturesSuit("gfx90a", "gfx90a:sramecc+:xnack-"));
+  EXPECT_TRUE(FeaturesSuit("gfx90a:xnack-", "gfx90a:sramecc+:xnack-"));
+  EXPECT_FALSE(
+      FeaturesSuit("gfx90a:sramecc+:xnack+", "gfx90a:sramecc+:xnack-"));
+  EXPECT_FALSE(FeaturesSuit("gfx90c:xnack+", "gfx90c"));
 }
 
 TEST(PhiloxTest, GivesThePublishedValues) {

@@ -3,6 +3,8 @@
 #include <array>
 #include <cstdio>
 #include <cstdlib>
+#include <mutex>
+#include <set>
 #include <utility>
 
 #include "kernels/protocol.h"
@@ -38,10 +40,15 @@ void Record(std::initializer_list<std::string_view> fields) {
   std::fflush(records);
 }
 
+void RecordFile(const std::string& path) {
+  static std::mutex mutex;
+  static auto& recorded = *new std::set<std::string>;
+  const std::lock_guard lock(mutex);
+  if (recorded.insert(path).second) Record({protocol::kFileRecord, path});
+}
+
 void RecordFilesInUse() {
-  for (const std::string& path : FilesInUse()) {
-    Record({protocol::kFileRecord, path});
-  }
+  for (const std::string& path : FilesInUse()) RecordFile(path);
 }
 
 void BeginStep(const std::string& name) {
@@ -56,12 +63,16 @@ void EndCheck(const std::optional<std::string>& mismatch) {
 }
 
 void EndEssentialCheck(const std::optional<std::string>& mismatch) {
-  if (mismatch) Fail(Outcome::kWrongResult, *mismatch);
-  PassCheck("");
+  RequireMatch(mismatch);
+  PassCheck(step, "");
 }
 
-void PassCheck(const std::string& detail) {
-  Record({protocol::kCheckRecord, step, Name(Outcome::kPassed), detail});
+void RequireMatch(const std::optional<std::string>& mismatch) {
+  if (mismatch) Fail(Outcome::kWrongResult, *mismatch);
+}
+
+void PassCheck(const std::string& name, const std::string& detail) {
+  Record({protocol::kCheckRecord, name, Name(Outcome::kPassed), detail});
 }
 
 void Conclude(Outcome outcome, const std::string& evidence) {

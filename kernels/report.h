@@ -29,6 +29,8 @@ void OpenReport();
 
 void Record(std::initializer_list<std::string_view> fields);
 
+// Each path is recorded once, so that a loop over files is no progress.
+void RecordFile(const std::string& path);
 void RecordFilesInUse();
 
 void BeginStep(const std::string& name);
@@ -37,7 +39,10 @@ void BeginStep(const std::string& name);
 void EndCheck(const std::optional<std::string>& mismatch);
 // The same, for a check whose failure is the verdict.
 void EndEssentialCheck(const std::optional<std::string>& mismatch);
-void PassCheck(const std::string& detail);
+// Fails the step for a mismatch, and otherwise records nothing.
+void RequireMatch(const std::optional<std::string>& mismatch);
+// For a check that took several steps.
+void PassCheck(const std::string& name, const std::string& detail);
 
 // Lists the files in use and gives the verdict, unless there is one already.
 void Conclude(Outcome outcome, const std::string& evidence);

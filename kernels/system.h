@@ -8,6 +8,7 @@
 #include <set>
 #include <span>
 #include <string>
+#include <string_view>
 
 namespace gfxdepot::kernels {
 
@@ -27,6 +28,9 @@ class SharedLibrary {
 
   // Null if neither it nor a dependency exports the symbol.
   void* Find(const char* symbol) const;
+
+  // Whether the text is among its constants, or the names that it links.
+  bool Mentions(std::string_view text) const;
 
   // With links resolved.
   std::string Path() const;
@@ -58,9 +62,13 @@ void DisableCoreFiles();
 // The files that this process has mapped or open.
 std::set<std::string> FilesInUse();
 
-// From now on, tells of each file that a library opens as a stream, from the
-// thread that does. Tensile reads its files so, and closes them at once.
-void WatchStreams(void (*opened)(const std::string& path));
+// From now on, tells of each file that a library opens as a stream or has HIP
+// load, from the thread that does. Tensile closes its files at once.
+void WatchFiles(void (*opened)(const std::string& path));
+
+// The code files from which libraries have taken a kernel since the last call,
+// with links resolved. Tensile takes one when it first launches it.
+std::set<std::string> TakeKernelSources();
 
 struct DriverFault {
   bool denied;

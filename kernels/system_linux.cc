@@ -5,18 +5,61 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <map>
+#include <mutex>
 #include <string_view>
+#include <utility>
 
 #include "kernels/system.h"
 
 namespace gfxdepot::kernels {
 namespace {
 
-void (*stream_opened)(const std::string& path) = nullptr;
+void (*file_opened)(const std::string& path) = nullptr;
+
+// The file that this thread has opened last, with links resolved.
+thread_local std::string last_opened;
+
+void NoteOpened(const char* path) {
+  if (file_opened == nullptr) return;
+  std::error_code error;
+  last_opened = std::filesystem::canonical(path, error);
+  if (!error) file_opened(last_opened);
+}
+
+std::FILE* Noted(const char* path, std::FILE* file) {
+  if (file != nullptr) NoteOpened(path);
+  return file;
+}
+
+struct Modules {
+  std::mutex mutex;
+  std::map<void*, std::string> files;
+  std::set<std::string> kernel_sources;
+};
+
+Modules& LoadedModules() {
+  static auto& modules = *new Modules;
+  return modules;
+}
+
+void NoteModule(void* module, const std::string& path) {
+  Modules& modules = LoadedModules();
+  const std::lock_guard lock(modules.mutex);
+  modules.files[module] = path;
+}
+
+// The definition that this program's own hides.
+template <typename Function>
+Function* Next(Function& /*own*/, const char* name) {
+  return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+}
 
 const link_map& LinkMap(void* handle) {
   link_map* map = nullptr;
@@ -97,6 +140,14 @@ void* SharedLibrary::Find(const char* symbol) const {
   return dlsym(handle_, symbol);
 }
 
+bool SharedLibrary::Mentions(std::string_view text) const {
+  return std::ranges::any_of(std::array{".dynstr", ".rodata"}, [&](auto name) {
+    const std::span<const char> section = LoadedSection(handle_, name);
+    return std::string_view(section.data(), section.size()).find(text) !=
+           std::string_view::npos;
+  });
+}
+
 std::string SharedLibrary::Path() const { return FileOf(handle_); }
 
 std::span<const char> SharedLibrary::BundleWrappers() const {
@@ -146,26 +197,55 @@ std::set<std::string> FilesInUse() {
   return paths;
 }
 
-void WatchStreams(void (*opened)(const std::string& path)) {
-  stream_opened = opened;
+void WatchFiles(void (*opened)(const std::string& path)) {
+  file_opened = opened;
 }
 
-// The program exports these two, so they stand before the C library's. Which
-// one a stream calls depends on the release of libstdc++.
-extern "C" std::FILE* fopen64(const char* path, const char* mode) {
-  static const auto next =
-      reinterpret_cast<decltype(&fopen64)>(dlsym(RTLD_NEXT, "fopen64"));
-  std::FILE* file = next(path, mode);
-  if (file != nullptr && stream_opened != nullptr) {
-    std::error_code error;
-    const std::string real = std::filesystem::canonical(path, error);
-    if (!error) stream_opened(real);
+std::set<std::string> TakeKernelSources() {
+  Modules& modules = LoadedModules();
+  const std::lock_guard lock(modules.mutex);
+  return std::exchange(modules.kernel_sources, {});
+}
+
+// The program exports these three, so libraries call them in place of HIP's.
+// NOLINTBEGIN(readability-identifier-naming): HIP's names.
+extern "C" int hipModuleLoad(void** module, const char* path) {
+  const int error = Next(hipModuleLoad, "hipModuleLoad")(module, path);
+  if (error != 0) return error;
+  NoteOpened(path);
+  NoteModule(*module, last_opened);
+  return 0;
+}
+
+// Some builds of Tensile read the file themselves, just before.
+extern "C" int hipModuleLoadData(void** module, const void* code) {
+  const std::string path = std::exchange(last_opened, {});
+  const int error = Next(hipModuleLoadData, "hipModuleLoadData")(module, code);
+  if (error == 0) NoteModule(*module, path);
+  return error;
+}
+
+extern "C" int hipModuleGetFunction(void** kernel, void* module,
+                                    const char* name) {
+  const int error =
+      Next(hipModuleGetFunction, "hipModuleGetFunction")(kernel, module, name);
+  Modules& modules = LoadedModules();
+  const std::lock_guard lock(modules.mutex);
+  if (error == 0 && modules.files.contains(module)) {
+    modules.kernel_sources.insert(modules.files.at(module));
   }
-  return file;
+  return error;
+}
+// NOLINTEND(readability-identifier-naming)
+
+// So it is with these two of the C library. Which one a stream calls depends on
+// the release of libstdc++.
+extern "C" std::FILE* fopen64(const char* path, const char* mode) {
+  return Noted(path, Next(fopen64, "fopen64")(path, mode));
 }
 
 extern "C" std::FILE* fopen(const char* path, const char* mode) {
-  return fopen64(path, mode);
+  return Noted(path, Next(fopen, "fopen")(path, mode));
 }
 
 std::optional<DriverFault> FindDriverFault(const std::string& pci_address) {

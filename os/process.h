@@ -31,6 +31,10 @@ struct ProcessOptions {
   Path folder = {};
   // All of standard input.
   std::string input = {};
+  // If set, standard input is this file from its start.
+  const File* input_file = nullptr;
+  // Whether the timeout starts again with each write to standard output.
+  bool output_is_progress = false;
   // Of each stream, only the last so many bytes are kept.
   size_t output_limit = size_t{16} << 20;
   // Told of the child's id, and then of what it writes, as it happens.

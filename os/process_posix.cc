@@ -122,14 +122,11 @@ class Child {
     std::vector<char*> variable_list = NullTerminated(variables);
 
     Descriptor input;
-    input.Reset(memfd_create("input", MFD_CLOEXEC));
     exited_->Reset(eventfd(0, EFD_CLOEXEC));
     cancelled_.Reset(eventfd(0, EFD_CLOEXEC));
     Pipe failure;
-    if (pwrite(input.get(), options_.input.data(), options_.input.size(), 0) !=
-            std::ssize(options_.input) ||
-        exited_->get() < 0 || cancelled_.get() < 0 || !failure.Open() ||
-        !output_.Open() || !errors_.Open()) {
+    if (!OpenInput(input) || exited_->get() < 0 || cancelled_.get() < 0 ||
+        !failure.Open() || !output_.Open() || !errors_.Open()) {
       return SystemError(action);
     }
 
@@ -193,22 +190,35 @@ class Child {
  private:
   using Ending = ProcessResult::Ending;
 
+  bool OpenInput(Descriptor& input) const {
+    if (options_.input_file != nullptr) {
+      input.Reset(fcntl(options_.input_file->descriptor(), F_DUPFD_CLOEXEC, 3));
+      return lseek(input.get(), 0, SEEK_SET) == 0;
+    }
+    input.Reset(memfd_create("input", MFD_CLOEXEC));
+    return pwrite(input.get(), options_.input.data(), options_.input.size(),
+                  0) == std::ssize(options_.input);
+  }
+
   // Reads until the child ends. False if the timeout or `event` comes first.
   bool Collect(absl::Duration timeout, int event) {
-    const auto start = std::chrono::steady_clock::now();
+    start_ = std::chrono::steady_clock::now();
+    const auto left = [&] {
+      return timeout -
+             absl::FromChrono(std::chrono::steady_clock::now() - start_);
+    };
     while (true) {
-      const absl::Duration left =
-          timeout - absl::FromChrono(std::chrono::steady_clock::now() - start);
       std::array<pollfd, 4> watched = {{{exited_->get(), POLLIN, 0},
                                         {event, POLLIN, 0},
                                         {output_.reading.get(), POLLIN, 0},
                                         {errors_.reading.get(), POLLIN, 0}}};
       poll(watched.data(), watched.size(),
-           std::clamp<int64_t>(absl::ToInt64Milliseconds(left), 1, 60'000));
+           std::clamp<int64_t>(absl::ToInt64Milliseconds(left()), 1, 60'000));
       Read(output_.reading, /*is_error=*/false);
       Read(errors_.reading, /*is_error=*/true);
       if (watched[0].revents != 0) return true;
-      if (watched[1].revents != 0 || left <= absl::ZeroDuration()) return false;
+      if (watched[1].revents != 0 || left() <= absl::ZeroDuration())
+        return false;
     }
   }
 
@@ -224,6 +234,9 @@ class Child {
       absl::StrAppend(&text, news);
       if (text.size() / 2 > options_.output_limit) {
         KeepLast(options_.output_limit, text);
+      }
+      if (options_.output_is_progress && !is_error) {
+        start_ = std::chrono::steady_clock::now();
       }
       if (options_.on_output) options_.on_output(is_error, news);
     }
@@ -245,6 +258,8 @@ class Child {
   // Shared with the thread that waits, which a stuck child keeps for ever.
   const std::shared_ptr<Descriptor> exited_ = std::make_shared<Descriptor>();
   Descriptor cancelled_;
+  // Of the time that counts towards the timeout.
+  std::chrono::steady_clock::time_point start_;
   ProcessResult result_;
 };
 

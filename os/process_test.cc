@@ -76,6 +76,32 @@ TEST(ProcessTest, EndsAtTheTimeoutOrOnCancellation) {
   }
 }
 
+TEST(ProcessTest, OutputCanPutOffTheTimeout) {
+  // Each pause is a quarter of the timeout, which grows on a busy machine.
+  ProcessResult result;
+  for (int pause = 50; result.output != "1;2;3;4;5;6;"; pause *= 2) {
+    ASSERT_LT(pause, 10'000);
+    std::vector<std::string> words;
+    for (const char* step : {"1", "2", "3", "4", "5", "6"}) {
+      words.insert(words.end(), {"pause", std::to_string(pause), step});
+    }
+    words.emplace_back("hang");
+    ProcessOptions options = Script(words);
+    options.output_is_progress = true;
+    result = RunProcess(options, absl::Milliseconds(4 * pause)).value();
+  }
+  EXPECT_EQ(result.ending, Ending::kTimedOut);
+}
+
+TEST(ProcessTest, EachChildReadsAnInputFileFromItsStart) {
+  ASSERT_OK_AND_ASSIGN(const File input, File::CreateScratch());
+  ASSERT_OK(input.WriteAt(0, "in"));
+  ProcessOptions options = Script({"copy"});
+  options.input_file = &input;
+  EXPECT_EQ(RunProcess(options).value().output, "in");
+  EXPECT_EQ(RunProcess(options).value().output, "in");
+}
+
 TEST(ProcessTest, AReplacementEndsInItsPlace) {
   EXPECT_EXIT(ReplaceProcess(Script({"variable", "NEW", "fail"}).arguments,
                              {{"NEW", "given"}})

@@ -21,6 +21,9 @@ int main(int count, char** words) {
       std::cout << std::string(1'000'000, '.');
     } else if (word == "hang") {
       std::this_thread::sleep_for(std::chrono::hours(1));
+    } else if (word == "pause") {
+      std::this_thread::sleep_for(
+          std::chrono::milliseconds(std::stoi(words[++i])));
     } else if (word == "crash") {
       std::abort();
     } else if (word == "fail") {

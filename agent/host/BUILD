@@ -9,6 +9,7 @@ package(default_visibility = [
 
 package_library(
     name = "host",
+    exclude = ["test_base.h"],
     speed = "some",
     deps = [
         "//artifact/formats",
@@ -26,9 +27,10 @@ package_library(
 
 unit_test(
     name = "host_test",
-    srcs = glob(["*_test.cc"]),
+    srcs = glob(["*_test.cc"]) + ["test_base.h"],
     deps = [
         ":host",
+        "//testing/packs",
         "//testing/simulation:simulated_host",
         "//testing/simulation:test_library",
     ],

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "agent/host/check_user.h"
@@ -42,6 +43,16 @@ void ReadRecord(absl::string_view line, CheckerRun& run) {
     v1::Depth_Parse("DEPTH_" + fields[1], &run.depth);
   } else if (kind == protocol::kFileRecord) {
     run.files.emplace(line.substr(line.find('\t') + 1));
+  } else if (kind == protocol::kLoadedRecord) {
+    run.loaded.emplace(line.substr(line.find('\t') + 1));
+  } else if (kind == protocol::kComputedRecord) {
+    run.computed.emplace(line.substr(line.find('\t') + 1));
+  } else if (kind == protocol::kFamilyRecord) {
+    run.families.push_back(fields[1]);
+  } else if (kind == protocol::kSkippedRecord) {
+    run.skipped.push_back(fields[1]);
+  } else if (kind == protocol::kOthersRecord) {
+    run.has_other_families = true;
   } else if (kind == protocol::kVerdictRecord) {
     run.verdict = ParseOutcome(fields[1]);
     run.evidence = fields[2];
@@ -125,11 +136,14 @@ CheckerRun ParseCheckerRun(ProcessResult process) {
 absl::StatusOr<CheckerRun> RunChecker(
     const std::vector<std::string>& arguments,
     const std::vector<std::string>& hip_locations,
-    const CheckerOptions& options) {
+    const CheckerOptions& options, const CheckerInput& input) {
   const Path program =
       options.program.empty() ? CheckerFile() : options.program;
   ProcessOptions process = {.arguments = {program.string()},
-                            .environment = options.environment};
+                            .environment = options.environment,
+                            .input = input.words,
+                            .input_file = input.file ? &*input.file : nullptr,
+                            .output_is_progress = true};
   process.arguments.insert(process.arguments.end(), arguments.begin(),
                            arguments.end());
   AddHipFolder(hip_locations, process.environment);
@@ -142,6 +156,15 @@ absl::StatusOr<CheckerRun> RunChecker(
   }
   ASSIGN_OR_RETURN(process.account, ChooseCheckUser(options));
   CheckerRun run = Launch(process, options);
+  if (absl::StrContains(run.evidence, kStackRefusal)) {
+    const std::string others =
+        ChangedEnvironment(process.environment)[kTunables];
+    process.environment[kTunables] =
+        absl::StrCat(others, others.empty() ? "" : ":", kExecutableStack);
+    run = Launch(process, options);
+    run.needed_executable_stack =
+        !absl::StrContains(run.evidence, kStackRefusal);
+  }
   if (options.cancel.stop_requested()) {
     return absl::CancelledError("the GPU check was cancelled");
   }

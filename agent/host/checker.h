@@ -14,6 +14,7 @@
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
 #include "base/path.h"
+#include "os/file.h"
 #include "os/process.h"
 #include "proto/summary.pb.h"
 #include "proto/validation.pb.h"
@@ -34,10 +35,16 @@ struct CheckerOptions {
   Path sysfs_root = "/sys";
   // No child starts unless its user can read these.
   std::vector<Path> needed_paths = {};
-  // For each child.
+  // How long a child may go without progress.
   absl::Duration timeout = absl::Minutes(2);
   std::stop_token cancel = {};
 };
+
+// From glibc 2.41, a running program can load a library that asks for an
+// executable stack only under this setting of that variable.
+inline constexpr char kTunables[] = "GLIBC_TUNABLES";
+inline constexpr char kExecutableStack[] = "glibc.rtld.execstack=2";
+inline constexpr char kStackRefusal[] = "cannot enable executable stack";
 
 // A GPU as HIP lists it.
 struct ListedGpu {
@@ -47,7 +54,7 @@ struct ListedGpu {
   bool integrated = false;
 };
 
-// All text but the paths in `files` is valid UTF-8.
+// All text but the paths in its sets is valid UTF-8.
 struct CheckerRun {
   std::string runtime_version;
   std::string runtime_path;
@@ -57,6 +64,14 @@ struct CheckerRun {
   std::vector<v1::Check> checks;
   v1::Depth depth = v1::DEPTH_UNSPECIFIED;
   std::set<std::string> files;
+  // Code files; see ValidationResult.
+  std::set<std::string> loaded;
+  std::set<std::string> computed;
+  // The families whose turn began, and what the library lacks.
+  std::vector<std::string> families;
+  std::vector<std::string> skipped;
+  // The library may have families that do not gate.
+  bool has_other_families = false;
   // Unspecified if the process ended before it reached one.
   v1::Outcome verdict = v1::OUTCOME_UNSPECIFIED;
   std::string evidence;
@@ -65,6 +80,15 @@ struct CheckerRun {
   std::string user;
   // Something on the loader's path that this user cannot read.
   Path closed_path;
+  // It ran with an executable stack, as a library would not load without.
+  bool needed_executable_stack = false;
+};
+
+// The checker's standard input.
+struct CheckerInput {
+  std::string words = {};
+  // If set, it holds all of the input, the words too.
+  std::optional<File> file = {};
 };
 
 CheckerRun ParseCheckerRun(ProcessResult process);
@@ -75,7 +99,7 @@ CheckerRun ParseCheckerRun(ProcessResult process);
 absl::StatusOr<CheckerRun> RunChecker(
     const std::vector<std::string>& arguments,
     const std::vector<std::string>& hip_locations,
-    const CheckerOptions& options);
+    const CheckerOptions& options, const CheckerInput& input = {});
 
 // "KEY=VALUE".
 std::string CheckerArgument(absl::string_view key, absl::string_view value);
@@ -98,10 +122,20 @@ struct CheckedLibrary {
 // The advice for a check that failed for want of that user's rights.
 std::string AdviceOnCheckUser(const std::string& user);
 
+// Passed, wrong result, crash, timeout and no code judge the artifact. The
+// other outcomes judge the host, and are worth another try.
+bool JudgesArtifact(v1::Outcome outcome);
+
+bool IsWithin(const Path& file, const Path& folder);
+
 // From what the checker said, and how it ended: the outcome, depth, checks,
 // evidence, next step, HIP version and files. Pure.
 v1::ValidationResult Judge(const CheckerRun& run,
                            const CheckedLibrary& subject = {});
+
+// Gives `result` the run's counts. If it has passed, its evidence then sums up
+// the checks that it has.
+void CountCodeFiles(const CheckerRun& run, v1::ValidationResult& result);
 
 }  // namespace gfxdepot::agent
 

@@ -1,17 +1,7 @@
-// Probing and validation through the real HIP runtime, on the simulated driver.
-// With GFXDEPOT_TEST_HIP6 naming a prefix that holds HIP 6, it uses that too.
-
-#include <cstdlib>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "agent/host/checker.h"
-#include "agent/host/probe.h"
-#include "agent/host/validate.h"
-#include "testing/matchers.h"
-#include "testing/simulation/simulated_host.h"
-#include "testing/simulation/test_library.h"
+#include "agent/host/test_base.h"
 
 namespace gfxdepot::agent {
 namespace {
@@ -26,93 +16,6 @@ using ::testing::EndsWith;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::StartsWith;
-
-using Results = std::vector<v1::ValidationResult>;
-
-MATCHER_P2(Ended, outcome, evidence, "") {
-  *result_listener << arg.DebugString();
-  return arg.outcome() == outcome &&
-         ::testing::Value(arg.evidence(), HasSubstr(evidence)) &&
-         arg.next_step().empty() == (outcome == v1::OUTCOME_PASSED);
-}
-
-auto Passed() { return Ended(v1::OUTCOME_PASSED, "passed"); }
-
-std::vector<std::string> PassedChecks(const v1::ValidationResult& result) {
-  std::vector<std::string> names;
-  for (const v1::Check& check : result.checks()) {
-    if (check.outcome() == v1::OUTCOME_PASSED) names.push_back(check.name());
-  }
-  return names;
-}
-
-const char* Hip6Prefix() { return std::getenv("GFXDEPOT_TEST_HIP6"); }
-int HipMajor() { return Hip6Prefix() != nullptr ? 6 : 5; }
-
-class GpuTest : public ::testing::Test {
- protected:
-  void Boot(const std::vector<std::string>& processors) {
-    host_ = simulation::SimulatedHost::Create(processors).value();
-    options_ = {.sysfs_root = host_->sysfs_root(),
-                .checker = {.program = simulation::CheckerForTests(),
-                            .environment = host_->environment()}};
-    if (Hip6Prefix() != nullptr) Set("ROCM_PATH", Hip6Prefix());
-  }
-
-  void Set(const std::string& name, const std::string& value) {
-    options_.checker.environment[name] = value;
-  }
-
-  HostFacts Facts() const { return Probe(options_).value(); }
-
-  Results Validate() const {
-    return ValidateDevices(Facts().devices, options_.checker).value();
-  }
-
-  // With ever longer deadlines, until one falls in the step that hangs.
-  Results UntilItHangs(const std::function<Results()>& validate) {
-    Results results;
-    for (options_.checker.timeout = absl::Seconds(1);
-         results.empty() || host_->LaunchedKernels().empty() ||
-         (results[0].outcome() == v1::OUTCOME_TIMEOUT &&
-          !results[0].evidence().starts_with(hanging_step_));
-         options_.checker.timeout *= 2) {
-      results = validate();
-    }
-    return results;
-  }
-
-  // The test library, with each device running the code of that processor.
-  StagedTree Stage(simulation::TestLibrary library,
-                   const std::vector<std::string>& code) {
-    StagedTree tree;
-    tree.folder = scratch_.path() / std::to_string(++trees_);
-    library.hip_major = HipMajor();
-    EXPECT_OK(WriteTestLibrary(tree.folder, library));
-    tree.artifact.mutable_needs()->set_hip_major(HipMajor());
-    v1::Library& rocblas = *tree.artifact.add_libraries();
-    rocblas.set_name("rocblas");
-    rocblas.set_binary_path("lib/librocblas.so.0.1");
-    rocblas.set_kernels_path("lib/rocblas/library");
-    tree.choice.set_artifact_id("abc");
-    for (const std::string& processor : code) {
-      v1::DeviceFit& fit = *tree.choice.add_devices();
-      fit.set_code_target(processor);
-      fit.set_effective_processor(processor);
-    }
-    return tree;
-  }
-
-  Results Validate(const StagedTree& tree) const {
-    return ValidateTree(Facts().usable_devices, tree, options_.checker).value();
-  }
-
-  std::optional<simulation::SimulatedHost> host_;
-  ProbeOptions options_;
-  std::string hanging_step_;
-  TempFolder scratch_ = simulation::SharedTempFolder();
-  int trees_ = 0;
-};
 
 TEST_F(GpuTest, ProbeJoinsSysfsWithHipAndRunsNoKernel) {
   Boot({"gfx1030", "gfx90a"});
@@ -272,10 +175,16 @@ TEST_F(GpuTest, AGoodLibraryComputesFromItsOwnFiles) {
   const v1::ValidationResult& result = results[1];
   EXPECT_EQ(result.depth(), v1::DEPTH_COMPUTED);
   EXPECT_EQ(result.artifact_id(), "abc");
+  EXPECT_THAT(result.evidence(),
+              EndsWith("passed; 2 code files loaded, 2 computed"));
+  EXPECT_THAT(result.skipped(), IsEmpty());
   EXPECT_THAT(result.hip_version(), StartsWith(std::to_string(HipMajor())));
-  EXPECT_THAT(PassedChecks(result),
-              ::testing::IsSupersetOf(
-                  {"sgemm NT 33x17x9", "hgemm TT 7x130x31", "saxpy", "mfma"}));
+  EXPECT_THAT(
+      PassedChecks(result),
+      ::testing::IsSupersetOf({"sgemm", "gemm_ex fp16", "gemm_ex bf16",
+                               "gemm_ex fp16 to fp32", "gemm_ex bf16 to fp32",
+                               "saxpy", "mfma", "hgemm", "dgemm", "cgemm",
+                               "zgemm", "gemm_ex int8 to int32"}));
   EXPECT_THAT(result.loaded_files(),
               AllOf(Contains(EndsWith("/1/lib/librocblas.so.0.1")),
                     Contains(EndsWith("TensileLibrary_lazy_gfx90a.dat")),
@@ -288,9 +197,9 @@ TEST_F(GpuTest, BadLibrariesFailWhereTheyAreBad) {
     return Validate(Stage({.flaw = flaw, .flawed_processor = "gfx1030"},
                           {"gfx1030", "gfx906"}));
   };
-  EXPECT_THAT(
-      with(Flaw::kWrongResults),
-      ElementsAre(Ended(v1::OUTCOME_WRONG_RESULT, "sgemm NT"), Passed()));
+  EXPECT_THAT(with(Flaw::kWrongResults),
+              ElementsAre(Ended(v1::OUTCOME_WRONG_RESULT, "sgemm NN 33x17x9"),
+                          Passed()));
   EXPECT_THAT(with(Flaw::kCrash),
               ElementsAre(Ended(v1::OUTCOME_CRASH, "sgemm NN"), Passed()));
 }
@@ -345,10 +254,11 @@ TEST_F(GpuTest, EachInterfaceReachesItsOwnDepth) {
   EXPECT_THAT(PassedChecks(as("rocrand")), Contains("philox"));
   const v1::ValidationResult other = as("rocfft");
   EXPECT_EQ(other.depth(), v1::DEPTH_LOADED);
-  EXPECT_EQ(other.checks(3).detail(), "1 of 1 bundles loaded");
+  EXPECT_EQ(other.checks(3).detail(), "1 loaded");
+  EXPECT_THAT(other.evidence(), EndsWith("2 code files loaded, 0 computed"));
   EXPECT_EQ(other.checks(4).detail(), "1 loaded");
   tree.artifact.mutable_needs()->clear_hip_major();
-  EXPECT_THAT(PassedChecks(as("hipblaslt")), Contains("matmul TN 128x64x128"));
+  EXPECT_THAT(PassedChecks(as("hipblaslt")), Contains("matmul fp16"));
 }
 
 TEST_F(GpuTest, KernelsAloneComputeThroughTheHostsLibraryIfThereIsOne) {

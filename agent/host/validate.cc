@@ -6,9 +6,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "agent/host/library_code.h"
 #include "agent/host/runtimes.h"
-#include "artifact/formats/scanners.h"
+#include "agent/host/trial.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "gpu/tables.h"
 #include "kernels/protocol.h"
 
@@ -31,6 +33,7 @@ v1::ValidationResult NotRun(v1::Outcome outcome, const std::string& evidence,
 void Label(const v1::Device& device, v1::ValidationResult& result) {
   result.set_processor(device.processor());
   result.set_pci_address(device.pci_address());
+  result.set_proof_version(kProofVersion);
   result.mutable_create_time()->set_seconds(absl::ToUnixSeconds(absl::Now()));
 }
 
@@ -45,22 +48,6 @@ Arguments Select(const v1::Device& device,
   return {protocol::kValidate,
           CheckerArgument(protocol::kAddressKey, device.pci_address()),
           CheckerArgument(protocol::kPartitionKey, absl::StrCat(partition))};
-}
-
-// Under the first runtime that can use the device.
-absl::StatusOr<v1::ValidationResult> Check(const Arguments& request,
-                                           const Runtimes& runtimes,
-                                           const CheckedLibrary& subject,
-                                           const CheckerOptions& options) {
-  v1::ValidationResult best;
-  for (const std::vector<std::string>& locations : runtimes) {
-    ASSIGN_OR_RETURN(const CheckerRun run,
-                     RunChecker(request, locations, options));
-    v1::ValidationResult result = Judge(run, subject);
-    if (result.outcome() != v1::OUTCOME_NO_RUNTIME) return result;
-    if (best.hip_version().empty()) best = std::move(result);
-  }
-  return best;
 }
 
 // Code that a device cannot decode may hang the whole host, and a child process
@@ -82,35 +69,8 @@ std::optional<v1::ValidationResult> RefuseToRun(const v1::Device& device) {
                 "Unset HSA_OVERRIDE_GFX_VERSION.");
 }
 
-// By its header, or by its name if it is a bundle.
-std::optional<gpu::Target> TargetOfCodeFile(const Path& path) {
-  if (path.extension() != ".hsaco" && path.extension() != ".co") return {};
-  if (const auto file = File::Open(path, OpenMode::kRead); file.ok()) {
-    artifact::FileBytes bytes(*file, file->Size().value_or(0));
-    const auto target = artifact::ReadFlaggedTarget(bytes);
-    if (target.ok()) return *target;
-  }
-  return gpu::FindTarget(path.filename().string());
-}
-
-void AddCodeFiles(const Path& folder, const v1::DeviceFit& fit,
-                  Arguments& arguments) {
-  const absl::StatusOr<gpu::Target> chosen =
-      gpu::Target::Parse(fit.code_target());
-  if (!chosen.ok()) return;
-  WalkFolder(folder, [&](const std::string& inner, const FileInfo&) {
-    const Path path = folder / inner;
-    const std::optional<gpu::Target> target = TargetOfCodeFile(path);
-    if (target == *chosen || target == gpu::Target(chosen->processor())) {
-      arguments.push_back(CheckerArgument(protocol::kCodeKey, path.string()));
-    }
-    return true;
-  });
-}
-
 void AddLibrary(const CheckedLibrary& subject, const v1::RuntimeNeeds& needs,
-                const v1::DeviceFit& fit, const EnvironmentChanges& environment,
-                Arguments& arguments) {
+                const EnvironmentChanges& environment, Arguments& arguments) {
   const v1::Library& library = subject.library;
   const bool has_binary = !library.binary_path().empty();
   arguments.push_back(
@@ -126,9 +86,6 @@ void AddLibrary(const CheckedLibrary& subject, const v1::RuntimeNeeds& needs,
       (known->name != "hipblaslt" || HipMajorOf(needs) != 5)) {
     arguments.push_back(CheckerArgument(protocol::kInterfaceKey, known->check));
   }
-  if (!has_binary || !library.kernels_path().empty()) {
-    AddCodeFiles(subject.folder / library.kernels_path(), fit, arguments);
-  }
 }
 
 // A library that cannot read its kernels fails as if they were bad.
@@ -142,6 +99,17 @@ void AddNeededPaths(const CheckedLibrary& subject, std::vector<Path>& paths) {
     paths.push_back(kernels / inner);
     return true;
   });
+}
+
+v1::ValidationResult Unlisted(const absl::Status& failure) {
+  const std::string why = ValidUtf8(failure.message());
+  if (absl::IsDataLoss(failure) || absl::IsOutOfRange(failure)) {
+    return NotRun(v1::OUTCOME_NO_CODE, "a kpack archive cannot be read: " + why,
+                  "Use another build of the library.");
+  }
+  return NotRun(v1::OUTCOME_NO_SPACE,
+                "the code in its kpack archives cannot be unpacked: " + why,
+                "Set TMPDIR to a folder that has room for it.");
 }
 
 absl::StatusOr<v1::ValidationResult> CheckLibrary(
@@ -165,14 +133,18 @@ absl::StatusOr<v1::ValidationResult> CheckLibrary(
                                   !needs.bundled_hip_path().empty()};
   arguments.push_back(
       CheckerArgument(protocol::kProcessorKey, fit.effective_processor()));
-  AddLibrary(subject, needs, fit, options.environment, arguments);
+  AddLibrary(subject, needs, options.environment, arguments);
   const Runtimes runtimes =
       subject.bundles_hip
           ? Runtimes{{(subject.folder / needs.bundled_hip_path()).string()}}
           : InstalledRuntimes(HipMajorOf(needs), options.environment);
   CheckerOptions with_files = options;
   AddNeededPaths(subject, with_files.needed_paths);
-  return Check(arguments, runtimes, subject, with_files);
+  absl::StatusOr<CheckerInput> input =
+      ListCode(subject, fit, tree.artifact.libraries_size() == 1);
+  if (!input.ok()) return Unlisted(input.status());
+  return RunTrial({arguments, runtimes, subject, *std::move(input)},
+                  with_files);
 }
 
 // The libraries that have code for the device at `index`, and how it fits.
@@ -194,10 +166,6 @@ std::vector<std::pair<v1::Library, v1::DeviceFit>> LibrariesFor(
 
 }  // namespace
 
-bool JudgesArtifact(v1::Outcome outcome) {
-  return outcome >= v1::OUTCOME_PASSED && outcome <= v1::OUTCOME_NO_CODE;
-}
-
 absl::StatusOr<std::vector<v1::ValidationResult>> ValidateDevices(
     absl::Span<const v1::Device> devices, const CheckerOptions& options) {
   std::vector<v1::ValidationResult> results;
@@ -208,8 +176,9 @@ absl::StatusOr<std::vector<v1::ValidationResult>> ValidateDevices(
       Arguments arguments = Select(device, earlier);
       arguments.push_back(CheckerArgument(protocol::kCapabilitiesKey, "1"));
       ASSIGN_OR_RETURN(
-          result, Check(arguments, InstalledRuntimes(0, options.environment),
-                        {}, options));
+          result,
+          RunTrial({arguments, InstalledRuntimes(0, options.environment)},
+                   options));
     }
     Label(device, results.emplace_back(*std::move(result)));
     earlier.push_back(device);

@@ -7,6 +7,7 @@
 #ifndef GFXDEPOT_AGENT_HOST_VALIDATE_H_
 #define GFXDEPOT_AGENT_HOST_VALIDATE_H_
 
+#include <cstdint>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -21,9 +22,8 @@
 
 namespace gfxdepot::agent {
 
-// Passed, wrong result, crash, timeout and no code judge the artifact. The
-// other outcomes judge the host, and are worth another try.
-bool JudgesArtifact(v1::Outcome outcome);
+// Of this release's results; see ValidationResult.proof_version.
+inline constexpr uint32_t kProofVersion = 1;
 
 // gfxdepot's own kernels, under the caller's environment. One result for each
 // device, usable or not.

@@ -83,10 +83,6 @@ v1::Check Interruption(const CheckerRun& run, const CheckedLibrary& subject) {
   return check;
 }
 
-bool IsWithin(const Path& file, const Path& folder) {
-  return !folder.empty() && file.string().starts_with((folder / "").string());
-}
-
 // "librocblas" for /usr/lib/librocblas.so.4.4.
 std::string Stem(const Path& file) {
   const std::string name = file.filename().string();
@@ -123,8 +119,7 @@ std::optional<Path> FindImpostor(const CheckerRun& run,
 bool FailedOnASpace(const v1::ValidationResult& result,
                     const CheckedLibrary& subject) {
   return result.outcome() == v1::OUTCOME_NO_CODE &&
-         absl::StrContains(result.evidence(),
-                           "hipErrorInvalidDeviceFunction") &&
+         result.evidence().starts_with(kernels::protocol::kBundleStep) &&
          result.hip_version().starts_with("6.") &&
          absl::StrContains(subject.folder.string(), ' ');
 }
@@ -134,12 +129,28 @@ std::string Summary(const v1::ValidationResult& result) {
   for (const v1::Check& check : result.checks()) {
     if (check.outcome() != v1::OUTCOME_PASSED) failed.push_back(check.name());
   }
-  return Count(result.checks_size() - failed.size(), "check") + " passed" +
-         (failed.empty() ? "" : "; not " + absl::StrJoin(failed, ", "));
+  std::string text =
+      Count(result.checks_size() - failed.size(), "check") + " passed";
+  if (!failed.empty()) text += "; not " + absl::StrJoin(failed, ", ");
+  if (result.loaded_code_file_count() > 0) {
+    absl::StrAppend(
+        &text, "; ", Count(result.loaded_code_file_count(), "code file"),
+        " loaded, ", result.computed_code_file_count(), " computed");
+  }
+  return text;
 }
 
 const char* NextStep(const v1::ValidationResult& result) {
   const bool in_library = result.depth() != v1::DEPTH_UNSPECIFIED;
+  if (result.outcome() == v1::OUTCOME_NO_RUNTIME &&
+      result.evidence().starts_with(kernels::protocol::kKpackStep)) {
+    return "Install a HIP that reads kpack, such as the one of the library's "
+           "own release, or use a build whose code is in the library.";
+  }
+  if (absl::StrContains(result.evidence(), kStackRefusal)) {
+    return "Clear that file's request with `patchelf --clear-execstack`, or "
+           "install a newer build of it.";
+  }
   switch (result.outcome()) {
     case v1::OUTCOME_WRONG_RESULT:
     case v1::OUTCOME_CRASH:
@@ -188,9 +199,27 @@ void AllowForCheckUser(const CheckerRun& run, v1::ValidationResult& result) {
 
 }  // namespace
 
+bool JudgesArtifact(v1::Outcome outcome) {
+  return outcome >= v1::OUTCOME_PASSED && outcome <= v1::OUTCOME_NO_CODE;
+}
+
+bool IsWithin(const Path& file, const Path& folder) {
+  return !folder.empty() && file.string().starts_with((folder / "").string());
+}
+
 std::string AdviceOnCheckUser(const std::string& user) {
   return absl::StrCat("Checks run as ", user,
                       ": let that user reach it, or give `--check-user root`.");
+}
+
+void CountCodeFiles(const CheckerRun& run, v1::ValidationResult& result) {
+  result.set_loaded_code_file_count(run.loaded.size());
+  result.set_computed_code_file_count(std::ranges::count_if(
+      run.computed,
+      [&](const std::string& path) { return run.loaded.contains(path); }));
+  if (result.outcome() == v1::OUTCOME_PASSED) {
+    result.set_evidence(Summary(result));
+  }
 }
 
 v1::ValidationResult Judge(const CheckerRun& run,
@@ -201,6 +230,13 @@ v1::ValidationResult Judge(const CheckerRun& run,
   result.set_depth(run.depth);
   result.set_hip_version(run.runtime_version);
   for (const v1::Check& check : run.checks) *result.add_checks() = check;
+  *result.mutable_skipped() = {run.skipped.begin(), run.skipped.end()};
+  if (run.needed_executable_stack) {
+    result.add_notes(absl::StrCat(
+        "HIP or a library asks for an executable stack, so the check ran with ",
+        kTunables, "=", kExecutableStack,
+        ". A program that loads it late, as Python does, needs that too."));
+  }
   for (const Path file : run.files) {
     // Programs are given the HIP that is listed here.
     if (IsRuntimeFile(file) || (IsWithin(file, subject.folder) &&
@@ -218,9 +254,7 @@ v1::ValidationResult Judge(const CheckerRun& run,
       result.set_evidence(check.name() + ": " + check.detail());
     }
   }
-  if (result.outcome() == v1::OUTCOME_PASSED) {
-    result.set_evidence(Summary(result));
-  }
+  CountCodeFiles(run, result);
   result.set_next_step(NextStep(result));
   if (FailedOnASpace(result, subject)) {
     result.set_outcome(v1::OUTCOME_MISSING_DEPENDENCY);

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "agent/host/validate.h"
 #include "base/status.h"
 #include "re2/re2.h"
 
@@ -134,10 +135,14 @@ bool Covers(const v1::Install& install, const std::string& processor) {
   });
 }
 
+bool Outdated(const v1::ValidationResult& result) {
+  return result.proof_version() < kProofVersion;
+}
+
 bool Proven(const v1::Install& install) {
   return !install.results().empty() &&
          std::ranges::all_of(install.results(), [](const auto& result) {
-           return result.outcome() == v1::OUTCOME_PASSED;
+           return result.outcome() == v1::OUTCOME_PASSED && !Outdated(result);
          });
 }
 

@@ -43,7 +43,10 @@ bool InService(const v1::AgentState& state, const v1::Install& install);
 // Whether it has code for a device with this true processor.
 bool Covers(const v1::Install& install, const std::string& processor);
 
-// It passed on every device that it covers.
+// An earlier release's checks gave it, and they say too little.
+bool Outdated(const v1::ValidationResult& result);
+
+// It passed this release's checks on every device that it covers.
 bool Proven(const v1::Install& install);
 
 // The swap that takes the library out of the program's folder.

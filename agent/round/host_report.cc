@@ -26,6 +26,7 @@ void Shrink(v1::HostReport& report) {
     if (report.ByteSizeLong() <= kMaxReportSize) return;
     result.clear_checks();
     result.clear_loaded_files();
+    result.clear_skipped();
   }
   while (report.ByteSizeLong() > kMaxReportSize && !report.results().empty()) {
     report.mutable_results()->RemoveLast();
@@ -190,11 +191,24 @@ std::string FeatureFile(const v1::HostReport& report, absl::Time expiry) {
 
 std::vector<std::string> DescribeRound(const v1::SyncReport& report) {
   std::vector<std::string> lines;
+  const auto add_once = [&](const std::string& line) {
+    if (!absl::c_linear_search(lines, line)) lines.push_back(line);
+  };
   for (const Change& change : report.names()) {
     lines.push_back(change.name() + ": " + Headline(change, report.dry_run()));
     for (const std::string& reason : change.reasons()) {
       lines.push_back("  " + reason);
     }
+    for (const v1::ValidationResult& result : report.results()) {
+      if (result.artifact_id() == change.artifact_id() &&
+          result.outcome() == v1::OUTCOME_PASSED) {
+        add_once(absl::StrCat("  ", result.library(), " on ",
+                              result.processor(), ": ", result.evidence()));
+      }
+    }
+  }
+  for (const v1::ValidationResult& result : report.results()) {
+    for (const std::string& note : result.notes()) add_once(note);
   }
   lines.insert(lines.end(), report.notes().begin(), report.notes().end());
   return lines;

@@ -19,6 +19,9 @@ namespace {
 // Of artifacts that are not on offer, but may be given to --from again.
 constexpr int kMostOldFailures = 32;
 
+constexpr char kLostBoots[] =
+    "the machine went down twice while it was validated";
+
 void CopyProof(const v1::Install& from, v1::Install& to) {
   to.set_validated_host(from.validated_host());
   *to.mutable_results() = from.results();
@@ -35,12 +38,13 @@ void BlameForLostBoots(const RootSite& site, v1::Install& install) {
     if (!Covers(install, device.processor())) continue;
     v1::ValidationResult& result = *install.add_results();
     result.set_outcome(v1::OUTCOME_CRASH);
+    result.set_proof_version(kProofVersion);
     result.set_processor(device.processor());
     result.set_pci_address(device.pci_address());
     result.set_artifact_id(install.artifact().id());
     result.set_library(install.choice().name());
     result.set_version(install.artifact().version());
-    result.set_evidence("the machine went down twice while it was validated");
+    result.set_evidence(kLostBoots);
     result.set_next_step("Look in `journalctl -k -b -1` for a GPU fault.");
     *result.mutable_create_time() = ToTimestamp(absl::Now());
   }
@@ -64,6 +68,15 @@ void Remember(const v1::ValidationResult& result, bool in_service,
 void ForgetStaleVerdicts(const RootSite& site, const SyncOptions& options,
                          v1::AgentState& state) {
   state.clear_unjudged();
+  // Older checks also failed what is sound. But no build gets to take the
+  // machine down again.
+  auto& failures = *state.mutable_failures();
+  failures.erase(std::remove_if(failures.begin(), failures.end(),
+                                [](const v1::ValidationResult& failure) {
+                                  return Outdated(failure) &&
+                                         failure.evidence() != kLostBoots;
+                                }),
+                 failures.end());
   if (!options.retry && state.failures_host() == site.fingerprint) return;
   state.clear_failures();
   state.set_failures_host(site.fingerprint);
@@ -133,7 +146,8 @@ bool Prover::Recall(const v1::Slot& slot, v1::Install& install) const {
     return true;
   };
   const auto adopt_if_it_holds = [&](const v1::Install& known) {
-    return known.validated_host() == site_.fingerprint && adopt(known);
+    return known.validated_host() == site_.fingerprint &&
+           absl::c_none_of(known.results(), Outdated) && adopt(known);
   };
   return absl::c_any_of(tried_, adopt) || adopt_if_it_holds(slot.current()) ||
          adopt_if_it_holds(slot.previous());

@@ -1,5 +1,5 @@
 // Validating installs, and not doing it twice: a verdict holds until the GPUs,
-// the driver, the runtime, the environment or the files change.
+// the driver, the runtime, the environment, the files or the checks change.
 
 #ifndef GFXDEPOT_AGENT_ROUND_PROOF_H_
 #define GFXDEPOT_AGENT_ROUND_PROOF_H_

@@ -20,7 +20,7 @@ struct GpuFlags {
               "uses gfxdepot-check or nobody, or a folder's owner",
               "USER");
     flags.Add("--check-timeout", &check_timeout,
-              "How long one check of a GPU may take", "TIME");
+              "How long a check of a GPU may go without progress", "TIME");
   }
 
   agent::ProbeOptions Options() const {

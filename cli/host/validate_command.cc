@@ -32,6 +32,7 @@ void Print(const v1::Device& device, const v1::ValidationResult& result,
                      check.detail().empty() ? "" : ": ", check.detail()));
   }
   if (result.checks().empty()) output.Line("  " + result.evidence());
+  for (const std::string& note : result.notes()) output.Line("  " + note);
   if (!result.next_step().empty()) output.Line("  " + result.next_step());
 }
 

@@ -4,12 +4,15 @@
 
 #include <dlfcn.h>
 
+#include <array>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
+#include <map>
+#include <optional>
 #include <string>
 
 #include "kernels/abi.h"
@@ -66,44 +69,124 @@ std::filesystem::path KernelFolder() {
          "rocblas/library";
 }
 
-// Aborts without an index, as rocBLAS does.
-void* LoadGemm() {
-  const std::string processor = CurrentProcessor();
-  const std::string index_path =
-      KernelFolder() / ("TensileLibrary_lazy_" + processor + ".dat");
-  std::ifstream file(index_path);
-  const std::string index(std::istreambuf_iterator<char>(file), {});
-  const size_t name = index.find("test_gemm");
-  if (name == std::string::npos) {
-    std::fprintf(stderr, "rocBLAS error: Cannot read %s\n", index_path.c_str());
+// Aborts without one, as rocBLAS does.
+std::string ReadIndex() {
+  const std::string path =
+      KernelFolder() / ("TensileLibrary_lazy_" + CurrentProcessor() + ".dat");
+  std::ifstream file(path);
+  std::string index(std::istreambuf_iterator<char>(file), {});
+  if (index.find("test_gemm") == std::string::npos) {
+    std::fprintf(stderr, "rocBLAS error: Cannot read %s\n", path.c_str());
     std::abort();
   }
+  return index;
+}
+
+// Empty if the index has no such key. test_library.cc lists them.
+std::string FromIndex(const std::string& key) {
+  static const auto& index = *new std::string(ReadIndex());
+  const size_t found = index.find(key);
+  if (found == std::string::npos) return "";
   // The byte before a short MessagePack string holds its length.
-  const std::string kernel = index.substr(name, index[name - 1] & 0x1f);
-  const std::string code =
-      KernelFolder() / ("Kernels.so-000-" + processor + ".hsaco");
-  void* module = nullptr;
+  const size_t value = found + key.size() + 1;
+  return index.substr(value, index[value - 1] & 0x1f);
+}
+
+// Null if it cannot be loaded.
+void* FindKernel(const std::string& name) {
+  static void* const module = [] {
+    const std::string code =
+        KernelFolder() / ("Kernels.so-000-" + CurrentProcessor() + ".hsaco");
+    void* loaded = nullptr;
+    hipModuleLoad(&loaded, code.c_str());
+    return loaded;
+  }();
   void* function = nullptr;
-  if (hipModuleLoad(&module, code.c_str()) == 0) {
-    hipModuleGetFunction(&function, module, kernel.c_str());
-  }
+  if (module != nullptr) hipModuleGetFunction(&function, module, name.c_str());
   return function;
 }
 
-Matrix View(const void* elements, int operation, U32 stride) {
-  return operation == abi::kTransposed
-             ? Matrix{const_cast<void*>(elements), stride, 1}
-             : Matrix{const_cast<void*>(elements), 1, stride};
+struct Problem {
+  // Whether the index names its family under that key, in all forms or in this.
+  bool IsNamedBy(const std::string& key) const {
+    const auto letter = [](int operation) {
+      return "NTC"[operation - abi::kPlain];
+    };
+    const std::string named = FromIndex(key);
+    return named == family ||
+           named == family + " " + letter(operation_a) + letter(operation_b);
+  }
+
+  std::string Kernel() const {
+    const char* hand_over = std::getenv("ROCBLAS_USE_HIPBLASLT");
+    if (!FromIndex("handed").empty() &&
+        (hand_over == nullptr || std::string(hand_over) != "0")) {
+      return FromIndex("handed");
+    }
+    return FromIndex("only").empty() || IsNamedBy("only") ? FromIndex("name")
+                                                          : "test_gemm_right";
+  }
+
+  // As Tensile names it.
+  std::string family;
+  int operation_a;
+  int operation_b;
+};
+
+Matrix View(const void* elements, Number type, int operation, U32 stride) {
+  const bool plain = operation == abi::kPlain;
+  return {const_cast<void*>(elements), plain ? 1 : stride, plain ? stride : 1,
+          type, operation == abi::kConjugated};
 }
 
-int Gemm(GemmArguments in) {
-  static void* const kernel = LoadGemm();
+int Gemm(const Problem& problem, GemmArguments in) {
+  if (problem.IsNamedBy("lacks")) return abi::kRocblasNotImplemented;
+  void* const kernel = FindKernel(problem.Kernel());
   void* arguments = &in;
   return kernel != nullptr && hipModuleLaunchKernel(
                                   kernel, Groups(in.m * in.n), 1, 1, kGroupSize,
                                   1, 1, 0, nullptr, &arguments, nullptr) == 0
              ? 0
              : kInternalError;
+}
+
+// A family of gemm_ex and of hipBLASLt.
+struct Types {
+  std::string family;
+  Number input;
+  Number output;
+};
+
+// The two libraries number their types apart. Nothing for any other pair.
+std::optional<Types> TypesOf(int input, int output) {
+  const std::map<int, Number> numbers = {
+      {abi::kRocblasFloat, Number::kFloat},   {abi::kLtFloat, Number::kFloat},
+      {abi::kRocblasHalf, Number::kHalf},     {abi::kLtHalf, Number::kHalf},
+      {abi::kRocblasBfloat, Number::kBfloat}, {abi::kLtBfloat, Number::kBfloat},
+      {abi::kRocblasInt8, Number::kInt8},     {abi::kLtInt8, Number::kInt8},
+      {abi::kRocblasInt32, Number::kInt32},   {abi::kLtInt32, Number::kInt32},
+      {abi::kLtDouble, Number::kDouble}};
+  if (!numbers.contains(input) || !numbers.contains(output)) return {};
+  for (Types types : {Types{"SS", Number::kFloat, Number::kFloat},
+                      Types{"DD", Number::kDouble, Number::kDouble},
+                      Types{"HH_HPA", Number::kHalf, Number::kHalf},
+                      Types{"HS_HPA", Number::kHalf, Number::kFloat},
+                      Types{"BB_HPA", Number::kBfloat, Number::kBfloat},
+                      Types{"BS_HPA", Number::kBfloat, Number::kFloat},
+                      Types{"I8I_HPA", Number::kInt8, Number::kInt32}}) {
+    if (types.input == numbers.at(input) &&
+        types.output == numbers.at(output)) {
+      return types;
+    }
+  }
+  return std::nullopt;
+}
+
+// Alpha or beta, which has the type of the sums.
+float Factor(const void* value, const Types& types) {
+  if (types.output == Number::kInt32) return *static_cast<const int*>(value);
+  return types.output == Number::kDouble ? *static_cast<const double*>(value)
+                                         : *static_cast<const float*>(value);
 }
 
 template <typename Arguments>
@@ -116,13 +199,21 @@ int Launch(const void* kernel, Arguments in) {
 }
 
 struct Layout {
+  int type;
   U32 rows;
   U32 columns;
   U32 stride;
 };
 
 struct Matmul {
-  int operations[2];
+  Problem ProblemOf(const Types& types) const {
+    return {types.family, attributes[abi::kLtTransposeA],
+            attributes[abi::kLtTransposeB]};
+  }
+
+  // By their keys, but for the bias.
+  std::array<int, 5> attributes = {abi::kPlain, abi::kPlain};
+  const void* bias = nullptr;
 };
 
 }  // namespace
@@ -132,19 +223,37 @@ extern "C" {
 
 int rocblas_create_handle(void** /*handle*/) { return 0; }
 
-int rocblas_sgemm(void* /*handle*/, int operation_a, int operation_b, U32 m,
-                  U32 n, U32 k, const float* alpha, const void* a, int lda,
-                  const void* b, int ldb, const float* beta, void* c, int ldc) {
-  return Gemm({View(a, operation_a, lda), View(b, operation_b, ldb),
-               View(c, abi::kPlain, ldc), m, n, k, *alpha, *beta, false});
-}
+// A complex alpha or beta is taken for its real part.
+#define DEFINE_GEMM(name, family, Real, type, complex)                         \
+  int name(void*, int operation_a, int operation_b, U32 m, U32 n, U32 k,       \
+           const Real* alpha, const void* a, int lda, const void* b, int ldb,  \
+           const Real* beta, void* c, int ldc) {                               \
+    return Gemm(                                                               \
+        {family, operation_a, operation_b},                                    \
+        {View(a, type, operation_a, lda), View(b, type, operation_b, ldb),     \
+         View(c, type, abi::kPlain, ldc), m, n, k, static_cast<float>(*alpha), \
+         static_cast<float>(*beta), complex, nullptr});                        \
+  }
 
-int rocblas_hgemm(void* /*handle*/, int operation_a, int operation_b, U32 m,
-                  U32 n, U32 k, const _Float16* alpha, const void* a, int lda,
-                  const void* b, int ldb, const _Float16* beta, void* c,
-                  int ldc) {
-  return Gemm({View(a, operation_a, lda), View(b, operation_b, ldb),
-               View(c, abi::kPlain, ldc), m, n, k, *alpha, *beta, true});
+DEFINE_GEMM(rocblas_sgemm, "SS", float, Number::kFloat, false)
+DEFINE_GEMM(rocblas_hgemm, "HH", _Float16, Number::kHalf, false)
+DEFINE_GEMM(rocblas_dgemm, "DD", double, Number::kDouble, false)
+DEFINE_GEMM(rocblas_cgemm, "CC", float, Number::kFloat, true)
+DEFINE_GEMM(rocblas_zgemm, "ZZ", double, Number::kDouble, true)
+
+int rocblas_gemm_ex(void* /*handle*/, int operation_a, int operation_b, U32 m,
+                    U32 n, U32 k, const void* alpha, const void* a, int type_a,
+                    int lda, const void* b, int /*type_b*/, int ldb,
+                    const void* beta, const void* c, int type_c, int ldc,
+                    void* /*d*/, int /*type_d*/, int /*ldd*/, int /*compute*/,
+                    int /*algorithm*/, int /*solution*/, unsigned /*flags*/) {
+  const std::optional<Types> types = TypesOf(type_a, type_c);
+  if (!types) return abi::kRocblasNotImplemented;
+  return Gemm({types->family, operation_a, operation_b},
+              {View(a, types->input, operation_a, lda),
+               View(b, types->input, operation_b, ldb),
+               View(c, types->output, abi::kPlain, ldc), m, n, k,
+               Factor(alpha, *types), Factor(beta, *types), false, nullptr});
 }
 
 int rocblas_saxpy(void* /*handle*/, U32 count, const float* alpha,
@@ -175,46 +284,58 @@ int hipblasLtMatmulPreferenceSetAttribute(void* /*preference*/, int /*key*/,
   return 0;
 }
 
-int hipblasLtMatrixLayoutCreate(Layout** layout, int /*type*/, uint64_t rows,
+int hipblasLtMatrixLayoutCreate(Layout** layout, int type, uint64_t rows,
                                 uint64_t columns, int64_t stride) {
-  *layout = new Layout{static_cast<U32>(rows), static_cast<U32>(columns),
+  *layout = new Layout{type, static_cast<U32>(rows), static_cast<U32>(columns),
                        static_cast<U32>(stride)};
   return 0;
 }
 
 int hipblasLtMatmulDescCreate(Matmul** matmul, int /*compute*/, int /*scale*/) {
-  *matmul = new Matmul{{abi::kPlain, abi::kPlain}};
+  *matmul = new Matmul;
   return 0;
 }
 
-int hipblasLtMatmulDescSetAttribute(Matmul* matmul, int key, const int* value,
+int hipblasLtMatmulDescSetAttribute(Matmul* matmul, int key, const void* value,
                                     size_t /*size*/) {
-  matmul->operations[key] = *value;
+  if (key == abi::kLtBias) {
+    matmul->bias = *static_cast<const void* const*>(value);
+  } else {
+    matmul->attributes.at(key) = *static_cast<const int*>(value);
+  }
   return 0;
 }
 
-int hipblasLtMatmulAlgoGetHeuristic(void* /*handle*/, void* /*matmul*/,
-                                    void* /*a*/, void* /*b*/, void* /*c*/,
-                                    void* /*d*/, void* /*preference*/,
-                                    int /*wanted*/, void* /*results*/,
-                                    int* found) {
-  *found = 1;
+int hipblasLtMatmulAlgoGetHeuristic(void* /*handle*/, const Matmul* matmul,
+                                    const Layout* a, void* /*b*/,
+                                    const Layout* c, void* /*d*/,
+                                    void* /*preference*/, int /*wanted*/,
+                                    void* /*results*/, int* found) {
+  const std::optional<Types> types = TypesOf(a->type, c->type);
+  if (!types) return abi::kLtInternalError;
+  *found = matmul->ProblemOf(*types).IsNamedBy("lacks") ? 0 : 1;
   return 0;
 }
 
-int hipblasLtMatmul(void* /*handle*/, const Matmul* matmul, const float* alpha,
+int hipblasLtMatmul(void* /*handle*/, const Matmul* matmul, const void* alpha,
                     const void* a, const Layout* layout_a, const void* b,
-                    const Layout* layout_b, const float* beta, const void* c,
+                    const Layout* layout_b, const void* beta, const void* c,
                     const Layout* layout_c, void* /*d*/, void* /*layout_d*/,
                     const void* /*algorithm*/, void* /*workspace*/,
                     size_t /*workspace_size*/, void* /*stream*/) {
-  const auto [operation_a, operation_b] = matmul->operations;
-  return Gemm({View(a, operation_a, layout_a->stride),
-               View(b, operation_b, layout_b->stride),
-               View(c, abi::kPlain, layout_c->stride), layout_c->rows,
-               layout_c->columns,
-               operation_a == abi::kPlain ? layout_a->columns : layout_a->rows,
-               *alpha, *beta, true});
+  const std::optional<Types> types = TypesOf(layout_a->type, layout_c->type);
+  if (!types) return abi::kLtNotSupported;
+  const Problem problem = matmul->ProblemOf(*types);
+  const bool biased = matmul->attributes[abi::kLtEpilogue] == abi::kLtAddBias;
+  return Gemm(
+      problem,
+      {View(a, types->input, problem.operation_a, layout_a->stride),
+       View(b, types->input, problem.operation_b, layout_b->stride),
+       View(c, types->output, abi::kPlain, layout_c->stride), layout_c->rows,
+       layout_c->columns,
+       problem.operation_a == abi::kPlain ? layout_a->columns : layout_a->rows,
+       Factor(alpha, *types), Factor(beta, *types), false,
+       biased ? matmul->bias : nullptr});
 }
 
 }  // extern "C"

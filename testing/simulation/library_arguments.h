@@ -7,10 +7,14 @@
 
 namespace gfxdepot::kernels {
 
+enum class Number { kFloat, kHalf, kBfloat, kDouble, kInt8, kInt32 };
+
 struct Matrix {
   void* elements;
   U32 row_stride;
   U32 column_stride;
+  Number type;
+  bool conjugated;
 };
 
 struct GemmArguments {
@@ -22,7 +26,9 @@ struct GemmArguments {
   U32 k;
   float alpha;
   float beta;
-  bool halves;
+  bool complex;
+  // Null for none.
+  const void* bias;
 };
 
 struct AxpyArguments {

@@ -17,7 +17,9 @@ constexpr char kUsage[] = R"(usage:
   simulate host FOLDER PROCESSOR... [FAULT]
       Prints NAME=VALUE lines for env(1). The sysfs root is FOLDER/sys.
       FAULT is wrong, crash, hang, out-of-memory, no-driver or no-permission.
-  simulate library FOLDER RELEASE [wrong|crash|hang [PROCESSOR]])";
+  simulate library FOLDER RELEASE [FLAW [PROCESSOR [FAMILY]]]
+      FLAW is wrong, crash, hang or unloadable. FAMILY is SS, HH_HPA, BB_HPA,
+      HS_HPA, BS_HPA, HH, DD, CC, ZZ or I8I_HPA.)";
 
 absl::Status MakeHost(const Path& folder, std::vector<std::string> words) {
   const std::map<std::string, Fault> faults = {
@@ -40,13 +42,17 @@ absl::Status MakeLibrary(const Path& folder, std::vector<std::string> words) {
   const std::map<std::string, Flaw> flaws = {{"", Flaw::kNone},
                                              {"wrong", Flaw::kWrongResults},
                                              {"crash", Flaw::kCrash},
-                                             {"hang", Flaw::kHang}};
-  words.resize(3);
+                                             {"hang", Flaw::kHang},
+                                             {"unloadable", Flaw::kUnloadable}};
+  words.resize(4);
   int release = 0;
   if (!absl::SimpleAtoi(words[0], &release) || !flaws.contains(words[1])) {
     return absl::InvalidArgumentError(kUsage);
   }
-  return WriteTestLibrary(folder, {release, flaws.at(words[1]), words[2]});
+  return WriteTestLibrary(folder, {.release = release,
+                                   .flaw = flaws.at(words[1]),
+                                   .flawed_processor = words[2],
+                                   .flawed_family = words[3]});
 }
 
 absl::Status Run(const std::vector<std::string>& words) {

@@ -24,14 +24,32 @@ std::string Text(const std::string& text) {
   return static_cast<char>(0xa0 + text.size()) + text;
 }
 
-// {"solutions": [{"name": KERNEL}], "library": {"type": ..., "release": N}}
-std::string Index(Flaw flaw, int release) {
-  constexpr std::array kKernels = {"test_gemm", "test_gemm_wrong",
-                                   "test_gemm_crash", "test_gemm_hang"};
-  return absl::StrCat("\x82", Text("solutions"), "\x91\x81", Text("name"),
-                      Text(kKernels[static_cast<int>(flaw)]), Text("library"),
-                      "\x82", Text("type"), Text("Single"), Text("release"),
-                      Text(absl::StrCat(release)));
+std::string KernelWith(Flaw flaw) {
+  constexpr std::array kEndings = {"_right", "_wrong", "_crash", "_hang",
+                                   "_right"};
+  return absl::StrCat("test_gemm", kEndings.at(static_cast<int>(flaw)));
+}
+
+// {"solutions": [{"name": KERNEL}], "library": {"type": "Single", ...}}
+std::string Index(const TestLibrary& library, Flaw flaw) {
+  const std::map<std::string, std::string> facts = {
+      {"type", "Single"},
+      {"release", absl::StrCat(library.release)},
+      {"only", library.flawed_family},
+      {"lacks", library.lacking_family},
+      {"handed", library.handed_over ? KernelWith(*library.handed_over) : ""}};
+  std::string index =
+      absl::StrCat("\x82", Text("solutions"), "\x91\x81", Text("name"),
+                   Text(KernelWith(flaw)), Text("library"));
+  index += static_cast<char>(0x80 + facts.size());
+  for (const auto& [key, value] : facts) index += Text(key) + Text(value);
+  return index;
+}
+
+// Its metadata, which comes first, then names a kernel that it does not have.
+std::string Unloadable(std::string code) {
+  code.at(code.find("test_gemm_right.kd")) = 'T';
+  return code;
 }
 
 }  // namespace
@@ -53,7 +71,12 @@ absl::Status WriteTestLibrary(const Path& folder, const TestLibrary& library) {
         kernels / ("Kernels.so-000-" + processor + ".hsaco"), code));
     RETURN_IF_ERROR(WriteFileDurably(
         kernels / ("TensileLibrary_lazy_" + processor + ".dat"),
-        Index(flawed ? library.flaw : Flaw::kNone, library.release)));
+        Index(library, flawed ? library.flaw : Flaw::kNone)));
+    if (flawed && library.flaw == Flaw::kUnloadable) {
+      RETURN_IF_ERROR(WriteFileDurably(
+          kernels / ("TensileLibrary_Type_4xi8I_" + processor + ".co"),
+          Unloadable(std::string(code))));
+    }
   }
   return absl::OkStatus();
 }

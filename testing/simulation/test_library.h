@@ -4,6 +4,7 @@
 #ifndef GFXDEPOT_TESTING_SIMULATION_TEST_LIBRARY_H_
 #define GFXDEPOT_TESTING_SIMULATION_TEST_LIBRARY_H_
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,8 +13,9 @@
 
 namespace gfxdepot::simulation {
 
-// What the library's GEMM kernel does wrong.
-enum class Flaw { kNone, kWrongResults, kCrash, kHang };
+// What the library's GEMM kernel does wrong. With kUnloadable it is sound, but
+// HIP cannot load another code file, which no product needs.
+enum class Flaw { kNone, kWrongResults, kCrash, kHang, kUnloadable };
 
 struct TestLibrary {
   // The version is "0.RELEASE".
@@ -26,6 +28,14 @@ struct TestLibrary {
                                          "gfx90a", "gfx1010", "gfx1030"};
   // The HIP that it links: 5 or 6.
   int hip_major = 5;
+  // A family as Tensile names it, in all forms or in one: "SS", "HH_HPA TN".
+  // The flaw is in this one, or if it is empty in all.
+  std::string flawed_family = {};
+  // The library says that it has no kernel for this one.
+  std::string lacking_family = {};
+  // If set, products go to hipBLASLt, which has this flaw, unless
+  // ROCBLAS_USE_HIPBLASLT is 0.
+  std::optional<Flaw> handed_over = {};
 };
 
 // Writes a pack named "rocblas" that can be uploaded or given to --from:

@@ -73,6 +73,27 @@ struct Twin {
   bool has_barriers = false;
 };
 
+// What the test library in tests/released/0.1.0.tar.xz passes to its kernel.
+struct ReleasedGemmArguments {
+  struct Matrix {
+    void* elements;
+    uint32_t row_stride;
+    uint32_t column_stride;
+  } a, b, c;
+  uint32_t m, n, k;
+  float alpha, beta;
+  bool halves;
+};
+
+void ReleasedGemm(ReleasedGemmArguments in) {
+  const auto typed = [&](ReleasedGemmArguments::Matrix matrix) {
+    return k::Matrix{matrix.elements, matrix.row_stride, matrix.column_stride,
+                     in.halves ? k::Number::kHalf : k::Number::kFloat, false};
+  };
+  k::Gemm({typed(in.a), typed(in.b), typed(in.c), in.m, in.n, in.k, in.alpha,
+           in.beta, false, nullptr});
+}
+
 const std::map<std::string, Twin>& Twins() {
   static const auto& twins = *new std::map<std::string, Twin>{
       {"check_fp32", k::check_fp32},
@@ -87,10 +108,11 @@ const std::map<std::string, Twin>& Twins() {
       {"check_mfma", k::check_mfma},
       {"test_axpy", k::test_axpy},
       {"test_philox", k::test_philox},
-      {"test_gemm", k::test_gemm},
+      {"test_gemm_right", k::test_gemm_right},
       {"test_gemm_wrong", k::test_gemm_wrong},
       {"test_gemm_crash", k::test_gemm_crash},
       {"test_gemm_hang", k::test_gemm_hang},
+      {"test_gemm", ReleasedGemm},
   };
   return twins;
 }

@@ -60,16 +60,19 @@ TEST_F(SyncTest, AGoodLibraryIsProvenAndSwitchedIn) {
   EXPECT_THAT(*ListFolder(current() / "lib/rocblas/library"),
               ElementsAre("Kernels.so-000-gfx1030.hsaco",
                           "TensileLibrary_lazy_gfx1030.dat"));
-  EXPECT_THAT(Run({"sync", "--from", Pack({.release = 2})}),
+  const ProcessResult newer = Run({"sync", "--from", Pack({.release = 2})});
+  EXPECT_THAT(newer,
               ExitsWith(0, "switched from 0.1 to 0.2 (proven on gfx1030)"));
+  EXPECT_THAT(newer, ExitsWith(0, "2 code files loaded, 2 computed"));
 }
 
-TEST_F(SyncTest, AWrongAndACrashingLibraryAreKeptOut) {
+TEST_F(SyncTest, AWrongACrashingAndAnUnloadableLibraryAreKeptOut) {
   ASSERT_THAT(Sync({"--from", good_}), ExitsWith(0));
   const Snapshot before = SnapshotOf(root_ / "rocblas");
   for (const auto& [flaw, outcome] :
        {std::pair(Flaw::kWrongResults, v1::OUTCOME_WRONG_RESULT),
-        std::pair(Flaw::kCrash, v1::OUTCOME_CRASH)}) {
+        std::pair(Flaw::kCrash, v1::OUTCOME_CRASH),
+        std::pair(Flaw::kUnloadable, v1::OUTCOME_NO_CODE)}) {
     const Path pack = Pack({.release = 2, .flaw = flaw});
     const ProcessResult result = Sync({"--from", pack});
     EXPECT_THAT(result, ExitsWith(4));

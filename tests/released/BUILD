@@ -19,6 +19,7 @@ unit_test(
     name = "released_test",
     deps = [
         ":released",
+        "//agent/root",
         "//artifact",
         "//artifact/output",
         "//proto:manifest",

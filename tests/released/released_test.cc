@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "agent/root/state.h"
 #include "artifact/output/export_file.h"
 #include "artifact/signature.h"
 #include "os/lookup.h"
@@ -56,6 +57,81 @@ TEST_P(Released, HostStaysEnrolledAndFetchesNothingAgain) {
   EXPECT_EQ(report.names(0).action(), v1::NameChange::ACTION_KEPT);
   EXPECT_EQ(report.names(0).version(), "0.2");
   EXPECT_EQ(report.downloaded_bytes(), 0);
+}
+
+// `sync` runs a round on `host` with the root whose state is in that file.
+void ExpectItsProofIsRenewed(const Path& state_file,
+                             const simulation::SimulatedHost& host,
+                             const std::function<ProcessResult()>& sync) {
+  const auto read_state = [&] {
+    return agent::ParseState(ReadFile(state_file).value()).value();
+  };
+  const v1::Install released = read_state().slots(0).current();
+  ASSERT_EQ(released.results(0).outcome(), v1::OUTCOME_PASSED);
+  // The host and the files' times are not the fixture's. So a first round notes
+  // them, and then the release's own proof is put back.
+  ASSERT_THAT(sync(), ExitsWith(0));
+  v1::AgentState state = read_state();
+  *state.mutable_slots(0)->mutable_current()->mutable_results() =
+      released.results();
+  const std::string as_released = agent::AsJson(state);
+
+  ASSERT_OK(WriteFileDurably(state_file, as_released));
+  auto report = OutputOf<v1::SyncReport>(sync());
+  ASSERT_EQ(report.results_size(), 1);
+  EXPECT_EQ(report.results(0).computed_code_file_count(), 2);
+  EXPECT_EQ(report.names(0).action(), v1::NameChange::ACTION_KEPT);
+  EXPECT_TRUE(report.names(0).proven());
+  EXPECT_EQ(OutputOf<v1::SyncReport>(sync()).results_size(), 0);
+
+  ASSERT_OK(WriteFileDurably(state_file, as_released));
+  ASSERT_OK(host.SetFault(simulation::Fault::kWrongResults));
+  for (int round = 0; round < 2; ++round) {
+    const ProcessResult failed = sync();
+    EXPECT_THAT(failed, ExitsWith(4));
+    report = OutputOf<v1::SyncReport>(failed);
+    EXPECT_EQ(report.names(0).version(), "0.2");
+    EXPECT_FALSE(report.names(0).proven());
+  }
+
+  // What the release's checks failed gets another try too.
+  ASSERT_OK(host.SetFault(simulation::Fault::kNone));
+  state = read_state();
+  for (auto* results :
+       {state.mutable_failures(),
+        state.mutable_slots(0)->mutable_current()->mutable_results()}) {
+    for (v1::ValidationResult& result : *results) result.clear_proof_version();
+  }
+  ASSERT_OK(WriteFileDurably(state_file, agent::AsJson(state)));
+  const ProcessResult again = sync();
+  EXPECT_THAT(again, ExitsWith(0));
+  EXPECT_TRUE(OutputOf<v1::SyncReport>(again).names(0).proven());
+}
+
+TEST_P(Released, ARootsProofIsRenewed) {
+  const TestServer server = Serve("data");
+  const auto host = simulation::SimulatedHost::Create({"gfx1031"}).value();
+  EnvironmentChanges environment = host.environment();
+  environment["GFXDEPOT_TOKEN_FILE"] = std::nullopt;
+  std::filesystem::permissions(In(""), std::filesystem::perms{0755});
+  ExpectItsProofIsRenewed(In("root/.gfxdepot/state.json"), host, [&] {
+    return server.Run(
+        {"sync", "rocblas", "--root", In("root"), "--json", "--trust-key",
+         In("signed/ci.key.pub"), "--sysfs-root", host.sysfs_root().string()},
+        environment);
+  });
+}
+
+TEST_P(Released, ASwappedFoldersProofIsRenewed) {
+  const auto host = simulation::SimulatedHost::Create({"gfx1030"}).value();
+  std::filesystem::permissions(In(""), std::filesystem::perms{0755});
+  ExpectItsProofIsRenewed(In("swapped/.gfxdepot-swap/state.json"), host, [&] {
+    return RunGfxdepot(
+        {"sync", "--from", In("builds/rocblas=0.2"), "--into", In("swapped"),
+         "--json", "--sysfs-root", host.sysfs_root().string()},
+        host.environment());
+  });
+  EXPECT_TRUE(Exists(In("swapped/librocblas.so.0.2")));
 }
 
 TEST_P(Released, RootVerifiesAndRollsBack) {

@@ -16,11 +16,12 @@ unit_test(
 )
 
 unit_test(
-    name = "unstable_libraries_test",
-    size = "large",
+    name = "real_libraries_test",
+    size = "enormous",
     tags = ["manual"],
     deps = [
         "//proto:sync",
+        "//proto:validation",
         "//testing/simulation:simulated_host",
         "//tests/harness",
     ],
