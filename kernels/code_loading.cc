@@ -17,6 +17,9 @@
 namespace gfxdepot::kernels {
 namespace {
 
+// More than the largest code objects take.
+constexpr size_t kRoomForCode = 128 << 20;
+
 // What clang emits for each translation unit with device code.
 struct BundleWrapper {
   static constexpr uint32_t kEmbedded = 0x48495046;
@@ -71,9 +74,15 @@ void Load(const Hip& hip, Function function, Source source) {
     hip.Try(abi::kHipUnload, module);
     return;
   }
-  // HIP reports a lack of memory for code as it does bad code, and its versions
+  // HIP reports a lack of room for code as it does bad code, and its versions
   // differ in the error that they give for that.
-  const DeviceArray<char> proof_of_memory(hip, 64 << 20);
+  const DeviceArray<char> proof_of_memory(hip, kRoomForCode);
+  std::error_code unknown;
+  const auto folder = std::filesystem::temp_directory_path(unknown);
+  if (std::filesystem::space(folder, unknown).available < kRoomForCode) {
+    Fail(Outcome::kNoSpace, "HIP has too little room to unpack code in " +
+                                folder.parent_path().string());
+  }
   Fail(error == abi::kHipOutOfMemory ? Outcome::kBusy : Outcome::kNoCode,
        hip.Describe(function.name, error));
 }

@@ -21,7 +21,7 @@ std::string_view Name(Outcome outcome) {
   static constexpr std::array kNames = {
       "PASSED",  "WRONG_RESULT",  "CRASH",      "TIMEOUT",
       "NO_CODE", "NO_PERMISSION", "NO_RUNTIME", "MISSING_DEPENDENCY",
-      "BUSY"};
+      "BUSY",    "NO_SPACE"};
   return kNames[static_cast<size_t>(outcome)];
 }
 

@@ -21,6 +21,7 @@ enum class Outcome {
   kNoRuntime,
   kMissingDependency,
   kBusy,
+  kNoSpace,
 };
 
 // Keeps standard output for records. What libraries print goes to standard

@@ -217,8 +217,9 @@ class Child {
       Read(output_.reading, /*is_error=*/false);
       Read(errors_.reading, /*is_error=*/true);
       if (watched[0].revents != 0) return true;
-      if (watched[1].revents != 0 || left() <= absl::ZeroDuration())
+      if (watched[1].revents != 0 || left() <= absl::ZeroDuration()) {
         return false;
+      }
     }
   }
 

@@ -154,6 +154,9 @@ absl::StatusOr<CheckerRun> RunChecker(
        WithoutSecrets(ChangedEnvironment(options.environment))) {
     process.environment[name] = none;
   }
+  // HIP would keep all the code that it unpacks, and some releases then hand
+  // out one bundle's for another.
+  process.environment["AMD_COMGR_CACHE"] = "0";
   ASSIGN_OR_RETURN(process.account, ChooseCheckUser(options));
   CheckerRun run = Launch(process, options);
   if (absl::StrContains(run.evidence, kStackRefusal)) {

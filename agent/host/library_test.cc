@@ -260,6 +260,13 @@ TEST_F(LibraryTest, AnUnloadableHipDoesNotSpeakForOneThatLoaded) {
   EXPECT_THAT(Validate().at(0), Ended(v1::OUTCOME_NO_RUNTIME, "does not list"));
 }
 
+// tests/simulated has a HIP whose cache mixes up bundles.
+TEST_F(LibraryTest, CodeComesFromItsFilesAndNotFromHipsCache) {
+  Set("AMD_COMGR_CACHE", "1");
+  BeforeTheChecker(R"([ "$AMD_COMGR_CACHE" = 0 ] || exit)");
+  EXPECT_THAT(Prove({}), Passed());
+}
+
 // tests/simulated has this on a C library that really refuses.
 TEST_F(LibraryTest, ARefusedExecutableStackIsAllowedAndMentioned) {
   BeforeTheChecker(R"(
