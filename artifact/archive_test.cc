@@ -145,12 +145,13 @@ TEST_F(ArchiveTest, RefusesWhatCouldLeaveTheTreeOrGainRights) {
       {{"a/../../x"}},
       {{"..\\x"}},
       {{"line\nbreak"}},
-      {{"twice"}, {"./twice"}},
+      {{"twice", "one"}, {"./twice", "two"}},
+      {{"twice"}, link("twice", "demo.bin")},
       {{"tool", "", S_IFREG | 04755}},
       {{"tool", "", S_IFREG | 02755}},
       {{"null", "", S_IFCHR | 0666}},
       {{"pipe", "", S_IFIFO | 0644}},
-      {link("out", "/etc")},
+      {link("out", "/etc"), {"out/profile"}},
       {link("a/out", "../..")},
       {link("here", "."), link("out", "here/..")},
       {{"real/file"}, link("alias", "real"), {"alias/file2"}},
@@ -160,14 +161,145 @@ TEST_F(ArchiveTest, RefusesWhatCouldLeaveTheTreeOrGainRights) {
       {{.name = "hard", .content = "absent", .is_hard_link = true}},
   };
   for (const std::vector<Member>& members : cases) {
-    EXPECT_THAT(ProblemsOf(ReadWith("a.tar", members)),
-                ElementsAre("UNSAFE_PATH"))
+    EXPECT_EQ(ReasonOf(CheckNoFatalProblem(ReadWith("a.tar", members))),
+              "UNSAFE_PATH")
         << members.back().name;
   }
   EXPECT_THAT(ProblemsOf(ReadWith("a.zip", {{"../x"}})),
               ElementsAre("UNSAFE_PATH"));
   EXPECT_THAT(ProblemsOf(ReadWith("a.zip", {link("out", "../x")})),
               ElementsAre("UNSAFE_PATH"));
+}
+
+TEST_F(ArchiveTest, AMacsSideFilesAreNoPartOfIt) {
+  const std::string side("\0\5\26\7\0\2\0\0Mac OS X        ", 24);
+  const std::string id = ReadWith("a.tar", {{"._notes", "text"}}).id();
+  for (const char* name : {"a.tar", "a.zip"}) {
+    EXPECT_EQ(ReadWith(name, {{"._notes", "text"},
+                              {"./._demo.bin", side},
+                              {"._Kernels.so-000-gfx1030.hsaco", side},
+                              {".\\._other", side},
+                              {".DS_Store", std::string("\0\0\0\1Bud1", 8)},
+                              {"__MACOSX/", "", S_IFDIR | 0755},
+                              {"__MACOSX/lib/._demo.bin", side}})
+                  .id(),
+              id);
+  }
+}
+
+TEST_F(ArchiveTest, ARepeatWithTheSameContentIsIgnored) {
+  std::vector<Member> members = {
+      {"a", "text"},
+      {"link", "a", S_IFLNK | 0777},
+      {.name = "hard", .content = "a", .is_hard_link = true},
+      {.name = "twin", .content = "link", .is_hard_link = true}};
+  const std::string id = ReadWith("a.tar", members).id();
+  members.insert(members.end(),
+                 {members[0],
+                  members[1],
+                  members[2],
+                  {.name = "./a", .content = "a", .is_hard_link = true},
+                  {.name = "link", .content = "link", .is_hard_link = true}});
+  EXPECT_THAT(id, ::testing::Not(IsEmpty()));
+  EXPECT_EQ(ReadWith("a.tar", members).id(), id);
+}
+
+TEST_F(ArchiveTest, AnAbsoluteLinkIsMendedOrLeftOut) {
+  const v1::ArtifactSummary summary = ReadWith(
+      "a.deb", {{"usr/doc/LICENSE", "/usr/share/licenses/MIT", S_IFLNK | 0777},
+                {"usr/doc/COPYING", "LICENSE", S_IFLNK | 0777},
+                {"usr/lib/real"},
+                {"usr/lib/self", "/usr/lib/self", S_IFLNK | 0777},
+                {"lib", "usr/lib", S_IFLNK | 0777},
+                {"usr/via", "/lib/real", S_IFLNK | 0777},
+                {"usr/bin/alias", "/usr/lib/real", S_IFLNK | 0777}});
+  EXPECT_THAT(ProblemsOf(summary),
+              ElementsAre("LEFT_OUT_ABSOLUTE_LINK", "LEFT_OUT_ABSOLUTE_LINK",
+                          "LEFT_OUT_ABSOLUTE_LINK"));
+  Names links;
+  for (const CutEntry& entry :
+       Cut::Whole(Read(At("a.deb")).manifest.value()).entries) {
+    if (entry.kind == CutEntry::Kind::kLink) links.push_back(entry.link_target);
+  }
+  EXPECT_THAT(links, ElementsAre("usr/lib", "../lib/real", "../lib/real"));
+}
+
+TEST_F(ArchiveTest, AnArchiveAroundOneArchiveGivesWhatThatHolds) {
+  const std::string id = ReadWith("a.tar.gz", {}).id();
+  const Member inner = {"out/a.tgz", ReadFile(At("a.tar.gz")).value()};
+  ASSERT_OK(fixtures::WriteArchive(At("b.zip"), {{"README", "text"}, inner}));
+  EXPECT_EQ(Read(At("b.zip")).summary.id(), id);
+  ASSERT_OK(fixtures::WriteArchive(At("c.tar"),
+                                   {{"b.zip", ReadFile(At("b.zip")).value()}}));
+  EXPECT_EQ(Read(At("c.tar")).summary.id(), id);
+  EXPECT_THAT(ProblemsOf(Read(At("b.zip")).summary),
+              ElementsAre("INNER_ARCHIVE"));
+  EXPECT_EQ(
+      ReadWith(
+          "beside.tar",
+          {inner,
+           {.name = inner.name, .content = inner.name, .is_hard_link = true}})
+          .file_count(),
+      2);
+  ASSERT_OK(fixtures::WriteArchive(
+      At("lfs.zip"), {inner, {"rocblas.dll", "version https://git-lfs.x"}}));
+  EXPECT_THAT(ProblemsOf(Read(At("lfs.zip")).summary),
+              ::testing::Contains("DAMAGED_FILE"));
+
+  ASSERT_OK(fixtures::WriteArchive(At("two.zip"),
+                                   {inner, {"out/b.tgz", inner.content}}));
+  EXPECT_THAT(CheckNoFatalProblem(Read(At("two.zip")).summary).message(),
+              HasSubstr("out/a.tgz, out/b.tgz; extract it"));
+}
+
+TEST_F(ArchiveTest, ACondaPackageGivesItsFilesAndItsVersion) {
+  ReadWith("pkg.tar.zst", {});
+  ASSERT_OK(fixtures::WriteArchive(At("info.tar.zst"), {{"info/index.json"}}));
+  ASSERT_OK(fixtures::WriteArchive(
+      At("a.zip"),
+      {{"metadata.json", "{}"},
+       {"info-roc-demo-6.3.3-h5a_1.tar.zst", *ReadFile(At("info.tar.zst"))},
+       {"pkg-roc-demo-6.3.3-h5a_1.tar.zst", *ReadFile(At("pkg.tar.zst"))}}));
+  const v1::ArtifactSummary summary = Read(At("a.zip")).summary;
+  EXPECT_EQ(summary.version(), "6.3.3");
+  EXPECT_EQ(summary.file_count(), 1);
+  EXPECT_THAT(TargetsOf(summary), ElementsAre("gfx1030", "gfx1100"));
+}
+
+TEST_F(ArchiveTest, AVolumeIsNamedAsOneOfSeveral) {
+  const auto expect_volume = [&](const char* name, const std::string& bytes) {
+    ASSERT_OK(fixtures::Put(At(name), bytes));
+    EXPECT_THAT(CheckNoFatalProblem(Read(At(name)).summary).message(),
+                HasSubstr("one volume"))
+        << name;
+  };
+  for (const char* name : {"a.7z", "a.zip"}) {
+    ReadWith(name, {});
+    const std::string bytes = ReadFile(At(name)).value();
+    expect_volume("pack.001", bytes.substr(0, bytes.size() / 2));
+    expect_volume("pack.Z02", bytes.substr(bytes.size() / 2, 200));
+  }
+  ReadWith("a.rar", {});
+  std::string rar = ReadFile(At("a.rar")).value();
+  rar[10] = 1;
+  expect_volume("pack.part1.rar", rar);
+}
+
+TEST_F(ArchiveTest, RarsEncryptionIsNamed) {
+  // Each header has a checksum, a size, a type and flags.
+  const std::string main("....\3\1\0\0", 8);
+  const std::string file_with_record("....\7\2\3\2\100.\1\1", 12);
+  EXPECT_EQ(ReasonOf(Refusal(std::string("Rar!\x1A\7\1\0", 8) + main +
+                             file_with_record + std::string(64, '.'))),
+            "ENCRYPTED_ARCHIVE");
+}
+
+TEST_F(ArchiveTest, WhatMayBeSoundIsNotCalledDamaged) {
+  ReadWith("a.rar", {});
+  std::string rar = ReadFile(At("a.rar")).value();
+  rar[rar.find("demo.bin")] ^= 1;
+  EXPECT_THAT(Refusal(rar), StatusIs(absl::StatusCode::kDataLoss,
+                                     HasSubstr("if another tool reads it")));
 }
 
 TEST_F(ArchiveTest, LetterCaseMakesDuplicatesOnlyOnWindows) {

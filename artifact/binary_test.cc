@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "absl/strings/str_replace.h"
+#include "artifact/ingest/claims.h"
 #include "artifact/ingest/installed.h"
 #include "artifact/test_base.h"
 #include "os/process.h"
@@ -76,13 +77,16 @@ TEST_F(BinaryTest, ADllsImportsGiveItsHip) {
 }
 
 TEST_F(BinaryTest, ASignedDllStaysWhole) {
-  std::string dll = BuildBinary({.os = "windows"}).value();
-  Put("demo.dll", dll);
-  EXPECT_NE(Cut::For(Publish(), {"gfx1030"}), Cut::Whole(Publish()));
-  constexpr size_t kCertificatesSize = 24 + 112 + 4 * 8 + 4;
-  Overwrite(dll, dll.find({"PE\0\0", 4}) + kCertificatesSize, uint32_t{8});
-  Put("demo.dll", dll);
-  EXPECT_EQ(Cut::For(Publish(), {"gfx1030"}), Cut::Whole(Publish()));
+  for (const int version : {0, 3}) {
+    std::string dll =
+        BuildBinary({.os = "windows", .compressed_version = version}).value();
+    Put("demo.dll", dll);
+    EXPECT_NE(Cut::For(Publish(), {"gfx1030"}), Cut::Whole(Publish()));
+    constexpr size_t kCertificatesSize = 24 + 112 + 4 * 8 + 4;
+    Overwrite(dll, dll.find({"PE\0\0", 4}) + kCertificatesSize, uint32_t{8});
+    Put("demo.dll", dll);
+    EXPECT_EQ(Cut::For(Publish(), {"gfx1030"}), Cut::Whole(Publish()));
+  }
 }
 
 TEST_F(BinaryTest, ABundledHipMeetsTheNeed) {
@@ -93,19 +97,6 @@ TEST_F(BinaryTest, ABundledHipMeetsTheNeed) {
   EXPECT_EQ(summary.name(), "demo");
   EXPECT_EQ(summary.needs().bundled_hip_path(), "lib/libamdhip64.so.6.4.1");
   EXPECT_THAT(summary.needs().libraries(), Not(Contains("libamdhip64.so.6")));
-}
-
-TEST_F(BinaryTest, CompressedBundlesAreReadAndStayWhole) {
-  for (const int version : {2, 3}) {
-    Put("libdemo.so",
-        BuildBinary({.bundles = 2, .compressed_version = version}).value());
-    const Manifest manifest = Publish();
-    EXPECT_THAT(TargetsOf(manifest.summary()),
-                ElementsAre("gfx1030", "gfx1100"));
-    EXPECT_EQ(manifest.summary().targets(0).compressed_bundle_version(),
-              version);
-    EXPECT_EQ(Cut::For(manifest, {"gfx1030"}), Cut::Whole(manifest));
-  }
 }
 
 TEST_F(BinaryTest, ABundleOfVersion1EndsWithItsStream) {
@@ -205,11 +196,56 @@ TEST_F(BinaryTest, ALibraryFindsItsCodeInKpackArchives) {
               IsOkAndHolds(ElementsAre("blas_lib_gfx90a:xnack-.kpack")));
 }
 
-TEST_F(BinaryTest, KpackArchivesAloneAreKernelsAlone) {
+TEST_F(BinaryTest, KpackArchivesAreReadAloneButPublishedWithTheirLibrary) {
   PutKpack("gfx1100", 1, /*compressed=*/true);
-  const v1::ArtifactSummary summary = Inspect();
-  EXPECT_EQ(summary.name() + "/" + summary.os(), "demo/");
-  EXPECT_THAT(TargetsOf(summary), ElementsAre("gfx1100"));
+  const v1::ArtifactSummary alone = Inspect({.rocm_version = "7.12"});
+  EXPECT_EQ(alone.name() + "/" + alone.os(), "demo/");
+  EXPECT_THAT(TargetsOf(alone), ElementsAre("gfx1100"));
+  EXPECT_EQ(ReasonOf(CheckPublishable(alone)), "KPACK_WITHOUT_LIBRARY");
+
+  PutKpackLibrary();
+  Put(".kpack/tests.kpack",
+      fixtures::BuildKpack("bin/tests", 1, {"gfx942"}, true).value());
+  const v1::ArtifactSummary both = Inspect();
+  EXPECT_OK(CheckPublishable(both));
+  EXPECT_TRUE(both.libraries(0).in_kpack());
+  EXPECT_THAT(TargetsOf(both), ElementsAre("gfx1100"));
+  EXPECT_THAT(ProblemsOf(both), ElementsAre("KPACK_WITHOUT_LIBRARY"));
+}
+
+TEST_F(BinaryTest, AKpackArchiveIsCutByItsCodeWhateverItsName) {
+  PutKpackLibrary();
+  const auto kpack = [](const Names& targets, bool compressed) {
+    return fixtures::BuildKpack("lib/libdemo.so.1", 2, targets, compressed)
+        .value();
+  };
+  for (const bool compressed : {false, true}) {
+    Put(".kpack/blas_gfx110X.kpack", kpack({"gfx1100", "gfx1101"}, compressed));
+    Put(".kpack/blas_cdna.kpack", kpack({"gfx942"}, compressed));
+    ASSERT_OK(CheckClaims(Publish(), *spool_));
+    const Path cut = Install({"gfx1101"});
+    EXPECT_THAT(ListFolder(cut / ".kpack"),
+                IsOkAndHolds(ElementsAre("blas_gfx110X.kpack")));
+    EXPECT_THAT(TargetsOf(Read(cut).summary), ElementsAre("gfx1101"));
+    EXPECT_THAT(ProblemsOf(Read(cut).summary), IsEmpty());
+  }
+}
+
+TEST_F(BinaryTest, AFailedDownloadInALibrarysPlaceIsNamed) {
+  ASSERT_OK(fixtures::WriteLazyPack(upload_ / "rocblas/library", {"gfx1030"}));
+  for (const auto& [content, cause] :
+       {std::pair("version https://git-lfs.github.com/spec/v1\r\n", "Git LFS"),
+        {"\n<!DOCTYPE html>", "HTML"},
+        {"", "empty"}}) {
+    for (const char* name : {"rocblas.dll", "librocblas.so.4"}) {
+      Put(name, content);
+      const v1::ArtifactSummary summary = Inspect();
+      ASSERT_THAT(ProblemsOf(summary),
+                  ElementsAre("NO_USABLE_TARGET", "DAMAGED_FILE"));
+      EXPECT_THAT(summary.problems(1).message(), ::testing::HasSubstr(cause));
+      ASSERT_OK(RemoveTree(upload_ / name));
+    }
+  }
 }
 
 TEST_F(BinaryTest, ReadsAnInstalledLibraryWithOrWithoutItsPack) {

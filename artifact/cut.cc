@@ -11,12 +11,12 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
 #include "artifact/formats/names.h"
 #include "artifact/formats/scanners.h"
+#include "artifact/layout.h"
 #include "artifact/paths.h"
 #include "artifact/requirement.h"
+#include "artifact/thin_bundle.h"
 #include "proto/manifest.pb.h"
 
 namespace gfxdepot::artifact {
@@ -48,17 +48,11 @@ CutEntry WholeEntry(const v1::FileEntry& file) {
   uint64_t offset = 0;
   for (const v1::FilePiece& piece : file.pieces()) {
     if (!piece.digest().empty()) {
-      entry.extents.push_back({offset,
-                               {*Digest::FromBytes(piece.digest()),
-                                static_cast<uint32_t>(piece.size())}});
+      entry.extents.push_back({offset, PieceOf(piece)});
     }
     offset += piece.size();
   }
   return entry;
-}
-
-std::string KernelsFolder(const v1::Library& library) {
-  return library.kernels_path() == kTopFolder ? "" : library.kernels_path();
 }
 
 // Not RoleOf, which may learn new names.
@@ -68,6 +62,73 @@ bool IsTensileFile(absl::string_view path) {
                R"(|tensilelibrary(_.*)?\.(dat|dat\.zlib|yaml))");
   return RE2::FullMatch(absl::AsciiStrToLower(NameOf(path)), names);
 }
+
+bool Matches(absl::string_view pattern, const Processor& processor) {
+  return std::ranges::equal(pattern, processor.name(), [](char sign, char own) {
+    return sign == own || sign == 'x';
+  });
+}
+
+// Makes a file's entry in a cut, one unit after another.
+class Trimmer {
+ public:
+  explicit Trimmer(const v1::FileEntry& file)
+      : file_(file), entry_(WholeEntry(file)) {}
+
+  void Keep(const v1::CodeUnit& unit,
+            const std::set<const v1::CodeEntry*>& needed) {
+    v1::CodeUnit kept;
+    kept.set_offset(unit.offset());
+    kept.set_compressed_version(unit.compressed_version());
+    for (const v1::CodeEntry& code : unit.entries()) {
+      if (code.target().empty() || needed.contains(&code)) {
+        *kept.add_entries() = code;
+      } else if (unit.room() == 0) {
+        LeaveOut(unit.offset() + code.offset(), code.size());
+      }
+    }
+    if (kept.entries_size() == unit.entries_size()) return;
+    if (unit.room() > 0) return Thin(std::move(kept), unit.room());
+    if (!unit.divisible()) return;
+    LeaveOut(unit.offset(), BundleTable(unit).size());
+    entry_.patches.push_back({unit.offset(), BundleTable(kept)});
+  }
+
+  CutEntry Finish() && {
+    std::erase_if(entry_.extents, [&](const Extent& extent) {
+      const auto gap = gaps_.upper_bound(extent.offset);
+      return gap != gaps_.end() && gap->second <= extent.offset;
+    });
+    entry_.extents.insert(entry_.extents.end(), frames_.begin(), frames_.end());
+    std::ranges::sort(entry_.extents, {}, &Extent::offset);
+    return std::move(entry_);
+  }
+
+ private:
+  void LeaveOut(uint64_t offset, uint64_t size) {
+    if (size > 0) gaps_[offset + size] = offset;
+  }
+
+  // Entries that are compressed together are smaller than their frames, so the
+  // frames of most of them may not fit. The bundle then stays as it is.
+  void Thin(v1::CodeUnit kept, uint64_t room) {
+    const uint64_t offset = kept.offset();
+    const bool ends_file =
+        !file_.facts().has_binary() && offset + room == file_.size();
+    const std::optional<ThinBundle> thin = MakeThinBundle(std::move(kept));
+    if (!thin || (thin->size > room && !ends_file)) return;
+    LeaveOut(offset, room);
+    if (ends_file) entry_.size = offset + thin->size;
+    std::ranges::copy(thin->extents, std::back_inserter(frames_));
+    std::ranges::copy(thin->patches, std::back_inserter(entry_.patches));
+  }
+
+  const v1::FileEntry& file_;
+  CutEntry entry_;
+  // From the end of each range that is left out to its start.
+  std::map<uint64_t, uint64_t> gaps_;
+  std::vector<Extent> frames_;
+};
 
 class Cutter {
  public:
@@ -88,6 +149,7 @@ class Cutter {
         always_.insert(path);
       }
     }
+    FindExcluded(manifest.data().files());
   }
 
   // Folders must come before what they hold.
@@ -103,31 +165,13 @@ class Cutter {
   }
 
   CutEntry Trim(const v1::FileEntry& file) const {
-    CutEntry entry = WholeEntry(file);
-    // From the end of each range that is left out to its start.
-    std::map<uint64_t, uint64_t> gaps;
+    Trimmer trimmer(file);
     for (const v1::CodeUnit& unit : file.facts().units()) {
-      if (!unit.divisible()) continue;
-      const std::set<const v1::CodeEntry*> needed = NeededOf(unit);
-      v1::CodeUnit kept;
-      for (const v1::CodeEntry& code : unit.entries()) {
-        if (code.target().empty() || needed.contains(&code)) {
-          *kept.add_entries() = code;
-          // NOLINTNEXTLINE(readability-container-size-empty): unrelated fields.
-        } else if (code.size() > 0) {
-          const uint64_t start = unit.offset() + code.offset();
-          gaps[start + code.size()] = start;
-        }
+      if (unit.divisible() || unit.room() > 0 || IsDivisibleKpack(unit)) {
+        trimmer.Keep(unit, NeededOf(unit));
       }
-      if (kept.entries_size() == unit.entries_size()) continue;
-      gaps[unit.offset() + BundleTable(unit).size()] = unit.offset();
-      entry.patches.push_back({unit.offset(), BundleTable(kept)});
     }
-    std::erase_if(entry.extents, [&](const Extent& extent) {
-      const auto gap = gaps.upper_bound(extent.offset);
-      return gap != gaps.end() && gap->second <= extent.offset;
-    });
-    return entry;
+    return std::move(trimmer).Finish();
   }
 
  private:
@@ -152,9 +196,30 @@ class Cutter {
     return needed;
   }
 
+  // Generic code and its members stand for each other, and SPIR-V for any.
+  void FindExcluded(const Files& files) {
+    if (std::ranges::any_of(wanted_, &Processor::spirv)) return;
+    std::set<Processor> served = wanted_;
+    for (const auto& [member, generic] : generics_) {
+      if (wanted_.contains(member)) served.insert(generic);
+      if (wanted_.contains(generic)) served.insert(member);
+    }
+    const auto is_served = [&](const std::string& pattern) {
+      return std::ranges::any_of(
+          served, [&](const Processor& one) { return Matches(pattern, one); });
+    };
+    for (const v1::FileEntry& entry : files) {
+      const auto& patterns = entry.audience().processors();
+      if (!patterns.empty() && std::ranges::none_of(patterns, is_served)) {
+        excluded_.insert(entry.path());
+      }
+    }
+  }
+
   bool IsWanted(const v1::FileEntry& entry) const {
     const std::string& path = entry.path();
     if (always_.contains(path)) return true;
+    if (entry.has_audience()) return !excluded_.contains(path);
     if (entry.kind() == v1::FileEntry::FOLDER) {
       // Any other folder's name is only somebody's label.
       const std::optional<Target> target = packs_.contains(FolderOf(path))
@@ -181,32 +246,10 @@ class Cutter {
   absl::flat_hash_set<std::string> packs_;
   // The libraries' binaries, and the folders above them.
   absl::flat_hash_set<absl::string_view> always_;
+  // By their audiences.
+  absl::flat_hash_set<absl::string_view> excluded_;
   absl::flat_hash_set<absl::string_view> dropped_;
 };
-
-// Puts `entry` at `path`, with the folders above it. Of two entries with one
-// path, a folder wins, and otherwise the first.
-void PutAt(const std::string& path, CutEntry entry,
-           std::map<std::string, CutEntry>& entries) {
-  entry.path = path;
-  entries.emplace(path, std::move(entry));
-  for (std::string folder(FolderOf(path)); !folder.empty();
-       folder.resize(FolderOf(folder).size())) {
-    entries[folder] = {.path = folder, .kind = Kind::kFolder, .mode = 0755};
-  }
-}
-
-// Where `path` lies within the library's pack, if it is a part of it.
-std::optional<absl::string_view> PathInPack(const v1::Library& library,
-                                            absl::string_view path) {
-  if (library.kernels_path().empty() ||
-      !absl::ConsumePrefix(&path, JoinPath(KernelsFolder(library), ""))) {
-    return std::nullopt;
-  }
-  const absl::string_view folder = FolderOf(path);
-  if (!folder.empty() && !ParseTarget(folder)) return std::nullopt;
-  return path;
-}
 
 }  // namespace
 
@@ -262,50 +305,6 @@ uint64_t Cut::ApparentSize() const {
   uint64_t size = 0;
   for (const CutEntry& entry : entries) size += entry.size;
   return size;
-}
-
-absl::StatusOr<Cut> LibraryUnit(const Manifest& manifest, const Cut& cut,
-                                const v1::Library& library) {
-  const FileIndex index(manifest.data().files());
-  const v1::FileEntry* binary = index.Find(library.binary_path());
-  if (binary != nullptr && !binary->facts().binary().kpack_name().empty()) {
-    return absl::FailedPreconditionError(absl::StrCat(
-        library.name(),
-        " keeps its device code in .kpack archives, so it works only within "
-        "its own tree; install the whole artifact"));
-  }
-  const std::string name(NameOf(library.binary_path()));
-  std::map<std::string, CutEntry> entries;
-  const auto add_file = [&](const v1::FileEntry& file,
-                            const std::string& path) {
-    const auto found =
-        std::ranges::lower_bound(cut.entries, file.path(), {}, &CutEntry::path);
-    if (found != cut.entries.end() && found->path == file.path() &&
-        found->kind == Kind::kFile) {
-      PutAt(path, *found, entries);
-    }
-  };
-  const CutEntry link = {.path = {}, .kind = Kind::kLink, .link_target = name};
-  if (binary != nullptr) {
-    add_file(*binary, name);
-    const std::string& soname = binary->facts().binary().soname();
-    if (CheckName(soname).ok()) PutAt(soname, link, entries);
-  }
-  for (const v1::FileEntry& entry : manifest.data().files()) {
-    const v1::FileEntry* file = index.Follow(entry);
-    if (file == nullptr) continue;
-    const auto in_pack = PathInPack(library, entry.path());
-    if (file == binary) {
-      if (FolderOf(entry.path()) == FolderOf(binary->path())) {
-        PutAt(std::string(NameOf(entry.path())), link, entries);
-      }
-    } else if (in_pack && !file->facts().has_binary()) {
-      add_file(*file, absl::StrCat(library.name(), "/library/", *in_pack));
-    }
-  }
-  Cut unit;
-  for (auto& [path, entry] : entries) unit.entries.push_back(std::move(entry));
-  return unit;
 }
 
 }  // namespace gfxdepot::artifact

@@ -1,7 +1,8 @@
 // The part of an artifact that a set of processors needs. All of it is pure.
 //
 // A host verifies its trees by cutting their manifests again, so the rules are
-// part of manifest format 1: with other rules, sound trees would look damaged.
+// part of the manifest format: with other rules, sound trees would look
+// damaged.
 
 #ifndef GFXDEPOT_ARTIFACT_CUT_H_
 #define GFXDEPOT_ARTIFACT_CUT_H_
@@ -25,7 +26,7 @@ struct Extent {
   friend bool operator==(const Extent&, const Extent&) = default;
 };
 
-// Bytes that the cut makes up itself: a bundle's rewritten table.
+// Bytes that the cut makes up itself, such as a bundle's rewritten table.
 struct Patch {
   uint64_t offset;
   std::string bytes;

@@ -76,16 +76,88 @@ TEST_F(CutTest, LlvmSeesOnlyTheWantedCodeWithBothXnackVariants) {
   EXPECT_THAT(listed.output, Not(HasSubstr("gfx1030")));
 }
 
-TEST_F(CutTest, LeavesOutOtherProcessorsFilesAndTheLinksToThem) {
+TEST_F(CutTest, LeavesOutOtherProcessorsCodeAndTheLinksToIt) {
   ASSERT_OK(fixtures::WriteLibrary(upload_, {.os = "windows"}));
-  for (const char* name :
-       {"gfx1030.db", "gfx1100.db", "gfx110X.db", "gfx1100_gfx1030.db"}) {
-    Put(name, "data");
+  for (const std::string name : {"gfx1030", "gfx1100"}) {
+    Put(name + ".co", fixtures::BuildCodeObject(name).value());
   }
-  std::filesystem::create_symlink("gfx1100.db", upload_ / "default.db");
-  EXPECT_THAT(PathsOf(Cut::For(Publish(), {"gfx1030"})),
-              ElementsAre("demo.dll", "gfx1030.db", "gfx1100_gfx1030.db",
-                          "gfx110X.db"));
+  std::filesystem::create_symlink("gfx1100.co", upload_ / "default.co");
+  const Manifest manifest = Publish();
+  EXPECT_THAT(PathsOf(Cut::For(manifest, {"gfx1030"})),
+              ElementsAre("demo.dll", "gfx1030.co"));
+  EXPECT_EQ(manifest.data().format_version(), 1);
+}
+
+TEST_F(CutTest, DropsByNameOnlyCodeAndKnownData) {
+  ASSERT_OK(fixtures::WriteLibrary(upload_, {.tensile_pack = true}));
+  const Names kept = {"include/amd_gfx1250_TDM.h",
+                      "triton/amd/gfx1250.py",
+                      "amdgcn/bitcode/isa_gfx942.bc",
+                      "data/gfx942.db",
+                      "lib/demo/library/notes_gfx1030.txt",
+                      "share/miopen/db/gfx908.tn.model",
+                      "share/miopen/db/gfx908_metadata.tn.model",
+                      "share/miopen/db/gfx110060.HIP.fdb.txt",
+                      "share/miopen/db/gfx1100_48.kdb",
+                      "lib/aotriton.images/amd-gfx11xx/flash/a.aks2",
+                      "lib/aotriton.images/amd-gfx110x/flash/a.aks2"};
+  const Names dropped = {"share/miopen/db/gfx90878.db",
+                         "share/miopen/db/gfx90a68.HIP.fdb.txt",
+                         "share/miopen/db/gfx942130.db.txt",
+                         "share/miopen/db/gfx942e4.kdb.bz2",
+                         "share/MIOpen/db/gfx1030_36.db",
+                         "lib/demo/library/hipblasltExtOpLibrary_gfx1030.dat",
+                         "lib/aotriton.images/amd-gfx942/flash/a.aks2",
+                         "lib/aotriton.images/amd-gfx115x/flash/a.aks2"};
+  for (const Names* names : {&kept, &dropped}) {
+    for (const std::string& name : *names) Put(name, name);
+  }
+  std::filesystem::create_symlink("gfx1250.py",
+                                  upload_ / "triton/amd/gfx1251.py");
+  const Path cut = Install({"gfx1100"});
+  for (const std::string& name : kept) EXPECT_TRUE(Exists(cut / name)) << name;
+  for (const std::string& name : dropped) {
+    EXPECT_FALSE(Exists(cut / name)) << name;
+  }
+  EXPECT_TRUE(Exists(cut / "triton/amd/gfx1251.py"));
+  EXPECT_FALSE(Exists(cut / "lib/aotriton.images/amd-gfx942"));
+}
+
+TEST_F(CutTest, GenericCodeKeepsTheDataOfItsMembers) {
+  ASSERT_OK(fixtures::WriteLibrary(upload_, {.targets = {"gfx11-generic"}}));
+  Put("miopen/db/gfx1100_48.db", "1");
+  Put("miopen/db/gfx90878.db", "2");
+  EXPECT_THAT(ListFolder(Install({"gfx11-generic"}) / "miopen/db"),
+              IsOkAndHolds(ElementsAre("gfx1100_48.db")));
+}
+
+TEST_F(CutTest, ComposableKernelsLibrariesArePartsOfMiopen) {
+  ASSERT_OK(fixtures::WriteLibrary(upload_, {.name = "MIOpen"}));
+  for (const std::string name : {"gfx1030", "gfx1100"}) {
+    ASSERT_OK(fixtures::WriteLibrary(
+        upload_, {.name = "MIOpenCKGroupedConv_" + name, .targets = {name}}));
+  }
+  EXPECT_EQ(Inspect().libraries_size(), 1);
+  EXPECT_THAT(
+      ListFolder(Install({"gfx1100"}) / "lib"),
+      IsOkAndHolds(ElementsAre("libMIOpen.so.1", "libMIOpen.so.1.0",
+                               "libMIOpenCKGroupedConv_gfx1100.so.1",
+                               "libMIOpenCKGroupedConv_gfx1100.so.1.0")));
+}
+
+TEST_F(CutTest, AManifestOfFormat1IsCutByNamesAlone) {
+  ASSERT_OK(fixtures::WriteLibrary(upload_, {.os = "windows"}));
+  Put("gfx1250.py", "");
+  Put("miopen/gfx90878.db", "");
+  v1::ManifestData data = Publish().data();
+  data.set_format_version(1);
+  EXPECT_EQ(ReasonOf(Manifest::Parse(data.SerializeAsString()).status()),
+            "BAD_MANIFEST");
+  for (v1::FileEntry& entry : *data.mutable_files()) entry.clear_audience();
+  EXPECT_THAT(
+      PathsOf(Cut::For(Manifest::Parse(data.SerializeAsString()).value(),
+                       {"gfx1030"})),
+      ElementsAre("demo.dll", "miopen", "miopen/gfx90878.db"));
 }
 
 TEST_F(CutTest, GenericCodeStaysOnlyWhereItIsNeeded) {
@@ -169,6 +241,17 @@ TEST_F(CutTest, AZipForAProgramUnpacksOverItsFolder) {
     ASSERT_OK(WriteTree(Cut::Whole(zipped), *spool_, At("unpacked")));
     EXPECT_THAT(ReadFile(At("unpacked/gfxdepot-README.txt")),
                 IsOkAndHolds(HasSubstr("Set X=1.\r\n")));
+  }
+}
+
+TEST_F(CutTest, KernelsAloneGetTheLayoutOfTheMachinesOs) {
+  ASSERT_OK(fixtures::WriteLazyPack(upload_ / "library", {"gfx1030"}));
+  const Manifest manifest = Publish();
+  for (const auto& [os, folder] : {std::pair("linux", "lib/rocblas/library"),
+                                   {"windows", "bin/rocblas/library"}}) {
+    ASSERT_OK(WriteZip(manifest, Cut::Whole(manifest), *spool_, At("a.zip"),
+                       {.layout = ZipLayout::kHipSdk, .os = os}));
+    EXPECT_EQ(Read(At("a.zip")).summary.libraries(0).kernels_path(), folder);
   }
 }
 

@@ -41,6 +41,8 @@ inline constexpr uint64_t kMaxSevenZipMemory = uint64_t{2} << 30;
 inline constexpr uint64_t kMaxRarDictionary = uint64_t{64} << 20;
 // Layers of compression around a tar, each with a decoder of its own.
 inline constexpr int kMaxCompressionLayers = 4;
+// Archives within archives.
+inline constexpr int kMaxArchiveNesting = 3;
 // Distinct targets in an artifact.
 inline constexpr size_t kMaxTargets = 256;
 inline constexpr size_t kMaxLibraries = 2000;

@@ -141,9 +141,8 @@ TEST_F(LimitsTest, LengthOfAPathAndOfAName) {
 
 TEST_F(LimitsTest, DecoderMemory) {
   // A zstd frame with a window of 2 GiB.
-  ExpectArchiveOver(
-      "268435456 bytes",
-      std::string("\x28\xB5\x2F\xFD\0\xA8", 6) + std::string(100, 'x'));
+  ExpectArchiveOver("256 MiB", std::string("\x28\xB5\x2F\xFD\0\xA8", 6) +
+                                   std::string(100, 'x'));
 }
 
 TEST_F(LimitsTest, DecoderMemoryUnderAnyLayers) {
@@ -153,7 +152,7 @@ TEST_F(LimitsTest, DecoderMemoryUnderAnyLayers) {
   std::string rpm("\xED\xAB\xEE\xDB\3");
   rpm.resize(96);
   rpm += Repeat(std::string("\x8E\xAD\xE8\1") + std::string(12, 0), 2);
-  const char* const refusal = "268435456 bytes; extract it";
+  const char* const refusal = "256 MiB; extract it";
   ExpectArchiveOver(refusal, lzma);
   ExpectArchiveOver(refusal, rpm + lzma);
   ExpectArchiveOver(refusal, Compress(lzma + fixtures::RandomBytes(99, "")));
@@ -183,7 +182,7 @@ TEST_F(LimitsTest, SevenZipMemory) {
   // 1,536 MiB, the most that 7-Zip offers.
   const std::string largest = archive(1, "\x21\x21\1\x25");
   MemoryBytes bytes(largest);
-  EXPECT_OK(CheckSevenZipMemory(bytes));
+  EXPECT_OK(ExamineSevenZip(bytes));
 }
 
 TEST_F(LimitsTest, RarDictionary) {
@@ -200,7 +199,7 @@ TEST_F(LimitsTest, RarDictionary) {
       absl::StrCat(std::string("Rar!\x1A\7\1\0", 8),
                    block(std::string("\1\0\0", 3)),
                    block(std::string("\2\2\x40\0\x40\x20\x80\x6B\0\1a", 11)),
-                   std::string(64, 'x')));
+                   std::string(64, 'x'), block(std::string("\5\0\0", 3))));
 }
 
 TEST_F(LimitsTest, MessagePackNesting) {

@@ -11,7 +11,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "artifact/formats/names.h"
-#include "artifact/formats/scanners.h"
+#include "artifact/layout.h"
 #include "artifact/paths.h"
 #include "base/compression.h"
 #include "base/status.h"
@@ -110,36 +110,17 @@ absl::StatusOr<FieldCounts> Decode(const std::string& bytes,
       data.format_version() != format) {
     return Invalid("it cannot be decoded");
   }
+  if (format < FormatFor(data)) {
+    return Invalid("it has fields of a later format than it states");
+  }
   return counts;
 }
 
-// Whether the table and the entries lie in order from `position`, which moves.
-bool IsLaidOut(const v1::CodeUnit& unit, uint64_t file_size,
-               uint64_t& position) {
-  if (unit.offset() < position || unit.offset() > file_size) return false;
-  std::vector<std::pair<uint64_t, uint64_t>> ranges = {
-      {0, BundleTable(unit).size()}};
-  for (const v1::CodeEntry& entry : unit.entries()) {
-    // NOLINTNEXTLINE(readability-container-size-empty): unrelated fields.
-    if (entry.size() > 0) ranges.emplace_back(entry.offset(), entry.size());
-  }
-  std::ranges::sort(ranges);
-  const uint64_t room = file_size - unit.offset();
-  uint64_t end = 0;
-  for (const auto& [offset, size] : ranges) {
-    if (offset < end || offset > room || size > room - offset) return false;
-    end = offset + size;
-  }
-  position = unit.offset() + end;
-  return true;
-}
-
 absl::Status CheckUnits(const v1::FileEntry& file) {
-  uint64_t position = 0;
+  if (!IsLaidOut(file)) {
+    return Invalid(absl::StrCat("the bundles of ", file.path(), " overlap"));
+  }
   for (const v1::CodeUnit& unit : file.facts().units()) {
-    if (unit.divisible() && !IsLaidOut(unit, file.size(), position)) {
-      return Invalid(absl::StrCat("the bundles of ", file.path(), " overlap"));
-    }
     for (const v1::CodeEntry& entry : unit.entries()) {
       if (entry.target().empty()) continue;
       const std::optional<gpu::Target> target = ParseTarget(entry.target());
@@ -151,11 +132,26 @@ absl::Status CheckUnits(const v1::FileEntry& file) {
   return absl::OkStatus();
 }
 
-// Adds the file's new pieces to `distinct` and to `sizes`. False unless its
-// pieces fit it, and each has the size that it has elsewhere.
-bool AddPieces(const v1::FileEntry& file,
-               absl::flat_hash_map<Digest, uint32_t>& sizes,
-               std::vector<Piece>& distinct) {
+// Each piece once, in the order of first use.
+struct DistinctPieces {
+  // False for a malformed one, or if it has another size elsewhere.
+  bool Add(const v1::FilePiece& piece) {
+    const absl::StatusOr<Digest> digest = Digest::FromBytes(piece.digest());
+    const uint64_t size = piece.size();
+    if (!digest.ok() || size == 0 || size > kMaxPieceSize) return false;
+    const auto [known, is_new] = sizes.emplace(*digest, size);
+    if (is_new) list.push_back({*digest, known->second});
+    return known->second == size;
+  }
+
+  absl::flat_hash_map<Digest, uint32_t> sizes;
+  std::vector<Piece> list;
+  // Of all frames, however often they occur.
+  uint64_t frames_size = 0;
+};
+
+// False unless the file's pieces fit it.
+bool AddPieces(const v1::FileEntry& file, DistinctPieces& distinct) {
   const std::vector<uint64_t> ends = SpanEnds(file);
   auto end = ends.begin();
   uint64_t offset = 0;
@@ -166,20 +162,22 @@ bool AddPieces(const v1::FileEntry& file,
     }
     offset += piece.size();
     if (offset == *end) ++end;
-    if (piece.digest().empty()) continue;
-    const absl::StatusOr<Digest> digest = Digest::FromBytes(piece.digest());
-    if (!digest.ok() || piece.size() > kMaxPieceSize) return false;
-    const auto [known, is_new] = sizes.emplace(*digest, piece.size());
-    if (known->second != piece.size()) return false;
-    if (is_new) distinct.push_back({*digest, known->second});
+    if (!piece.digest().empty() && !distinct.Add(piece)) return false;
+  }
+  for (const v1::CodeUnit& unit : file.facts().units()) {
+    for (const v1::CodeEntry& entry : unit.entries()) {
+      for (const v1::FilePiece& frame : entry.frames()) {
+        if (!distinct.Add(frame)) return false;
+        distinct.frames_size += frame.size();
+      }
+    }
   }
   return end == ends.end();
 }
 
 absl::StatusOr<std::vector<Piece>> CheckFiles(const Files& files) {
   RETURN_IF_ERROR(CheckEntries(files));
-  absl::flat_hash_map<Digest, uint32_t> sizes;
-  std::vector<Piece> distinct;
+  DistinctPieces distinct;
   uint64_t total = 0;
   for (const v1::FileEntry& file : files) {
     if (file.size() > kMaxUnpackedSize - total) {
@@ -187,11 +185,14 @@ absl::StatusOr<std::vector<Piece>> CheckFiles(const Files& files) {
     }
     total += file.size();
     RETURN_IF_ERROR(CheckUnits(file));
-    if (!AddPieces(file, sizes, distinct)) {
+    if (!AddPieces(file, distinct)) {
       return Invalid("the pieces of " + file.path() + " do not fit it");
     }
   }
-  return distinct;
+  if (distinct.frames_size > kMaxUnpackedSize) {
+    return OverLimit("the size of its frames", kMaxUnpackedSize >> 30, "GiB");
+  }
+  return std::move(distinct.list);
 }
 
 absl::Status CheckSummary(const v1::ManifestData& data) {
@@ -241,23 +242,26 @@ const std::vector<Piece>& Manifest::pieces() const { return state_->pieces; }
 const v1::ManifestData& Manifest::data() const { return state_->data; }
 bool Manifest::has_newer_fields() const { return state_->has_newer_fields; }
 
-std::vector<uint64_t> SpanEnds(const v1::FileEntry& file) {
-  std::vector<uint64_t> ends = {file.size()};
-  for (const v1::CodeUnit& unit : file.facts().units()) {
-    if (!unit.divisible()) continue;
-    ends.push_back(unit.offset());
-    ends.push_back(unit.offset() + BundleTable(unit).size());
-    for (const v1::CodeEntry& entry : unit.entries()) {
-      // NOLINTNEXTLINE(readability-container-size-empty): unrelated fields.
-      if (entry.size() == 0) continue;
-      ends.push_back(unit.offset() + entry.offset());
-      ends.push_back(unit.offset() + entry.offset() + entry.size());
-    }
-  }
-  std::ranges::sort(ends);
-  ends.erase(std::unique(ends.begin(), ends.end()), ends.end());
-  std::erase(ends, 0);
-  return ends;
+std::string KernelsFolder(const v1::Library& library) {
+  return library.kernels_path() == kTopFolder ? "" : library.kernels_path();
+}
+
+Piece PieceOf(const v1::FilePiece& piece) {
+  return {*Digest::FromBytes(piece.digest()),
+          static_cast<uint32_t>(piece.size())};
+}
+
+uint32_t FormatFor(const v1::ManifestData& data) {
+  const auto is_of_2 = [](const v1::FileEntry& file) {
+    return file.has_audience() || IsDivided(file.facts());
+  };
+  const v1::ArtifactSummary& summary = data.summary();
+  return std::ranges::any_of(data.files(), is_of_2) ||
+                 std::ranges::any_of(summary.libraries(),
+                                     &v1::Library::in_kpack) ||
+                 summary.needs().bundled_hip_reads_kpack()
+             ? 2
+             : 1;
 }
 
 absl::Status CheckNoFatalProblem(const v1::ArtifactSummary& summary) {
@@ -273,6 +277,16 @@ absl::Status CheckNoFatalProblem(const v1::ArtifactSummary& summary) {
 
 absl::Status CheckPublishable(const v1::ArtifactSummary& summary) {
   RETURN_IF_ERROR(CheckNoFatalProblem(summary));
+  for (const v1::Library& library : summary.libraries()) {
+    if (!library.in_kpack() || !library.binary_path().empty()) continue;
+    return WithReason(
+        absl::DataLossError(absl::StrCat(
+            "this holds kpack archives with the device code of ",
+            library.name(),
+            ", but not that library, which alone can find them; unpack it and "
+            "the package with the libraries into one folder, and give that")),
+        "KPACK_WITHOUT_LIBRARY");
+  }
   if (!summary.os().empty() || !summary.needs().rocm_version().empty()) {
     return absl::OkStatus();
   }

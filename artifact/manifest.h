@@ -15,16 +15,21 @@
 #include "proto/summary.pb.h"
 
 namespace gfxdepot::v1 {
-class FileEntry;
+class FilePiece;
 class ManifestData;
 }  // namespace gfxdepot::v1
 
 namespace gfxdepot::artifact {
 
-inline constexpr uint32_t kManifestFormat = 1;
+// The newest. A manifest states the oldest that can hold it, so that as many
+// releases as possible read it.
+inline constexpr uint32_t kManifestFormat = 2;
 
 // Library.kernels_path of a pack that lies in the artifact's top folder.
 inline constexpr absl::string_view kTopFolder = ".";
+
+// The library's pack as FolderOf would give it: "" for the top folder.
+std::string KernelsFolder(const v1::Library& library);
 
 // A manifest that keeps every rule of docs/formats.md. Immutable, thread-safe
 // and cheap to copy.
@@ -64,15 +69,18 @@ struct SignedManifest {
   std::vector<v1::Signature> signatures;
 };
 
-// The offsets at which a piece must end so that a cut can leave out entries of
-// bundles: rising, and the last is the file's size.
-std::vector<uint64_t> SpanEnds(const v1::FileEntry& file);
+// `piece` is no run of zeros, and is one of a Manifest.
+Piece PieceOf(const v1::FilePiece& piece);
+
+// The oldest format that has all the fields that `data` uses.
+uint32_t FormatFor(const v1::ManifestData& data);
 
 // The first fatal problem as kDataLoss or kOutOfRange, with its reason.
 absl::Status CheckNoFatalProblem(const v1::ArtifactSummary& summary);
 
-// As CheckNoFatalProblem, and kInvalidArgument for kernels alone that do not
-// say which ROCm release they are for.
+// As CheckNoFatalProblem; kDataLoss for kpack archives without their libraries;
+// and kInvalidArgument for kernels alone that do not say which ROCm release
+// they are for.
 absl::Status CheckPublishable(const v1::ArtifactSummary& summary);
 
 // kInvalidArgument unless the text may be an artifact's name, or its version.

@@ -99,7 +99,7 @@ TEST_F(ManifestTest, RefusesSizesAndNamesThatCannotBe) {
 
 TEST_F(ManifestTest, RefusesANewerFormatAsSuch) {
   EXPECT_THAT(
-      Manifest::Parse("\x08\x02 anything at all"),
+      Manifest::Parse("\x08\x03 anything at all"),
       StatusIs(absl::StatusCode::kFailedPrecondition, HasSubstr("upgrade")));
 }
 

@@ -23,6 +23,9 @@ struct Piece {
   friend bool operator==(const Piece&, const Piece&) = default;
 };
 
+// The frame in which a piece is stored and sent.
+std::string CompressPiece(absl::string_view content);
+
 class PieceSink {
  public:
   virtual ~PieceSink() = default;

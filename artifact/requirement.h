@@ -1,5 +1,5 @@
 // Which of several code objects a device loads. Cuts depend on this, so it is
-// part of manifest format 1, and it reads no table.
+// part of the manifest format, and it reads no table.
 
 #ifndef GFXDEPOT_ARTIFACT_REQUIREMENT_H_
 #define GFXDEPOT_ARTIFACT_REQUIREMENT_H_

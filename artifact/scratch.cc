@@ -42,7 +42,7 @@ absl::StatusOr<std::unique_ptr<PieceSpool>> PieceSpool::Create() {
 }
 
 absl::Status PieceSpool::Put(const Digest& digest, absl::string_view content) {
-  const std::string frame = Compress(content);
+  const std::string frame = CompressPiece(content);
   const absl::MutexLock lock(&mutex_);
   if (places_.contains(digest)) return absl::OkStatus();
   RETURN_IF_ERROR(ScratchError(file_.WriteAt(end_, frame)));

@@ -222,6 +222,9 @@ absl::Status CheckLibrariesHoldTheirClaims(const v1::ManifestData& data) {
     RETURN_IF_ERROR(CheckBinary(library, *file, data.summary()));
     // A binary with no code of its own loads its pack, or loose code objects.
     const std::string& moved = file->facts().binary().kpack_name();
+    RETURN_IF_ERROR(Require(
+        data.format_version() == 1 || library.in_kpack() == !moved.empty(),
+        "library", library.name()));
     if (moved.empty() && !HasCode(file->facts())) continue;
     RETURN_IF_ERROR(CheckTargetsHeld(
         library,

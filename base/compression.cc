@@ -10,19 +10,15 @@
 #include "base/status.h"
 
 namespace gfxdepot {
-namespace {
 
-constexpr int kLevel = 3;
-
-}  // namespace
-
-std::string Compress(absl::string_view data) {
+std::string Compress(absl::string_view data, Effort effort) {
   thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)>
       context(ZSTD_createCCtx(), ZSTD_freeCCtx);
   const size_t bound = ZSTD_compressBound(data.size());
   const auto frame = std::make_unique_for_overwrite<char[]>(bound);
-  const size_t size = ZSTD_compressCCtx(context.get(), frame.get(), bound,
-                                        data.data(), data.size(), kLevel);
+  const size_t size =
+      ZSTD_compressCCtx(context.get(), frame.get(), bound, data.data(),
+                        data.size(), static_cast<int>(effort));
   // With room for the worst case, only a lack of memory can fail.
   if (ZSTD_isError(size) != 0) throw std::bad_alloc();
   return {frame.get(), size};

@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "artifact/ingest/ingest.h"
+#include "artifact/ingest/survey.h"
 #include "artifact/output/other_cuts.h"
 #include "base/status.h"
 #include "base/version.h"
@@ -39,17 +39,6 @@ std::optional<v1::Resolution> Newest(const policy::Shortlist& shortlist,
   choice.set_artifact_id(ids.rbegin()->second);
   newest.add_notes("No build fits this host, so this is the newest one.");
   return newest;
-}
-
-// Pieces end where the content says, so splitting a folder again finds those
-// that it was written from.
-absl::StatusOr<artifact::LocalTree> Survey(const Path& folder) {
-  artifact::DiscardingSink nowhere;
-  ASSIGN_OR_RETURN(
-      const auto ingested,
-      artifact::Ingest(folder, {.screen = {.allowed = {"."}}}, nowhere));
-  RETURN_IF_ERROR(artifact::CheckNoFatalProblem(ingested.summary));
-  return artifact::LocalTree{artifact::Cut::Whole(*ingested.manifest), folder};
 }
 
 Path WithoutEndingSlash(const Path& path) {
@@ -150,8 +139,8 @@ absl::StatusOr<artifact::TreeStats> WriteFolder(const artifact::Cut& cut,
   artifact::TreeOptions options = {.exclusive = is_new,
                                    .progress = to.progress};
   for (const std::string& old_folder : to.old_folders) {
-    if (auto tree = Survey(old_folder); tree.ok()) {
-      options.reuse.push_back(*std::move(tree));
+    if (auto tree = artifact::Survey(old_folder); tree.ok()) {
+      options.reuse.push_back({*std::move(tree), old_folder});
     } else {
       to.warn(Annotate(tree.status(), "not reusing " + old_folder).message());
     }
@@ -234,7 +223,7 @@ absl::StatusOr<v1::FetchReport> Fetch(VettedOffer& offer, const Order& order,
           ? artifact::WriteZip(
                 manifest, cut, offer.pieces(), destination.path,
                 {*destination.zip, destination.zip_notes(resolution),
-                 destination.progress})
+                 destination.progress, order.profile.os()})
           : WriteFolder(cut, offer.pieces(), destination, heir));
   v1::FetchReport report = ReportOf(resolution, *choice);
   report.set_disk_bytes(cut.DiskSize());

@@ -89,7 +89,9 @@ Uploader::~Uploader() {
 
 absl::Status Uploader::Put(const Digest& digest, absl::string_view content) {
   const bool now = mostly_missing_;
-  return Add({digest, now ? Compress(content) : std::string(content), now});
+  return Add({digest,
+              now ? artifact::CompressPiece(content) : std::string(content),
+              now});
 }
 
 absl::Status Uploader::PutFrom(artifact::PieceSource& source,
@@ -179,8 +181,9 @@ absl::Status Uploader::Send(Batch& batch) {
     if (!missing.contains(pending.digest)) continue;
     v1::Piece& piece = *request.add_pieces();
     piece.set_digest(pending.digest.bytes());
-    piece.set_frame(pending.compressed ? std::move(pending.bytes)
-                                       : Compress(pending.bytes));
+    piece.set_frame(pending.compressed
+                        ? std::move(pending.bytes)
+                        : artifact::CompressPiece(pending.bytes));
     bytes += piece.frame().size();
   }
   RETURN_IF_ERROR(sender_.PutPieces(std::move(request), Persistently()));

@@ -62,6 +62,9 @@ void RaiseOpenFileLimit();
 // keeps them, each is used again, not given back to the kernel and cleared.
 void TuneHeapForLargeBuffers();
 
+// Gives freed memory back to the system.
+void TrimHeaps();
+
 }  // namespace gfxdepot
 
 #endif  // GFXDEPOT_OS_THIS_PROCESS_H_

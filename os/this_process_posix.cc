@@ -121,4 +121,6 @@ void TuneHeapForLargeBuffers() {
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
 }
 
+void TrimHeaps() { malloc_trim(0); }
+
 }  // namespace gfxdepot

@@ -13,6 +13,4 @@ void LimitHeaps() {
   mallopt(M_TRIM_THRESHOLD, 32 << 20);
 }
 
-void TrimHeaps() { malloc_trim(0); }
-
 }  // namespace gfxdepot::server

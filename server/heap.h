@@ -9,9 +9,6 @@ namespace gfxdepot::server {
 // most that it ever held.
 void LimitHeaps();
 
-// Gives freed memory back to the system.
-void TrimHeaps();
-
 }  // namespace gfxdepot::server
 
 #endif  // GFXDEPOT_SERVER_HEAP_H_

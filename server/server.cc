@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "client/local_server.h"
 #include "os/file.h"
+#include "os/this_process.h"
 #include "server/access/access_handlers.h"
 #include "server/fleet/check_in.h"
 #include "server/heap.h"

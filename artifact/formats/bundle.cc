@@ -1,3 +1,5 @@
+#include <zstd.h>
+
 #include <algorithm>
 #include <map>
 #include <optional>
@@ -9,6 +11,7 @@
 #include "artifact/formats/names.h"
 #include "artifact/formats/scanners.h"
 #include "artifact/limits.h"
+#include "base/compression.h"
 #include "base/text.h"
 
 namespace gfxdepot::artifact {
@@ -16,10 +19,10 @@ namespace {
 
 constexpr absl::string_view kPlainMagic = "__CLANG_OFFLOAD_BUNDLE__";
 constexpr absl::string_view kCompressedMagic = "CCOB";
+constexpr uint64_t kHeaderSizeOf2 = 24;
+constexpr uint64_t kHeaderSizeOf3 = 32;
+constexpr uint16_t kZstdMethod = 1;
 constexpr uint64_t kLongestId = 256;
-// Clang gives zstd a window as large as the bundle, up to 128 MiB. To bound the
-// memory, larger bundles are read one at a time and only as far as need be.
-constexpr uint64_t kLargeBundle = uint64_t{32} << 20;
 
 struct BundleRow {
   uint64_t offset;
@@ -59,31 +62,61 @@ absl::StatusOr<uint64_t> ReadTable(Bytes& bytes, v1::CodeUnit& unit) {
   return position;
 }
 
-// Reads only forwards. Returns the bundle's size.
-absl::StatusOr<uint64_t> ReadPlain(Bytes& bytes, Depth depth,
-                                   v1::CodeUnit& unit) {
-  ASSIGN_OR_RETURN(uint64_t end, ReadTable(bytes, unit));
-  std::multimap<uint64_t, v1::CodeEntry*> by_offset;
-  for (v1::CodeEntry& entry : *unit.mutable_entries()) {
-    by_offset.emplace(entry.offset(), &entry);
+// As ReadLabelledCode, and gives `divider` all of the entry's bytes on the way.
+absl::Status ReadAndPassOn(Bytes& code, Depth depth, int index,
+                           Divider& divider, v1::CodeEntry& entry) {
+  ForwardBytes passing(
+      [&, read = code.Stream()](char* out, size_t room) {
+        absl::StatusOr<size_t> got = read(out, room);
+        if (got.value_or(0) > 0) divider.Take(index, {out, *got});
+        return got;
+      },
+      code.size());
+  RETURN_IF_ERROR(ReadLabelledCode(entry.id(), passing, depth, entry));
+  RETURN_IF_ERROR(passing.CheckEnd());
+  divider.Take(index, {});
+  return absl::OkStatus();
+}
+
+// Reads only forwards, from the table's `end`. Returns the bundle's size.
+absl::StatusOr<uint64_t> ReadEntries(Bytes& bytes, uint64_t end, Depth depth,
+                                     Divider* divider, v1::CodeUnit& unit) {
+  std::multimap<uint64_t, int> by_offset;
+  for (int i = 0; i < unit.entries_size(); ++i) {
+    by_offset.emplace(unit.entries(i).offset(), i);
   }
   unit.set_divisible(true);
-  for (const auto& [offset, entry] : by_offset) {
-    if (entry->size() > 0 && entry->offset() < end) {
+  for (const auto& [offset, index] : by_offset) {
+    v1::CodeEntry& entry = *unit.mutable_entries(index);
+    const uint64_t size = entry.size();
+    Slice code(bytes, offset, size);
+    if (size > 0 && offset < end) {
       unit.set_divisible(false);
-      const std::optional<gpu::Target> named = ParseTarget(entry->id());
-      if (named) entry->set_target(named->id());
-      entry->set_fault("it shares its bytes with another entry");
+      const std::optional<gpu::Target> named = ParseTarget(entry.id());
+      if (named) entry.set_target(named->id());
+      entry.set_fault("it shares its bytes with another entry");
+    } else if (divider != nullptr) {
+      RETURN_IF_ERROR(ReadAndPassOn(code, depth, index, *divider, entry));
     } else {
-      Slice code(bytes, entry->offset(), entry->size());
-      RETURN_IF_ERROR(ReadLabelledCode(entry->id(), code, depth, *entry));
+      RETURN_IF_ERROR(ReadLabelledCode(entry.id(), code, depth, entry));
     }
-    if (entry->size() > 0) end = std::max(end, entry->offset() + entry->size());
+    if (size > 0) end = std::max(end, offset + size);
   }
   return end;
 }
 
+absl::StatusOr<uint64_t> ReadPlain(Bytes& bytes, Depth depth,
+                                   v1::CodeUnit& unit) {
+  ASSIGN_OR_RETURN(const uint64_t end, ReadTable(bytes, unit));
+  return ReadEntries(bytes, end, depth, nullptr, unit);
+}
+
 struct CompressedHeader {
+  // Only then may frames follow each other, as in a thinned bundle.
+  bool takes_frames() const {
+    return version > 1 && method == Decompressor::Method::kZstd;
+  }
+
   uint16_t version;
   Decompressor::Method method;
   uint64_t size;
@@ -95,7 +128,7 @@ struct CompressedHeader {
 absl::StatusOr<CompressedHeader> ReadCompressedHeader(Bytes& bytes) {
   ASSIGN_OR_RETURN(const auto version, bytes.Get<uint16_t>(4));
   ASSIGN_OR_RETURN(const auto method, bytes.Get<uint16_t>(6));
-  if (version < 1 || version > 3 || method > 1) {
+  if (version < 1 || version > 3 || method > kZstdMethod) {
     return absl::DataLossError(
         absl::StrCat("it has a compressed bundle of an unknown kind (version ",
                      version, ", method ", method, ")"));
@@ -109,11 +142,11 @@ absl::StatusOr<CompressedHeader> ReadCompressedHeader(Bytes& bytes) {
   if (version == 1) {
     ASSIGN_OR_RETURN(header.expanded_size, bytes.Get<uint32_t>(8));
   } else if (version == 2) {
-    header.size = 24;
+    header.size = kHeaderSizeOf2;
     ASSIGN_OR_RETURN(header.total_size, bytes.Get<uint32_t>(8));
     ASSIGN_OR_RETURN(header.expanded_size, bytes.Get<uint32_t>(12));
   } else {
-    header.size = 32;
+    header.size = kHeaderSizeOf3;
     ASSIGN_OR_RETURN(header.total_size, bytes.Get<uint64_t>(8));
     ASSIGN_OR_RETURN(header.expanded_size, bytes.Get<uint64_t>(16));
   }
@@ -124,6 +157,7 @@ absl::StatusOr<CompressedHeader> ReadCompressedHeader(Bytes& bytes) {
 
 // Returns the bundle's size, and adds its expanded size to `expanded`.
 absl::StatusOr<uint64_t> ReadCompressed(Bytes& bytes, Depth depth,
+                                        Divider* divider, int index,
                                         uint64_t& expanded,
                                         v1::CodeUnit& unit) {
   ASSIGN_OR_RETURN(const CompressedHeader header, ReadCompressedHeader(bytes));
@@ -136,13 +170,21 @@ absl::StatusOr<uint64_t> ReadCompressed(Bytes& bytes, Depth depth,
   const bool is_large = header.expanded_size > kLargeBundle;
   const absl::MutexLockMaybe turn(is_large ? &large_turn : nullptr);
   Slice stream(bytes, header.size, header.total_size - header.size);
-  Decompressor expander(header.method, stream.Stream());
+  Decompressor expander(header.method, stream.Stream(),
+                        header.takes_frames() ? Decompressor::Streams::kMany
+                                              : Decompressor::Streams::kOne);
   ForwardBytes plain(expander.Output(), header.expanded_size);
-  RETURN_IF_ERROR(ReadPlain(plain, depth, unit).status());
+  ASSIGN_OR_RETURN(const uint64_t table_end, ReadTable(plain, unit));
+  const bool divides = divider != nullptr && header.takes_frames() &&
+                       divider->Divides(index, unit);
+  RETURN_IF_ERROR(
+      ReadEntries(plain, table_end, depth, divides ? divider : nullptr, unit)
+          .status());
+  if (divides && unit.divisible()) unit.set_room(header.total_size);
   unit.set_divisible(false);
   unit.set_compressed_version(header.version);
   for (v1::CodeEntry& entry : *unit.mutable_entries()) {
-    entry.clear_id();
+    if (unit.room() == 0) entry.clear_id();
     entry.clear_offset();
   }
   // Only the stream's end tells where a bundle of version 1 ends.
@@ -153,7 +195,8 @@ absl::StatusOr<uint64_t> ReadCompressed(Bytes& bytes, Depth depth,
                              : header.total_size;
 }
 
-void AppendNumber(uint64_t number, std::string& out) {
+template <typename T>
+void AppendNumber(T number, std::string& out) {
   out.append(reinterpret_cast<const char*>(&number), sizeof number);
 }
 
@@ -161,27 +204,37 @@ void AppendNumber(uint64_t number, std::string& out) {
 
 bool StartsAsBundle(absl::string_view start) {
   return absl::StartsWith(start, kPlainMagic) ||
-         absl::StartsWith(start, kCompressedMagic);
+         StartsAsCompressedBundle(start);
+}
+
+bool StartsAsCompressedBundle(absl::string_view start) {
+  return absl::StartsWith(start, kCompressedMagic);
 }
 
 absl::Status ReadBundles(Bytes& file, uint64_t offset, uint64_t size,
-                         Depth depth, v1::FileFacts& facts) {
+                         Depth depth, Divider* divider, v1::FileFacts& facts) {
   RETURN_IF_ERROR(file.CheckRange(offset, size));
   const uint64_t end = offset + size;
   uint64_t expanded = 0;
   size_t entries = 0;
   while (true) {
     ASSIGN_OR_RETURN(offset, SkipZeros(file, offset, end));
+    const int index = facts.units_size();
+    if (index > 0 && facts.units(index - 1).room() > 0) {
+      v1::CodeUnit& before = *facts.mutable_units(index - 1);
+      before.set_room(offset - before.offset());
+    }
     if (offset == end) return absl::OkStatus();
     Slice rest(file, offset, end - offset);
     ASSIGN_OR_RETURN(const std::string magic,
                      rest.ReadUpTo(0, kCompressedMagic.size()));
     v1::CodeUnit& unit = *facts.add_units();
     unit.set_offset(offset);
-    ASSIGN_OR_RETURN(const uint64_t used,
-                     magic == kCompressedMagic
-                         ? ReadCompressed(rest, depth, expanded, unit)
-                         : ReadPlain(rest, depth, unit));
+    ASSIGN_OR_RETURN(
+        const uint64_t used,
+        magic == kCompressedMagic
+            ? ReadCompressed(rest, depth, divider, index, expanded, unit)
+            : ReadPlain(rest, depth, unit));
     offset += used;
     entries += std::max(unit.entries_size(), 1);
     if (entries > kMaxCodeEntries) {
@@ -192,14 +245,48 @@ absl::Status ReadBundles(Bytes& file, uint64_t offset, uint64_t size,
 
 std::string BundleTable(const v1::CodeUnit& unit) {
   std::string table(kPlainMagic);
-  AppendNumber(unit.entries_size(), table);
+  AppendNumber<uint64_t>(unit.entries_size(), table);
   for (const v1::CodeEntry& entry : unit.entries()) {
     AppendNumber(entry.offset(), table);
     AppendNumber(entry.size(), table);
-    AppendNumber(entry.id().size(), table);
+    AppendNumber<uint64_t>(entry.id().size(), table);
     table += entry.id();
   }
   return table;
+}
+
+std::string CompressedBundleHeader(uint32_t version, uint64_t packed,
+                                   uint64_t expanded, absl::string_view hash) {
+  std::string header(kCompressedMagic);
+  AppendNumber<uint16_t>(version, header);
+  AppendNumber(kZstdMethod, header);
+  if (version == 2) {
+    AppendNumber<uint32_t>(kHeaderSizeOf2 + packed, header);
+    AppendNumber<uint32_t>(expanded, header);
+  } else {
+    AppendNumber(kHeaderSizeOf3 + packed, header);
+    AppendNumber(expanded, header);
+  }
+  return header.append(hash.data(), hash.size());
+}
+
+absl::StatusOr<std::vector<Range>> FramesOfThinned(Bytes& file,
+                                                   const v1::CodeUnit& unit) {
+  std::vector<Range> frames;
+  if (unit.compressed_version() == 0) return frames;
+  Slice rest(file, unit.offset(), file.size() - unit.offset());
+  ASSIGN_OR_RETURN(const CompressedHeader header, ReadCompressedHeader(rest));
+  Slice bundle(rest, 0, header.total_size);
+  for (uint64_t at = header.size; at < bundle.size();) {
+    ASSIGN_OR_RETURN(const std::string next,
+                     bundle.ReadUpTo(at, kMaxPieceSize));
+    const size_t size = ZSTD_findFrameCompressedSize(next.data(), next.size());
+    if (ZSTD_isError(size) != 0) break;
+    frames.push_back({unit.offset() + at, size});
+    at += size;
+  }
+  if (frames.size() == 1) frames.clear();
+  return frames;
 }
 
 }  // namespace gfxdepot::artifact

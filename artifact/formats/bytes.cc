@@ -26,6 +26,13 @@ absl::StatusOr<size_t> ReadFully(const ReadSome& read, char* out, size_t size) {
   return done;
 }
 
+absl::StatusOr<std::string> ReadStart(const ReadSome& input, size_t size) {
+  std::string start(size, '\0');
+  ASSIGN_OR_RETURN(size, ReadFully(input, start.data(), size));
+  start.resize(size);
+  return start;
+}
+
 absl::Status Bytes::CheckRange(uint64_t offset, uint64_t size) const {
   if (Holds(offset, size)) return absl::OkStatus();
   return absl::DataLossError(absl::StrCat("it is cut short: ", size,

@@ -28,6 +28,9 @@ using ReadSome = std::function<absl::StatusOr<size_t>(char* out, size_t size)>;
 // Reads until `out` is full or the stream ends. Returns the bytes read.
 absl::StatusOr<size_t> ReadFully(const ReadSome& read, char* out, size_t size);
 
+// The next `size` bytes, or as many as there are.
+absl::StatusOr<std::string> ReadStart(const ReadSome& input, size_t size);
+
 class Bytes {
  public:
   explicit Bytes(uint64_t size) : size_(size) {}

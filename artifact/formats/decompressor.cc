@@ -30,6 +30,8 @@ class Decompressor::Codec {
 namespace {
 
 constexpr size_t kBufferSize = size_t{64} << 10;
+// What xz needs beside its dictionary.
+constexpr uint64_t kXzOverhead = uint64_t{1} << 20;
 
 absl::Status Damaged(absl::string_view why) {
   return absl::DataLossError(
@@ -37,7 +39,8 @@ absl::Status Damaged(absl::string_view why) {
 }
 
 absl::Status NeedsTooMuchMemory() {
-  return OverLimit("the memory to decompress it", kMaxDecoderMemory, "bytes");
+  return OverLimit("the memory to decompress it", kMaxDecoderMemory >> 20,
+                   "MiB");
 }
 
 class Zlib final : public Decompressor::Codec {
@@ -105,9 +108,9 @@ class Xz final : public Decompressor::Codec {
     lzma_mt options{};
     options.threads = CoreCount();
     options.memlimit_threading = uint64_t{120} << 20;
-    options.memlimit_stop = kMaxDecoderMemory;
+    options.memlimit_stop = kMaxDecoderMemory + kXzOverhead;
     if ((is_bare_lzma
-             ? lzma_alone_decoder(&stream_, kMaxDecoderMemory)
+             ? lzma_alone_decoder(&stream_, options.memlimit_stop)
              : lzma_stream_decoder_mt(&stream_, &options)) != LZMA_OK) {
       throw std::bad_alloc();
     }
@@ -166,7 +169,11 @@ std::optional<Decompressor::Method> Decompressor::MethodOf(
     absl::string_view start) {
   if (absl::StartsWith(start, "\x1F\x8B")) return Method::kZlib;
   if (absl::StartsWith(start, "\3757zXZ")) return Method::kXz;
-  if (absl::StartsWith(start, "\x28\xB5\x2F\xFD")) return Method::kZstd;
+  // pzstd starts with a frame to skip.
+  if (absl::StartsWith(start, "\x28\xB5\x2F\xFD") ||
+      absl::StartsWith(start, "\x50\x2A\x4D\x18")) {
+    return Method::kZstd;
+  }
   // It has no mark either, but these are the settings of every writer.
   const bool is_lzma = start.size() > 5 && start[0] == ']' && start[1] == 0 &&
                        LeadingZeros(start.substr(1, 4)) < 4;

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -89,10 +90,11 @@ absl::StatusOr<std::vector<Range>> ListFrames(Bytes& bytes, Range region) {
   return list;
 }
 
-// Gives `take` each item, where it is stored, and its code.
+// Gives `take` each item, where it is stored, and its code: null where a cut
+// has left zeros.
 absl::Status WalkItems(
     Bytes& bytes,
-    absl::FunctionRef<absl::Status(const Item&, Range, Bytes&)> take) {
+    absl::FunctionRef<absl::Status(const Item&, Range, Bytes*)> take) {
   ASSIGN_OR_RETURN(const auto header, bytes.Get<KpackHeader>(0));
   if (header.version != 1) {
     return absl::DataLossError(absl::StrCat(
@@ -127,12 +129,15 @@ absl::Status WalkItems(
     }
     expanded += size;
     Slice blob(bytes, range.offset, range.size);
-    if (compressed) {
+    ASSIGN_OR_RETURN(const std::string start, blob.ReadUpTo(0, 4));
+    if (!start.empty() && LeadingZeros(start) == start.size()) {
+      RETURN_IF_ERROR(take(item, range, nullptr));
+    } else if (compressed) {
       Decompressor expander(Decompressor::Method::kZstd, blob.Stream());
       ForwardBytes code(expander.Output(), item.size);
-      RETURN_IF_ERROR(take(item, range, code));
+      RETURN_IF_ERROR(take(item, range, &code));
     } else {
-      RETURN_IF_ERROR(take(item, range, blob));
+      RETURN_IF_ERROR(take(item, range, &blob));
     }
   }
   return absl::OkStatus();
@@ -154,16 +159,28 @@ bool StartsAsKpack(absl::string_view start) {
   return absl::StartsWith(start, "KPAK");
 }
 
-absl::Status ReadKpack(Bytes& bytes, Depth depth, v1::FileFacts& facts) {
+absl::Status ReadKpack(Bytes& bytes, Depth depth, bool divides,
+                       v1::FileFacts& facts) {
   std::map<std::string, v1::CodeUnit> units;
-  RETURN_IF_ERROR(
-      WalkItems(bytes, [&](const Item& item, Range stored, Bytes& code) {
+  std::set<gpu::Processor> processors;
+  uint64_t end = sizeof(KpackHeader);
+  RETURN_IF_ERROR(WalkItems(
+      bytes, [&](const Item& item, Range stored, Bytes* code) -> absl::Status {
         v1::CodeEntry& entry = *units[item.unit].add_entries();
+        entry.set_offset(stored.offset);
         entry.set_size(stored.size);
-        return ReadLabelledCode(item.label, code, depth, entry);
+        divides = divides && stored.offset >= end;
+        end = stored.offset + stored.size;
+        if (code == nullptr) return absl::OkStatus();
+        const std::optional<gpu::Target> target = ParseTarget(item.label);
+        if (target) processors.insert(target->processor());
+        return ReadLabelledCode(item.label, *code, depth, entry);
       }));
   for (auto& [name, unit] : units) {
     unit.set_kpack_name(name);
+    for (v1::CodeEntry& entry : *unit.mutable_entries()) {
+      if (!divides || processors.size() < 2) entry.clear_offset();
+    }
     *facts.add_units() = std::move(unit);
   }
   return absl::OkStatus();
@@ -171,11 +188,12 @@ absl::Status ReadKpack(Bytes& bytes, Depth depth, v1::FileFacts& facts) {
 
 absl::Status ForEachKpackEntry(
     Bytes& archive, absl::FunctionRef<absl::Status(const KpackEntry&)> take) {
-  return WalkItems(archive, [&](const Item& item, Range, Bytes& code) {
+  return WalkItems(archive, [&](const Item& item, Range, Bytes* code) {
     const std::optional<gpu::Target> target = ParseTarget(item.label);
     const absl::string_view unit = item.unit;
-    return target ? take({unit.substr(0, unit.rfind('#')), *target, code})
-                  : absl::OkStatus();
+    return target && code != nullptr
+               ? take({unit.substr(0, unit.rfind('#')), *target, *code})
+               : absl::OkStatus();
   });
 }
 

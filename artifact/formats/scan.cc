@@ -1,5 +1,7 @@
 #include "artifact/formats/scan.h"
 
+#include <re2/re2.h>
+
 #include <optional>
 #include <string>
 #include <utility>
@@ -15,11 +17,20 @@ namespace gfxdepot::artifact {
 namespace {
 
 constexpr absl::string_view kPeMagic = "MZ";
+constexpr absl::string_view kLfsMark = "version https://git-lfs.";
+constexpr size_t kStartSize = 512;
 
-absl::Status ScanHostBinary(Bytes& bytes, bool is_elf, Depth depth,
+absl::StatusOr<std::optional<HostLayout>> ReadLayout(Bytes& bytes) {
+  ASSIGN_OR_RETURN(const std::string start,
+                   bytes.ReadUpTo(0, elf::kMagic.size()));
+  if (start == elf::kMagic) return ReadElf(bytes);
+  if (absl::StartsWith(start, kPeMagic)) return ReadPe(bytes);
+  return std::nullopt;
+}
+
+absl::Status ScanHostBinary(Bytes& bytes, Depth depth, Divider* divider,
                             v1::FileFacts& facts) {
-  ASSIGN_OR_RETURN(std::optional<HostLayout> layout,
-                   is_elf ? ReadElf(bytes) : ReadPe(bytes));
+  ASSIGN_OR_RETURN(std::optional<HostLayout> layout, ReadLayout(bytes));
   if (!layout) return absl::OkStatus();
   *facts.mutable_binary() = std::move(layout->binary);
   if (const Range range = layout->kpack_marker; range.size > 0) {
@@ -28,7 +39,8 @@ absl::Status ScanHostBinary(Bytes& bytes, bool is_elf, Depth depth,
                      ReadKpackMarker(marker));
   } else if (layout->bundles.size > 0) {
     RETURN_IF_ERROR(ReadBundles(bytes, layout->bundles.offset,
-                                layout->bundles.size, depth, facts));
+                                layout->bundles.size, depth,
+                                layout->is_signed ? nullptr : divider, facts));
   }
   if (layout->is_signed) {
     for (v1::CodeUnit& unit : *facts.mutable_units()) unit.set_divisible(false);
@@ -43,31 +55,37 @@ Role DataRole(absl::string_view path) {
 }
 
 absl::Status Scan(absl::string_view path, Bytes& bytes, Depth depth,
-                  v1::FileFacts& facts) {
+                  Divider* divider, v1::FileFacts& facts) {
+  ASSIGN_OR_RETURN(const std::string start, bytes.ReadUpTo(0, kStartSize));
+  // An empty file or a page may be meant, unless its name promises more.
+  if (absl::StartsWith(start, kLfsMark) || RoleOf(path) != Role::kNone ||
+      IsSharedLibraryName(NameOf(path))) {
+    const std::string stand_in = StandInOf(start);
+    if (!stand_in.empty()) return absl::DataLossError(stand_in);
+  }
   if (const Role role = DataRole(path); role != Role::kNone) {
     ASSIGN_OR_RETURN(*facts.mutable_tensile(),
                      ReadTensileData(bytes, role, depth));
     return absl::OkStatus();
   }
-  ASSIGN_OR_RETURN(const std::string start, bytes.ReadUpTo(0, 32));
   if (StartsAsCodeObject(start)) {
     ASSIGN_OR_RETURN(*facts.add_units()->add_entries(),
                      ReadCodeObject(bytes, depth));
     return absl::OkStatus();
   }
   if (StartsAsBundle(start)) {
-    return ReadBundles(bytes, 0, bytes.size(), depth, facts);
+    return ReadBundles(bytes, 0, bytes.size(), depth, divider, facts);
   }
-  if (StartsAsKpack(start)) return ReadKpack(bytes, depth, facts);
-  if (!StartsAsBinary(start)) return absl::OkStatus();
-  return ScanHostBinary(bytes, absl::StartsWith(start, elf::kMagic), depth,
-                        facts);
+  if (StartsAsKpack(start))
+    return ReadKpack(bytes, depth, divider != nullptr, facts);
+  return ScanHostBinary(bytes, depth, divider, facts);
 }
 
-// Without what only a full scan finds, and without the wording of faults.
+// Without what only an upload finds, and without the wording of faults.
 std::string Comparable(v1::FileFacts facts) {
   for (v1::CodeUnit& unit : *facts.mutable_units()) {
     for (v1::CodeEntry& entry : *unit.mutable_entries()) {
+      entry.clear_frames();
       entry.clear_kernel_count();
       entry.clear_oversized_kernel_count();
       entry.clear_oversized_kernel_names();
@@ -85,6 +103,29 @@ bool StartsAsBinary(absl::string_view start) {
          StartsAsKpack(start);
 }
 
+bool HasCompressedBundles(Bytes& bytes) {
+  const std::optional<HostLayout> layout =
+      ReadLayout(bytes).value_or(std::nullopt);
+  return layout && layout->bundles.size > 0 &&
+         StartsAsCompressedBundle(
+             bytes.ReadUpTo(layout->bundles.offset, kStartSize).value_or(""));
+}
+
+std::string StandInOf(absl::string_view start) {
+  static const RE2& web_page = *new RE2(
+      R"((?is)^(\xEF\xBB\xBF)?\s*(<!--.*-->\s*)?<(!doctype|html|head|body|\?xml))",
+      RE2::Latin1);
+  if (start.empty()) return "it is empty (0 bytes); download it again";
+  if (absl::StartsWith(start, kLfsMark)) {
+    return "it is a Git LFS pointer, not the file that it stands for; run `git "
+           "lfs pull`, or download the file itself";
+  }
+  return RE2::PartialMatch({start.data(), start.size()}, web_page)
+             ? "it is a saved HTML page; open its address in a browser and use "
+               "the page's download link"
+             : "";
+}
+
 bool IsScannedAlike(absl::string_view path, absl::string_view other) {
   return DataRole(path) == DataRole(other);
 }
@@ -94,9 +135,9 @@ bool FactsAgree(const v1::FileFacts& a, const v1::FileFacts& b) {
 }
 
 absl::StatusOr<v1::FileFacts> ScanFile(absl::string_view path, Bytes& bytes,
-                                       Depth depth) {
+                                       Depth depth, Divider* divider) {
   v1::FileFacts facts;
-  const absl::Status status = Scan(path, bytes, depth, facts);
+  const absl::Status status = Scan(path, bytes, depth, divider, facts);
   if (absl::IsDataLoss(status)) {
     facts.clear_units();
     facts.set_fault(ValidUtf8(status.message()));

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -26,6 +27,25 @@ enum class Depth {
   kFull,
 };
 
+struct Range {
+  uint64_t offset = 0;
+  uint64_t size = 0;
+};
+
+// With one of these, a scan also finds what lets a cut divide compressed
+// bundles and kpack archives.
+class Divider {
+ public:
+  virtual ~Divider() = default;
+
+  // Whether the file's bundle at that index is to have `room`. Only its table
+  // has been read.
+  virtual bool Divides(int index, const v1::CodeUnit& bundle) = 0;
+  // The next bytes of that bundle's entry. Each entry ends with an empty view,
+  // unless the file is damaged.
+  virtual void Take(int entry, absl::string_view bytes) = 0;
+};
+
 // AMD GPU code objects: ELF files for the machine EM_AMDGPU.
 
 bool StartsAsCodeObject(absl::string_view start);
@@ -44,22 +64,32 @@ absl::Status ReadLabelledCode(absl::string_view label, Bytes& bytes,
 
 // Clang's offload bundles, plain and compressed.
 
+// Clang gives zstd a window as large as the bundle, up to 128 MiB. To bound the
+// memory, larger bundles are read one at a time and only as far as need be.
+inline constexpr uint64_t kLargeBundle = uint64_t{32} << 20;
+
 bool StartsAsBundle(absl::string_view start);
+bool StartsAsCompressedBundle(absl::string_view start);
 
 // Adds a unit for each bundle in that range of `file`, in which only zeros may
 // lie between them. kDataLoss for anything else, kOutOfRange past a limit.
 absl::Status ReadBundles(Bytes& file, uint64_t offset, uint64_t size,
-                         Depth depth, v1::FileFacts& facts);
+                         Depth depth, Divider* divider, v1::FileFacts& facts);
 
 // The bytes with which a plain bundle of these entries starts.
 std::string BundleTable(const v1::CodeUnit& unit);
 
-// Libraries and programs for the CPU.
+// What a compressed bundle of version 2 or 3 has before its `packed` bytes of
+// zstd. `hash` has 8 bytes.
+std::string CompressedBundleHeader(uint32_t version, uint64_t packed,
+                                   uint64_t expanded, absl::string_view hash);
 
-struct Range {
-  uint64_t offset = 0;
-  uint64_t size = 0;
-};
+// Where the zstd frames of a bundle that a cut has thinned lie in its file.
+// Empty for any other unit.
+absl::StatusOr<std::vector<Range>> FramesOfThinned(Bytes& file,
+                                                   const v1::CodeUnit& unit);
+
+// Libraries and programs for the CPU.
 
 struct HostLayout {
   v1::HostBinary binary;
@@ -80,9 +110,12 @@ absl::StatusOr<std::optional<HostLayout>> ReadPe(Bytes& bytes);
 
 bool StartsAsKpack(absl::string_view start);
 
-// Adds a unit for each bundle that was moved into the archive. kDataLoss for a
-// damaged archive, kOutOfRange past a limit.
-absl::Status ReadKpack(Bytes& bytes, Depth depth, v1::FileFacts& facts);
+// Adds a unit for each bundle that was moved into the archive. An entry that a
+// cut has left out has no target. With `divides`, the entries of an archive for
+// several processors get their offsets. kDataLoss for a damaged archive,
+// kOutOfRange past a limit.
+absl::Status ReadKpack(Bytes& bytes, Depth depth, bool divides,
+                       v1::FileFacts& facts);
 
 // The name under which archives hold the code of the library with this marker.
 absl::StatusOr<std::string> ReadKpackMarker(Bytes& marker);

@@ -38,9 +38,11 @@ enum Tag : uint8_t {
 };
 
 enum Method : uint64_t {
+  kCopy = 0,
   kLzma2 = 0x21,
   kLzma = 0x030101,
   kPpmd = 0x030401,
+  kBcj = 0x03030103,
   kBcj2 = 0x0303011B,
   kAes = 0x06F10701,
 };
@@ -254,25 +256,35 @@ absl::StatusOr<std::string> ExpandHeader(const Streams& streams,
   return header;
 }
 
+bool IsEveryday(const Block& block) {
+  return std::ranges::all_of(block.coders, [](const Coder& coder) {
+    return coder.method == kCopy || coder.method == kLzma ||
+           coder.method == kLzma2 || coder.method == kBcj;
+  });
+}
+
 // `in` is just past the tag kHeader.
-absl::Status CheckHeader(Cursor& in) {
+absl::StatusOr<bool> ExamineHeader(Cursor& in) {
   uint8_t tag = in.Byte();
-  if (tag == kProperties) {
+  const bool has_properties = tag == kProperties;
+  if (has_properties) {
     while (in.Byte() != kEnd) in.Take(in.Number());
     tag = in.Byte();
   }
   const Streams streams = tag == kMainStreams ? ReadStreams(in) : Streams();
-  return in.ok() ? CheckMemory(streams) : BadHeader();
+  if (!in.ok()) return BadHeader();
+  RETURN_IF_ERROR(CheckMemory(streams));
+  return !has_properties && std::ranges::all_of(streams.blocks, IsEveryday);
 }
 
 }  // namespace
 
-absl::Status CheckSevenZipMemory(Bytes& archive) {
+absl::StatusOr<bool> ExamineSevenZip(Bytes& archive) {
   ASSIGN_OR_RETURN(const std::string start, archive.Read(0, kStartSize));
   Cursor place(absl::string_view(start).substr(12));
   const uint64_t offset = place.LittleEndian(8);
   const uint64_t size = place.LittleEndian(8);
-  if (size == 0) return absl::OkStatus();
+  if (size == 0) return true;
   if (offset > archive.size() || !archive.Holds(kStartSize + offset, size)) {
     return BadHeader();
   }
@@ -281,13 +293,13 @@ absl::Status CheckSevenZipMemory(Bytes& archive) {
                                 std::min<uint64_t>(size, kMaxMetadataSize)));
   Cursor in(outer);
   const uint8_t tag = in.Byte();
-  if (tag == kHeader) return CheckHeader(in);
+  if (tag == kHeader) return ExamineHeader(in);
   const Streams streams = ReadStreams(in);
   if (tag != kEncodedHeader || !in.ok()) return BadHeader();
   RETURN_IF_ERROR(CheckMemory(streams));
   ASSIGN_OR_RETURN(const std::string header, ExpandHeader(streams, archive));
   Cursor inner(header);
-  return inner.Byte() == kHeader ? CheckHeader(inner) : BadHeader();
+  return inner.Byte() == kHeader ? ExamineHeader(inner) : BadHeader();
 }
 
 }  // namespace gfxdepot::artifact

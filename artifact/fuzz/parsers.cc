@@ -5,11 +5,14 @@
 
 #include "absl/strings/match.h"
 #include "artifact/cut.h"
+#include "artifact/formats/rar.h"
 #include "artifact/formats/scan.h"
 #include "artifact/formats/scanners.h"
 #include "artifact/formats/secrets.h"
 #include "artifact/formats/seven_zip.h"
+#include "artifact/ingest/summary/audience.h"
 #include "artifact/ingest/summary/summarize.h"
+#include "artifact/layout.h"
 #include "artifact/manifest.h"
 #include "artifact/paths.h"
 #include "gpu/identify.h"
@@ -65,6 +68,7 @@ absl::Status SummarizeAndCut(v1::ManifestData& data) {
   RETURN_IF_ERROR(CheckEntries(data.files()));
   ASSIGN_OR_RETURN(*data.mutable_summary(), Summarize(data));
   if (data.summary().targets().empty()) return absl::OkStatus();
+  AddAudiences(data);
   data.set_format_version(kManifestFormat);
   data.mutable_summary()->set_name("name");
   data.mutable_summary()->set_version("1");
@@ -74,12 +78,29 @@ absl::Status SummarizeAndCut(v1::ManifestData& data) {
   return absl::OkStatus();
 }
 
+struct DividingAll final : Divider {
+  bool Divides(int, const v1::CodeUnit&) override { return true; }
+  void Take(int, absl::string_view) override {}
+};
+
+void MakeUpFrames(v1::FileFacts& facts) {
+  for (v1::CodeUnit& unit : *facts.mutable_units()) {
+    for (v1::CodeEntry& entry : *unit.mutable_entries()) {
+      if (std::min(unit.room(), entry.size()) == 0) continue;
+      v1::FilePiece& frame = *entry.add_frames();
+      frame.set_digest(Digest::Of("").bytes());
+      frame.set_size(100);
+    }
+  }
+}
+
 bool Scan(const std::string& path, absl::string_view input) {
   MemoryBytes bytes(input);
+  DividingAll divider;
   const absl::StatusOr<v1::FileFacts> facts =
-      ScanFile(path, bytes, Depth::kFull);
+      ScanFile(path, bytes, Depth::kFull, &divider);
   const absl::StatusOr<v1::FileFacts> quick =
-      ScanFile(path, bytes, Depth::kHeaders);
+      ScanFile(path, bytes, Depth::kHeaders, &divider);
   if (!facts.ok()) return false;
   RequireValidText(*facts);
   if (!facts->fault().empty()) return false;
@@ -93,6 +114,10 @@ bool Scan(const std::string& path, absl::string_view input) {
   file.set_mode(0644);
   file.set_size(input.size());
   *file.mutable_facts() = *facts;
+  MakeUpFrames(*file.mutable_facts());
+  for (const v1::CodeUnit& unit : facts->units()) {
+    FramesOfThinned(bytes, unit).IgnoreError();
+  }
   uint64_t start = 0;
   for (const uint64_t end : SpanEnds(file)) {
     file.add_pieces()->set_size(end - std::exchange(start, end));
@@ -114,7 +139,12 @@ bool ParseTensile(absl::string_view input) {
 
 bool ParseSevenZip(absl::string_view input) {
   MemoryBytes bytes(input);
-  return CheckSevenZipMemory(bytes).ok();
+  return ExamineSevenZip(bytes).ok();
+}
+
+bool ParseRar(absl::string_view input) {
+  MemoryBytes bytes(input);
+  return ExamineRar(bytes).ok();
 }
 
 bool HoldsSecret(absl::string_view input) {
@@ -157,6 +187,7 @@ const std::map<std::string, Parser>& Parsers() {
       {"kpack",
        [](Input in) { return ScanIf(absl::StartsWith(in, "KPAK"), in); }},
       {"7z", ParseSevenZip},
+      {"rar", ParseRar},
       {"secrets", HoldsSecret},
       {"tensile", ParseTensile},
       {"manifest", ParseManifest},

@@ -32,11 +32,11 @@ std::string ManifestOf(const fixtures::Library& library) {
   return Ingest(folder.path(), {}, nowhere).value().manifest.value().bytes();
 }
 
-std::string SevenZip() {
+std::string Archive(const std::string& name) {
   const TempFolder folder = TempFolder::Create().value();
-  EXPECT_OK(fixtures::WriteArchive(folder.path() / "a.7z",
+  EXPECT_OK(fixtures::WriteArchive(folder.path() / name,
                                    {{"a", "one"}, {"b", "two"}}));
-  return ReadFile(folder.path() / "a.7z").value();
+  return ReadFile(folder.path() / name).value();
 }
 
 std::map<std::string, Inputs> Seeds() {
@@ -60,10 +60,15 @@ std::map<std::string, Inputs> Seeds() {
       {"kpack",
        {fixtures::BuildKpack("liba.so", 1, both, false).value(),
         fixtures::BuildKpack("liba.so", 2, both, true).value()}},
-      {"7z", {SevenZip()}},
+      {"7z", {Archive("a.7z")}},
+      {"rar",
+       {Archive("a.rar"),
+        std::string("Rar!\x1A\7\1\0....\3\1\0\0....\3\5\0\0", 24)}},
       {"secrets", {SigningKey::Generate().Pem(), "gfxd_" + RandomHex(32)}},
       {"tensile", {index, fixtures::Deflate(index)}},
-      {"manifest", {ManifestOf({.targets = both, .tensile_pack = true})}},
+      {"manifest",
+       {ManifestOf({.targets = both, .tensile_pack = true}),
+        ManifestOf({.targets = both, .compressed_version = 3})}},
       {"report",
        // NOLINTNEXTLINE(bugprone-suspicious-missing-comma)
        {"Agent 2\n  Name: gfx1030\n  Marketing Name: AMD Radeon RX 6700 XT\n"

@@ -8,6 +8,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "artifact/formats/decompressor.h"
 #include "artifact/formats/scan.h"
 #include "artifact/limits.h"
 #include "base/status.h"
@@ -67,23 +68,9 @@ absl::Status ReadFolder(const Path& root, const Progress& progress,
   return absl::OkStatus();
 }
 
-// What people get in place of an archive when a download goes wrong.
 absl::Status CheckIsNoStandIn(absl::string_view start, uint64_t size) {
-  static const RE2& web_page = *new RE2(
-      R"((?is)^(\xEF\xBB\xBF)?\s*(<!--.*-->\s*)?<(!doctype|html|head|body|\?xml))",
-      RE2::Latin1);
-  if (size == 0) {
-    return NotAnArchive("it is empty (0 bytes); download it again");
-  }
-  if (absl::StartsWith(start, "version https://git-lfs.")) {
-    return NotAnArchive(
-        "it is a Git LFS pointer, not the file that it stands for; run `git "
-        "lfs pull`, or download the file itself");
-  }
-  if (RE2::PartialMatch({start.data(), start.size()}, web_page)) {
-    return NotAnArchive(
-        "it is a saved HTML page; open its address in a browser and use the "
-        "page's download link");
+  if (const std::string what = StandInOf(start); !what.empty()) {
+    return NotAnArchive(what);
   }
   if (size < kSmallestArchive && !absl::StartsWith(start, "PK\5\6")) {
     return NotAnArchive(absl::StrCat(
@@ -92,6 +79,13 @@ absl::Status CheckIsNoStandIn(absl::string_view start, uint64_t size) {
         "download it again"));
   }
   return absl::OkStatus();
+}
+
+// a.7z.001, a.z01, a.r00. Most such volumes have no mark of their own.
+bool IsNamedAsVolume(const Path& path) {
+  static const RE2& ending =
+      *new RE2(R"((?i)\.(\d{3}|[rz]\d\d|part-?[a-z]{2})$)");
+  return RE2::PartialMatch(path.filename().string(), ending);
 }
 
 absl::StatusOr<std::string> ReadArchive(const Path& path, const FileInfo& info,
@@ -148,9 +142,10 @@ absl::StatusOr<std::string> ReadArchive(const Path& path, const FileInfo& info,
 bool StartsAsArchive(absl::string_view start) {
   static const RE2& marks = *new RE2(
       R"((?s)^(?:PK\x03\x04|7z\xBC\xAF|Rar!|!<arch>\ndebian|\xED\xAB\xEE\xDB|)"
-      R"(\x1F\x8B|BZh|\xFD7zXZ|\x28\xB5\x2F\xFD|.{257}ustar))",
+      R"(BZh|.{257}ustar))",
       RE2::Latin1);
-  return RE2::PartialMatch({start.data(), start.size()}, marks);
+  return Decompressor::MethodOf(start) ||
+         RE2::PartialMatch({start.data(), start.size()}, marks);
 }
 
 absl::Status DamagedArchive(absl::string_view cause) {
@@ -172,6 +167,14 @@ absl::Status UnsupportedArchive(absl::string_view cause) {
                         absl::StrCat("the archive cannot be read here (", cause,
                                      "); extract it and give the folder")),
                     "UNSUPPORTED_ARCHIVE");
+}
+
+absl::Status VolumeOfArchive() {
+  return WithReason(
+      absl::DataLossError("the file is one volume of an archive that has "
+                          "several; with all of them in one folder, extract "
+                          "it and give the result"),
+      "UNSUPPORTED_ARCHIVE");
 }
 
 absl::Status NotAnArchive(absl::string_view cause) {
@@ -200,7 +203,13 @@ absl::StatusOr<std::string> ReadMembers(const Path& path,
                                         SkipFolder skips, VisitMember visit) {
   ASSIGN_OR_RETURN(const FileInfo info, ExamineTarget(path, "open"));
   if (info.type == FileType::kRegular) {
-    return ReadArchive(path, info, progress, visit);
+    absl::StatusOr<std::string> version =
+        ReadArchive(path, info, progress, visit);
+    const std::string reason(ReasonOf(version.status()));
+    return (reason == "DAMAGED_ARCHIVE" || reason == "NOT_AN_ARCHIVE") &&
+                   IsNamedAsVolume(path)
+               ? VolumeOfArchive()
+               : version;
   }
   if (info.type != FileType::kFolder) {
     return absl::InvalidArgumentError(absl::StrCat(

@@ -60,6 +60,7 @@ using Advance = std::function<void(uint64_t position)>;
 absl::Status DamagedArchive(absl::string_view cause);
 absl::Status EncryptedArchive();
 absl::Status UnsupportedArchive(absl::string_view cause);
+absl::Status VolumeOfArchive();
 absl::Status NotAnArchive(absl::string_view cause);
 
 // kOutOfRange if an archive of `packed` bytes may not hold that much.

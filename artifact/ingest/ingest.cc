@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <set>
 #include <utility>
 
@@ -12,8 +13,8 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "artifact/formats/names.h"
-#include "artifact/ingest/archive.h"
-#include "artifact/ingest/collector.h"
+#include "artifact/ingest/reading.h"
+#include "artifact/ingest/summary/audience.h"
 #include "artifact/ingest/summary/problems.h"
 #include "artifact/ingest/summary/summarize.h"
 #include "base/message.h"
@@ -140,30 +141,45 @@ absl::Status CheckExpected(const std::set<gpu::Target>& expected,
       "UNMET_EXPECTED_TARGETS");
 }
 
+// For an upload in which no library was found: where one may yet be.
+std::string WhereToLook(const Files& files,
+                        absl::Span<const std::string> archives) {
+  constexpr size_t kMostNamed = 5;
+  if (!archives.empty()) {
+    return ValidUtf8(
+        absl::StrCat("it holds no AMD GPU code but may in its archives: ",
+                     absl::StrJoin(archives.subspan(0, kMostNamed), ", "),
+                     archives.size() > kMostNamed ? " and more" : "",
+                     "; extract it and give the one that you need"));
+  }
+  const v1::FileFacts& facts = files[0].facts();
+  return files.size() == 1 && facts.has_binary() && !facts.binary().shared()
+             ? "it is a program with no AMD GPU code; if it is an installer or "
+               "extracts itself, extract it and give the folder"
+             : "";
+}
+
 // Fills in `data`. Whatever it has found stays there after a failure.
 absl::Status Examine(const Path& path, const IngestOptions& options,
-                     const Screen& screen, Collector& collector,
-                     v1::ManifestData& data) {
+                     Reading& reading, v1::ManifestData& data) {
   ASSIGN_OR_RETURN(const auto expected, CheckOptions(options));
-  ASSIGN_OR_RETURN(
-      const std::string package_version,
-      ReadMembers(
-          path, options.progress,
-          [&](const std::string& folder) {
-            return !screen.VersionControlOf(folder, /*is_folder=*/true).empty();
-          },
-          [&](const Member& member) { return collector.Add(member); }));
-  ASSIGN_OR_RETURN(*data.mutable_files(), collector.Finish());
+  ASSIGN_OR_RETURN(*data.mutable_files(), reading.Read(path));
   if (data.files().empty()) {
     return WithReason(absl::DataLossError("it is empty: it holds no files"),
                       "EMPTY_ARCHIVE");
   }
   RETURN_IF_ERROR(CheckEntries(data.files()));
-  data.set_format_version(kManifestFormat);
   AddGenericMembers(data);
-  ASSIGN_OR_RETURN(*data.mutable_summary(), Summarize(data));
-  AddLabel(options, package_version, data);
-  return CheckExpected(expected, data.summary());
+  v1::ArtifactSummary& summary = *data.mutable_summary();
+  ASSIGN_OR_RETURN(summary, Summarize(data));
+  if (summary.libraries().empty()) {
+    const std::string advice = WhereToLook(data.files(), reading.archives());
+    if (!advice.empty()) summary.mutable_problems(0)->set_message(advice);
+  }
+  AddAudiences(data);
+  AddLabel(options, reading.package_version(), data);
+  data.set_format_version(FormatFor(data));
+  return CheckExpected(expected, summary);
 }
 
 }  // namespace
@@ -171,10 +187,10 @@ absl::Status Examine(const Path& path, const IngestOptions& options,
 absl::StatusOr<Ingested> Ingest(const Path& path, const IngestOptions& options,
                                 PieceSink& sink) {
   ASSIGN_OR_RETURN(const Screen screen, Screen::Create(options.screen));
-  Collector collector(sink, screen);
+  Reading reading(options.progress, screen, sink);
   v1::ManifestData data;
-  absl::Status status = Examine(path, options, screen, collector, data);
-  RETURN_IF_ERROR(collector.sink_status());
+  absl::Status status = Examine(path, options, reading, data);
+  RETURN_IF_ERROR(reading.sink_status());
   Ingested result{data.summary(), std::nullopt};
   if (status.ok() && CheckNoFatalProblem(result.summary).ok()) {
     std::string bytes = StableBytes(data);
@@ -183,7 +199,7 @@ absl::StatusOr<Ingested> Ingest(const Path& path, const IngestOptions& options,
     if (manifest.ok()) result = {manifest->summary(), *manifest};
     status = manifest.status();
   }
-  for (v1::Problem& omission : collector.Omissions()) {
+  for (v1::Problem& omission : reading.Omissions()) {
     *result.summary.add_problems() = std::move(omission);
   }
   if (status.ok()) return result;

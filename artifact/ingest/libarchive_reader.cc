@@ -13,6 +13,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "artifact/formats/decompressor.h"
+#include "artifact/formats/rar.h"
 #include "artifact/formats/seven_zip.h"
 #include "artifact/ingest/archive.h"
 #include "artifact/limits.h"
@@ -34,6 +35,15 @@ absl::Status WithNextStep(const absl::Status& over_limit) {
   return WithReason(
       absl::OutOfRangeError(absl::StrCat(over_limit.message(), kStep)),
       ReasonOf(over_limit));
+}
+
+absl::Status DoubtfulArchive() {
+  return WithReason(
+      absl::DataLossError(
+          "the archive cannot be read here, though it is all there; if another "
+          "tool reads it, extract it and give the folder, and otherwise "
+          "download it again"),
+      "UNSUPPORTED_ARCHIVE");
 }
 
 // One pass over one archive.
@@ -58,7 +68,9 @@ class ArchivePass {
         "folder");
   }
 
-  absl::Status Open(const File& file, Advance advance) {
+  // `blames_archive` unless libarchive is known to fail on sound ones like it.
+  absl::Status Open(const File& file, Advance advance, bool blames_archive) {
+    blames_archive_ = blames_archive;
     advance_ = std::move(advance);
     return archive_read_open_fd(handle_, file.descriptor(), kBlockSize) ==
                    ARCHIVE_OK
@@ -144,8 +156,11 @@ class ArchivePass {
       return NoMemoryToDecompress();
     }
     // Solid RAR 4, and codecs that libarchive lacks.
-    return absl::StrContains(lower, "support") ? UnsupportedArchive(cause)
-                                               : DamagedArchive(cause);
+    if (absl::StrContains(lower, "support") ||
+        absl::StrContains(lower, "codec")) {
+      return UnsupportedArchive(cause);
+    }
+    return blames_archive_ ? DamagedArchive(cause) : DoubtfulArchive();
   }
 
   // libarchive drops names that the thread's character set cannot hold.
@@ -155,6 +170,7 @@ class ArchivePass {
   absl::Status input_status_;
   std::unique_ptr<char[]> block_;
   Advance advance_;
+  bool blames_archive_ = true;
 };
 
 // Gives a decoder's complaint the words and the reason of an archive's.
@@ -168,13 +184,6 @@ absl::Status AsArchiveError(const absl::Status& status) {
   return absl::IsDataLoss(status) && ReasonOf(status) == "DATA_LOSS"
              ? DamagedArchive(status.message())
              : status;
-}
-
-absl::StatusOr<std::string> ReadStart(const ReadSome& input, size_t size) {
-  std::string start(size, '\0');
-  ASSIGN_OR_RETURN(size, ReadFully(input, start.data(), size));
-  start.resize(size);
-  return start;
 }
 
 absl::Status SkipRpmPart(const ReadSome& input, uint64_t size) {
@@ -274,14 +283,21 @@ absl::Status ReadSeekable(const File& file, const Advance& advance,
   FileBytes bytes(file, size);
   ASSIGN_OR_RETURN(const std::string start, bytes.ReadUpTo(0, 2));
   ArchivePass reader;
+  bool blames_archive = false;
   if (start == "7z") {
-    RETURN_IF_ERROR(AsArchiveError(CheckSevenZipMemory(bytes)));
+    const absl::StatusOr<bool> is_everyday = ExamineSevenZip(bytes);
+    if (!is_everyday.ok()) return AsArchiveError(is_everyday.status());
+    blames_archive = *is_everyday;
     archive_read_support_format_7zip(reader.handle());
   } else {
+    const absl::StatusOr<RarKind> kind = ExamineRar(bytes);
+    if (!kind.ok()) return AsArchiveError(kind.status());
+    if (*kind == RarKind::kVolume) return VolumeOfArchive();
+    if (*kind == RarKind::kEncrypted) return EncryptedArchive();
     archive_read_support_format_rar(reader.handle());
     archive_read_support_format_rar5(reader.handle());
   }
-  RETURN_IF_ERROR(reader.Open(file, advance));
+  RETURN_IF_ERROR(reader.Open(file, advance, blames_archive));
   return reader.VisitAll(visit);
 }
 

@@ -13,6 +13,7 @@
 #include "artifact/formats/names.h"
 #include "artifact/formats/secrets.h"
 #include "artifact/ingest/archive.h"
+#include "artifact/limits.h"
 #include "artifact/paths.h"
 #include "base/compression.h"
 #include "base/status.h"
@@ -22,9 +23,9 @@ namespace gfxdepot::artifact {
 namespace {
 
 constexpr absl::string_view kReasonPrefix = "LEFT_OUT_";
+constexpr absl::string_view kAbsoluteLinkReason = "ABSOLUTE_LINK";
 constexpr size_t kShortestSecret = 16;
 // Of the archives within one file of an upload.
-constexpr int kMaxNesting = 3;
 constexpr uint64_t kMostUnpacked = uint64_t{4} << 30;
 
 struct Wording {
@@ -40,6 +41,9 @@ Wording WordingOf(Omission why) {
       return {"TOKEN", "holds a gfxdepot token or session key"};
     case Omission::kVersionControl:
       return {"VERSION_CONTROL", "is or holds version control's data"};
+    case Omission::kAbsoluteLink:
+      return {kAbsoluteLinkReason,
+              "leads by an absolute link to what is not in the upload"};
     case Omission::kLink:
       break;
   }
@@ -70,6 +74,17 @@ absl::string_view FirstVersionControl(absl::string_view name, bool is_folder) {
   return "";
 }
 
+// Returns the size.
+absl::StatusOr<uint64_t> CopyInto(const File& file, const ReadSome& content) {
+  std::string block(size_t{256} << 10, '\0');
+  for (uint64_t length = 0;;) {
+    ASSIGN_OR_RETURN(const size_t size, content(block.data(), block.size()));
+    if (size == 0) return length;
+    RETURN_IF_ERROR(file.WriteAt(length, {block.data(), size}));
+    length += size;
+  }
+}
+
 struct Findings : Secrets {
   bool version_control = false;
 };
@@ -82,11 +97,8 @@ class Finder {
 
   absl::Status Search(const std::string& path, const ReadSome& content,
                       int depth = 0) {
-    std::string start(kArchiveMarkReach, '\0');
-    ASSIGN_OR_RETURN(const size_t size,
-                     ReadFully(content, start.data(), start.size()));
-    start.resize(size);
-    const bool opens = depth < kMaxNesting && StartsAsArchive(start);
+    ASSIGN_OR_RETURN(std::string start, ReadStart(content, kArchiveMarkReach));
+    const bool opens = depth < kMaxArchiveNesting && StartsAsArchive(start);
     const ReadSome whole = Prepend(std::move(start), content);
     if (!opens) return SearchBytes(path, whole);
 
@@ -94,7 +106,7 @@ class Finder {
     ASSIGN_OR_RETURN(const TempFolder folder, TempFolder::Create());
     ASSIGN_OR_RETURN(const File copy,
                      File::Open(folder.path() / "inner", OpenMode::kCreate));
-    ASSIGN_OR_RETURN(const uint64_t length, Spool(whole, copy));
+    ASSIGN_OR_RETURN(const uint64_t length, CopyInto(copy, whole));
     FileBytes bytes(copy, length);
     RETURN_IF_ERROR(SearchBytes(path, bytes.Stream()));
     // What cannot be read gives nothing away.
@@ -106,17 +118,6 @@ class Finder {
   }
 
  private:
-  static absl::StatusOr<uint64_t> Spool(const ReadSome& content,
-                                        const File& file) {
-    std::string block(size_t{256} << 10, '\0');
-    for (uint64_t length = 0;;) {
-      ASSIGN_OR_RETURN(const size_t size, content(block.data(), block.size()));
-      if (size == 0) return length;
-      RETURN_IF_ERROR(file.WriteAt(length, {block.data(), size}));
-      length += size;
-    }
-  }
-
   absl::Status SearchBytes(const std::string& path, const ReadSome& content) {
     ASSIGN_OR_RETURN(const Secrets secrets, FindSecrets(path, content, known_));
     found_.private_key |= secrets.private_key;
@@ -178,7 +179,8 @@ v1::Problem OmissionProblem(const std::string& path, Omission why) {
 }
 
 bool IsOmission(const v1::Problem& problem) {
-  return absl::StartsWith(problem.reason(), kReasonPrefix);
+  return absl::StartsWith(problem.reason(), kReasonPrefix) &&
+         !absl::EndsWith(problem.reason(), kAbsoluteLinkReason);
 }
 
 absl::StatusOr<Screen> Screen::Create(ScreenOptions options) {

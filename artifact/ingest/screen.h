@@ -1,5 +1,5 @@
-// What an upload leaves out: private keys, tokens, version-control folders, and
-// links to those.
+// What an upload leaves out: private keys, tokens, version-control folders,
+// links to those, and absolute links that leave it.
 
 #ifndef GFXDEPOT_ARTIFACT_INGEST_SCREEN_H_
 #define GFXDEPOT_ARTIFACT_INGEST_SCREEN_H_
@@ -17,10 +17,17 @@
 
 namespace gfxdepot::artifact {
 
-enum class Omission { kPrivateKey, kToken, kVersionControl, kLink };
+enum class Omission {
+  kPrivateKey,
+  kToken,
+  kVersionControl,
+  kLink,
+  kAbsoluteLink
+};
 
 // A warning that names the entry. It is no part of the manifest.
 v1::Problem OmissionProblem(const std::string& path, Omission why);
+// Whether it is one that ScreenOptions::allowed would undo.
 bool IsOmission(const v1::Problem& problem);
 
 struct ScreenOptions {

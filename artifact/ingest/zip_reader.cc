@@ -19,8 +19,9 @@ absl::Status ZipError(zip_error_t* error) {
     case ZIP_ER_NOPASSWD:
     case ZIP_ER_ENCRNOTSUPP:
       return EncryptedArchive();
-    case ZIP_ER_COMPNOTSUPP:
     case ZIP_ER_MULTIDISK:
+      return VolumeOfArchive();
+    case ZIP_ER_COMPNOTSUPP:
       return UnsupportedArchive(zip_error_strerror(error));
     case ZIP_ER_MEMORY:
       return NoMemoryToDecompress();

@@ -17,9 +17,26 @@ using gpu::Processor;
 using gpu::ProcessorSet;
 using gpu::Target;
 
-// Of the binaries that are where the cut has a file or a link. A bundle that no
-// cut divides says nothing of whom it was fetched for.
-ProcessorSet HeldByBinaries(const Cut& cut, const Path& folder) {
+struct Held {
+  ProcessorSet all;
+  // A unit that no cut has touched says nothing of whom it was fetched for,
+  // unless it is a plain bundle, which every cut would.
+  ProcessorSet on_purpose;
+};
+
+bool ShowsPurpose(Bytes& file, const v1::CodeUnit& unit) {
+  const auto is_left_out = [](const v1::CodeEntry& code) {
+    return code.target().empty();
+  };
+  if (!unit.kpack_name().empty()) {
+    return std::ranges::any_of(unit.entries(), is_left_out);
+  }
+  return unit.divisible() ||
+         !FramesOfThinned(file, unit).value_or(std::vector<Range>()).empty();
+}
+
+// Of the binaries that are where the cut has a file or a link.
+Held HeldByBinaries(const Cut& cut, const Path& folder) {
   std::set<Path> files;
   for (const CutEntry& entry : cut.entries) {
     if (entry.kind == CutEntry::Kind::kFolder ||
@@ -29,7 +46,7 @@ ProcessorSet HeldByBinaries(const Cut& cut, const Path& folder) {
     const absl::StatusOr<Path> real = RealPath(folder / entry.path);
     if (real.ok()) files.insert(*real);
   }
-  ProcessorSet held;
+  Held held;
   for (const Path& path : files) {
     const std::optional<File> file = File::OpenRegular(path);
     if (!file) continue;
@@ -37,11 +54,12 @@ ProcessorSet HeldByBinaries(const Cut& cut, const Path& folder) {
     const v1::FileFacts facts = ScanFile(path.string(), bytes, Depth::kHeaders)
                                     .value_or(v1::FileFacts());
     for (const v1::CodeUnit& unit : facts.units()) {
+      const bool on_purpose = ShowsPurpose(bytes, unit);
       for (const v1::CodeEntry& code : unit.entries()) {
         const std::optional<Target> target = ParseTarget(code.target());
-        if (unit.divisible() && target && code.fault().empty()) {
-          held.insert(target->processor());
-        }
+        if (!target || !code.fault().empty()) continue;
+        held.all.insert(target->processor());
+        if (on_purpose) held.on_purpose.insert(target->processor());
       }
     }
   }
@@ -98,9 +116,9 @@ absl::StatusOr<ProcessorSet> ProcessorsBrokenBy(const Manifest& manifest,
                                                 const Cut& cut,
                                                 const CutPurpose& purpose,
                                                 const Path& folder) {
-  const ProcessorSet in_binaries = HeldByBinaries(cut, folder);
+  const Held in_binaries = HeldByBinaries(cut, folder);
   ProcessorSet held = HeldByPacks(manifest, folder);
-  held.insert(in_binaries.begin(), in_binaries.end());
+  held.insert(in_binaries.on_purpose.begin(), in_binaries.on_purpose.end());
   ProcessorSet others = held;
   std::erase_if(others, [&](const Processor& one) {
     return purpose.devices.contains(one) || one.spirv() ||
@@ -125,7 +143,7 @@ absl::StatusOr<ProcessorSet> ProcessorsBrokenBy(const Manifest& manifest,
       continue;
     }
     ASSIGN_OR_RETURN(const bool pack_fits, HasOwnPack(manifest, other, folder));
-    if (in_binaries.contains(other) || !pack_fits) broken.insert(other);
+    if (in_binaries.all.contains(other) || !pack_fits) broken.insert(other);
   }
   return broken;
 }

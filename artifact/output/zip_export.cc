@@ -18,6 +18,7 @@
 #include "base/release.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "gpu/releases.h"
 #include "os/lookup.h"
 
 namespace gfxdepot::artifact {
@@ -34,6 +35,7 @@ constexpr uint16_t kDosDate = (2000 - 1980) << 9 | 1 << 5 | 1;
 
 // Where a program keeps its ROCm libraries.
 struct Home {
+  bool on_linux;
   // The program's own folder, in words.
   std::string program;
   // Within that.
@@ -41,18 +43,20 @@ struct Home {
   std::string remark = {};
 };
 
-Home HomeOf(ZipLayout layout, const v1::ArtifactSummary& summary) {
-  const bool on_linux = summary.os() == "linux";
-  if (layout == ZipLayout::kHipSdk) {
-    return on_linux ? Home{"ROCm's folder, such as /opt/rocm", "lib"}
-                    : Home{
-                          "the HIP SDK's folder, %HIP_PATH%, such as "
-                          "C:\\Program Files\\AMD\\ROCm\\6.2",
-                          "bin"};
+Home HomeOf(const ZipOptions& options, const v1::ArtifactSummary& summary) {
+  const bool on_linux =
+      (summary.os().empty() ? options.os : summary.os()) == "linux";
+  if (options.layout == ZipLayout::kHipSdk) {
+    return on_linux ? Home{true, "ROCm's folder, such as /opt/rocm", "lib"}
+                    : Home{false,
+                           "the HIP SDK's folder, %HIP_PATH%, such as "
+                           "C:\\Program Files\\AMD\\ROCm\\6.2",
+                           "bin"};
   }
-  const bool hip7 = summary.needs().hip_major() == 7 ||
-                    summary.needs().rocm_version().starts_with("7.");
-  return {on_linux ? "Ollama's prefix, /usr/local or /usr"
+  const bool hip7 = summary.needs().hip_major() >= 7 ||
+                    gpu::HipOfRocm(summary.needs().rocm_version()).major() >= 7;
+  return {on_linux,
+          on_linux ? "Ollama's prefix, /usr/local or /usr"
                    : "Ollama's folder, %LOCALAPPDATA%\\Programs\\Ollama",
           absl::StrCat("lib/ollama/rocm",
                        hip7 ? (on_linux ? "_v7_2" : "_v7_1") : ""),
@@ -122,7 +126,7 @@ std::string NoteText(const v1::ArtifactSummary& summary, const Home& home,
   if (!home.remark.empty()) lines.push_back(home.remark);
   for (const std::string& line : more) lines.push_back(Printable(line));
   lines.emplace_back();
-  return absl::StrJoin(lines, summary.os() == "linux" ? "\n" : "\r\n");
+  return absl::StrJoin(lines, home.on_linux ? "\n" : "\r\n");
 }
 
 // Adds `entry`, whose content if it is a file is under `tree`.
@@ -200,7 +204,7 @@ absl::StatusOr<TreeStats> WriteZip(const Manifest& manifest, const Cut& cut,
   RETURN_IF_ERROR(CheckReplaceable(file, {"PK\3\4", "PK\5\6"}, "a zip"));
   Cut content = cut;
   if (options.layout != ZipLayout::kPlain) {
-    const Home home = HomeOf(options.layout, manifest.summary());
+    const Home home = HomeOf(options, manifest.summary());
     ASSIGN_OR_RETURN(content, Arrange(manifest, cut, home.folder));
     const std::string note = NoteText(manifest.summary(), home, options.notes);
     content.entries.push_back({.path = std::string(kNoteName),

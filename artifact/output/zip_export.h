@@ -32,6 +32,8 @@ struct ZipOptions {
   // Lines to add to the note, such as the variables that the GPU needs.
   std::vector<std::string> notes = {};
   Progress progress = {};
+  // Of the machine that it is for. It decides for kernels alone.
+  std::string os = "windows";
 };
 
 // Two programs with the same version write the same bytes for the same zip.

@@ -163,9 +163,12 @@ std::vector<std::string> ZipNotes(const v1::Resolution& resolution) {
 std::string CutOf(const Visit& visit, const v1::Resolution& resolution,
                   const v1::Choice& choice) {
   const std::string layout = visit.request.Field("layout", "plain");
-  // A plain zip has no note.
+  // A plain zip has no note, and is the same for any OS.
   const std::string notes =
-      layout == "plain" ? "" : absl::StrJoin(ZipNotes(resolution), " ");
+      layout == "plain"
+          ? ""
+          : absl::StrCat(visit.request.Field("os", "windows"), " ",
+                         absl::StrJoin(ZipNotes(resolution), " "));
   constexpr size_t kDigits = 32;
   return Digest::Of(absl::StrCat(choice.artifact_id(), " ", layout, " ",
                                  absl::StrJoin(choice.cut_processors(), ","),

@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "artifact/formats/names.h"
+#include "artifact/layout.h"
 #include "artifact/limits.h"
 #include "artifact/manifest.h"
 
@@ -20,6 +21,12 @@ using gpu::Feature;
 using gpu::Processor;
 using gpu::Target;
 
+// What it takes in a cut, and in no cut for another processor.
+uint64_t OwnSize(const Code& code) {
+  return code.compressed_version == 0 ? code.entry->size()
+                                      : SizeOfFrames(*code.entry);
+}
+
 // Decides what a library is complete for, and reports what is left out.
 class Judge {
  public:
@@ -29,6 +36,7 @@ class Judge {
   v1::Library Describe(const Parts& parts) {
     v1::Library library;
     library.set_name(parts.name);
+    library.set_in_kpack(parts.in_kpack);
     if (parts.pack != nullptr) {
       library.set_kernels_path(parts.pack->root.empty()
                                    ? std::string(kTopFolder)
@@ -36,15 +44,12 @@ class Judge {
     }
     if (parts.binary != nullptr) {
       library.set_binary_path(parts.binary->path());
-      library.set_in_kpack(
-          !parts.binary->facts().binary().kpack_name().empty());
       if (!CheckBinary(parts)) return library;
     }
     std::map<Processor, uint64_t> sizes;
     for (const Requirement& requirement : parts.requirements) {
       for (const Code& code : requirement.codes) {
-        sizes[code.target.processor()] +=
-            code.compressed_version == 0 ? code.entry->size() : 0;
+        sizes[code.target.processor()] += OwnSize(code);
       }
     }
     for (const KernelSet& set : KernelSets(parts, sizes)) {

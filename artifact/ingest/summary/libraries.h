@@ -23,6 +23,7 @@ struct Parts {
   const Pack* pack = nullptr;
   // Those of the binary, wherever its code is kept.
   std::vector<Requirement> requirements = {};
+  bool in_kpack = false;
 };
 
 // The shared libraries and packs that have to do with a GPU; failing those, the

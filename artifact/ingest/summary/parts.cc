@@ -10,6 +10,7 @@
 
 #include "absl/strings/match.h"
 #include "artifact/formats/names.h"
+#include "artifact/ingest/summary/audience.h"
 #include "artifact/ingest/summary/libraries.h"
 
 namespace gfxdepot::artifact {
@@ -23,6 +24,7 @@ using KpackCode = std::map<std::string, std::map<std::string, Requirement>>;
 
 // A library that is too damaged to say so itself is known by its name.
 bool IsLibrary(const v1::FileEntry& file) {
+  if (IsPlugInOfOneProcessor(file.path())) return false;
   if (file.facts().has_binary()) return file.facts().binary().shared();
   const absl::string_view name = NameOf(file.path());
   return !file.facts().fault().empty() && RoleOf(name) == Role::kNone &&
@@ -63,7 +65,7 @@ KpackCode ReadKpacks(const Files& files) {
   return code;
 }
 
-std::vector<Parts> Binaries(const Files& files) {
+std::vector<Parts> Binaries(const Files& files, Problems& problems) {
   // An archive without links holds a library once for each of its names.
   std::map<std::pair<absl::string_view, std::string>, const v1::FileEntry*>
       distinct;
@@ -85,15 +87,23 @@ std::vector<Parts> Binaries(const Files& files) {
     const bool has_soname = !file->facts().binary().soname().empty();
     found.push_back({has_soname ? LibraryNameOf(place.second) : place.second,
                      file, nullptr,
-                     in_kpack ? ValuesOf(kpacks[moved]) : BundlesOf(*file)});
+                     in_kpack ? ValuesOf(kpacks[moved]) : BundlesOf(*file),
+                     !moved.empty()});
   }
+  const bool has_libraries = std::ranges::any_of(found, &Parts::in_kpack);
   for (const v1::FileEntry& file : files) {
     claimed.insert(file.facts().binary().kpack_name());
   }
   for (const auto& [binary, bundles] : kpacks) {
     if (claimed.contains(binary)) continue;
-    found.push_back(
-        {LibraryNameOf(binary), nullptr, nullptr, ValuesOf(bundles)});
+    if (has_libraries) {
+      problems.Warn("KPACK_WITHOUT_LIBRARY", "",
+                    "kpack archives hold code for " + binary +
+                        ", which is not in the upload");
+    } else {
+      found.push_back({LibraryNameOf(binary), nullptr, nullptr,
+                       ValuesOf(bundles), /*in_kpack=*/true});
+    }
   }
   return found;
 }
@@ -160,7 +170,7 @@ void DropSpares(std::vector<Parts>& all, Problems& problems) {
 std::vector<Parts> TakeIdle(std::vector<Parts>& all) {
   const auto is_idle = [](const Parts& parts) {
     return parts.pack == nullptr && parts.requirements.empty() &&
-           parts.binary->facts().binary().kpack_name().empty();
+           !parts.in_kpack;
   };
   std::vector<Parts> idle;
   std::ranges::copy_if(all, std::back_inserter(idle), is_idle);
@@ -216,7 +226,7 @@ std::vector<Requirement> BundlesOf(const v1::FileEntry& file) {
 
 std::vector<Parts> FindParts(const Files& files, const std::vector<Pack>& packs,
                              Problems& problems) {
-  std::vector<Parts> all = WithPacks(Binaries(files), packs);
+  std::vector<Parts> all = WithPacks(Binaries(files, problems), packs);
   const std::vector<Parts> idle = TakeIdle(all);
   DropSpares(all, problems);
   if (all.empty()) all = Programs(files);
