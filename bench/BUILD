@@ -29,6 +29,7 @@ program(
         "//artifact/ingest",
         "//proto:manifest",
         "//proto:sync",
+        "//proto:transfer",
         "//testing/simulation:simulated_host",
         "//testing/simulation:test_library",
         "//tests/client:relay",

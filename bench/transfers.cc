@@ -2,6 +2,7 @@
 // with nothing to do, beside what an admin would do in their place.
 // docs/performance.md has the method.
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <utility>
@@ -14,6 +15,7 @@
 #include "bench/measure.h"
 #include "bench/next_version.h"
 #include "proto/sync.pb.h"
+#include "proto/transfer.pb.h"
 #include "testing/simulation/simulated_host.h"
 #include "testing/simulation/test_library.h"
 #include "tests/client/relay.h"
@@ -90,14 +92,21 @@ class Transfers {
     std::vector<Cost> peer;
     for (int run = 0; run < kSlowRuns; ++run) {
       RETURN_IF_ERROR(NewServer());
-      ASSIGN_OR_RETURN(ours.emplace_back(), Ours({"upload", archive_}));
+      ASSIGN_OR_RETURN(ours.emplace_back(),
+                       Ours({"upload", archive_, "--json"}));
       RETURN_IF_ERROR(RemoveTree(At("whole")));
       ASSIGN_OR_RETURN(
           peer.emplace_back(),
           Measure(Script(Unpacker() + "; sync", {archive_, At("whole")})));
     }
+    const auto report = tests::OutputOf<v1::UploadReport>(
+        {.output = ours[0].output, .errors = ""});
+    // Those are expanded, and compressed again for each processor.
+    const bool has_compressed_bundles =
+        std::ranges::any_of(report.artifact().targets(),
+                            &v1::TargetCode::compressed_bundle_version);
     scorecard_.AddTime("first upload, beside unpacking", Typical(ours),
-                       Typical(peer), 1.25);
+                       Typical(peer), has_compressed_bundles ? 1.5 : 1.25);
     scorecard_.AddMemory("first upload", Typical(ours));
     RETURN_IF_ERROR(NewServer());
     ASSIGN_OR_RETURN(const Traffic first, Counted({"upload", archive_}));
@@ -142,7 +151,7 @@ class Transfers {
     scorecard_.AddTime("cold fetch, beside the cut as a tar.zst", Typical(ours),
                        Typical(tarball), 0.8);
     scorecard_.AddTime("cold fetch, beside the package", Typical(ours),
-                       Typical(package), 0.05);
+                       Typical(package), 0.04);
     scorecard_.AddBytes("cold fetch: bytes, beside the tar.zst", first.bytes,
                         std::filesystem::file_size(At("web/cut")), 1.04);
     scorecard_.AddMemory("cold fetch", Typical(ours));

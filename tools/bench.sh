@@ -21,6 +21,7 @@ bench_command() {
     archive=$(unstable_prefix)/rocblas.deb
   fi
   nginx=$(debian_nginx)
+  (($#)) || run_benchmark transfers "$(experimental_prefix)/rocblas.deb" gfx1100 "$nginx"
   run_benchmark transfers "$archive" "${2:-gfx1030}" "$nginx"
   run_benchmark fleet "$archive" "${2:-gfx1030}"
   run_benchmark growth
