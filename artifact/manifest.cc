@@ -275,7 +275,7 @@ absl::Status CheckNoFatalProblem(const v1::ArtifactSummary& summary) {
   return absl::OkStatus();
 }
 
-absl::Status CheckPublishable(const v1::ArtifactSummary& summary) {
+absl::Status CheckInstallable(const v1::ArtifactSummary& summary) {
   RETURN_IF_ERROR(CheckNoFatalProblem(summary));
   for (const v1::Library& library : summary.libraries()) {
     if (!library.in_kpack() || !library.binary_path().empty()) continue;
@@ -287,6 +287,11 @@ absl::Status CheckPublishable(const v1::ArtifactSummary& summary) {
             "the package with the libraries into one folder, and give that")),
         "KPACK_WITHOUT_LIBRARY");
   }
+  return absl::OkStatus();
+}
+
+absl::Status CheckPublishable(const v1::ArtifactSummary& summary) {
+  RETURN_IF_ERROR(CheckInstallable(summary));
   if (!summary.os().empty() || !summary.needs().rocm_version().empty()) {
     return absl::OkStatus();
   }

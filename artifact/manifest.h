@@ -78,9 +78,11 @@ uint32_t FormatFor(const v1::ManifestData& data);
 // The first fatal problem as kDataLoss or kOutOfRange, with its reason.
 absl::Status CheckNoFatalProblem(const v1::ArtifactSummary& summary);
 
-// As CheckNoFatalProblem; kDataLoss for kpack archives without their libraries;
-// and kInvalidArgument for kernels alone that do not say which ROCm release
-// they are for.
+// The same, and kDataLoss for kpack archives without their libraries.
+absl::Status CheckInstallable(const v1::ArtifactSummary& summary);
+
+// As CheckInstallable, and kInvalidArgument for kernels alone that do not say
+// which ROCm release they are for.
 absl::Status CheckPublishable(const v1::ArtifactSummary& summary);
 
 // kInvalidArgument unless the text may be an artifact's name, or its version.

@@ -30,10 +30,6 @@ Properties ReadProperties(const Path& node) {
   return properties;
 }
 
-std::vector<std::string> Entries(const Path& folder) {
-  return ListFolder(folder).value_or(std::vector<std::string>());
-}
-
 v1::Device DeviceOfNode(Properties& node, const Tables& tables) {
   Sighting sighting;
   sighting.device_id = node["device_id"];
@@ -61,7 +57,7 @@ int AddKfdDevices(const Path& root, const Tables& tables,
   const Path folder = root / "class/kfd/kfd/topology/nodes";
   const Path render_folder = root / "../dev/dri";
   std::map<uint32_t, std::string> nodes;
-  for (const std::string& name : Entries(folder)) {
+  for (const std::string& name : NamesIn(folder)) {
     uint32_t number = 0;
     if (absl::SimpleAtoi(name, &number)) nodes[number] = name;
   }
@@ -128,7 +124,7 @@ void AddOtherCards(const Path& root, bool nodes_denied, const Tables& tables,
     computing.insert(slot(device.pci_address()));
   }
   const Path folder = root / "bus/pci/devices";
-  for (const std::string& address : Entries(folder)) {
+  for (const std::string& address : NamesIn(folder)) {
     const Path card = folder / address;
     if (computing.contains(slot(address)) || !IsAmdGpu(card)) continue;
     const std::string driver =

@@ -24,6 +24,7 @@ std::vector<Family> Families(const std::string& processor) {
       {"matmul bf16 to fp32", true, kBf16, kBf16, kFp32, kFp32},
       {"matmul fp64", false, kFp64, kFp64, kFp64, kFp64},
       {"matmul int8 to int32", false, kInt8, kInt8, kInt32, kInt32},
+      {"matmul int8", false, kInt8, kInt8, kInt8, kInt32},
   };
   using Named = std::vector<std::pair<std::string, Element>>;
   const bool fnuz = processor.starts_with("gfx94");

@@ -12,10 +12,14 @@
 namespace gfxdepot::kernels {
 namespace {
 
+// As the names of Tensile's files have them.
+std::string TypesOf(const Family& family) {
+  return std::string(family.a.letters) + family.c.letters;
+}
+
 bool IsListed(const LoadedLibrary& subject, const Family& family) {
-  const std::string types = std::string(family.a.letters) + family.c.letters;
   return subject.listed.empty() ||
-         std::ranges::count(subject.listed, types) > 0;
+         std::ranges::count(subject.listed, TypesOf(family)) > 0;
 }
 
 // False if the library has no kernel for it.
@@ -53,13 +57,19 @@ bool CheckFamily(const LoadedLibrary& subject, const Multiplier& multiplier,
   std::vector<std::string> lacking;
   for (const std::string& form : FormsOf(family)) {
     bool any = false;
+    std::vector<std::string> shapes;
     for (Shape shape :
          family.gates ? multiplier.gating_shapes : multiplier.other_shapes) {
       shape.form = form;
-      any |= CheckProduct(subject, multiplier, family, shape);
+      if (CheckProduct(subject, multiplier, family, shape)) {
+        any = true;
+      } else {
+        shapes.push_back(shape.Name());
+      }
     }
     if (any) {
       computed += (computed.empty() ? "" : ", ") + form;
+      lacking.insert(lacking.end(), shapes.begin(), shapes.end());
     } else {
       lacking.push_back(form);
     }
@@ -128,7 +138,13 @@ void CheckFamilies(const LoadedLibrary& subject, const Multiplier& multiplier) {
       any |= CheckFamily(subject, multiplier, family);
     }
   }
-  if (any || !subject.gating) return;
+  if (!subject.gating) return;
+  for (const std::string& types : subject.listed) {
+    if (std::ranges::count(multiplier.families, types, TypesOf) == 0) {
+      Record({protocol::kSkippedRecord, "type " + types + ", not tried"});
+    }
+  }
+  if (any) return;
   BeginStep("multiply");
   Fail(Outcome::kNoCode, "it has no kernel for fp32, fp16 or bf16");
 }

@@ -60,6 +60,10 @@ absl::StatusOr<Path> AbsolutePath(const Path& path);
 
 // The names in a folder, sorted.
 absl::StatusOr<std::vector<std::string>> ListFolder(const Path& folder);
+// The same, and none if it cannot be listed.
+inline std::vector<std::string> NamesIn(const Path& folder) {
+  return ListFolder(folder).value_or(std::vector<std::string>());
+}
 
 // Visits all beneath `folder` by name, each folder just before its content,
 // which is skipped if `visit` returns false. `inner` is relative, with "/". It

@@ -71,8 +71,7 @@ std::vector<Path> NeededPaths(const CheckerOptions& options,
                               const Variables& inherited) {
   std::vector<Path> paths = options.needed_paths;
   for (const Path& folder : LoaderPaths(inherited)) {
-    for (const std::string& name :
-         ListFolder(folder).value_or(std::vector<std::string>())) {
+    for (const std::string& name : NamesIn(folder)) {
       if (IsRuntimeFile(name)) paths.push_back(folder / name);
     }
   }
@@ -146,7 +145,7 @@ absl::StatusOr<CheckerRun> RunChecker(
                             .output_is_progress = true};
   process.arguments.insert(process.arguments.end(), arguments.begin(),
                            arguments.end());
-  AddHipFolder(hip_locations, process.environment);
+  if (options.adds_hip_folder) AddHipFolder(hip_locations, process.environment);
   for (const std::string& location : hip_locations) {
     process.arguments.push_back(CheckerArgument(protocol::kHipKey, location));
   }
@@ -156,7 +155,7 @@ absl::StatusOr<CheckerRun> RunChecker(
   }
   // HIP would keep all the code that it unpacks, and some releases then hand
   // out one bundle's for another.
-  process.environment["AMD_COMGR_CACHE"] = "0";
+  process.environment[kCodeCache] = "0";
   ASSIGN_OR_RETURN(process.account, ChooseCheckUser(options));
   CheckerRun run = Launch(process, options);
   if (absl::StrContains(run.evidence, kStackRefusal)) {

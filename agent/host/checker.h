@@ -35,10 +35,15 @@ struct CheckerOptions {
   Path sysfs_root = "/sys";
   // No child starts unless its user can read these.
   std::vector<Path> needed_paths = {};
+  // False for a program that starts without our variables.
+  bool adds_hip_folder = true;
   // How long a child may go without progress.
   absl::Duration timeout = absl::Minutes(2);
   std::stop_token cancel = {};
 };
+
+// At 0, HIP does not keep the code that it unpacks on disk.
+inline constexpr char kCodeCache[] = "AMD_COMGR_CACHE";
 
 // From glibc 2.41, a running program can load a library that asks for an
 // executable stack only under this setting of that variable.

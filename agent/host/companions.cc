@@ -8,6 +8,7 @@
 #include "agent/host/library_file.h"
 #include "agent/host/platform.h"
 #include "agent/host/runtimes.h"
+#include "artifact/formats/names.h"
 #include "base/version.h"
 #include "gpu/tables.h"
 #include "os/lookup.h"
@@ -28,9 +29,11 @@ Version VersionOf(const Path& file) {
 
 class Search {
  public:
-  Search(int hip_major, const Variables& variables, Companions& companions)
+  Search(int hip_major, const Variables& variables,
+         const std::vector<Path>& callers, Companions& companions)
       : hip_(LibraryFileName(kHipLibrary, hip_major)),
         by_loader_(LoaderLibraries(variables)),
+        callers_(callers),
         companions_(companions) {}
 
   // `homes` are the folders with that HIP, outside the loader's search.
@@ -62,7 +65,7 @@ class Search {
       if (!ExamineTarget(folder / name).ok()) continue;
       if (std::ranges::count(companions_.folders, folder) > 0) return true;
       if ((chosen || folder != home) && !HoldsLanguageRuntime(folder) &&
-          FitsLibraryPath(folder.string())) {
+          !HidesCallers(folder) && FitsLibraryPath(folder.string())) {
         companions_.folders.push_back(folder);
       } else {
         Link(folder / name, chosen);
@@ -70,6 +73,14 @@ class Search {
       return true;
     }
     return false;
+  }
+
+  bool HidesCallers(const Path& folder) const {
+    return std::ranges::any_of(callers_, [&](const Path& theirs) {
+      return std::ranges::any_of(NamesIn(theirs), [&](const std::string& name) {
+        return artifact::IsSharedLibraryName(name) && Exists(folder / name);
+      });
+    });
   }
 
   // Through a link, a library no longer finds what lies beside its file. So all
@@ -90,8 +101,7 @@ class Search {
     }
     if (name != hip_) return;
     // HIP may open its compiler by name, in place of linking it.
-    for (const std::string& other :
-         ListFolder(folder).value_or(std::vector<std::string>())) {
+    for (const std::string& other : NamesIn(folder)) {
       if (MajorInName("amd_comgr", other)) Link(folder / other, chosen);
     }
   }
@@ -108,17 +118,19 @@ class Search {
 
   const std::string hip_;
   const LibraryFiles by_loader_;
+  const std::vector<Path>& callers_;
   Companions& companions_;
 };
 
 }  // namespace
 
 void AddCompanions(const v1::RuntimeNeeds& needs, const Variables& variables,
-                   const std::vector<Path>& known, Companions& companions) {
+                   const std::vector<Path>& known,
+                   const std::vector<Path>& callers, Companions& companions) {
   // Kernels alone link nothing, and a bundled HIP has its release with it.
   if (needs.hip_major() == 0 || !needs.bundled_hip_path().empty()) return;
   const int major = HipMajorOf(needs);
-  Search(major, variables, companions)
+  Search(major, variables, callers, companions)
       .Run({needs.libraries().begin(), needs.libraries().end()},
            FoldersWithHip(major, variables, known));
 }

@@ -18,14 +18,16 @@ struct Companions {
   // To be searched whole, which lets their libraries find their own files.
   std::vector<Path> folders;
   // To be linked from a folder of ours, since their own would shadow the
-  // system's C or C++ library, or the chosen HIP.
+  // system's C or C++ library, the chosen HIP, or one of the caller's.
   LibraryFiles links;
 };
 
 // Adds what an artifact needs and the loader lacks under `variables`. `known`
-// is as for FoldersWithHip. A need that nothing meets is left to validation.
+// is as for FoldersWithHip, and `callers` are the folders that will come after
+// ours. A need that nothing meets is left to validation.
 void AddCompanions(const v1::RuntimeNeeds& needs, const Variables& variables,
-                   const std::vector<Path>& known, Companions& companions);
+                   const std::vector<Path>& known,
+                   const std::vector<Path>& callers, Companions& companions);
 
 }  // namespace gfxdepot::agent
 

@@ -51,9 +51,10 @@ bool IsFor(const v1::DeviceFit& fit, const gpu::Target& code) {
          name == gpu::ProcessorNameOf(fit.code_target());
 }
 
-// Those for which it has kernels. If it is one of Tensile's and cannot be read,
-// its name says.
-std::vector<gpu::Target> TargetsOf(const Path& path) {
+// Those for which it has kernels. If it is a pack's code and cannot be read,
+// its name says, and with no target there it is for `all`.
+std::vector<gpu::Target> TargetsOf(const Path& path, bool in_pack,
+                                   const gpu::Target& all) {
   const std::string start = StartOf(path);
   // An object file is for a linker, and no runtime loads it.
   if (start.empty() || path.extension() == ".o") return {};
@@ -70,15 +71,20 @@ std::vector<gpu::Target> TargetsOf(const Path& path) {
       return targets;
     }
   }
-  if (artifact::RoleOf(path.string()) != artifact::Role::kCode) return {};
-  return artifact::TargetsInName(path.string());
+  if (!in_pack || (path.extension() != ".co" && path.extension() != ".hsaco")) {
+    return {};
+  }
+  const std::vector<gpu::Target> named = artifact::TargetsInName(path.string());
+  return named.empty() ? std::vector{all} : named;
 }
 
-std::string ListCodeFiles(const std::set<Path>& files,
+std::string ListCodeFiles(const std::set<Path>& files, bool in_pack,
                           const v1::DeviceFit& fit) {
   std::string words;
+  const auto own = artifact::ParseTarget(fit.effective_processor());
+  if (!own) return words;
   for (const Path& path : files) {
-    for (const gpu::Target& target : TargetsOf(path)) {
+    for (const gpu::Target& target : TargetsOf(path, in_pack, *own)) {
       if (!IsFor(fit, target)) continue;
       words += Word(CheckerArgument(
           protocol::kCodeKey, absl::StrCat(target.id(), " ", path.string())));
@@ -193,7 +199,8 @@ absl::StatusOr<CheckerInput> ListCode(const CheckedLibrary& subject,
   const std::string& kernels = subject.library.kernels_path();
   if (alone || !kernels.empty()) {
     const std::set<Path> files = FilesBeneath(subject.folder / kernels);
-    input.words = ListCodeFiles(files, fit) + ListFamilies(files, fit);
+    input.words =
+        ListCodeFiles(files, !kernels.empty(), fit) + ListFamilies(files, fit);
   }
   RETURN_IF_ERROR(AddKpackCode(subject, fit, input));
   return input;

@@ -131,6 +131,28 @@ TEST_F(LibraryTest, OnlyTheFamiliesOfALazyIndexAreAskedFor) {
   EXPECT_THAT(some.skipped(), Contains("sgemm"));
   EXPECT_THAT(listing("TensileLibrary_Type_DD_C"),
               Ended(v1::OUTCOME_NO_CODE, "no kernel for fp32, fp16 or bf16"));
+  EXPECT_THAT(listing("TensileLibrary_Type_4xi8I_C").skipped(),
+              Contains("type 4xi8I, not tried"));
+}
+
+TEST_F(LibraryTest, AnotherProcessorsFolderBlamesNoBuild) {
+  StagedTree tree = Stage({}, {"gfx1030"});
+  for (const char* name : {"gfx1030", "gfx1100"}) {
+    ASSERT_OK(MakeFolders(Kernels(tree) / name));
+  }
+  tree.environment["ROCBLAS_TENSILE_LIBPATH"] = Kernels(tree) / "gfx1100";
+  EXPECT_THAT(Validate(tree).at(0),
+              Ended(v1::OUTCOME_MISSING_DEPENDENCY, "that of gfx1100"));
+}
+
+TEST_F(LibraryTest, APacksDamagedCodeKeepsItOutUnderAnyName) {
+  const StagedTree tree = Stage({}, {"gfx1030"});
+  ASSERT_OK(WriteFileDurably(Kernels(tree) / "Transform.hsaco",
+                             std::string(4096, '?')));
+  // On this, some releases of HIP abort.
+  EXPECT_THAT(Validate(tree).at(0),
+              ::testing::AnyOf(Ended(v1::OUTCOME_NO_CODE, "Transform.hsaco"),
+                               Ended(v1::OUTCOME_CRASH, "Transform.hsaco")));
 }
 
 TEST(ShardNamesTest, GiveTypesOnlyIfAllOfThemDo) {

@@ -18,10 +18,6 @@ namespace {
 
 using Folders = std::vector<Path>;
 
-std::vector<std::string> NamesIn(const Path& folder) {
-  return ListFolder(folder).value_or(std::vector<std::string>());
-}
-
 // The entries whose names start so, the highest version first.
 Folders Newest(const Path& folder, absl::string_view start) {
   std::vector<std::string> names = NamesIn(folder);

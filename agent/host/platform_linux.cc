@@ -46,8 +46,7 @@ std::vector<Path> DeviceFiles(const Path& sysfs_root) {
   std::vector<Path> files;
   for (const Path& dev : {Path("/dev"), sysfs_root / "../dev"}) {
     files.insert(files.end(), {dev / "kfd", dev / "dxg"});
-    for (const std::string& name :
-         ListFolder(dev / "dri").value_or(std::vector<std::string>())) {
+    for (const std::string& name : NamesIn(dev / "dri")) {
       if (name.starts_with("renderD")) files.push_back(dev / "dri" / name);
     }
   }

@@ -42,8 +42,7 @@ Majors MajorsOf(absl::string_view library, const LibraryFiles& by_loader,
   };
   for (const auto& [file, path] : by_loader) note(file);
   for (const Path& folder : folders) {
-    std::ranges::for_each(
-        ListFolder(folder).value_or(std::vector<std::string>()), note);
+    std::ranges::for_each(NamesIn(folder), note);
   }
   return majors;
 }

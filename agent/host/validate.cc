@@ -101,6 +101,30 @@ void AddNeededPaths(const CheckedLibrary& subject, std::vector<Path>& paths) {
   });
 }
 
+// hipBLASLt takes its variable for one processor's folder, and looks no
+// further.
+std::optional<v1::ValidationResult> RefuseOthersKernels(
+    const v1::Library& library, const v1::DeviceFit& fit,
+    const EnvironmentChanges& environment) {
+  const gpu::KnownLibrary* known = gpu::FindKnownLibrary(library.name());
+  if (known == nullptr || !environment.contains(known->kernels_variable)) {
+    return std::nullopt;
+  }
+  const Path named = environment.at(known->kernels_variable).value_or("");
+  const auto target = gpu::Target::Parse(named.filename().string());
+  if (!target.ok() || target->processor().name() == fit.effective_processor() ||
+      !IsFolder(named.parent_path() / fit.effective_processor())) {
+    return std::nullopt;
+  }
+  return NotRun(
+      v1::OUTCOME_MISSING_DEPENDENCY,
+      absl::StrCat(known->kernels_variable,
+                   " can name one processor's folder, and names that of ",
+                   target->processor().name()),
+      "Use a build that has the library with these kernels beside it, "
+      "or one whose kernels are in one folder.");
+}
+
 v1::ValidationResult Unlisted(const absl::Status& failure) {
   const std::string why = ValidUtf8(failure.message());
   if (absl::IsDataLoss(failure) || absl::IsOutOfRange(failure)) {
@@ -119,6 +143,9 @@ absl::StatusOr<v1::ValidationResult> CheckLibrary(
     return NotRun(v1::OUTCOME_NO_RUNTIME,
                   "a Windows library cannot be run from Linux",
                   "Install it with --no-validate.");
+  }
+  if (auto refusal = RefuseOthersKernels(library, fit, tree.environment)) {
+    return *std::move(refusal);
   }
   const v1::RuntimeNeeds& needs = tree.artifact.needs();
   const absl::StatusOr<Path> folder = RealPath(tree.folder);

@@ -1,5 +1,6 @@
 #include "agent/root/environment.h"
 
+#include <algorithm>
 #include <set>
 
 #include "absl/algorithm/container.h"
@@ -8,7 +9,9 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "agent/host/checker.h"
 #include "agent/host/companions.h"
+#include "agent/host/runtimes.h"
 #include "agent/root/kernel_paths.h"
 #include "agent/root/link_folder.h"
 #include "base/status.h"
@@ -32,6 +35,14 @@ std::vector<Path> BinaryFolders(const v1::ArtifactSummary& artifact) {
   return folders;
 }
 
+// Debian's HIP 6.4 gives the first compressed bundle's code for later ones, out
+// of its cache. Validation never uses that cache.
+bool MayMixUpBundles(const v1::ArtifactSummary& artifact) {
+  return HipMajorOf(artifact.needs()) == 6 &&
+         std::ranges::any_of(artifact.targets(),
+                             &v1::TargetCode::compressed_bundle_version);
+}
+
 // The folders of the HIP runtimes that the installs were validated with.
 std::vector<Path> ProvenHipFolders(absl::Span<const v1::Install> installs) {
   std::vector<Path> folders;
@@ -51,12 +62,14 @@ absl::Status AddCompanionFolders(const Root& root,
                                  const std::vector<Path>& known,
                                  Variables inherited,
                                  std::vector<std::string>& folders) {
+  const std::vector<Path> callers = LoaderPaths(inherited);
   std::string& path = inherited[kLibraryPath];
   path = absl::StrCat(absl::StrJoin(folders, kPathSeparator), kPathSeparator,
                       path);
   Companions companions;
   for (const v1::Install& install : installs) {
-    AddCompanions(install.artifact().needs(), inherited, known, companions);
+    AddCompanions(install.artifact().needs(), inherited, known, callers,
+                  companions);
   }
   folders.insert(folders.end(), companions.folders.begin(),
                  companions.folders.end());
@@ -75,6 +88,7 @@ absl::StatusOr<Variables> VariablesWith(const Root& root,
   for (const v1::Install& install : installs) {
     RETURN_IF_ERROR(CheckFolderNames(install.artifact()));
     variables.merge(EnvironmentOf(install));
+    if (MayMixUpBundles(install.artifact())) variables[kCodeCache] = "0";
     const Path tree = root.TreeFolder(install.tree());
     for (const v1::Library& library : install.artifact().libraries()) {
       if (!root.program_folder() || library.binary_path().empty()) {
@@ -160,6 +174,9 @@ absl::StatusOr<Variables> CurrentVariables(const Root& root,
     return VariablesWith(root, installs, inherited, ProvenHipFolders(installs));
   }
   Variables variables = EnvironmentOf(installs[0]);
+  if (std::ranges::any_of(installs, MayMixUpBundles, &v1::Install::artifact)) {
+    variables[kCodeCache] = "0";
+  }
   for (const v1::PlacedLibrary& placed : state.placed()) {
     ClearTensilePaths(placed.tree().libraries(0), variables);
   }

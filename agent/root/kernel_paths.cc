@@ -19,10 +19,6 @@
 namespace gfxdepot::agent {
 namespace {
 
-std::vector<std::string> NamesIn(const Path& folder) {
-  return ListFolder(folder).value_or(std::vector<std::string>());
-}
-
 // Whether the library's own search is sure to end at `kernels`.
 bool FindsByItself(const std::string& library, const Path& binary,
                    const Path& kernels, int hip_major) {

@@ -36,8 +36,7 @@ struct ManifestName {
 // One that is, or was, amending comes first.
 std::vector<ManifestName> ManifestNames(const Root& root) {
   std::vector<ManifestName> names;
-  for (const std::string& file : ListFolder(root.manifests_folder())
-                                     .value_or(std::vector<std::string>())) {
+  for (const std::string& file : NamesIn(root.manifests_folder())) {
     std::vector<std::string> parts = absl::StrSplit(file, '+');
     parts.resize(3);
     if (!Digest::FromHex(parts[0]).ok()) continue;
@@ -154,9 +153,7 @@ void Root::HandOver(const v1::AgentState& state) const {
   const auto give = [&](const Path& inner, bool deep) {
     gfxdepot::HandOver(*owner_, top, inner, deep);
   };
-  const auto entries = [&](const Path& inner) {
-    return ListFolder(top / inner).value_or(std::vector<std::string>());
-  };
+  const auto entries = [&](const Path& inner) { return NamesIn(top / inner); };
   give(own, /*deep=*/false);
   for (const std::string& entry : entries(own)) {
     // What these hold is the program's, and stays whose it was.

@@ -96,6 +96,12 @@ absl::Status Prover::Prove(LockedRoot& locked, v1::Install& install,
   const std::string& name = install.choice().name();
   const bool in_service = InService(state, install);
   install.set_validated_files(state.files_stamps().at(install.tree().folder()));
+  if (!options_.validate && !in_service) {
+    // As validation would, it makes any folder of links while there is room.
+    VariablesFor(locked.root(), {install},
+                 ChangedEnvironment(options_.probe.checker.environment))
+        .IgnoreError();
+  }
   if (Recall(SlotOf(state, name), install) || !options_.validate) {
     return absl::OkStatus();
   }
@@ -185,7 +191,10 @@ absl::Status Prover::Validate(const Root& root, v1::Install& install,
   std::vector<v1::Install> in_order = {install};
   absl::c_copy(all, std::back_inserter(in_order));
   CheckerOptions checker = options_.probe.checker;
-  if (site_.program) checker.needed_paths.push_back(site_.program->path);
+  if (site_.program) {
+    checker.needed_paths.push_back(site_.program->path);
+    checker.adds_hip_folder = false;
+  }
   const Variables inherited = ChangedEnvironment(checker.environment);
   ASSIGN_OR_RETURN(const Variables ours,
                    VariablesFor(root, in_order, inherited));

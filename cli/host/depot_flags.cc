@@ -32,7 +32,7 @@ absl::StatusOr<std::unique_ptr<client::Depot>> DepotFlags::Open(
   ASSIGN_OR_RETURN(
       artifact::Ingested ingested,
       ReadArchive("Reading", from_, {.rocm_version = rocm_version_}, *sink));
-  RETURN_IF_ERROR(artifact::CheckNoFatalProblem(ingested.summary));
+  RETURN_IF_ERROR(artifact::CheckInstallable(ingested.summary));
   return client::OpenLocalDepot(*std::move(ingested.manifest),
                                 std::move(spool));
 }

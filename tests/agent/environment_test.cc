@@ -16,6 +16,7 @@
 namespace gfxdepot::tests {
 namespace {
 
+using ::testing::AllOf;
 using ::testing::Contains;
 using ::testing::ElementsAre;
 using ::testing::EndsWith;
@@ -246,6 +247,45 @@ TEST_F(EnvironmentTest, PipsFoldersComeAfterTheStagedLibraries) {
   environment_["LD_LIBRARY_PATH"] = maths.string() + ":" + core.string();
   EXPECT_THAT(LibraryPath(), ElementsAre(StartsWith(root_.string())));
   EXPECT_THAT(LibraryPath("systemd"), whole);
+}
+
+TEST_F(EnvironmentTest, HipsFolderHidesNoLibraryOfTheCallers) {
+  const Path rocm = scratch_.path() / "rocm/lib";
+  const Path own = scratch_.path() / "own";
+  for (const Path& folder : {rocm, own}) {
+    CopyLibrary("libz.so.1", folder / "libMIOpen.so.1");
+  }
+  CopyLibrary("libz.so.1", rocm / "libroctx64.so.94");
+  environment_["ROCM_PATH"] = rocm.parent_path();
+  InstallForHipIn(rocm, "libroctx64.so.94");
+  EXPECT_THAT(LibraryPath(), Contains(rocm.string()));
+  environment_["LD_LIBRARY_PATH"] = own;
+  EXPECT_THAT(LibraryPath(), Not(Contains(rocm.string())));
+  ExpectProgramsLoadIt();
+}
+
+TEST_F(EnvironmentTest, CompressedBundlesAreKeptOutOfTheCacheOfHip6) {
+  for (const int version : {0, 2}) {
+    ASSERT_OK(fixtures::WriteLibrary(upload_, {.compressed_version = version}));
+    InstallUnproven();
+    EXPECT_EQ(Env()["AMD_COMGR_CACHE"], version == 0 ? "" : "0");
+  }
+}
+
+TEST_F(EnvironmentTest, AThinnedBundleLoads) {
+  if (HipMajor() == 5) GTEST_SKIP() << "it loads no compressed bundle";
+  ASSERT_OK(
+      fixtures::WriteLibrary(upload_, {.bundles = 2, .compressed_version = 2}));
+  EXPECT_THAT(Sync({"--from", upload_}), ExitsWith(0, "OUTCOME_PASSED"));
+  EXPECT_THAT(Run({"inspect", root_ / "demo/current"}).output,
+              AllOf(HasSubstr("gfx1030"), Not(HasSubstr("gfx1100"))));
+}
+
+TEST_F(EnvironmentTest, KpackArchivesWithoutTheirLibraryAreNotInstalled) {
+  PutKpackLibrary(".kpack");
+  ASSERT_OK(RemoveTree(upload_ / "lib"));
+  EXPECT_THAT(Sync({"--from", upload_, "--no-validate"}),
+              ExitsWith(7, "KPACK_WITHOUT_LIBRARY"));
 }
 
 TEST_F(EnvironmentTest, AFolderWithACLibraryIsReachedThroughLinks) {

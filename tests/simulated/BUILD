@@ -22,6 +22,7 @@ unit_test(
     deps = [
         "//proto:sync",
         "//proto:validation",
+        "//testing/packs",
         "//testing/simulation:simulated_host",
         "//tests/harness",
     ],

@@ -7,6 +7,7 @@
 
 #include "proto/sync.pb.h"
 #include "proto/validation.pb.h"
+#include "testing/packs/library_writer.h"
 #include "testing/simulation/simulated_host.h"
 #include "tests/harness/program.h"
 #include "tests/harness/test_server.h"
@@ -71,6 +72,23 @@ class RealLibrariesTest : public ::testing::Test {
     EXPECT_FALSE(Exists(root_ / result.library() / "current"));
   }
 
+  void ExpectThinnedBundlesLoad(int hip_major) {
+    const auto host = simulation::SimulatedHost::Create({"gfx1100"}).value();
+    for (const int version : {2, 3}) {
+      const Path upload = folder_.path() / "upload";
+      ASSERT_OK(fixtures::WriteLibrary(
+          upload, {.targets = {"gfx90a", "gfx1030", "gfx1100"},
+                   .hip_major = hip_major,
+                   .bundles = 2,
+                   .compressed_version = version}));
+      EXPECT_THAT(Run(host, {"sync", "--root", root_, "--from", upload}),
+                  ExitsWith(0, "OUTCOME_PASSED"));
+      EXPECT_THAT(
+          RunProcess(Gfxdepot({"inspect", root_ / "demo/current"}))->output,
+          Not(HasSubstr("gfx1030")));
+    }
+  }
+
   TempFolder folder_ = simulation::SharedTempFolder();
   const Path root_ = folder_.path() / "root";
   Path system_;
@@ -93,6 +111,10 @@ TEST_F(Rocm6Test, ACutOfRocblasLaunchesItsTensileKernel) {
 TEST_F(Rocm6Test, ACutOfHipblasltLaunchesItsTensileKernel) {
   ExpectALaunch(system_ / "hipblaslt.deb", "gfx1100", "matmul", "Cijk_", 30);
 }
+
+TEST_F(Rocm6Test, ThinnedBundlesLoad) { ExpectThinnedBundlesLoad(6); }
+
+TEST_F(Rocm7Test, ThinnedBundlesLoad) { ExpectThinnedBundlesLoad(7); }
 
 TEST_F(Rocm7Test, ACutOfRocblasLaunchesItsTensileKernel) {
   ExpectALaunch(system_ / "rocblas.deb", "gfx1100", "sgemm NN", "Cijk_", 50);
