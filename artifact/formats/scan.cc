@@ -76,8 +76,9 @@ absl::Status Scan(absl::string_view path, Bytes& bytes, Depth depth,
   if (StartsAsBundle(start)) {
     return ReadBundles(bytes, 0, bytes.size(), depth, divider, facts);
   }
-  if (StartsAsKpack(start))
+  if (StartsAsKpack(start)) {
     return ReadKpack(bytes, depth, divider != nullptr, facts);
+  }
   return ScanHostBinary(bytes, depth, divider, facts);
 }
 

@@ -128,8 +128,10 @@ class FrameCheck final : public Divider {
       next_ = 0;
     }
     while (agrees_ && !bytes.empty()) {
-      if (rest_.empty())
-        agrees_ = next_ < frames.size() && Open(frames[next_++]);
+      if (rest_.empty()) {
+        agrees_ = next_ < frames.size() && Open(frames[next_]);
+        ++next_;
+      }
       const size_t size = std::min(rest_.size(), bytes.size());
       agrees_ = agrees_ && rest_.substr(0, size) == bytes.substr(0, size);
       rest_.remove_prefix(size);
