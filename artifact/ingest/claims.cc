@@ -9,10 +9,10 @@
 #include "artifact/cut.h"
 #include "artifact/formats/decompressor.h"
 #include "artifact/formats/scan.h"
+#include "artifact/ingest/frame_check.h"
 #include "artifact/ingest/summary/summarize.h"
 #include "artifact/layout.h"
 #include "artifact/scratch.h"
-#include "base/compression.h"
 #include "base/message.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -106,66 +106,6 @@ class StoredFile final : public Bytes {
   PieceSource& source_;
   const Extent* open_ = nullptr;
   std::optional<OpenPiece> piece_;
-  absl::Status status_;
-};
-
-// Holds the frames that a cut gets against the entries that the whole has.
-class FrameCheck final : public Divider {
- public:
-  FrameCheck(const v1::FileFacts& claimed, PieceSource& source)
-      : claimed_(claimed), source_(source) {}
-
-  bool Divides(int index, const v1::CodeUnit& bundle) override {
-    if (index >= claimed_.units_size()) return false;
-    unit_ = &claimed_.units(index);
-    return unit_->room() > 0 && unit_->entries_size() == bundle.entries_size();
-  }
-
-  void Take(int entry, absl::string_view bytes) override {
-    const auto& frames = unit_->entries(entry).frames();
-    if (bytes.empty()) {
-      agrees_ = agrees_ && rest_.empty() && next_ == frames.size();
-      next_ = 0;
-    }
-    while (agrees_ && !bytes.empty()) {
-      if (rest_.empty()) {
-        agrees_ = next_ < frames.size() && Open(frames[next_]);
-        ++next_;
-      }
-      const size_t size = std::min(rest_.size(), bytes.size());
-      agrees_ = agrees_ && rest_.substr(0, size) == bytes.substr(0, size);
-      rest_.remove_prefix(size);
-      bytes.remove_prefix(size);
-    }
-  }
-
-  // The source's failure.
-  const absl::Status& status() const { return status_; }
-  bool agrees() const { return agrees_; }
-
- private:
-  // False unless it is one frame, of the size that the manifest gives it.
-  bool Open(const v1::FilePiece& piece) {
-    absl::string_view frame;
-    status_ = source_.Fetch(
-        {PieceOf(piece).digest},
-        [&](const Digest&, const std::string& stored) -> absl::Status {
-          ASSIGN_OR_RETURN(frame, Decompress(stored, kMaxPieceSize, frame_));
-          return absl::OkStatus();
-        });
-    rest_ = Decompress(frame, kMaxPieceSize, plain_).value_or("");
-    return frame.size() == piece.size() && !rest_.empty();
-  }
-
-  const v1::FileFacts& claimed_;
-  PieceSource& source_;
-  const v1::CodeUnit* unit_ = nullptr;
-  int next_ = 0;
-  std::string frame_;
-  std::string plain_;
-  // Of `plain_`.
-  absl::string_view rest_;
-  bool agrees_ = true;
   absl::Status status_;
 };
 
