@@ -23,9 +23,6 @@ constexpr uint64_t kHeaderSizeOf2 = 24;
 constexpr uint64_t kHeaderSizeOf3 = 32;
 constexpr uint16_t kZstdMethod = 1;
 constexpr uint64_t kLongestId = 256;
-// Larger ones are read only as far as need be. They have no checksum, so the
-// rest shows little, and a host loads each before it relies on it.
-constexpr uint64_t kSmallBundle = uint64_t{2} << 20;
 
 struct BundleRow {
   uint64_t offset;
@@ -191,8 +188,7 @@ absl::StatusOr<uint64_t> ReadCompressed(Bytes& bytes, Depth depth,
     entry.clear_offset();
   }
   // Only the stream's end tells where a bundle of version 1 ends.
-  if ((depth == Depth::kFull && header.expanded_size <= kSmallBundle) ||
-      header.version == 1) {
+  if ((depth == Depth::kFull && !is_large) || header.version == 1) {
     RETURN_IF_ERROR(plain.CheckEnd());
   }
   return header.version == 1 ? header.size + expander.consumed()
