@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "artifact/formats/scanners.h"
 #include "artifact/ingest/claims.h"
+#include "artifact/ingest/splitter.h"
 #include "artifact/output/zip_export.h"
 #include "artifact/test_base.h"
 #include "os/process.h"
@@ -190,6 +191,20 @@ TEST_F(CutTest, AnInsertionCostsOnlyThePiecesAroundIt) {
   const uint64_t changed = NewBytes(Publish().pieces(), before.pieces());
   EXPECT_GT(changed, 12'345);
   EXPECT_LT(changed, 4 << 20);
+}
+
+// Other boundaries would share no piece with what servers and hosts hold.
+TEST(SplitterTest, PiecesEndWhereTheFirstReleaseEndedThem) {
+  const std::string content = fixtures::RandomBytes(24 << 20, "first");
+  std::vector<size_t> sizes;
+  for (absl::string_view rest = content; !rest.empty();
+       rest.remove_prefix(sizes.back())) {
+    sizes.push_back(NextSplit(rest).size);
+  }
+  EXPECT_THAT(sizes,
+              ElementsAre(2462364, 1099187, 1049154, 1405116, 1529327, 1397051,
+                          1254643, 1295772, 1231768, 1440368, 1414824, 1254441,
+                          1319476, 1503577, 1532062, 2761221, 1215473));
 }
 
 TEST_F(CutTest, ALibraryUnitIsLaidOutForAProgramsFolder) {

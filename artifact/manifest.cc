@@ -258,8 +258,7 @@ uint32_t FormatFor(const v1::ManifestData& data) {
   const v1::ArtifactSummary& summary = data.summary();
   return std::ranges::any_of(data.files(), is_of_2) ||
                  std::ranges::any_of(summary.libraries(),
-                                     &v1::Library::in_kpack) ||
-                 summary.needs().bundled_hip_reads_kpack()
+                                     &v1::Library::in_kpack)
              ? 2
              : 1;
 }

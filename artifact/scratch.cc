@@ -4,19 +4,12 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
-#include "base/compression.h"
 #include "base/status.h"
 #include "os/machine.h"
 
 namespace gfxdepot::artifact {
 
 int WorkerCount() { return std::clamp(CoreCount(), 2, 8); }
-
-char* PieceBuffer() {
-  thread_local const auto buffer =
-      std::make_unique_for_overwrite<char[]>(kMaxPieceSize);
-  return buffer.get();
-}
 
 absl::StatusOr<File> OpenScratchFile() {
   absl::StatusOr<File> file = File::CreateScratch();

@@ -20,9 +20,6 @@ namespace gfxdepot::artifact {
 // One thread for each core, up to a number that keeps their buffers small.
 int WorkerCount();
 
-// This thread's own kMaxPieceSize bytes.
-char* PieceBuffer();
-
 // An empty file with no name, so that no crash can leave it behind.
 absl::StatusOr<File> OpenScratchFile();
 

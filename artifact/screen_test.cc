@@ -76,6 +76,22 @@ TEST(SecretsTest, FindsKeysAndTokensHoweverTheyAreWrapped) {
   EXPECT_TRUE(HoldsSecret(RandomHex(32), "data/web/session.key"));
 }
 
+TEST(SecretsTest, FindsAKnownTextAcrossAnyBlock) {
+  const std::string code = fixtures::BuildBinary({}).value();
+  for (const std::string& secret : {"gfxd_" + RandomHex(32), RandomHex(24)}) {
+    for (const size_t at : {100'000, (256 << 10) - 9, (512 << 10) - 9}) {
+      for (std::string content : {code, std::string("text")}) {
+        content.resize(at, ' ');
+        content += secret + std::string(300'000, ' ');
+        MemoryBytes bytes(content);
+        EXPECT_TRUE(FindSecrets("file", bytes.Stream(), {secret})->known);
+        EXPECT_FALSE(
+            FindSecrets("file", bytes.Stream(), {secret + "0"})->known);
+      }
+    }
+  }
+}
+
 TEST(SecretsTest, FindsKeysInBinaryForm) {
   for (const char* start :
        {"302e020100300506032b657004220420", "308204a40201000282010100",

@@ -143,8 +143,7 @@ struct CodeByPlace {
       if (file == nullptr) continue;
       const absl::string_view folder = FolderOf(entry.path());
       for (const v1::CodeUnit& unit : file->facts().units()) {
-        const absl::string_view moved = unit.kpack_name();
-        AddSoundCode(unit, in_kpacks[moved.substr(0, moved.rfind('#'))]);
+        AddSoundCode(unit, in_kpacks[BinaryOfKpackUnit(unit.kpack_name())]);
         AddSoundCode(unit, at_path[entry.path()]);
         if (file->facts().has_binary()) continue;
         AddSoundCode(unit, at_path[folder]);

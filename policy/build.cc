@@ -81,8 +81,6 @@ std::string GenericObstacle(const Processor& device, const HipVersion& hip) {
                       device.name());
 }
 
-constexpr char kInKpack[] = "its device code is in kpack archives, which ";
-
 // Of a runtime that was not examined, only the version is known. TheRock's
 // builds could read kpack from 7.12 on, and always do from 7.13.
 bool MayReadKpack(const v1::Profile& profile, const std::string& version) {
@@ -184,16 +182,12 @@ Build::Build(const Contender& contender, const v1::Profile& profile,
 // Sets the HIP that would load it, or says why the host has none.
 std::string Build::ChooseRuntime(const v1::Profile& profile) {
   const v1::RuntimeNeeds& needs = artifact().needs();
-  const bool in_kpack =
-      std::ranges::any_of(artifact().libraries(), &v1::Library::in_kpack);
   if (!needs.bundled_hip_path().empty()) {
     const std::pair<absl::string_view, absl::string_view> name =
         absl::StrSplit(needs.bundled_hip_path(), "libamdhip64.so.");
     hip_ = HipVersion::Parse(name.second);
-    if (!in_kpack || needs.bundled_hip_reads_kpack()) return "";
-    return absl::StrCat(kInKpack,
-                        "the HIP that it brings cannot read. Get a build with "
-                        "TheRock's HIP, or one with its code in the library");
+    // Only validation can tell whether it reads kpack archives.
+    return "";
   }
   // Kernels alone suit only the release that they were built with.
   const auto suits = [&](const HipVersion& hip) {
@@ -215,10 +209,14 @@ std::string Build::ChooseRuntime(const v1::Profile& profile) {
                         absl::StrJoin(profile.hip_versions(), " and "));
   }
   hip_ = HipVersion::Parse(newest->text());
+  const bool in_kpack =
+      std::ranges::any_of(artifact().libraries(), &v1::Library::in_kpack);
   if (!in_kpack || MayReadKpack(profile, newest->text())) return "";
-  return absl::StrCat(kInKpack, "the host's HIP ", newest->text(),
-                      " cannot read. Get the HIP of ROCm 7.13 or later, or a "
-                      "build with its code in the library");
+  return absl::StrCat(
+      "its device code is in kpack archives, which the host's HIP ",
+      newest->text(),
+      " cannot read. Get the HIP of ROCm 7.13 or later, or a "
+      "build with its code in the library");
 }
 
 std::string Build::SubstitutionObstacle(const Code& code,

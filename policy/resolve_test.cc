@@ -222,8 +222,6 @@ TEST_F(ResolveTest, KpackNeedsAHipThatReadsIt) {
   EXPECT_EQ(Outcome(HostWith("gfx1030", "7.14.1")), "a-1 gfx1030");
   EXPECT_THAT(WhyNothing(HostWith("gfx1030", "7.2.4")), HasSubstr("kpack"));
   artifact.mutable_needs()->set_bundled_hip_path("lib/libamdhip64.so.7");
-  EXPECT_THAT(WhyNothing(examined("7.14.1", true)), HasSubstr("it brings"));
-  artifact.mutable_needs()->set_bundled_hip_reads_kpack(true);
   EXPECT_EQ(Outcome(examined("7.2.4", false)), "a-1 gfx1030");
 }
 

@@ -141,10 +141,7 @@ std::string HostLibraryFor(const std::string& library,
 // With ROCM_KPACK_ENABLED, hip_fatbin.cpp calls that function of rocm_kpack,
 // which is a library of its own or linked in. Without, it names neither.
 bool ReadsKpack(const Path& hip) {
-  return std::ranges::any_of(NeededBy(hip),
-                             [](const std::string& name) {
-                               return absl::StrContains(name, "rocm_kpack");
-                             }) ||
+  return HoldsText(hip, "rocm_kpack") ||
          HoldsText(hip, "kpack_load_code_object");
 }
 

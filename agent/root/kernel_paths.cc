@@ -133,10 +133,8 @@ bool FindsArchives(const Path& binary, const KpackMarker& marker,
 // The archives in the tree that hold code under the marker's name.
 std::vector<std::string> ArchivesOf(const Path& tree,
                                     const KpackMarker& marker) {
-  // A unit's name ends in "#" and the number of its bundle.
   const auto is_its = [&](const v1::CodeUnit& unit) {
-    const std::string& name = unit.kpack_name();
-    return name.substr(0, name.rfind('#')) == marker.name;
+    return artifact::BinaryOfKpackUnit(unit.kpack_name()) == marker.name;
   };
   std::vector<std::string> archives;
   WalkFolder(tree, [&](const std::string& inner, const FileInfo&) {

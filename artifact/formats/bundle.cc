@@ -1,8 +1,9 @@
 #include <zstd.h>
 
 #include <algorithm>
-#include <map>
+#include <numeric>
 #include <optional>
+#include <utility>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -81,13 +82,10 @@ absl::Status ReadAndPassOn(Bytes& code, Depth depth, int index,
 // Reads only forwards, from the table's `end`. Returns the bundle's size.
 absl::StatusOr<uint64_t> ReadEntries(Bytes& bytes, uint64_t end, Depth depth,
                                      Divider* divider, v1::CodeUnit& unit) {
-  std::multimap<uint64_t, int> by_offset;
-  for (int i = 0; i < unit.entries_size(); ++i) {
-    by_offset.emplace(unit.entries(i).offset(), i);
-  }
   unit.set_divisible(true);
-  for (const auto& [offset, index] : by_offset) {
+  for (const int index : EntriesByOffset(unit)) {
     v1::CodeEntry& entry = *unit.mutable_entries(index);
+    const uint64_t offset = entry.offset();
     const uint64_t size = entry.size();
     Slice code(bytes, offset, size);
     if (size > 0 && offset < end) {
@@ -241,6 +239,15 @@ absl::Status ReadBundles(Bytes& file, uint64_t offset, uint64_t size,
       return OverLimit("its device code", kMaxCodeEntries, "entries");
     }
   }
+}
+
+std::vector<int> EntriesByOffset(const v1::CodeUnit& bundle) {
+  std::vector<int> order(bundle.entries_size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](int index) {
+    return std::pair(bundle.entries(index).offset(), index);
+  });
+  return order;
 }
 
 std::string BundleTable(const v1::CodeUnit& unit) {

@@ -190,9 +190,8 @@ absl::Status ForEachKpackEntry(
     Bytes& archive, absl::FunctionRef<absl::Status(const KpackEntry&)> take) {
   return WalkItems(archive, [&](const Item& item, Range, Bytes* code) {
     const std::optional<gpu::Target> target = ParseTarget(item.label);
-    const absl::string_view unit = item.unit;
     return target && code != nullptr
-               ? take({unit.substr(0, unit.rfind('#')), *target, *code})
+               ? take({BinaryOfKpackUnit(item.unit), *target, *code})
                : absl::OkStatus();
   });
 }

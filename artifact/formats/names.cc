@@ -101,4 +101,8 @@ std::string LibraryNameOf(absl::string_view path) {
   return name;
 }
 
+absl::string_view BinaryOfKpackUnit(absl::string_view name) {
+  return name.substr(0, name.rfind('#'));
+}
+
 }  // namespace gfxdepot::artifact

@@ -47,6 +47,10 @@ bool IsSharedLibraryName(absl::string_view name);
 // "rocblas", for lib/librocblas.so.4.4 and for rocblas.dll.
 std::string LibraryNameOf(absl::string_view path);
 
+// The binary that a unit of a kpack archive was moved out of: the unit's name,
+// without the "#" and the number of its bundle.
+absl::string_view BinaryOfKpackUnit(absl::string_view name);
+
 }  // namespace gfxdepot::artifact
 
 #endif  // GFXDEPOT_ARTIFACT_FORMATS_NAMES_H_

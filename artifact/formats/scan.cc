@@ -20,17 +20,16 @@ constexpr absl::string_view kPeMagic = "MZ";
 constexpr absl::string_view kLfsMark = "version https://git-lfs.";
 constexpr size_t kStartSize = 512;
 
-absl::StatusOr<std::optional<HostLayout>> ReadLayout(Bytes& bytes) {
-  ASSIGN_OR_RETURN(const std::string start,
-                   bytes.ReadUpTo(0, elf::kMagic.size()));
-  if (start == elf::kMagic) return ReadElf(bytes);
+absl::StatusOr<std::optional<HostLayout>> ReadLayout(absl::string_view start,
+                                                     Bytes& bytes) {
+  if (absl::StartsWith(start, elf::kMagic)) return ReadElf(bytes);
   if (absl::StartsWith(start, kPeMagic)) return ReadPe(bytes);
   return std::nullopt;
 }
 
-absl::Status ScanHostBinary(Bytes& bytes, Depth depth, Divider* divider,
-                            v1::FileFacts& facts) {
-  ASSIGN_OR_RETURN(std::optional<HostLayout> layout, ReadLayout(bytes));
+absl::Status ScanHostBinary(absl::string_view start, Bytes& bytes, Depth depth,
+                            Divider* divider, v1::FileFacts& facts) {
+  ASSIGN_OR_RETURN(std::optional<HostLayout> layout, ReadLayout(start, bytes));
   if (!layout) return absl::OkStatus();
   *facts.mutable_binary() = std::move(layout->binary);
   if (const Range range = layout->kpack_marker; range.size > 0) {
@@ -79,7 +78,7 @@ absl::Status Scan(absl::string_view path, Bytes& bytes, Depth depth,
   if (StartsAsKpack(start)) {
     return ReadKpack(bytes, depth, divider != nullptr, facts);
   }
-  return ScanHostBinary(bytes, depth, divider, facts);
+  return ScanHostBinary(start, bytes, depth, divider, facts);
 }
 
 // Without what only an upload finds, and without the wording of faults.
@@ -105,8 +104,9 @@ bool StartsAsBinary(absl::string_view start) {
 }
 
 bool HasCompressedBundles(Bytes& bytes) {
+  const std::string start = bytes.ReadUpTo(0, kStartSize).value_or("");
   const std::optional<HostLayout> layout =
-      ReadLayout(bytes).value_or(std::nullopt);
+      ReadLayout(start, bytes).value_or(std::nullopt);
   return layout && layout->bundles.size > 0 &&
          StartsAsCompressedBundle(
              bytes.ReadUpTo(layout->bundles.offset, kStartSize).value_or(""));

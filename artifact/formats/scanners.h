@@ -76,6 +76,9 @@ bool StartsAsCompressedBundle(absl::string_view start);
 absl::Status ReadBundles(Bytes& file, uint64_t offset, uint64_t size,
                          Depth depth, Divider* divider, v1::FileFacts& facts);
 
+// The indexes of the bundle's entries, in the order in which a scan reads them.
+std::vector<int> EntriesByOffset(const v1::CodeUnit& bundle);
+
 // The bytes with which a plain bundle of these entries starts.
 std::string BundleTable(const v1::CodeUnit& unit);
 

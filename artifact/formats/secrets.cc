@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <optional>
 
 #include "absl/strings/ascii.h"
@@ -188,14 +189,6 @@ bool IsCode(absl::string_view path, absl::string_view start) {
          (Begins(start, map) && RoleOf(path) != Role::kNone);
 }
 
-absl::StatusOr<std::string> ReadBlock(const ReadSome& content) {
-  std::string block(kBlockSize, '\0');
-  ASSIGN_OR_RETURN(const size_t size,
-                   ReadFully(content, block.data(), block.size()));
-  block.resize(size);
-  return block;
-}
-
 // Searches `start`, and then the rest of `content`.
 absl::StatusOr<Secrets> Search(absl::string_view path, std::string start,
                                const ReadSome& content,
@@ -205,21 +198,26 @@ absl::StatusOr<Secrets> Search(absl::string_view path, std::string start,
   Secrets found = {.private_key = StartsAsKey(start),
                    .token = NameOf(path) == "session.key" &&
                             start.size() >= kShortestSessionKey};
-  std::string text;
-  for (std::string block = std::move(start); !block.empty();) {
-    const bool is_last = block.size() < kBlockSize;
+  // The end of what was searched before, and then the next block.
+  std::string buffer = std::move(start);
+  size_t kept = 0;
+  for (size_t got = buffer.size(); got > 0;) {
+    const char* end = buffer.data() + kept + got;
     // What is left of UTF-16 and UTF-32 is ASCII.
-    if (!is_code) std::erase(block, '\0');
-    text.erase(0, text.size() - std::min(text.size(), kReach));
-    text += block;
+    if (!is_code) end = std::remove(&buffer[kept], &buffer[kept + got], '\0');
+    const absl::string_view text(buffer.data(), end - buffer.data());
+    found.token |= HasToken(text) || AnyInBase64(text, "Z2Z4ZF", HasToken);
     found.known |= std::ranges::any_of(known, [&](const std::string& secret) {
-      return absl::StrContains(text, secret);
+      // Where there is no token at all, a known one needs no pass of its own.
+      return (found.token || !HasToken(secret)) &&
+             absl::StrContains(text, secret);
     });
-    found.token |= HasToken(text) || AnyInBase64(text, "Z2Z4ZF8", HasToken) ||
-                   AnyInBase64(text, "Z2Z4ZF9", HasToken);
     found.private_key |= !is_code && HasKey(text);
-    if (is_last) break;
-    ASSIGN_OR_RETURN(block, ReadBlock(content));
+    if (got < kBlockSize) break;
+    kept = std::min(text.size(), kReach);
+    std::memmove(buffer.data(), end - kept, kept);
+    buffer.resize(kReach + kBlockSize);
+    ASSIGN_OR_RETURN(got, ReadFully(content, &buffer[kept], kBlockSize));
   }
   return found;
 }
@@ -229,7 +227,7 @@ absl::StatusOr<Secrets> Search(absl::string_view path, std::string start,
 absl::StatusOr<Secrets> FindSecrets(absl::string_view path,
                                     const ReadSome& content,
                                     absl::Span<const std::string> known) {
-  ASSIGN_OR_RETURN(std::string start, ReadBlock(content));
+  ASSIGN_OR_RETURN(std::string start, ReadStart(content, kBlockSize));
   const auto method = Decompressor::MethodOf(start);
   if (!method) return Search(path, std::move(start), content, known);
 
@@ -250,7 +248,7 @@ absl::StatusOr<Secrets> FindSecrets(absl::string_view path,
     done += got;
     return got;
   };
-  ASSIGN_OR_RETURN(std::string inner, ReadBlock(expanded));
+  ASSIGN_OR_RETURN(std::string inner, ReadStart(expanded, kBlockSize));
   absl::StatusOr<Secrets> found =
       Search(path, std::move(inner), expanded, known);
   RETURN_IF_ERROR(input_status);

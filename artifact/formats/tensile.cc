@@ -86,7 +86,6 @@ class TensileVisitor final : public MessagePackVisitor {
 
 absl::StatusOr<v1::TensileData> ReadTensileData(Bytes& bytes, Role role,
                                                 Depth depth) {
-  if (bytes.size() == 0) return absl::DataLossError("it is empty");
   ASSIGN_OR_RETURN(const char first, bytes.Get<char>(0));
   TensileVisitor reader(role, depth);
   if (first == kZlibStart) {

@@ -50,7 +50,7 @@ absl::Status Collector::AddFile(const Member& member, v1::FileEntry& entry) {
                        : File::Open(member.on_disk, OpenMode::kRead));
   const auto file = std::make_shared<const File>(std::move(opened));
   WorkerPool::Task task = [this, file, small, &entry] {
-    if (!small) return ProcessLarge(file, entry);
+    if (!small) return ProcessLarge(*file, entry);
     const auto content = std::make_unique_for_overwrite<char[]>(entry.size());
     RETURN_IF_ERROR(file->ReadAt(0, content.get(), entry.size()));
     return ProcessSmall({content.get(), entry.size()}, entry);
@@ -87,11 +87,10 @@ absl::Status Collector::ProcessSmall(absl::string_view content,
   return admitted ? piece_maker_.Describe(content, entry) : absl::OkStatus();
 }
 
-absl::Status Collector::ProcessLarge(const std::shared_ptr<const File>& file,
-                                     v1::FileEntry& entry) {
-  FileBytes bytes(*file, entry.size());
+absl::Status Collector::ProcessLarge(const File& file, v1::FileEntry& entry) {
+  FileBytes bytes(file, entry.size());
   ASSIGN_OR_RETURN(const bool admitted, Admit(bytes, entry.path()));
-  return admitted ? piece_maker_.Describe(file, entry) : absl::OkStatus();
+  return admitted ? piece_maker_.Describe(bytes, entry) : absl::OkStatus();
 }
 
 absl::StatusOr<bool> Collector::HoldsCode() {

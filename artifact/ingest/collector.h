@@ -44,8 +44,7 @@ class Collector {
  private:
   absl::Status AddFile(const Member& member, v1::FileEntry& entry);
   absl::Status ProcessSmall(absl::string_view content, v1::FileEntry& entry);
-  absl::Status ProcessLarge(const std::shared_ptr<const File>& file,
-                            v1::FileEntry& entry);
+  absl::Status ProcessLarge(const File& file, v1::FileEntry& entry);
   bool PutsOff(const File& spooled, const v1::FileEntry& entry);
   // Whether the file's content may go on to the sink.
   absl::StatusOr<bool> Admit(Bytes& content, const std::string& path);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <map>
 #include <memory>
 #include <utility>
 
@@ -40,11 +39,7 @@ bool FrameCheck::Divides(int index, const v1::CodeUnit& bundle) {
     return false;
   }
   if (!workers_) workers_.emplace(/*threads=*/2, kFramesAtOnce);
-  std::multimap<uint64_t, int> by_offset;
-  for (int i = 0; i < bundle.entries_size(); ++i) {
-    by_offset.emplace(bundle.entries(i).offset(), i);
-  }
-  for (const auto& [offset, entry] : by_offset) {
+  for (const int entry : EntriesByOffset(bundle)) {
     for (const v1::FilePiece& piece : unit.entries(entry).frames()) {
       frames_.push_back({entry, &piece});
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 #include <utility>
@@ -70,14 +71,12 @@ class PieceMaker::Framer final : public Divider {
   }
 
   void Take(int entry, absl::string_view bytes) override {
-    pending_.reserve(kMaxPieceSize);
     pending_.append(bytes.data(), bytes.size());
     while (pending_.size() >= (bytes.empty() ? 1 : kMostInFrame)) {
       const size_t size =
           NextSplit(absl::string_view(pending_).substr(0, kMostInFrame)).size;
-      std::string plain = std::exchange(pending_, {});
-      pending_.append(plain, size);
-      plain.resize(size);
+      std::string plain = pending_.substr(0, size);
+      pending_.erase(0, size);
       v1::FilePiece& piece = *(*frames_)[{unit_, entry}].Add();
       status_.Update(maker_.workers_.Submit(
           [&maker = maker_, &piece, owner = frames_, plain = std::move(plain)] {
@@ -137,11 +136,10 @@ absl::Status PieceMaker::Describe(absl::string_view content,
       });
 }
 
-absl::Status PieceMaker::Describe(const std::shared_ptr<const File>& file,
-                                  v1::FileEntry& entry) {
-  FileBytes bytes(*file, entry.size());
+absl::Status PieceMaker::Describe(Bytes& bytes, v1::FileEntry& entry) {
   RETURN_IF_ERROR(AddFacts(bytes, entry));
-  const auto window = std::make_unique_for_overwrite<char[]>(kWindowSize);
+  // The tasks that store its pieces keep it.
+  std::shared_ptr<char[]> window;
   uint64_t start = 0;
   uint64_t end = 0;
   return AddPieces(
@@ -150,15 +148,15 @@ absl::Status PieceMaker::Describe(const std::shared_ptr<const File>& file,
         if (offset + size > end) {
           start = offset;
           end = std::min(start + kWindowSize, entry.size());
-          RETURN_IF_ERROR(file->ReadAt(start, window.get(), end - start));
+          window.reset();
+          window.reset(new char[end - start]);
+          RETURN_IF_ERROR(bytes.Copy(start, window.get(), end - start));
         }
         return absl::string_view(window.get() + (offset - start), size);
       },
       [&](uint64_t offset, v1::FilePiece& piece) {
-        return workers_.Submit([this, file, offset, &piece] {
-          char* const buffer = PieceBuffer();
-          RETURN_IF_ERROR(file->ReadAt(offset, buffer, piece.size()));
-          return Store({buffer, piece.size()}, piece);
+        return workers_.Submit([this, window, at = offset - start, &piece] {
+          return Store({window.get() + at, piece.size()}, piece);
         });
       });
 }

@@ -1,8 +1,6 @@
 #ifndef GFXDEPOT_ARTIFACT_INGEST_PIECE_MAKER_H_
 #define GFXDEPOT_ARTIFACT_INGEST_PIECE_MAKER_H_
 
-#include <memory>
-
 #include "absl/base/thread_annotations.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
@@ -21,8 +19,7 @@ class PieceMaker {
   explicit PieceMaker(PieceSink& sink);
 
   absl::Status Describe(absl::string_view content, v1::FileEntry& entry);
-  absl::Status Describe(const std::shared_ptr<const File>& file,
-                        v1::FileEntry& entry);
+  absl::Status Describe(Bytes& bytes, v1::FileEntry& entry);
 
   absl::Status Wait() { return workers_.Wait(); }
 

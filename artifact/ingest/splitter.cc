@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "artifact/formats/bytes.h"
 
@@ -15,6 +16,7 @@ constexpr size_t kShortestPiece = size_t{1} << 20;
 constexpr int kBoundaryBits = 19;
 constexpr size_t kLongPiece = size_t{3} << 20;
 constexpr int kLongPieceBits = 15;
+constexpr size_t kStride = size_t{16} << 10;
 
 // A fixed random number for each byte value, from SplitMix64.
 constexpr std::array<uint64_t, 256> kGear = [] {
@@ -29,19 +31,42 @@ constexpr std::array<uint64_t, 256> kGear = [] {
   return gear;
 }();
 
-// The first offset in (from, to] after which the top bits of a hash of the last
-// 64 bytes are clear, or else 0.
+// The hash of the last 64 bytes, as earlier ones have been shifted out.
+uint64_t Roll(uint64_t hash, char byte) {
+  return 2 * hash + kGear[static_cast<uint8_t>(byte)];
+}
+
+uint64_t HashBefore(const char* at) {
+  return std::accumulate(at - 64, at, uint64_t{0}, Roll);
+}
+
+// Whether the hash falls below `threshold` in a stride. Each hash waits for the
+// one before it, so the two halves take less time side by side.
+bool StrideHasBoundary(const char* stride, uint64_t threshold) {
+  const char* const half = stride + kStride / 2;
+  uint64_t first = HashBefore(stride);
+  uint64_t second = HashBefore(half);
+#pragma unroll 4
+  for (size_t i = 0; i < kStride / 2; ++i) {
+    first = Roll(first, stride[i]);
+    if (first < threshold) return true;
+    second = Roll(second, half[i]);
+    if (second < threshold) return true;
+  }
+  return false;
+}
+
+// The first offset in (from, to] at which the top bits of the hash are clear,
+// or else 0.
 size_t FindBoundary(absl::string_view data, size_t from, size_t to, int bits) {
-  const auto* bytes = reinterpret_cast<const uint8_t*>(data.data());
   const uint64_t threshold = uint64_t{1} << (64 - bits);
-  uint64_t hash = 0;
-  for (size_t i = from - 64; i < from; ++i) hash = 2 * hash + kGear[bytes[i]];
-#pragma unroll 8
+  while (to - from > kStride && !StrideHasBoundary(&data[from], threshold)) {
+    from += kStride;
+  }
+  uint64_t hash = HashBefore(&data[from]);
   for (size_t i = from; i < to; ++i) {
-    hash = 2 * hash + kGear[bytes[i]];
-    if (hash < threshold) [[unlikely]] {
-      return i + 1;
-    }
+    hash = Roll(hash, data[i]);
+    if (hash < threshold) return i + 1;
   }
   return 0;
 }

@@ -39,6 +39,13 @@ constexpr uint32_t kOpenToAll = 0555;
 
 using Kind = CutEntry::Kind;
 
+// This thread's own kMaxPieceSize bytes.
+char* PieceBuffer() {
+  thread_local const auto buffer =
+      std::make_unique_for_overwrite<char[]>(kMaxPieceSize);
+  return buffer.get();
+}
+
 // The extent's bytes, in PieceBuffer(), if `file` holds them intact.
 std::optional<absl::string_view> ReadIntact(const File& file,
                                             const Extent& extent) {

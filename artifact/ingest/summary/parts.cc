@@ -57,7 +57,7 @@ KpackCode ReadKpacks(const Files& files) {
     for (const v1::CodeUnit& unit : file.facts().units()) {
       const std::string& name = unit.kpack_name();
       if (name.empty()) continue;
-      Requirement& bundle = code[name.substr(0, name.rfind('#'))][name];
+      Requirement& bundle = code[std::string(BinaryOfKpackUnit(name))][name];
       bundle.path = "the kpack entry " + name;
       bundle.Add(unit);
     }

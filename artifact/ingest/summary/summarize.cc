@@ -161,8 +161,6 @@ v1::RuntimeNeeds FindNeeds(const Files& files, const FileIndex& index,
           HipMajorOf(name) >= needs.hip_major()) {
         needs.set_hip_major(HipMajorOf(name));
         needs.set_bundled_hip_path(file != nullptr ? file->path() : "");
-        needs.set_bundled_hip_reads_kpack(file != nullptr &&
-                                          ReadsKpack(file->facts().binary()));
       }
     }
   }
@@ -264,12 +262,6 @@ absl::StatusOr<v1::ArtifactSummary> Summarize(const v1::ManifestData& data) {
     *summary.add_problems() = std::move(problem);
   }
   return summary;
-}
-
-bool ReadsKpack(const v1::HostBinary& hip) {
-  return std::ranges::any_of(hip.needed(), [](const std::string& name) {
-    return LibraryNameOf(name) == "rocm_kpack";
-  });
 }
 
 uint32_t HipMajorOf(absl::string_view soname) {

@@ -22,9 +22,6 @@ absl::StatusOr<v1::ArtifactSummary> Summarize(const v1::ManifestData& data);
 // 6 for libamdhip64.so.6 and amdhip64_6.dll; 0 for any other library.
 uint32_t HipMajorOf(absl::string_view soname);
 
-// Whether that HIP runtime can read kpack archives: it then links their loader.
-bool ReadsKpack(const v1::HostBinary& hip);
-
 }  // namespace gfxdepot::artifact
 
 #endif  // GFXDEPOT_ARTIFACT_INGEST_SUMMARY_SUMMARIZE_H_
