@@ -153,24 +153,34 @@ absl::StatusOr<CompressedHeader> ReadCompressedHeader(Bytes& bytes) {
   return header;
 }
 
-// Returns the bundle's size, and adds its expanded size to `expanded`.
+// What the compressed bundles of one file share.
+struct Expansion {
+  uint64_t size = 0;
+  // Taken by the first large bundle, as the window then stays large.
+  std::optional<absl::MutexLock> turn;
+  Decompressor::Window window;
+};
+
+// Returns the bundle's size.
 absl::StatusOr<uint64_t> ReadCompressed(Bytes& bytes, Depth depth,
                                         Divider* divider, int index,
-                                        uint64_t& expanded,
+                                        Expansion& expansion,
                                         v1::CodeUnit& unit) {
   ASSIGN_OR_RETURN(const CompressedHeader header, ReadCompressedHeader(bytes));
-  if (header.expanded_size > kMaxExpandedBundleSize - expanded) {
+  if (header.expanded_size > kMaxExpandedBundleSize - expansion.size) {
     return OverLimit("the expanded size of its compressed bundles",
                      kMaxExpandedBundleSize >> 30, "GiB");
   }
-  expanded += header.expanded_size;
+  expansion.size += header.expanded_size;
   static absl::Mutex large_turn(absl::kConstInit);
   const bool is_large = header.expanded_size > kLargeBundle;
-  const absl::MutexLockMaybe turn(is_large ? &large_turn : nullptr);
+  if (is_large && !expansion.turn) expansion.turn.emplace(&large_turn);
+  if (!expansion.window) expansion.window = Decompressor::NewWindow();
   Slice stream(bytes, header.size, header.total_size - header.size);
   Decompressor expander(header.method, stream.Stream(),
                         header.takes_frames() ? Decompressor::Streams::kMany
-                                              : Decompressor::Streams::kOne);
+                                              : Decompressor::Streams::kOne,
+                        expansion.window);
   ForwardBytes plain(expander.Output(), header.expanded_size);
   ASSIGN_OR_RETURN(const uint64_t table_end, ReadTable(plain, unit));
   const bool divides = divider != nullptr && header.takes_frames() &&
@@ -213,7 +223,7 @@ absl::Status ReadBundles(Bytes& file, uint64_t offset, uint64_t size,
                          Depth depth, Divider* divider, v1::FileFacts& facts) {
   RETURN_IF_ERROR(file.CheckRange(offset, size));
   const uint64_t end = offset + size;
-  uint64_t expanded = 0;
+  Expansion expansion;
   size_t entries = 0;
   while (true) {
     ASSIGN_OR_RETURN(offset, SkipZeros(file, offset, end));
@@ -231,7 +241,7 @@ absl::Status ReadBundles(Bytes& file, uint64_t offset, uint64_t size,
     ASSIGN_OR_RETURN(
         const uint64_t used,
         magic == kCompressedMagic
-            ? ReadCompressed(rest, depth, divider, index, expanded, unit)
+            ? ReadCompressed(rest, depth, divider, index, expansion, unit)
             : ReadPlain(rest, depth, unit));
     offset += used;
     entries += std::max(unit.entries_size(), 1);

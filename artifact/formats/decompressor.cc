@@ -74,12 +74,12 @@ class Zlib final : public Decompressor::Codec {
 
 class Zstd final : public Decompressor::Codec {
  public:
-  Zstd() : context_(ZSTD_createDCtx()) {
+  explicit Zstd(ZSTD_DCtx* context) : context_(context) {
     if (context_ == nullptr) throw std::bad_alloc();
+    ZSTD_DCtx_reset(context_, ZSTD_reset_session_only);
     ZSTD_DCtx_setParameter(context_, ZSTD_d_windowLogMax,
                            std::countr_zero(kMaxDecoderMemory));
   }
-  ~Zstd() override { ZSTD_freeDCtx(context_); }
 
   absl::StatusOr<bool> Step(absl::string_view& in,
                             absl::Span<char>& out) override {
@@ -138,12 +138,6 @@ class Xz final : public Decompressor::Codec {
   lzma_stream stream_{};
 };
 
-std::unique_ptr<Decompressor::Codec> NewCodec(Decompressor::Method method) {
-  if (method == Decompressor::Method::kZlib) return std::make_unique<Zlib>();
-  if (method == Decompressor::Method::kZstd) return std::make_unique<Zstd>();
-  return std::make_unique<Xz>(method == Decompressor::Method::kLzma);
-}
-
 }  // namespace
 
 absl::Status NoMemoryToDecompress() {
@@ -180,14 +174,29 @@ std::optional<Decompressor::Method> Decompressor::MethodOf(
   return is_lzma ? std::optional(Method::kLzma) : std::nullopt;
 }
 
-Decompressor::Decompressor(Method method, ReadSome input, Streams streams)
+Decompressor::Window Decompressor::NewWindow() {
+  return {ZSTD_createDCtx(), ZSTD_freeDCtx};
+}
+
+Decompressor::Decompressor(Method method, ReadSome input, Streams streams,
+                           Window window)
     : method_(method),
       input_(std::move(input)),
       streams_(streams),
-      codec_(NewCodec(method)),
+      window_(std::move(window)),
+      codec_(NewCodec()),
       buffer_(std::make_unique_for_overwrite<char[]>(kBufferSize)) {}
 
 Decompressor::~Decompressor() = default;
+
+std::unique_ptr<Decompressor::Codec> Decompressor::NewCodec() {
+  if (method_ == Method::kZlib) return std::make_unique<Zlib>();
+  if (method_ != Method::kZstd) {
+    return std::make_unique<Xz>(method_ == Method::kLzma);
+  }
+  if (window_ == nullptr) window_ = NewWindow();
+  return std::make_unique<Zstd>(window_.get());
+}
 
 absl::Status Decompressor::Refill() {
   if (!pending_.empty() || input_ended_) return absl::OkStatus();
@@ -207,7 +216,7 @@ absl::StatusOr<size_t> Decompressor::Read(char* out, size_t size) {
       // Zeros may pad a stream.
       pending_.remove_prefix(LeadingZeros(pending_));
       if (pending_.empty()) continue;
-      codec_ = NewCodec(method_);
+      codec_ = NewCodec();
     }
     const size_t before = pending_.size();
     ASSIGN_OR_RETURN(const bool ended, codec_->Step(pending_, room));

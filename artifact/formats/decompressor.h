@@ -10,6 +10,8 @@
 #include "absl/status/statusor.h"
 #include "artifact/formats/bytes.h"
 
+struct ZSTD_DCtx_s;
+
 namespace gfxdepot::artifact {
 
 // For a decoder that is within its limit, but was refused its memory.
@@ -26,11 +28,17 @@ class Decompressor {
   // Whether more compressed streams may follow the first, as in a .gz file.
   enum class Streams { kOne, kMany };
   class Codec;
+  // zstd's memory, which decompressors may use one after another, so that
+  // the system need not clear a large window for each.
+  using Window = std::shared_ptr<ZSTD_DCtx_s>;
+
+  static Window NewWindow();
 
   // Of a file that starts so. Bare zlib has no mark, and is not known.
   static std::optional<Method> MethodOf(absl::string_view start);
 
-  Decompressor(Method method, ReadSome input, Streams streams = Streams::kOne);
+  Decompressor(Method method, ReadSome input, Streams streams = Streams::kOne,
+               Window window = nullptr);
   ~Decompressor();
 
   // As ReadSome. kDataLoss for damaged or truncated input, kOutOfRange if it
@@ -49,11 +57,13 @@ class Decompressor {
   uint64_t consumed() const { return consumed_; }
 
  private:
+  std::unique_ptr<Codec> NewCodec();
   absl::Status Refill();
 
   const Method method_;
   const ReadSome input_;
   const Streams streams_;
+  Window window_;
   // Null between streams.
   std::unique_ptr<Codec> codec_;
   std::unique_ptr<char[]> buffer_;

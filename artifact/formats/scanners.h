@@ -65,7 +65,8 @@ absl::Status ReadLabelledCode(absl::string_view label, Bytes& bytes,
 // Clang's offload bundles, plain and compressed.
 
 // Clang gives zstd a window as large as the bundle, up to 128 MiB. To bound the
-// memory, larger bundles are read one at a time and only as far as need be.
+// memory, larger bundles are read one file at a time, and only as far as need
+// be.
 inline constexpr uint64_t kLargeBundle = uint64_t{32} << 20;
 
 bool StartsAsBundle(absl::string_view start);
