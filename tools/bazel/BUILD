@@ -20,6 +20,7 @@ cc_library(
         "-Wl,--wrap=_ZN4absl7debian35Mutex8LockWhenERKNS0_9ConditionE",
         "-Wl,--wrap=_ZN4absl7debian35Mutex5AwaitERKNS0_9ConditionE",
         "-Wl,--wrap=_ZN4absl7debian35Mutex16AwaitWithTimeoutERKNS0_9ConditionENS0_8DurationE",
+        "-Wl,--wrap=_ZN4absl7debian319ReleasableMutexLock7ReleaseEv",
         "-Wl,--wrap=_ZN4absl7debian37CondVar4WaitEPNS0_5MutexE",
         "-Wl,--wrap=_ZN4absl7debian37CondVar16WaitWithDeadlineEPNS0_5MutexENS0_4TimeE",
     ],

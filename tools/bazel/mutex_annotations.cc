@@ -37,5 +37,12 @@ WRAP(void, _ZN4absl7debian35Mutex5AwaitERKNS0_9ConditionE, (Mutex* mutex, const 
 WRAP(bool, _ZN4absl7debian35Mutex16AwaitWithTimeoutERKNS0_9ConditionENS0_8DurationE, (Mutex* mutex, const Condition& until, absl::Duration limit), (mutex, until, limit), true, true)
 WRAP(void, _ZN4absl7debian37CondVar4WaitEPNS0_5MutexE, (CondVar* signal, Mutex* mutex), (signal, mutex), true, true)
 WRAP(bool, _ZN4absl7debian37CondVar16WaitWithDeadlineEPNS0_5MutexENS0_4TimeE, (CondVar* signal, Mutex* mutex, absl::Time limit), (signal, mutex, limit), true, true)
+
+// A ReleasableMutexLock holds nothing but its mutex's address.
+extern "C" void __real__ZN4absl7debian319ReleasableMutexLock7ReleaseEv(Mutex** lock);
+extern "C" void __wrap__ZN4absl7debian319ReleasableMutexLock7ReleaseEv(Mutex** lock) {
+  __tsan_release(*lock);
+  __real__ZN4absl7debian319ReleasableMutexLock7ReleaseEv(lock);
+}
 // clang-format on
 // NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses)
