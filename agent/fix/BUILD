@@ -26,6 +26,7 @@ unit_test(
     srcs = glob(["*_test.cc"]),
     deps = [
         ":fix",
+        "//agent/host:test_base",
         "//testing/simulation:simulated_host",
         "//testing/simulation:test_library",
     ],

@@ -2,11 +2,11 @@
 
 #include "agent/fix/doctor.h"
 
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/strings/str_split.h"
+#include "agent/host/test_base.h"
 #include "os/machine.h"
 #include "testing/matchers.h"
 #include "testing/simulation/simulated_host.h"
@@ -34,20 +34,13 @@ Findings FindingsOf(const Symptoms& symptoms) {
   return {diagnosis.findings().begin(), diagnosis.findings().end()};
 }
 
-class DoctorTest : public ::testing::Test {
+class DoctorTest : public GpuTest {
  protected:
   // With a program that has gfx900, 906, 908, 90a, 1010 and 1030.
-  void Boot(const std::vector<std::string>& processors) {
-    host_ = simulation::SimulatedHost::Create(processors).value();
-    options_ = {.sysfs_root = host_->sysfs_root(),
-                .checker = {.program = simulation::CheckerForTests(),
-                            .environment = host_->environment()}};
+  void BootWithProgram(const std::vector<std::string>& processors) {
+    GpuTest::Boot(processors);
     Set("HOME", home_.path());
     if (!Exists(program_)) ASSERT_OK(simulation::WriteTestLibrary(program_));
-  }
-
-  void Set(const std::string& name, const std::string& value) {
-    options_.checker.environment[name] = value;
   }
 
   Symptoms Gather() const {
@@ -75,27 +68,25 @@ class DoctorTest : public ::testing::Test {
     EXPECT_THAT(Consult(), IsEmpty());
   }
 
-  std::optional<simulation::SimulatedHost> host_;
-  ProbeOptions options_;
   TempFolder home_ = TempFolder::Create().value();
   Path program_ = home_.path() / "Bob's [new] app";
 };
 
 TEST_F(DoctorTest, AHealthyHostHasNoFinding) {
-  Boot({"gfx1030", "gfx90a"});
+  BootWithProgram({"gfx1030", "gfx90a"});
   EXPECT_THAT(Consult(), IsEmpty());
   EXPECT_THAT(Diagnose(Gather()).folders(), ElementsAre(program_ / "lib"));
   EXPECT_THAT(host_->LaunchedKernels(), IsEmpty());
 }
 
 TEST_F(DoctorTest, AnUncoveredArchGetsASafeOverrideOrElseAPack) {
-  Boot({"gfx1031"});
+  BootWithProgram({"gfx1031"});
   const Findings findings = Consult();
   EXPECT_THAT(findings,
               ElementsAre(Finds("UNCOVERED_ARCH", "no code for gfx1031",
                                 "export HSA_OVERRIDE_GFX_VERSION=10.3.0")));
   ExpectCuredByFirstFix(findings);
-  Boot({"gfx803"});
+  BootWithProgram({"gfx803"});
   EXPECT_THAT(Consult(),
               ElementsAre(Finds("UNCOVERED_ARCH", "gfx803 code for ROCm 5",
                                 R"(/Bob'\''s [new] app/lib')")));
@@ -103,7 +94,7 @@ TEST_F(DoctorTest, AnUncoveredArchGetsASafeOverrideOrElseAPack) {
 
 TEST_F(DoctorTest, AMalformedOverrideIsTracedToItsFile) {
   for (const char* value : {"gfx1030", "10.3", ""}) {
-    Boot({"gfx1030"});
+    BootWithProgram({"gfx1030"});
     ASSERT_OK(WriteFileDurably(home_.path() / ".bashrc",
                                "ls\r\nexport HSA_OVERRIDE_GFX_VERSION=x\r\n"));
     ASSERT_OK(WriteFileDurably(home_.path() / ".profile",
@@ -121,7 +112,7 @@ TEST_F(DoctorTest, AMalformedOverrideIsTracedToItsFile) {
 TEST_F(DoctorTest, AnOverrideThatIsNeedlessOrHarmfulIsUnset) {
   const auto expect = [&](const char* gpu, const char* name, const char* value,
                           const char* reason) {
-    Boot({gpu});
+    BootWithProgram({gpu});
     Set(name, value);
     const Findings findings = Consult();
     ASSERT_THAT(findings, Contains(Finds(reason, value, "unset")));
@@ -134,7 +125,7 @@ TEST_F(DoctorTest, AnOverrideThatIsNeedlessOrHarmfulIsUnset) {
 }
 
 TEST_F(DoctorTest, AnIntegratedGpuMustNotComeBeforeTheCard) {
-  Boot({"gfx1035", "gfx90a"});
+  BootWithProgram({"gfx1035", "gfx90a"});
   const Findings findings = Consult();
   EXPECT_THAT(
       findings,
@@ -150,7 +141,7 @@ TEST_F(DoctorTest, AListThatHidesEveryCardIsUnset) {
                                     {"CUDA_VISIBLE_DEVICES", "-1"},
                                     {"CUDA_VISIBLE_DEVICES", ""},
                                     {"ROCR_VISIBLE_DEVICES", ""}}) {
-    Boot({"gfx1030"});
+    BootWithProgram({"gfx1030"});
     Set(name, value);
     const Findings findings = Consult();
     EXPECT_THAT(findings, ElementsAre(Finds("HIDDEN_GPU", "gfx1030", name)));
@@ -159,12 +150,12 @@ TEST_F(DoctorTest, AListThatHidesEveryCardIsUnset) {
 }
 
 TEST_F(DoctorTest, ARuntimeThatDropsTheCardIsTooOld) {
-  Boot({"gfx1201"});
+  BootWithProgram({"gfx1201"});
   EXPECT_THAT(Consult(), Contains(Finds("RUNTIME_TOO_OLD", "HIP 5.2", "hip")));
 }
 
 TEST_F(DoctorTest, ACardBeforeVegaIsBlamedForStoppingHip7) {
-  Boot({"gfx803", "gfx1030"});
+  BootWithProgram({"gfx803", "gfx1030"});
   Set("ROCR_VISIBLE_DEVICES", "1");
   Symptoms symptoms = Gather();
   symptoms.host.runtimes.resize(1);
@@ -179,7 +170,7 @@ TEST_F(DoctorTest, ACardBeforeVegaIsBlamedForStoppingHip7) {
 }
 
 TEST_F(DoctorTest, HipblasltIsNeededWhereRocblasHandsItTheWork) {
-  Boot({"gfx90a"});
+  BootWithProgram({"gfx90a"});
   Symptoms symptoms = Gather();
   std::vector<artifact::InstalledLibrary>& libraries =
       symptoms.copies[0].libraries;
@@ -195,7 +186,7 @@ TEST_F(DoctorTest, HipblasltIsNeededWhereRocblasHandsItTheWork) {
 }
 
 TEST_F(DoctorTest, ADriverThatRefusesIsNotBlamedOnTheRuntime) {
-  Boot({"gfx1030"});
+  BootWithProgram({"gfx1030"});
   // The advice is for a caller who is refused in person.
   if (IsAdministrator()) options_.checker.user = "root";
   ASSERT_OK(host_->SetFault(simulation::Fault::kNoPermission));
@@ -204,12 +195,12 @@ TEST_F(DoctorTest, ADriverThatRefusesIsNotBlamedOnTheRuntime) {
   ASSERT_OK(host_->SetFault(simulation::Fault::kNoDriver));
   ASSERT_OK(MakeFolders(host_->sysfs_root() / "../dev"));
   EXPECT_THAT(Consult(), ElementsAre(Finds("NO_KFD", "container", "--device")));
-  Boot({});
+  BootWithProgram({});
   EXPECT_THAT(Consult(), ElementsAre(Finds("NO_GPU", "", "modprobe")));
 }
 
 TEST_F(DoctorTest, AGroupIsJoinedOnceAndTakesEffectAtLogin) {
-  Boot({"gfx1030"});
+  BootWithProgram({"gfx1030"});
   Symptoms symptoms = Gather();
   symptoms.denied = {{"/dev/kfd", "render"}, {"/dev/dri/renderD128", "render"}};
   EXPECT_THAT(FindingsOf(symptoms),
@@ -220,7 +211,7 @@ TEST_F(DoctorTest, AGroupIsJoinedOnceAndTakesEffectAtLogin) {
 }
 
 TEST_F(DoctorTest, HipIsNeededUnlessAProgramBringsItsOwn) {
-  Boot({"gfx1030"});
+  BootWithProgram({"gfx1030"});
   Symptoms symptoms = Gather();
   symptoms.host.runtimes.clear();
   EXPECT_THAT(FindingsOf(symptoms), ElementsAre(Finds("NO_RUNTIME", "", "")));
@@ -229,7 +220,7 @@ TEST_F(DoctorTest, HipIsNeededUnlessAProgramBringsItsOwn) {
 }
 
 TEST_F(DoctorTest, ALibraryWithoutItsKernelsIsNamed) {
-  Boot({"gfx1030"});
+  BootWithProgram({"gfx1030"});
   std::filesystem::rename(program_ / "lib/rocblas", home_.path() / "moved");
   EXPECT_THAT(Consult(),
               ElementsAre(Finds("MISSING_KERNELS", "rocblas", "--into")));
@@ -238,7 +229,7 @@ TEST_F(DoctorTest, ALibraryWithoutItsKernelsIsNamed) {
 }
 
 TEST_F(DoctorTest, CopiesAreFoundWhereProgramsKeepThem) {
-  Boot({"gfx1030"});
+  BootWithProgram({"gfx1030"});
   const Path torch = program_ / "lib/python3.12/site-packages/torch";
   ASSERT_OK(simulation::WriteTestLibrary(torch));
   Set("VIRTUAL_ENV", program_);

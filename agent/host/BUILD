@@ -1,4 +1,4 @@
-load("//tools/bazel:cc.bzl", "package_library", "unit_test")
+load("//tools/bazel:cc.bzl", "library", "package_library", "unit_test")
 
 package(default_visibility = [
     "//agent:__subpackages__",
@@ -25,11 +25,24 @@ package_library(
     ],
 )
 
-unit_test(
-    name = "host_test",
-    srcs = glob(["*_test.cc"]) + ["test_base.h"],
+library(
+    name = "test_base",
+    testonly = True,
+    hdrs = ["test_base.h"],
     deps = [
         ":host",
+        "//testing:matchers",
+        "//testing/simulation:simulated_host",
+        "//testing/simulation:test_library",
+    ],
+)
+
+unit_test(
+    name = "host_test",
+    srcs = glob(["*_test.cc"]),
+    deps = [
+        ":host",
+        ":test_base",
         "//testing/packs",
         "//testing/simulation:simulated_host",
         "//testing/simulation:test_library",
