@@ -40,6 +40,15 @@ class LibraryTest : public GpuTest {
         to, absl::StrReplaceAll(bytes, {{text, replacement}})));
   }
 
+  void ExpectKeptOutByGarbled(const std::string& file) {
+    const StagedTree tree = Stage({}, {"gfx1030"});
+    ASSERT_OK(WriteFileDurably(Kernels(tree) / file, std::string(4096, '?')));
+    // On this, some releases of HIP abort.
+    EXPECT_THAT(Validate(tree).at(0),
+                ::testing::AnyOf(Ended(v1::OUTCOME_NO_CODE, file),
+                                 Ended(v1::OUTCOME_CRASH, file)));
+  }
+
   // A library that is only loaded, as kpack's tool leaves one.
   StagedTree StageWithKpack(const std::string& archive) {
     StagedTree tree = Stage({}, {"gfx1030"});
@@ -146,13 +155,7 @@ TEST_F(LibraryTest, AnotherProcessorsFolderBlamesNoBuild) {
 }
 
 TEST_F(LibraryTest, APacksDamagedCodeKeepsItOutUnderAnyName) {
-  const StagedTree tree = Stage({}, {"gfx1030"});
-  ASSERT_OK(WriteFileDurably(Kernels(tree) / "Transform.hsaco",
-                             std::string(4096, '?')));
-  // On this, some releases of HIP abort.
-  EXPECT_THAT(Validate(tree).at(0),
-              ::testing::AnyOf(Ended(v1::OUTCOME_NO_CODE, "Transform.hsaco"),
-                               Ended(v1::OUTCOME_CRASH, "Transform.hsaco")));
+  ExpectKeptOutByGarbled("Transform.hsaco");
 }
 
 TEST(ShardNamesTest, GiveTypesOnlyIfAllOfThemDo) {
@@ -174,13 +177,7 @@ TEST_F(LibraryTest, OneCodeFileThatDoesNotLoadKeepsItOut) {
   EXPECT_THAT(Validate(embedded),
               ElementsAre(Ended(v1::OUTCOME_NO_CODE, "embedded bundle 0")));
 
-  // On this one, some releases of HIP abort.
-  const StagedTree garbled = Stage({}, {"gfx1030"});
-  ASSERT_OK(WriteFileDurably(Kernels(garbled) / "TensileLibrary_A_gfx1030.co",
-                             std::string(4096, '?')));
-  EXPECT_THAT(Validate(garbled).at(0),
-              ::testing::AnyOf(Ended(v1::OUTCOME_NO_CODE, "TensileLibrary_A_"),
-                               Ended(v1::OUTCOME_CRASH, "TensileLibrary_A_")));
+  ExpectKeptOutByGarbled("TensileLibrary_A_gfx1030.co");
 }
 
 TEST_F(LibraryTest, CodeIsKnownByItsContentAndLoadedOnlyInItsOwnMode) {

@@ -106,7 +106,7 @@ absl::Status Mover::Disown(const std::string& library,
     RETURN_IF_ERROR(MendLink(link, originals, binaries));
   }
   RETURN_IF_ERROR(Tidy(files));
-  for (const std::string& entry : ListFolder(originals).value_or(Entries())) {
+  for (const std::string& entry : NamesIn(originals)) {
     if (!keeps_kernels || IsBinary(entry)) continue;
     RETURN_IF_ERROR(
         Merge(originals / entry, program_ / entry, entry, Winner::kPresent));

@@ -12,6 +12,7 @@
 #include "agent/host/platform.h"
 #include "artifact/formats/code_file.h"
 #include "artifact/formats/names.h"
+#include "artifact/manifest.h"
 #include "gpu/releases.h"
 #include "gpu/tables.h"
 #include "os/lookup.h"
@@ -99,8 +100,9 @@ void AddTensilePaths(const Path& tree, const v1::Install& install,
                      const v1::Library& library, Variables& variables) {
   const gpu::KnownLibrary* known = gpu::FindKnownLibrary(library.name());
   if (known == nullptr || known->kernels_variable.empty()) return;
-  const Path kernels =
-      library.kernels_path() == "." ? tree : tree / library.kernels_path();
+  const Path kernels = library.kernels_path() == artifact::kTopFolder
+                           ? tree
+                           : tree / library.kernels_path();
   if (!library.binary_path().empty() &&
       FindsByItself(library.name(), tree / library.binary_path(), kernels,
                     install.artifact().needs().hip_major())) {

@@ -151,7 +151,7 @@ ReadSome ContentOf(const v1::FileEntry& file, PieceSource& source) {
     while (rest.empty() && next < file.pieces_size()) {
       const v1::FilePiece& piece = file.pieces(next++);
       if (piece.digest().empty()) continue;
-      ASSIGN_OR_RETURN(const Digest digest, Digest::FromBytes(piece.digest()));
+      const Digest digest = PieceOf(piece).digest;
       RETURN_IF_ERROR(source.Fetch(
           {digest},
           [&](const Digest&, const std::string& frame) -> absl::Status {

@@ -69,11 +69,8 @@ absl::Status ReadMember(zip_t* zip, const zip_stat_t& info,
     return got;
   };
   if (member.kind == MemberKind::kLink) {
-    std::string& target = member.link_target;
-    target.resize(kMaxPathSize + 1);
-    ASSIGN_OR_RETURN(const size_t size,
-                     ReadFully(member.read, target.data(), target.size()));
-    target.resize(size);
+    ASSIGN_OR_RETURN(member.link_target,
+                     ReadStart(member.read, kMaxPathSize + 1));
   }
   return visit(member);
 }
