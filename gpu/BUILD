@@ -35,10 +35,21 @@ embed(
     visibility = ["//visibility:private"],
 )
 
+embed(
+    name = "program_data",
+    files = {
+        "data/optional_code.tsv": "OptionalCodeTsv",
+        "data/programs.tsv": "ProgramsTsv",
+    },
+    namespace = "gfxdepot::gpu",
+    visibility = ["//visibility:private"],
+)
+
 package_library(
     name = "gpu",
     deps = [
         ":data",
+        ":program_data",
         "//base",
         "//os",
         "//proto:device",

@@ -54,6 +54,9 @@ struct Guise {
 // Greater is better, and the members are in the order of their weight.
 struct Score {
   int discrete = 0;
+  // Integrated GPUs under an override, beside a card. Programs spread their
+  // work to them, and often crash there.
+  int needless_overrides = 0;
   // A library can abort on a device that it has no code for. So an integrated
   // GPU is hidden if that makes a name complete; a card never is.
   int complete_names = 0;
@@ -77,6 +80,7 @@ struct Partial {
   Merits merits;
   // For each name, the index of its build, or -1.
   std::vector<int> chosen;
+  int overridden_integrated = 0;
   Score score;
 };
 
@@ -264,6 +268,12 @@ std::optional<Partial> Extend(Partial partial, const DeviceKind& kind,
   score.devices += kind.count;
   score.discrete += kind.integrated ? 0 : kind.count;
   score.overridden -= guise.preference == 0 ? 0 : kind.count;
+  if (kind.integrated && guise.preference != 0) {
+    partial.overridden_integrated += kind.count;
+  }
+  if (score.discrete > 0) {
+    score.needless_overrides = -partial.overridden_integrated;
+  }
   score.preference -= guise.preference;
   score.newness += kind.target.processor().KfdVersion();
   if (!ChooseBuilds(names, partial)) return std::nullopt;

@@ -112,6 +112,14 @@ class Explainer {
       return absl::StrCat(own, " runs as ", plan_.effective[kind]->name(),
                           " for the other libraries, and it has no such code");
     }
+    if (host_.kinds[kind].integrated &&
+        std::ranges::none_of(libraries, [&](const Build::Library& library) {
+          return build.CodeFor(library, device, device.processor());
+        })) {
+      return absl::StrCat(own,
+                          " is hidden, since it is integrated and would need "
+                          "an override beside another GPU");
+    }
     return absl::StrCat(
         own, " is hidden, since ",
         build.overrides_per_node() || plan_.chosen.size() > 1

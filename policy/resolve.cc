@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <iterator>
-#include <map>
 #include <set>
 
 #include "absl/strings/str_cat.h"
@@ -11,13 +10,10 @@
 #include "base/version.h"
 #include "policy/assignment.h"
 #include "policy/build.h"
+#include "policy/environment.h"
 
 namespace gfxdepot::policy {
 namespace {
-
-using gpu::Processor;
-
-constexpr absl::string_view kOverride = "HSA_OVERRIDE_GFX_VERSION";
 
 absl::StatusOr<HostGpus> GpusOf(const v1::Profile& profile) {
   HostGpus host;
@@ -55,37 +51,15 @@ std::vector<const Contender*> NewestFirst(const Shortlist& shortlist,
 
 void SetEnvironment(const v1::Profile& profile, const HostGpus& host,
                     const Assignment& plan, v1::Resolution& resolution) {
-  std::vector<int> visible;
-  std::set<Processor> effective;
-  std::map<uint32_t, std::string> by_node;
-  for (int i = 0; i < profile.devices_size(); ++i) {
-    const std::optional<size_t> kind = host.kind_of[i];
-    if (!kind.has_value() || !plan.effective[*kind].has_value()) continue;
-    const Processor& processor = *plan.effective[*kind];
-    visible.push_back(i);
-    effective.insert(processor);
-    if (processor != host.kinds[*kind].target.processor()) {
-      by_node[profile.devices(i).node()] = processor.OverrideValue();
-    }
+  Guises effective;
+  for (const std::optional<size_t>& kind : host.kind_of) {
+    effective.push_back(kind ? plan.effective[*kind] : std::nullopt);
   }
-  auto& environment = *resolution.mutable_environment();
-  const bool hides = std::ssize(visible) < profile.devices_size();
-  if (hides && !visible.empty()) {
-    environment[profile.os() == "windows" ? "HIP_VISIBLE_DEVICES"
-                                          : "ROCR_VISIBLE_DEVICES"] =
-        absl::StrJoin(visible, ",");
-  }
-  if (by_node.empty()) return;
   const bool per_node = std::ranges::all_of(plan.chosen, [](const Build* one) {
     return one == nullptr || one->overrides_per_node();
   });
-  if (effective.size() == 1 && !(hides && per_node)) {
-    environment[std::string(kOverride)] = by_node.begin()->second;
-    return;
-  }
-  for (const auto& [node, value] : by_node) {
-    environment[absl::StrCat(kOverride, "_", node)] = value;
-  }
+  const auto variables = EnvironmentFor(profile, effective, {per_node});
+  resolution.mutable_environment()->insert(variables.begin(), variables.end());
 }
 
 // Names the libraries that a GPU loses by running as itself.

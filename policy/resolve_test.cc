@@ -95,8 +95,14 @@ TEST_F(ResolveTest, FeaturesMustAgreeWhereTheyAreKnown) {
 
 TEST_F(ResolveTest, OverridesAreGlobalOrPerNodeOrCostACard) {
   Publish(offer_, "a", "1", "gfx1030 gfx1100");
-  EXPECT_EQ(Outcome(HostWith("gfx1030 gfx1036")),
+  EXPECT_EQ(Outcome(HostWith("gfx1030 gfx1032")),
             "a-1 gfx1030 gfx1030 HSA_OVERRIDE_GFX_VERSION=10.3.0");
+  EXPECT_EQ(Outcome(HostWith("gfx1036 gfx1030")),
+            "a-1 - gfx1030 ROCR_VISIBLE_DEVICES=1");
+  EXPECT_THAT(resolution_.devices(0).reason(), HasSubstr("is integrated"));
+  EXPECT_EQ(Outcome(HostWith("gfx1031 gfx90c")),
+            "a-1 gfx1030 - HSA_OVERRIDE_GFX_VERSION=10.3.0 "
+            "HSA_OVERRIDE_GFX_VERSION_2=9.0.12 ROCR_VISIBLE_DEVICES=0");
   EXPECT_EQ(Outcome(HostWith("gfx1100 gfx1031")),
             "a-1 gfx1100 gfx1030 HSA_OVERRIDE_GFX_VERSION_2=10.3.0");
   EXPECT_EQ(Outcome(HostWith("gfx1031 gfx1100", "6.2")),
