@@ -252,17 +252,20 @@ TEST_F(BinaryTest, ReadsAnInstalledLibraryWithOrWithoutItsPack) {
   ASSERT_OK(fixtures::WriteLibrary(upload_, {.name = "rocblas"}));
   ASSERT_OK(fixtures::WriteLazyPack(At("kernels"), {"gfx1100"}));
   const Path binary = upload_ / "lib/librocblas.so.1";
-  ASSERT_OK_AND_ASSIGN(const InstalledLibrary alone,
-                       ReadInstalledLibrary(binary));
-  EXPECT_EQ(alone.name + " " + alone.soname, "rocblas librocblas.so.1");
-  EXPECT_EQ(alone.hip_major, 6);
-  EXPECT_THAT(alone.targets, ElementsAre("gfx1030", "gfx1100"));
-  EXPECT_THAT(alone.problems, IsEmpty());
-  EXPECT_THAT(ReadInstalledLibrary(binary, At("kernels"))->targets,
-              ElementsAre("gfx1100"));
+  ASSERT_OK_AND_ASSIGN(const InstalledBinary read, ReadInstalledBinary(binary));
+  EXPECT_EQ(read.name, "rocblas");
+  EXPECT_EQ(read.hip_major, 6);
+  const auto has_id = [](const char* id) {
+    return ::testing::Property(&v1::TargetCode::id, id);
+  };
+  InstalledCodeReader reader(Depth::kHeaders);
+  EXPECT_THAT(reader.ReadCode(binary, read.name, {})->library.targets(),
+              ElementsAre(has_id("gfx1030"), has_id("gfx1100")));
+  EXPECT_THAT(reader.ReadKernels(At("kernels"), read.name)->targets(),
+              ElementsAre(has_id("gfx1100")));
   EXPECT_THAT(
-      ReadInstalledLibrary(At("kernels/TensileLibrary_lazy_gfx1100.dat")),
-      StatusIs(absl::StatusCode::kDataLoss));
+      ReadInstalledBinary(At("kernels/TensileLibrary_lazy_gfx1100.dat")),
+      StatusIs(absl::StatusCode::kNotFound));
 }
 
 }  // namespace

@@ -27,11 +27,15 @@ const std::vector<KnownProgram>& KnownPrograms() {
   return programs;
 }
 
-bool IsNeededOn(const Processor& seen, const std::string& library) {
+bool MayBeOptional(const std::string& library) {
   static const RE2& optional = *new RE2(absl::StrJoin(
       Rows(OptionalCodeTsv()), "|",
       [](std::string* out, const Cells& row) { out->append(row.at(0)); }));
-  return !RE2::FullMatch(library, optional) ||
+  return RE2::FullMatch(library, optional);
+}
+
+bool IsNeededOn(const Processor& seen, const std::string& library) {
+  return !MayBeOptional(library) ||
          (library == "hipblaslt" && RocblasUsesHipblaslt(seen));
 }
 

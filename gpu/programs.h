@@ -25,6 +25,9 @@ struct KnownProgram {
 // In the table's order.
 const std::vector<KnownProgram>& KnownPrograms();
 
+// Whether there is a processor on which a program can do without the library.
+bool MayBeOptional(const std::string& library);
+
 // Whether a program that loads the library fails on a GPU, as HIP sees it, for
 // which the library has no code.
 bool IsNeededOn(const Processor& seen, const std::string& library);

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <deque>
 #include <memory>
+#include <set>
 #include <tuple>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "base/status.h"
 #include "gpu/programs.h"
 #include "policy/build.h"
@@ -62,8 +64,8 @@ class CodeOfBackEnd {
       const std::string& name = files_[i].library.name();
       std::string reason = builds_[i].WhyNoCode(builds_[i].libraries(), device);
       if (reason.empty()) reason = "it has no code for " + effective.name();
-      gaps.push_back(
-          {files_[i].path, name, reason, gpu::IsNeededOn(effective, name)});
+      gaps.push_back({files_[i].path, name, reason,
+                      !files_[i].expendable && gpu::IsNeededOn(effective, name)});
     }
     return gaps;
   }
@@ -80,8 +82,7 @@ class CodeOfBackEnd {
 
   // Adds a target for each guise under which all needed code suits the device.
   void AddGuises(const Target& device, v1::Library& whole) const {
-    for (const Processor& effective : GuisesOf(device)) {
-      if (CountFatal(Gaps(device, effective)) > 0) continue;
+    for (const Processor& effective : SoundGuisesOf(device)) {
       v1::TargetCode& target = *whole.add_targets();
       target.set_id(Target(effective, device.sramecc(), device.xnack()).id());
       // Another GPU may borrow it, if its smaller register file allows.
@@ -108,6 +109,23 @@ class CodeOfBackEnd {
       if (rule.enabled) guises.push_back(rule.code);
     }
     return guises;
+  }
+
+  // Those that suit the expendable files too, if there are any such.
+  std::vector<Processor> SoundGuisesOf(const Target& device) const {
+    std::vector<Processor> sound;
+    std::vector<Processor> whole;
+    for (const Processor& effective : GuisesOf(device)) {
+      const std::vector<Gap> gaps = Gaps(device, effective);
+      if (CountFatal(gaps) > 0) continue;
+      sound.push_back(effective);
+      if (std::ranges::none_of(gaps, [&](const Gap& gap) {
+            return gpu::IsNeededOn(effective, gap.library);
+          })) {
+        whole.push_back(effective);
+      }
+    }
+    return whole.empty() ? sound : whole;
   }
 
   const Build::Code* CodeIn(size_t file, const Target& device,
@@ -237,6 +255,30 @@ absl::StatusOr<ProgramVerdict> JudgeProgram(
     if (i == 0 || MeritOf(verdict) > MeritOf(best)) best = std::move(verdict);
   }
   return best;
+}
+
+std::vector<std::string> ShortfallsOf(const ProgramVerdict& verdict) {
+  std::vector<std::string> lines;
+  for (size_t i = 0; i < verdict.devices.size(); ++i) {
+    const v1::DeviceFit& fit = verdict.devices[i];
+    std::set<std::string> lacking;
+    for (const Gap& gap : verdict.gaps[i]) lacking.insert(gap.library);
+    std::string line;
+    if (fit.code_target().empty()) {
+      line = absl::StrCat("The program does not use ",
+                          fit.processor().empty() ? "a GPU" : fit.processor(),
+                          ": ", fit.reason(), ".");
+    } else if (!lacking.empty()) {
+      line = absl::StrCat("On ", fit.processor(), " the program does without ",
+                          absl::StrJoin(lacking, " and "),
+                          ", for want of code. Most work never calls ",
+                          lacking.size() == 1 ? "it." : "them.");
+    }
+    if (!line.empty() && std::ranges::count(lines, line) == 0) {
+      lines.push_back(std::move(line));
+    }
+  }
+  return lines;
 }
 
 }  // namespace gfxdepot::policy

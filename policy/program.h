@@ -24,6 +24,9 @@ struct CodeFile {
   // Its name ("rocblas", "ggml-hip") and targets. `kernels_path` is set if they
   // are those of Tensile kernels.
   v1::Library library;
+  // The program may never call it. A guise that suits it is preferred, but its
+  // lack of code fails nothing.
+  bool expendable = false;
 };
 
 // A library that the loader would not get.
@@ -87,6 +90,9 @@ absl::StatusOr<ProgramVerdict> JudgeProgram(
     absl::Span<const BackEnd> back_ends, const v1::Profile& profile,
     const gpu::Tables& tables,
     const std::optional<std::vector<int>>& visible = {});
+
+// Sentences on the GPUs that stay unused, and on what the others do without.
+std::vector<std::string> ShortfallsOf(const ProgramVerdict& verdict);
 
 }  // namespace gfxdepot::policy
 

@@ -73,6 +73,15 @@ TEST_F(ProgramTest, AnOptionalLibraryBringsNoOverrideAndNoFailure) {
   EXPECT_EQ(Outcome("gfx950"), "-");
 }
 
+TEST_F(ProgramTest, AnExpendableFileIsServedWhereItCanBe) {
+  AddBackEnd({FileWith("rocblas", "gfx1010 gfx1030 gfx1031"),
+              FileWith("rocsolver", "gfx1030")})
+      .code[1]
+      .expendable = true;
+  EXPECT_EQ(Outcome("gfx1031"), "gfx1030 HSA_OVERRIDE_GFX_VERSION=10.3.0");
+  EXPECT_EQ(Outcome("gfx1010"), "gfx1010");
+}
+
 TEST_F(ProgramTest, TheBestOfSeveralBackEndsCounts) {
   AddBackEnd({FileWith("engine", "gfx1030")});
   AddBackEnd({FileWith("engine", "gfx1031")});

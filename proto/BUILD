@@ -34,6 +34,16 @@ proto_messages("failure")
 proto_messages("key")
 
 proto_messages(
+    "fix",
+    deps = [
+        "host_report",
+        "probe",
+        "resolution",
+        "validation",
+    ],
+)
+
+proto_messages(
     "fleet",
     deps = [
         "host_report",

@@ -12,11 +12,16 @@ package_library(
     speed = "some",
     deps = [
         "//agent/host",
-        "//artifact/ingest",
+        "//agent/program",
+        "//agent/root",
+        "//agent/round",
+        "//artifact/formats",
         "//base",
+        "//client",
         "//gpu",
         "//os",
         "//policy",
+        "//proto:fix",
         "//proto:probe",
     ],
 )

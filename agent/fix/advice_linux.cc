@@ -2,10 +2,19 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "agent/fix/per_system.h"
+#include "agent/host/platform.h"
 #include "base/text.h"
 
 namespace gfxdepot::agent {
+namespace {
+
+constexpr char kOpenToRender[] =
+    "sudo chgrp render /dev/kfd /dev/dri/renderD* && "
+    "sudo chmod g+rw /dev/kfd /dev/dri/renderD*";
+
+}  // namespace
 
 const char* const kInstallHip =
     "sudo amdgpu-install --usecase=hip  # or your distribution's HIP package";
@@ -15,6 +24,61 @@ const char* const kInstallOlderHip =
 std::string CommandWithOnly(const v1::Device& device) {
   return absl::StrCat("docker run --device /dev/kfd --device /dev/dri/renderD",
                       device.render_minor(), " IMAGE");
+}
+
+std::string ShellCommandFor(const Variables& changes) {
+  std::vector<std::string> unset;
+  std::vector<std::string> set;
+  for (const auto& [name, value] : changes) {
+    if (value.empty()) {
+      unset.push_back(name);
+    } else if (name == kLibraryPath) {
+      set.push_back(absl::StrCat(name, "=", ShellWord(value), "\"${", name,
+                                 ":+:$", name, "}\""));
+    } else {
+      set.push_back(absl::StrCat(name, "=", value));
+    }
+  }
+  return absl::StrCat(unset.empty() ? "" : "unset ", absl::StrJoin(unset, " "),
+                      unset.empty() || set.empty() ? "" : "; ",
+                      set.empty() ? "" : "export ", absl::StrJoin(set, " "));
+}
+
+std::string FixCommand(const ProgramPlace& place) {
+  const bool of_system = place.service && !place.service->machine.empty();
+  return absl::StrCat(of_system ? "sudo " : "", "gfxdepot fix ",
+                      ShellWord(place.path.string()));
+}
+
+std::string FindPackageCommand(const std::string& file) {
+  return absl::StrCat("apt-file search ", ShellWord(file),
+                      "  # install that package, or reinstall the program");
+}
+
+std::vector<v1::Finding> ServiceFindings(const Patient& program) {
+  if (!program.place.service) return {};
+  const Service& service = *program.place.service;
+  const std::string edit = absl::StrCat(
+      service.machine.empty() ? "systemctl --user" : "sudo systemctl", " edit ",
+      ShellWord(service.name));
+  if (service.private_devices) {
+    return {MakeFinding(
+        "NO_KFD", service.name + " has PrivateDevices, which hides every GPU.",
+        edit + "  # add PrivateDevices=no")};
+  }
+  if (program.denied.empty()) return {};
+  const DeniedDevice& denied = program.denied[0];
+  const std::string start =
+      absl::StrCat(service.name, " runs as ", service.user, ", who cannot open ",
+                   denied.path.string());
+  if (denied.group.empty()) {
+    return {MakeFinding("NO_PERMISSION", start + ", and no group helps.",
+                        kOpenToRender)};
+  }
+  return {MakeFinding(
+      "NOT_IN_GROUP", start + ", which is for the group " + denied.group + ".",
+      absl::StrCat("sudo usermod -aG ", ShellWord(denied.group), " ",
+                   ShellWord(service.user), "  # then restart the service"))};
 }
 
 std::vector<v1::Finding> DriverFindings(const Symptoms& symptoms) {
@@ -57,8 +121,7 @@ std::vector<v1::Finding> AccessFindings(const Symptoms& symptoms) {
       findings.push_back(MakeFinding(
           "NO_PERMISSION",
           start + ", and no group helps. In a container, pass the device in.",
-          "sudo chgrp render /dev/kfd /dev/dri/renderD* && "
-          "sudo chmod g+rw /dev/kfd /dev/dri/renderD*"));
+          kOpenToRender));
     } else if (denied.joined) {
       findings.push_back(MakeFinding(
           "NOT_IN_GROUP",

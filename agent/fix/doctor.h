@@ -5,56 +5,63 @@
 #define GFXDEPOT_AGENT_FIX_DOCTOR_H_
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "agent/fix/patient.h"
 #include "agent/host/probe.h"
-#include "artifact/ingest/installed.h"
-#include "os/file.h"
 #include "os/this_process.h"
 #include "proto/probe.pb.h"
 
 namespace gfxdepot::agent {
 
-// A folder with ROCm's maths libraries: the system's, or a program's own.
-struct RocmCopy {
-  Path folder;
-  std::vector<artifact::InstalledLibrary> libraries;
-  // Those whose folder of Tensile kernels is gone, by name.
-  std::vector<std::string> without_kernels = {};
-  bool bundles_hip = false;
-};
-
-// A device file that this user cannot open.
-struct DeniedDevice {
-  Path path;
-  // The group that may. Empty if none may, or if the user is in it.
-  std::string group = {};
-  // The user has been added to it since this login.
-  bool joined = false;
-};
-
 struct Symptoms {
   HostFacts host;
+  // The caller's.
   Variables variables = {};
   // For each variable that steers devices, the start-up files that set it.
   std::map<std::string, std::vector<Path>> settings = {};
-  std::vector<RocmCopy> copies = {};
+  std::vector<Patient> programs = {};
+  // The user named them, so no other program matters.
+  bool named = false;
   bool kfd_missing = false;
   std::vector<DeniedDevice> denied = {};
 };
 
-// Looks for copies at or beneath `folders`, or if that is empty where ROCm,
-// Ollama, LM Studio and Python keep theirs. Fails as Probe does, and with
-// kInvalidArgument for a folder that holds no copy.
-absl::StatusOr<Symptoms> GatherSymptoms(const ProbeOptions& options,
-                                        const std::vector<Path>& folders);
+// Without programs. Fails as Probe does.
+absl::StatusOr<Symptoms> GatherHostSymptoms(const ProbeOptions& options);
 
-// Why programs may leave a GPU unused. Pure. Findings come in the order in
-// which to fix them: driver, access, runtime, variables, libraries.
-// docs/validation.md lists their reasons.
+// A program as it starts without gfxdepot's help, but for `ours`: from the
+// caller's shell, or as its service.
+absl::StatusOr<Patient> AssessAsStarted(const ProgramPlace& place,
+                                        const std::optional<Variables>& ours,
+                                        const Symptoms& symptoms,
+                                        const Path& sysfs_root,
+                                        const Assessing& how = {});
+
+// For the named programs (place.h), each under the fix that it has; or if there
+// are none, for those on this machine and the ROCm that they share.
+// kInvalidArgument for a name that leads to no program.
+absl::StatusOr<Symptoms> GatherSymptoms(const ProbeOptions& options,
+                                        const std::vector<std::string>& names);
+
+// Why programs may leave a GPU unused. These are pure. Findings come in the
+// order in which to fix them, and docs/validation.md lists their reasons.
 v1::Diagnosis Diagnose(const Symptoms& symptoms);
+
+// Its parts: driver, access and runtime;
+std::vector<v1::Finding> HostFindings(const Symptoms& symptoms);
+// the variables that steer devices, with `program`'s or else the caller's;
+std::vector<v1::Finding> SteeringFindings(const Symptoms& symptoms,
+                                          const Patient* program);
+// and what the program needs and loads.
+std::vector<v1::Finding> ProgramFindings(const Symptoms& symptoms,
+                                         const Patient& program);
+
+// Where to get the code that a program lacks, whatever its variables.
+std::vector<std::string> SourcesFor(const Patient& program);
 
 }  // namespace gfxdepot::agent
 

@@ -9,12 +9,13 @@
 #include <climits>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "agent/fix/per_system.h"
 #include "agent/host/platform.h"
-#include "gpu/tables.h"
+#include "os/process.h"
 #include "re2/re2.h"
 
 namespace gfxdepot::agent {
@@ -45,19 +46,6 @@ std::vector<Path> GlobAll(const Places& places) {
   return paths;
 }
 
-// Where the library looks, with Debian's versioned folder. Empty if none is.
-Path KernelsOf(const gpu::KnownLibrary& library, const Path& folder,
-               Variables variables) {
-  const std::string chosen = variables[library.kernels_variable];
-  const std::vector<Path> found =
-      chosen.empty()
-          ? Glob(folder.string(),
-                 absl::StrReplaceAll("{@,@/*,../@,.}/library",
-                                     {{"@", library.kernels_folder}}))
-          : Glob(chosen, ".");
-  return found.empty() ? Path() : found.front();
-}
-
 void AddSettings(Symptoms& symptoms) {
   static const RE2 setting(
       R"((?m)^[^#\n]*?\b(HSA_OVERRIDE_GFX_VERSION\w*|\w+_VISIBLE_DEVICES)[= ])");
@@ -75,6 +63,11 @@ void AddSettings(Symptoms& symptoms) {
   }
 }
 
+std::string GroupName(gid_t id) {
+  const group* found = getgrgid(id);
+  return found != nullptr ? found->gr_name : absl::StrCat(id);
+}
+
 DeniedDevice ExplainDenial(const Path& path) {
   struct stat status{};
   if (stat(path.string().c_str(), &status) != 0 ||
@@ -82,9 +75,7 @@ DeniedDevice ExplainDenial(const Path& path) {
       group_member(status.st_gid) != 0) {
     return {path};
   }
-  const group* owners = getgrgid(status.st_gid);
-  DeniedDevice denied = {
-      path, owners != nullptr ? owners->gr_name : absl::StrCat(status.st_gid)};
+  DeniedDevice denied = {path, GroupName(status.st_gid)};
   if (const passwd* user = getpwuid(geteuid())) {
     int count = NGROUPS_MAX;
     std::vector<gid_t> groups(count);
@@ -97,14 +88,23 @@ DeniedDevice ExplainDenial(const Path& path) {
 }
 
 // `dev` stands for /dev.
-void AddAccess(const Path& dev, Symptoms& symptoms) {
-  if (!Exists(dev)) return;
+std::vector<Path> DeviceFilesOf(const HostFacts& host, const Path& dev) {
   std::vector<Path> files;
-  for (const v1::Device& device : symptoms.host.usable_devices) {
+  for (const v1::Device& device : host.usable_devices) {
     if (device.render_minor() == 0) continue;
     if (files.empty()) files.push_back(dev / "kfd");
     files.push_back(dev / absl::StrCat("dri/renderD", device.render_minor()));
   }
+  return files;
+}
+
+Path DevBeside(const Path& sysfs_root) {
+  return AbsolutePath(sysfs_root / "../dev").value_or(Path());
+}
+
+void AddAccess(const Path& dev, Symptoms& symptoms) {
+  if (!Exists(dev)) return;
+  const std::vector<Path> files = DeviceFilesOf(symptoms.host, dev);
   const bool hip_works = std::ranges::any_of(
       symptoms.host.runtimes,
       [](const v1::HipRuntime& runtime) { return runtime.failure().empty(); });
@@ -118,20 +118,11 @@ void AddAccess(const Path& dev, Symptoms& symptoms) {
 
 }  // namespace
 
-std::vector<Path> UsualFolders(Variables variables) {
-  const std::string wheels =
-      "lib/python3*/{site,dist}-packages/{torch,_rocm_sdk_libraries*}/lib";
-  Places places = {
-      {"/", "opt/rocm*/lib"},
-      {"/", "usr/{lib/*-linux-gnu,lib64,lib64/rocm/*/lib,lib}"},
-      {"/", "usr/{local/,}lib/ollama{,/rocm*}"},
-      {"/usr/local", wheels},
-      {variables["ROCM_PATH"], "lib"},
-      {variables["VIRTUAL_ENV"], wheels},
-      {variables["CONDA_PREFIX"], wheels},
-      {variables["HOME"], ".local/" + wheels},
-      {variables["HOME"],
-       "{.lmstudio,.cache/lm-studio}/extensions/backends/vendor/*rocm*"}};
+std::vector<Path> SharedRocmFolders(Variables variables) {
+  Places places = {{"/", "opt/rocm*/lib"},
+                   {"/", "opt/rocm/core-*/lib"},
+                   {"/", "usr/{lib/*-linux-gnu,lib64,lib64/rocm/*/lib,lib}"},
+                   {variables["ROCM_PATH"], "lib"}};
   for (const absl::string_view folder :
        absl::StrSplit(variables[kLibraryPath], ':')) {
     places.emplace_back(folder, ".");
@@ -139,39 +130,54 @@ std::vector<Path> UsualFolders(Variables variables) {
   return GlobAll(places);
 }
 
-RocmCopy ExamineCopy(const Path& folder, const Variables& variables) {
-  RocmCopy copy = {
-      .folder = folder,
-      .libraries = {},
-      .bundles_hip = !Glob(folder.string(), "libamdhip64.so*").empty()};
-  for (const gpu::KnownLibrary& known : gpu::KnownLibraries()) {
-    if (!known.examined_by_doctor) continue;
-    const std::vector<Path> files =
-        Glob(folder.string(), "lib" + known.name + ".so*");
-    if (files.empty()) continue;
-    const bool tensile = !known.kernels_folder.empty();
-    const Path kernels = tensile ? KernelsOf(known, folder, variables) : Path();
-    auto library = artifact::ReadInstalledLibrary(files.back(), kernels);
-    if (!library.ok()) continue;
-    if (tensile && kernels.empty()) {
-      copy.without_kernels.push_back(known.name);
-    } else if (tensile || !library->targets.empty()) {
-      copy.libraries.push_back(*std::move(library));
-    }
-  }
-  return copy;
-}
-
 void AddSystemSymptoms(const Path& sysfs_root, Symptoms& symptoms) {
   AddSettings(symptoms);
-  AddAccess(AbsolutePath(sysfs_root / "../dev").value_or(Path()), symptoms);
+  AddAccess(DevBeside(sysfs_root), symptoms);
 }
 
-absl::Status NoCopyIn(const Path& folder) {
-  return absl::InvalidArgumentError(absl::StrCat(
-      folder.string(),
-      " holds no ROCm library for Linux; give the folder that holds the "
-      "program's librocblas.so, or one above it"));
+std::vector<DeniedDevice> DeniedTo(const Service& service,
+                                   const Path& sysfs_root,
+                                   const HostFacts& host) {
+  std::vector<DeniedDevice> denied;
+  const absl::StatusOr<Account> account =
+      FindAccount(service.user, service.groups);
+  if (!account.ok() || account->id == 0) return denied;
+  for (const Path& file : DeviceFilesOf(host, DevBeside(sysfs_root))) {
+    struct stat status{};
+    if (stat(file.c_str(), &status) != 0 || status.st_uid == account->id ||
+        (status.st_mode & S_IWOTH) != 0) {
+      continue;
+    }
+    const bool by_group = (status.st_mode & S_IWGRP) != 0;
+    if (by_group && (status.st_gid == account->group ||
+                     std::ranges::count(account->other_groups, status.st_gid))) {
+      continue;
+    }
+    denied.push_back(
+        {file, by_group && status.st_gid != 0 ? GroupName(status.st_gid) : ""});
+  }
+  return denied;
+}
+
+bool IsPackaged(const Path& file) {
+  const std::string real = RealPath(file).value_or(file);
+  const Path prefix = PythonEnvironmentOf(real);
+  if (real.starts_with("/nix/store/") || real.starts_with("/gnu/store/") ||
+      real.starts_with("/snap/") ||
+      (!prefix.empty() && Exists(prefix / "conda-meta") &&
+       !absl::StrContains(real, "-packages/"))) {
+    return true;
+  }
+  // A system has one of these. dpkg takes the path for a pattern.
+  const std::vector<std::string> questions[] = {
+      {"dpkg-query", "--search",
+       absl::StrReplaceAll(real, {{"*", "\\*"}, {"?", "\\?"}, {"[", "\\["}})},
+      {"rpm", "--query", "--file", real},
+      {"pacman", "--query", "--owns", real}};
+  return std::ranges::any_of(questions, [](const auto& arguments) {
+    const auto answer = RunProcess({.arguments = arguments}, absl::Minutes(1));
+    return answer.ok() && answer->exit_code == 0;
+  });
 }
 
 }  // namespace gfxdepot::agent

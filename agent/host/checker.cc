@@ -8,6 +8,7 @@
 #include "agent/host/check_user.h"
 #include "agent/host/platform.h"
 #include "agent/host/runtimes.h"
+#include "agent/host/steering.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "kernels/protocol.h"
@@ -180,11 +181,7 @@ std::string CheckerArgument(absl::string_view key, absl::string_view value) {
 
 CheckerOptions WithoutSteering(CheckerOptions options) {
   for (const auto& [name, value] : ChangedEnvironment(options.environment)) {
-    if (name.starts_with("HSA_OVERRIDE_GFX_VERSION") ||
-        name == "ROCR_VISIBLE_DEVICES" || name == "HIP_VISIBLE_DEVICES" ||
-        name == "CUDA_VISIBLE_DEVICES" || name == "GPU_DEVICE_ORDINAL") {
-      options.environment[name] = std::nullopt;
-    }
+    if (IsSteering(name)) options.environment[name] = std::nullopt;
   }
   return options;
 }

@@ -122,6 +122,9 @@ struct CheckedLibrary {
   Path folder = {};
   v1::Library library = {};
   bool bundles_hip = false;
+  // Set if the folder is a program's, and holds more than the library: the
+  // kpack archives that are its own.
+  std::optional<std::vector<Path>> archives = {};
 };
 
 // The advice for a check that failed for want of that user's rights.

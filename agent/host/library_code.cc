@@ -116,6 +116,7 @@ std::string ListFamilies(const std::set<Path>& files,
 
 // A summary of release 0.1.0 does not say which libraries have any.
 std::vector<Path> FindKpacks(const CheckedLibrary& subject) {
+  if (subject.archives) return *subject.archives;
   std::vector<Path> archives;
   WalkFolder(subject.folder, [&](const std::string& inner, const FileInfo&) {
     if ((subject.library.in_kpack() ||

@@ -56,12 +56,9 @@ extern const char* const kPathSeparator;
 // Whether such a list can hold the text.
 bool FitsLibraryPath(absl::string_view folder);
 
-// A wheel's runtime has a file name that is not its soname. The program loads
-// it before any library, and `changes` makes a check do so too, if that is what
-// the program's `runtime_files` are.
-void PreloadWheelRuntime(const std::vector<std::string>& runtime_files,
-                         const Variables& inherited,
-                         EnvironmentChanges& changes);
+// Makes a process load the file of that name before all else. The library path
+// must lead to it.
+void Preload(const std::string& file, Variables& variables);
 
 // Files and folders.
 
@@ -78,6 +75,9 @@ Path CheckerFile();
 // Those of `folders`, each relative to a root, that no process has loaded a
 // file from or may yet. None, if that cannot be told.
 std::set<std::string> FoldersNotInUse(std::set<std::string> folders);
+// The processes that have loaded one of the files, whose paths have no links:
+// "ollama (process 4242)". Only an administrator sees other users'.
+std::vector<std::string> ProcessesUsing(const std::set<Path>& files);
 
 }  // namespace gfxdepot::agent
 

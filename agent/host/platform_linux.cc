@@ -98,20 +98,9 @@ bool FitsLibraryPath(absl::string_view folder) {
          Printable(folder) == folder;
 }
 
-void PreloadWheelRuntime(const std::vector<std::string>& runtime_files,
-                         const Variables& inherited,
-                         EnvironmentChanges& changes) {
-  constexpr char kRuntime[] = "libamdhip64.so";
-  const auto named_like_it = [&](const std::string& file) {
-    return file.starts_with(kRuntime);
-  };
-  if (std::ranges::count(runtime_files, std::string(kRuntime)) == 0 ||
-      std::ranges::count_if(runtime_files, named_like_it) != 1) {
-    return;
-  }
-  const auto preload = inherited.find("LD_PRELOAD");
-  changes["LD_PRELOAD"] = absl::StrCat(
-      preload == inherited.end() ? "" : preload->second, " ", kRuntime);
+void Preload(const std::string& file, Variables& variables) {
+  std::string& files = variables["LD_PRELOAD"];
+  absl::StrAppend(&files, files.empty() ? "" : " ", file);
 }
 
 Path MachineRoot() { return "/opt/gfxdepot"; }
@@ -164,6 +153,24 @@ std::set<std::string> FoldersNotInUse(std::set<std::string> folders) {
     }
   }
   return folders;
+}
+
+std::vector<std::string> ProcessesUsing(const std::set<Path>& files) {
+  std::vector<std::string> users;
+  for (const std::string& id : NamesIn("/proc")) {
+    if (!absl::ascii_isdigit(id[0])) continue;
+    const Path process = Path("/proc") / id;
+    const std::string maps = ReadFile(process / "maps").value_or("");
+    if (std::ranges::none_of(files, [&](const Path& file) {
+          return absl::StrContains(maps, absl::StrCat(" ", file.string(), "\n"));
+        })) {
+      continue;
+    }
+    const std::string name = ReadFile(process / "comm").value_or("");
+    users.push_back(absl::StrCat(Printable(absl::StripAsciiWhitespace(name)),
+                                 " (process ", id, ")"));
+  }
+  return users;
 }
 
 }  // namespace gfxdepot::agent

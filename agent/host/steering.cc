@@ -10,6 +10,12 @@
 
 namespace gfxdepot::agent {
 
+bool IsSteering(const std::string& name) {
+  return name.starts_with(kOverride) || name == "ROCR_VISIBLE_DEVICES" ||
+         name == "HIP_VISIBLE_DEVICES" || name == "CUDA_VISIBLE_DEVICES" ||
+         name == "GPU_DEVICE_ORDINAL";
+}
+
 std::vector<std::string> DeviceFilters(const Variables& variables) {
   std::vector<std::string> filters;
   if (variables.contains("ROCR_VISIBLE_DEVICES")) {

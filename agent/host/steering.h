@@ -13,6 +13,9 @@ namespace gfxdepot::agent {
 
 inline constexpr char kOverride[] = "HSA_OVERRIDE_GFX_VERSION";
 
+// Whether the variable hides GPUs or renames their processors.
+bool IsSteering(const std::string& name);
+
 // The variables in force that filter devices, in the order in which they apply.
 std::vector<std::string> DeviceFilters(const Variables& variables);
 

@@ -69,9 +69,11 @@ std::optional<v1::ValidationResult> RefuseToRun(const v1::Device& device) {
                 "Unset HSA_OVERRIDE_GFX_VERSION.");
 }
 
-void AddLibrary(const CheckedLibrary& subject, const v1::RuntimeNeeds& needs,
+void AddLibrary(const CheckedLibrary& subject, const StagedTree& tree,
                 const EnvironmentChanges& environment, Arguments& arguments) {
   const v1::Library& library = subject.library;
+  const v1::RuntimeNeeds& needs = tree.artifact.needs();
+  const auto own = tree.host_libraries.find(library.name());
   const bool has_binary = !library.binary_path().empty();
   arguments.push_back(
       has_binary
@@ -79,7 +81,9 @@ void AddLibrary(const CheckedLibrary& subject, const v1::RuntimeNeeds& needs,
                             (subject.folder / library.binary_path()).string())
           : CheckerArgument(
                 protocol::kHostLibraryKey,
-                HostLibraryFor(library.name(), needs, environment)));
+                own != tree.host_libraries.end()
+                    ? own->second.string()
+                    : HostLibraryFor(library.name(), needs, environment)));
   const gpu::KnownLibrary* known = gpu::FindKnownLibrary(library.name());
   // Before ROCm 6, hipBLASLt numbered its types in another way.
   if (known != nullptr &&
@@ -157,18 +161,19 @@ absl::StatusOr<v1::ValidationResult> CheckLibrary(
         "Sync again.");
   }
   const CheckedLibrary subject = {*folder, library,
-                                  !needs.bundled_hip_path().empty()};
+                                  !needs.bundled_hip_path().empty(), tree.archives};
   arguments.push_back(
       CheckerArgument(protocol::kProcessorKey, fit.effective_processor()));
-  AddLibrary(subject, needs, options.environment, arguments);
+  AddLibrary(subject, tree, options.environment, arguments);
+  const Path hip =
+      subject.bundles_hip ? subject.folder / needs.bundled_hip_path() : tree.hip;
   const Runtimes runtimes =
-      subject.bundles_hip
-          ? Runtimes{{(subject.folder / needs.bundled_hip_path()).string()}}
-          : InstalledRuntimes(HipMajorOf(needs), options.environment);
+      hip.empty() ? InstalledRuntimes(HipMajorOf(needs), options.environment)
+                  : Runtimes{{hip.string()}};
   CheckerOptions with_files = options;
   AddNeededPaths(subject, with_files.needed_paths);
   absl::StatusOr<CheckerInput> input =
-      ListCode(subject, fit, tree.artifact.libraries_size() == 1);
+      ListCode(subject, fit, !tree.archives && tree.artifact.libraries_size() == 1);
   if (!input.ok()) return Unlisted(input.status());
   return RunTrial({arguments, runtimes, subject, *std::move(input)},
                   with_files);
@@ -180,12 +185,18 @@ std::vector<std::pair<v1::Library, v1::DeviceFit>> LibrariesFor(
   const v1::Choice& choice = tree.choice;
   const auto& libraries = tree.artifact.libraries();
   std::vector<std::pair<v1::Library, v1::DeviceFit>> covered;
-  for (int i = 0; i < libraries.size(); ++i) {
-    const auto& fits = choice.libraries_size() == libraries.size()
-                           ? choice.libraries(i).devices()
-                           : choice.devices();
-    if (index < fits.size() && !fits[index].code_target().empty()) {
-      covered.emplace_back(libraries[i], fits[index]);
+  // A choice passes over the libraries that have no code at all.
+  auto next = choice.libraries().begin();
+  for (const v1::Library& library : libraries) {
+    const auto* fits = &choice.devices();
+    if (!choice.libraries().empty()) {
+      if (next == choice.libraries().end() || next->name() != library.name()) {
+        continue;
+      }
+      fits = &next++->devices();
+    }
+    if (index < fits->size() && !(*fits)[index].code_target().empty()) {
+      covered.emplace_back(library, (*fits)[index]);
     }
   }
   return covered;

@@ -8,6 +8,9 @@
 #define GFXDEPOT_AGENT_HOST_VALIDATE_H_
 
 #include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -40,6 +43,12 @@ struct StagedTree {
   // visible devices. An override or a list of visible devices that is not here
   // is not inherited from the caller either.
   EnvironmentChanges environment;
+  // Of the program that is to load it, if there is one: its HIP, and by name
+  // the libraries that would read kernels alone.
+  Path hip = {};
+  std::map<std::string, Path> host_libraries = {};
+  // See CheckedLibrary.
+  std::optional<std::vector<Path>> archives = {};
 };
 
 // gfxdepot's own kernels, then the library's. `devices` are the usable ones, in

@@ -13,12 +13,14 @@ package_library(
     deps = [
         "//agent/host",
         "//agent/root",
+        "//artifact",
         "//artifact/formats",
         "//artifact/ingest",
         "//artifact/output",
         "//base",
         "//gpu",
         "//os",
+        "//policy",
         "//proto:resolution",
     ],
 )

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
+#include "artifact/formats/names.h"
+#include "artifact/library_unit.h"
 #include "base/digest.h"
 #include "base/status.h"
 
@@ -38,13 +41,53 @@ Entries InOrder(const PlacedFiles& files) {
 
 }  // namespace
 
-absl::Status Mover::Store(const std::string& library, const Entries& entries) {
-  const Path store = OriginalsOf(root_, library);
+absl::Status Mover::Store(const Entries& entries) {
+  const Path store = OriginalsOf(root_, library_);
   for (const std::string& entry : entries) {
     if (!Exists(program_ / entry)) continue;
-    RETURN_IF_ERROR(MakeFolders(store));
+    RETURN_IF_ERROR(MakeFolders((store / entry).parent_path()));
     RETURN_IF_ERROR(
         Merge(program_ / entry, store / entry, entry, Winner::kArriving));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Mover::StoreSuperseded(const Entries& entries,
+                                    const Path& arriving,
+                                    const v1::StoredTree& tree) {
+  // The folder holds the archives of other libraries too.
+  const auto is_for_them = [&](const std::string& path) {
+    return library_ != artifact::kKpackUnit &&
+           absl::c_any_of(artifact::TargetsInName(path), [&](const auto& named) {
+             return absl::c_linear_search(tree.cut_processors(),
+                                          named.processor().name());
+           });
+  };
+  Entries superseded;
+  for (const std::string& entry : entries) {
+    if (!IsRealFolder(program_ / entry)) {
+      superseded.push_back(entry);
+      continue;
+    }
+    WalkFolder(program_ / entry,
+               [&](const std::string& inner, const FileInfo& info) {
+                 const std::string path = Path(entry) / inner;
+                 const bool merges = info.type == FileType::kFolder &&
+                                     IsRealFolder(arriving / path);
+                 const bool leaves =
+                     is_for_them(path) || (!merges && Exists(arriving / path));
+                 if (leaves) superseded.push_back(path);
+                 return !leaves;
+               });
+  }
+  RETURN_IF_ERROR(Store(superseded));
+  // The owner must be able to empty the folders that lead to them.
+  for (const Path path : superseded) {
+    for (Path up = path.parent_path(); root_.owner() && !up.empty();
+         up = up.parent_path()) {
+      HandOver(*root_.owner(), root_.own_folder(),
+               Path(kOriginals) / library_ / up, /*deep=*/false);
+    }
   }
   return absl::OkStatus();
 }
@@ -85,9 +128,8 @@ absl::Status Mover::MoveIn(const Path& source, Winner winner) {
   return absl::OkStatus();
 }
 
-absl::Status Mover::Disown(const std::string& library,
-                           const PlacedFiles& files) {
-  const Path originals = OriginalsOf(root_, library);
+absl::Status Mover::Disown(const PlacedFiles& files) {
+  const Path originals = OriginalsOf(root_, library_);
   const Entries binaries = files.ForeignBinaries();
   // An update that brought only a binary counts on the kernels that it had.
   const bool keeps_kernels = !binaries.empty() && files.KernelsUntouched();
@@ -111,17 +153,19 @@ absl::Status Mover::Disown(const std::string& library,
     RETURN_IF_ERROR(
         Merge(originals / entry, program_ / entry, entry, Winner::kPresent));
   }
-  Path shelved = root_.own_folder() / kSuperseded;
+  std::string earlier;
   if (Exists(originals)) {
-    ASSIGN_OR_RETURN(shelved, Shelve(originals, kSuperseded,
-                                     absl::StrCat(library, "-", RandomHex(4))));
+    ASSIGN_OR_RETURN(const Path shelved, Shelve(originals, kSuperseded,
+                                     absl::StrCat(library_, "-", RandomHex(4))));
+    earlier = absl::StrCat(" The files from before that are in ",
+                           shelved.string(), ".");
   }
   notes_.push_back(absl::StrCat(
-      "The swapped ", library, " in ", program_.string(),
+      "The swapped ", library_, " in ", program_.string(),
       files.Uninstalled() && binaries.empty()
           ? " was removed, probably with the program"
           : " was overwritten, probably by the program's update",
-      ". The files from before that are in ", shelved.string(), "."));
+      ".", earlier));
   return absl::OkStatus();
 }
 
@@ -195,7 +239,7 @@ absl::StatusOr<Path> Mover::Shelve(const Path& path, const Path& shelf,
   // The owner must be able to empty the folders that lead to it.
   for (Path up = inner.parent_path(); root_.owner() && !up.empty();
        up = up.parent_path()) {
-    HandOver(*root_.owner(), program_, kSwapFolder / shelf / up,
+    HandOver(*root_.owner(), *root_.program_folder(), kSwapFolder / shelf / up,
              /*deep=*/false);
   }
   RETURN_IF_ERROR(Move(path, place));

@@ -17,12 +17,21 @@ namespace gfxdepot::agent {
 
 class Mover {
  public:
-  // The arguments must outlive it.
-  Mover(const Root& root, std::vector<std::string>& notes)
-      : root_(root), program_(*root.program_folder()), notes_(notes) {}
+  // For one library. `root` and `notes` must outlive it.
+  Mover(const Root& root, const std::string& library,
+        std::vector<std::string>& notes)
+      : root_(root),
+        library_(library),
+        program_(HomeOf(root, library)),
+        notes_(notes) {}
 
   // Moves the program's own entries to the originals, in order.
-  absl::Status Store(const std::string& library, const Entries& entries);
+  absl::Status Store(const Entries& entries);
+
+  // The same for only those files within `entries` that the kernels in
+  // `arriving` supersede: by their names, or as they are for their processors.
+  absl::Status StoreSuperseded(const Entries& entries, const Path& arriving,
+                               const v1::StoredTree& tree);
 
   // Takes a placed library out, the binary first.
   absl::Status Remove(const v1::PlacedLibrary& placed);
@@ -34,7 +43,7 @@ class Mover {
 
   // After the program's update or removal: leaves exactly its files. Its
   // earlier ones must not come back, and go to `superseded`.
-  absl::Status Disown(const std::string& library, const PlacedFiles& files);
+  absl::Status Disown(const PlacedFiles& files);
 
   // Keeps `path`, which belonged at `inner` of the program's folder.
   absl::Status SetAside(const Path& path, const Path& inner);
@@ -49,6 +58,7 @@ class Mover {
                               const Path& inner) const;
 
   const Root& root_;
+  const std::string library_;
   const Path program_;
   std::vector<std::string>& notes_;
 };

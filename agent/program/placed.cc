@@ -5,10 +5,13 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "agent/host/library_file.h"
 #include "agent/root/trees.h"
 #include "artifact/formats/names.h"
 #include "artifact/ingest/installed.h"
+#include "artifact/library_unit.h"
 #include "artifact/output/tree.h"
+#include "base/digest.h"
 #include "base/status.h"
 #include "re2/re2.h"
 
@@ -72,6 +75,33 @@ bool IsLoadedName(const std::string& name) {
   return !RE2::PartialMatch(name, R"(\.so\.\d+\.)");
 }
 
+// Those in the program's folder that use the unit's kernels.
+Entries BinariesFor(const Root& root, const std::string& library) {
+  const Path& folder = *root.program_folder();
+  Entries binaries = NamesIn(folder);
+  std::erase_if(binaries, [&](const std::string& name) {
+    if (!IsBinary(name)) return true;
+    return library == artifact::kKpackUnit
+               ? KpackMarkerOf(folder / name).name.empty()
+               : artifact::LibraryNameOf(name) != library;
+  });
+  return binaries;
+}
+
+// A copy of the folder keeps it, and an update does not: a build's id, or its
+// time, is at the start of its file.
+std::string MarkOfBinaries(const Root& root, const std::string& library) {
+  std::string text;
+  for (const std::string& name : BinariesFor(root, library)) {
+    const auto file = File::OpenRegular(*root.program_folder() / name);
+    if (!file) continue;
+    artifact::FileBytes bytes(*file, file->Size().value_or(0));
+    absl::StrAppend(&text, name, " ", bytes.size(), " ",
+                    bytes.ReadUpTo(0, 1 << 20).value_or(""));
+  }
+  return ShortId(Digest::Of(text).hex());
+}
+
 }  // namespace
 
 const std::string& NameOf(const v1::PlacedLibrary& placed) {
@@ -82,8 +112,17 @@ bool IsBinary(const std::string& path) {
   return artifact::IsSharedLibraryName(path);
 }
 
+Path HomeOf(const Root& root, const std::string& library) {
+  const Path& folder = *root.program_folder();
+  return library == artifact::kKpackUnit ? folder.parent_path() : folder;
+}
+
 absl::StatusOr<Entries> EntriesOf(const Path& folder,
                                   const std::string& library) {
+  if (library == artifact::kKpackUnit) {
+    return Entries(Exists(folder / artifact::kKpackFolder) ? 1 : 0,
+                   artifact::kKpackFolder);
+  }
   ASSIGN_OR_RETURN(Entries entries, ListFolder(folder));
   std::erase_if(entries, [&](const std::string& entry) {
     return !(IsBinary(entry) && artifact::LibraryNameOf(entry) == library) &&
@@ -100,8 +139,12 @@ Path OriginalsOf(const Root& root, const std::string& library) {
 absl::StatusOr<PlacedFiles> PlacedFiles::Examine(
     const Root& root, const v1::PlacedLibrary& placed) {
   PlacedFiles files;
-  files.program_ = *root.program_folder();
   files.library_ = NameOf(placed);
+  files.program_ = HomeOf(root, files.library_);
+  files.beside_ = placed.beside();
+  files.binaries_changed_ =
+      !placed.binaries_mark().empty() &&
+      placed.binaries_mark() != MarkOfBinaries(root, files.library_);
   ASSIGN_OR_RETURN(const artifact::Cut cut, PlacedCut(root, placed));
   ASSIGN_OR_RETURN(const auto found, artifact::VerifyTree(cut, files.program_));
   std::map<std::string, std::string> damage;
@@ -151,6 +194,7 @@ bool PlacedFiles::Overwritten() const {
     return Exists(program_ / path) && !IsOurs(path);
   });
   const bool most_are_back = 2 * back > std::ssize(originals_);
+  if (beside_) return most_are_back || binaries_changed_;
   if (!HasBinary()) {
     const auto kernels = ListFolder(program_ / library_ / "library");
     return most_are_back || (!AnyUntouched() && !damage_.empty() &&
@@ -176,6 +220,7 @@ bool PlacedFiles::Overwritten() const {
 }
 
 bool PlacedFiles::Uninstalled() const {
+  if (library_ == artifact::kKpackUnit) return false;
   if (!HasBinary()) {
     return absl::c_none_of(EntriesOf(program_, library_).value_or(Entries()),
                            IsBinary);
@@ -201,7 +246,7 @@ Entries PlacedFiles::ForeignBinaries() const {
     return !IsBinary(entry) || IsOurs(entry) ||
            ReadLink(program_ / entry).ok() ||
            (fates_.contains(entry) &&
-            !artifact::ReadInstalledLibrary(program_ / entry).ok());
+            !artifact::ReadInstalledBinary(program_ / entry).ok());
   });
   return entries;
 }
@@ -240,7 +285,10 @@ bool PlacedFiles::HasBinary() const {
 }
 
 absl::Status Adopt(const Root& root, v1::PlacedLibrary& placed) {
-  const Path& program = *root.program_folder();
+  const Path program = HomeOf(root, NameOf(placed));
+  if (placed.beside()) {
+    placed.set_binaries_mark(MarkOfBinaries(root, NameOf(placed)));
+  }
   ASSIGN_OR_RETURN(const artifact::Cut cut, PlacedCut(root, placed));
   TimeSpan written;
   for (const artifact::CutEntry& entry : cut.entries) {
@@ -263,9 +311,11 @@ absl::Status Adopt(const Root& root, v1::PlacedLibrary& placed) {
 
 absl::StatusOr<std::string> StampOf(const Root& root,
                                     const std::string& library) {
-  const Path& program = *root.program_folder();
+  const Path program = HomeOf(root, library);
   ASSIGN_OR_RETURN(const Entries entries, EntriesOf(program, library));
-  return FilesStamp(program, entries);
+  const std::string stamp = FilesStamp(program, entries);
+  if (library != artifact::kKpackUnit) return stamp;
+  return stamp + FilesStamp(*root.program_folder(), BinariesFor(root, library));
 }
 
 }  // namespace gfxdepot::agent

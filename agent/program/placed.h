@@ -20,6 +20,10 @@ const std::string& NameOf(const v1::PlacedLibrary& placed);
 // Whether the path names a library's binary, or a link to it, at the top.
 bool IsBinary(const std::string& path);
 
+// Where a unit's entries lie: in the program's folder, or for kpack archives in
+// the one above. Paths here are relative to that.
+Path HomeOf(const Root& root, const std::string& library);
+
 // A library's binary and links, then its folder of kernels.
 absl::StatusOr<Entries> EntriesOf(const Path& folder,
                                   const std::string& library);
@@ -27,8 +31,7 @@ absl::StatusOr<Entries> EntriesOf(const Path& folder,
 // Where the program's own files are while the library is swapped.
 Path OriginalsOf(const Root& root, const std::string& library);
 
-// What has become of the files that a swap placed. Paths are relative to the
-// program's folder.
+// What has become of the files that a swap placed.
 class PlacedFiles {
  public:
   enum class Fate {
@@ -77,6 +80,9 @@ class PlacedFiles {
   Entries folders_;
   std::string damage_;
   bool closed_ = false;
+  bool beside_ = false;
+  // The program has other binaries than those that kernels were put beside.
+  bool binaries_changed_ = false;
   // The files and links of the program's own that the swap moved out.
   Entries originals_;
 };

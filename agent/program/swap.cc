@@ -6,6 +6,8 @@
 //  3. Take those out, the binary first, and record that they have left.
 //  4. Move the others in, the binary last, and record the end.
 // In between the library is absent, but a binary never meets foreign kernels.
+// Kernels alone join the program's own, of which only those that they supersede
+// leave.
 // Taking a library out needs no free space.
 
 #include "agent/program/swap.h"
@@ -17,8 +19,10 @@
 #include "absl/strings/str_cat.h"
 #include "agent/program/mover.h"
 #include "agent/program/placed.h"
+#include "agent/program/program_folder.h"
 #include "agent/root/state.h"
 #include "agent/root/trees.h"
+#include "artifact/library_unit.h"
 #include "artifact/output/tree.h"
 #include "base/status.h"
 #include "re2/re2.h"
@@ -41,8 +45,7 @@ class Swapper {
         state_(locked.state()),
         root_(locked.root()),
         program_(*root_.program_folder()),
-        incoming_(root_.own_folder() / "incoming"),
-        mover_(root_, locked.notes()) {}
+        incoming_(root_.own_folder() / "incoming") {}
 
   absl::Status Review(bool rehash) {
     RETURN_IF_ERROR(Finish());
@@ -73,8 +76,14 @@ class Swapper {
         wanted.erase(next);
       }
     }
+    // Archives are marked with the binaries that they find, so they come last.
+    std::vector<std::pair<std::string, v1::StoredTree>> in_order(wanted.begin(),
+                                                                 wanted.end());
+    std::ranges::partition(in_order, [](const auto& one) {
+      return one.first != artifact::kKpackUnit;
+    });
     absl::Status status;
-    for (const auto& [library, tree] : wanted) {
+    for (const auto& [library, tree] : in_order) {
       status.Update(Annotate(PutIn(library, tree), library));
       if (state_.has_pending_swap()) return status;
       const auto placed = FindPlaced(library);
@@ -87,6 +96,10 @@ class Swapper {
   }
 
  private:
+  Mover MoverOf(const std::string& library) const {
+    return {root_, library, locked_.notes()};
+  }
+
   google::protobuf::RepeatedPtrField<v1::PlacedLibrary>::const_iterator
   FindPlaced(const std::string& library) const {
     return std::ranges::find(state_.placed(), library, NameOf);
@@ -114,13 +127,14 @@ class Swapper {
             .status());
     ASSIGN_OR_RETURN(const Entries arriving, EntriesOf(incoming_, library));
     const bool has_binary = absl::c_any_of(arriving, IsBinary);
-    // Kernels alone need the program's own binary, and a binary displaces it.
+    // Kernels alone go with the program's own files, so those come back first.
     if (const auto placed = FindPlaced(library);
         placed != state_.placed().end() &&
-        absl::c_any_of(placed->entries(), IsBinary) != has_binary) {
+        !(has_binary && absl::c_any_of(placed->entries(), IsBinary))) {
       RETURN_IF_ERROR(TakeOut(library));
     }
-    ASSIGN_OR_RETURN(Entries leaving, EntriesOf(program_, library));
+    ASSIGN_OR_RETURN(Entries leaving,
+                     EntriesOf(HomeOf(root_, library), library));
     if (const auto placed = FindPlaced(library);
         placed != state_.placed().end()) {
       leaving.assign(placed->entries().begin(), placed->entries().end());
@@ -132,6 +146,8 @@ class Swapper {
     }
     v1::PendingSwap swap;
     *swap.mutable_library()->mutable_tree() = tree;
+    swap.mutable_library()->set_beside(!has_binary &&
+                                       KeepsOwnKernels(program_, library));
     ASSIGN_OR_RETURN(const Entries entries, ListFolder(incoming_));
     swap.mutable_library()->mutable_entries()->Add(entries.begin(),
                                                    entries.end());
@@ -169,24 +185,30 @@ class Swapper {
   absl::Status Finish() {
     // Release 0.1.0 moved whole entries there, and deleted them at the end.
     RETURN_IF_ERROR(
-        mover_.SetAside(root_.own_folder() / "outgoing", "outgoing"));
+        MoverOf("").SetAside(root_.own_folder() / "outgoing", "outgoing"));
     if (!state_.has_pending_swap()) return absl::OkStatus();
     v1::PendingSwap swap = state_.pending_swap();
     const std::string library = NameOf(swap.library());
+    Mover mover = MoverOf(library);
     const bool ours_leaves = FindPlaced(library) != state_.placed().end();
     if (!swap.leaving().empty()) {
-      RETURN_IF_ERROR(ours_leaves
-                          ? mover_.Remove(*FindPlaced(library))
-                          : mover_.Store(library, {swap.leaving().begin(),
-                                                   swap.leaving().end()}));
+      const Entries leaving(swap.leaving().begin(), swap.leaving().end());
+      if (ours_leaves) {
+        RETURN_IF_ERROR(mover.Remove(*FindPlaced(library)));
+      } else if (swap.library().beside()) {
+        RETURN_IF_ERROR(
+            mover.StoreSuperseded(leaving, incoming_, swap.library().tree()));
+      } else {
+        RETURN_IF_ERROR(mover.Store(leaving));
+      }
       state_.mutable_pending_swap()->clear_leaving();
       RETURN_IF_ERROR(locked_.SaveEssentials());
     }
     if (swap.restoring()) {
       RETURN_IF_ERROR(
-          mover_.MoveIn(OriginalsOf(root_, library), Mover::Winner::kPresent));
+          mover.MoveIn(OriginalsOf(root_, library), Mover::Winner::kPresent));
     } else {
-      RETURN_IF_ERROR(mover_.MoveIn(incoming_, Mover::Winner::kArriving));
+      RETURN_IF_ERROR(mover.MoveIn(incoming_, Mover::Winner::kArriving));
       RETURN_IF_ERROR(Adopt(root_, *swap.mutable_library()));
     }
     if (ours_leaves) state_.mutable_placed()->erase(FindPlaced(library));
@@ -226,7 +248,7 @@ class Swapper {
 
   // What is in the folder now counts as the program's own.
   absl::Status Disown(const std::string& library, const PlacedFiles& files) {
-    RETURN_IF_ERROR(mover_.Disown(library, files));
+    RETURN_IF_ERROR(MoverOf(library).Disown(files));
     const auto placed = FindPlaced(library);
     for (v1::Slot& slot : *state_.mutable_slots()) {
       if (slot.current().tree().folder() == placed->tree().folder()) {
@@ -244,7 +266,6 @@ class Swapper {
   const Root& root_;
   const Path program_;
   const Path incoming_;
-  Mover mover_;
 };
 
 }  // namespace

@@ -1,10 +1,10 @@
 #include "agent/root/environment.h"
 
 #include <algorithm>
-#include <set>
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
@@ -21,6 +21,8 @@ namespace gfxdepot::agent {
 namespace {
 
 constexpr char kVisibleDevices[] = "ROCR_VISIBLE_DEVICES";
+constexpr char kHipDevices[] = "HIP_VISIBLE_DEVICES";
+constexpr char kCudaDevices[] = "CUDA_VISIBLE_DEVICES";
 
 // Those of its libraries and of its own HIP, within its tree.
 std::vector<Path> BinaryFolders(const v1::ArtifactSummary& artifact) {
@@ -93,7 +95,11 @@ absl::StatusOr<Variables> VariablesWith(const Root& root,
     for (const v1::Library& library : install.artifact().libraries()) {
       if (!root.program_folder() || library.binary_path().empty()) {
         AddKernelPaths(tree, install, library, variables);
-      } else if (!library.kernels_path().empty()) {
+      } else {
+        // A program's folder has the kernels where the binary looks.
+        v1::Library binary = library;
+        binary.clear_kernels_path();
+        AddKernelPaths(tree, install, binary, variables);
         ClearTensilePaths(library.name(), variables);
       }
     }
@@ -215,18 +221,53 @@ EnvironmentChanges ChangesFor(const Variables& ours,
 }
 
 Variables WithinVisibleDevices(Variables ours, const Variables& inherited) {
-  if (!ours.contains(kVisibleDevices) || !inherited.contains(kVisibleDevices)) {
-    return ours;
-  }
-  const std::set<std::string> covered =
-      absl::StrSplit(ours[kVisibleDevices], ',');
-  std::vector<std::string> shown =
-      absl::StrSplit(inherited.at(kVisibleDevices), ',');
+  if (!ours.contains(kVisibleDevices)) return ours;
+  using List = std::vector<std::string>;
+  const auto join = [](const List& list) {
+    return list.empty() ? "-1" : absl::StrJoin(list, ",");
+  };
+  const auto list_of = [](const std::string& text) {
+    return List(absl::StrSplit(absl::StrReplaceAll(text, {{" ", ""}}), ','));
+  };
   // A device that is named by its UUID was chosen on purpose.
+  const auto is_uuid = [](const std::string& device) {
+    return absl::StartsWith(device, "GPU-");
+  };
+  const List covered = list_of(ours[kVisibleDevices]);
+  const bool narrowed = inherited.contains(kVisibleDevices);
+  const List theirs = narrowed ? list_of(inherited.at(kVisibleDevices)) : covered;
+  List shown = theirs;
   std::erase_if(shown, [&](const std::string& device) {
-    return !covered.contains(device) && !absl::StartsWith(device, "GPU-");
+    return !absl::c_linear_search(covered, device) && !is_uuid(device);
   });
-  ours[kVisibleDevices] = shown.empty() ? "-1" : absl::StrJoin(shown, ",");
+  ours[kVisibleDevices] = join(shown);
+
+  // HIP's own lists count within what is shown, so they are numbered anew.
+  const auto renumbered = [&](const std::string& text) {
+    List positions;
+    for (std::string device : list_of(text)) {
+      size_t index = 0;
+      if (is_uuid(device)) {
+        positions.push_back(device);
+        continue;
+      }
+      if (!absl::SimpleAtoi(device, &index)) break;
+      if (narrowed && index >= theirs.size()) break;
+      if (narrowed) device = theirs[index];
+      const auto found = absl::c_find(shown, device);
+      if (found == shown.end()) continue;
+      positions.push_back(absl::StrCat(found - shown.begin()));
+    }
+    return join(positions);
+  };
+  for (const char* name : {kCudaDevices, kHipDevices}) {
+    if (!inherited.contains(name)) continue;
+    ours[kHipDevices] = ours[name] = renumbered(inherited.at(name));
+  }
+  // Ray refuses to start with the first list and without this one.
+  List all;
+  while (all.size() < shown.size()) all.push_back(absl::StrCat(all.size()));
+  ours.emplace(kHipDevices, join(all));
   return ours;
 }
 

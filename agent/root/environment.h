@@ -45,7 +45,7 @@ EnvironmentChanges ChangesFor(const Variables& ours,
                               const Variables& inherited);
 
 // Narrows our visible devices to those that `inherited` shows, as a job
-// scheduler's choice must not be widened.
+// scheduler's choice must not be widened, and gives HIP's lists to match.
 Variables WithinVisibleDevices(Variables ours, const Variables& inherited);
 
 // One line for each variable. `format` is "sh", "fish", "systemd" or "docker".

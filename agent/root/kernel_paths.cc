@@ -132,11 +132,13 @@ bool FindsArchives(const Path& binary, const KpackMarker& marker,
   return false;
 }
 
-// The archives in the tree that hold code under the marker's name.
+// The archives in the tree that hold code under the marker's name. All of them,
+// if the binary with the marker is a program's own.
 std::vector<std::string> ArchivesOf(const Path& tree,
                                     const KpackMarker& marker) {
   const auto is_its = [&](const v1::CodeUnit& unit) {
-    return artifact::BinaryOfKpackUnit(unit.kpack_name()) == marker.name;
+    return marker.name.empty() ||
+           artifact::BinaryOfKpackUnit(unit.kpack_name()) == marker.name;
   };
   std::vector<std::string> archives;
   WalkFolder(tree, [&](const std::string& inner, const FileInfo&) {

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "agent/host/validate.h"
+#include "artifact/library_unit.h"
 #include "base/status.h"
 #include "re2/re2.h"
 
@@ -39,15 +40,18 @@ bool NamesOnlyOwnFolders(const v1::AgentState& state) {
            (!slot.has_current() || own_tree(slot.current().tree())) &&
            (!slot.has_previous() || own_tree(slot.previous().tree()));
   };
+  const auto own_entry = [&](const std::string& text) {
+    return own_name(text) || text == artifact::kKpackFolder;
+  };
   const auto own_library = [&](const v1::PlacedLibrary& placed) {
     return own_tree(placed.tree()) && placed.tree().libraries_size() == 1 &&
-           std::ranges::all_of(placed.entries(), own_name);
+           std::ranges::all_of(placed.entries(), own_entry);
   };
   const v1::PendingSwap& swap = state.pending_swap();
   return std::ranges::all_of(state.slots(), own_slot) &&
          std::ranges::all_of(state.trees(), own_tree) &&
          std::ranges::all_of(state.placed(), own_library) &&
-         std::ranges::all_of(swap.leaving(), own_name) &&
+         std::ranges::all_of(swap.leaving(), own_entry) &&
          (!state.has_pending_swap() || own_library(swap.library()));
 }
 

@@ -6,6 +6,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "agent/host/platform.h"
+#include "artifact/library_unit.h"
 #include "artifact/output/tree.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -91,14 +92,9 @@ absl::StatusOr<artifact::Cut> CutOf(const artifact::Manifest& manifest,
   artifact::Cut cut = artifact::Cut::For(manifest, processors);
   if (tree.libraries().empty()) return cut;
   artifact::Cut units;
-  const auto& libraries = manifest.summary().libraries();
   for (const std::string& name : tree.libraries()) {
-    const auto library = std::ranges::find(libraries, name, &v1::Library::name);
-    if (library == libraries.end()) {
-      return absl::DataLossError(absl::StrCat("the artifact has no ", name));
-    }
     ASSIGN_OR_RETURN(artifact::Cut unit,
-                     artifact::LibraryUnit(manifest, cut, *library));
+                     artifact::UnitNamed(manifest, cut, name));
     std::ranges::move(unit.entries, std::back_inserter(units.entries));
   }
   std::ranges::sort(units.entries, {}, &artifact::CutEntry::path);

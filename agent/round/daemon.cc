@@ -47,6 +47,11 @@ class Daemon {
       if (stop_.stop_requested()) break;
       RETURN_IF_ERROR(Tolerate(Sync()));
       RETURN_IF_ERROR(Tolerate(Announce()));
+      if (options_.after_round) {
+        for (const std::string& line : options_.after_round()) {
+          if (IsNews(line)) LogInfo(line);
+        }
+      }
       said_before_ = std::exchange(said_, {});
       wait = failed_rounds_ == 0 ? options_.interval : Delay(failed_rounds_);
       if (failed_check_ins_ > 0) {

@@ -72,25 +72,28 @@ void LinkInstalls(std::vector<v1::Install>& installs) {
   }
 }
 
+// `parcel` is set if a program takes a part of the build.
 v1::Install InstallFor(const v1::Choice& choice, const v1::Install& current,
-                       const policy::Shortlist& offered, bool in_program) {
+                       const policy::Shortlist& offered, const Parcel* parcel) {
   v1::Install install;
+  v1::StoredTree& tree = *install.mutable_tree();
   if (current.artifact().id() == choice.artifact_id()) {
     *install.mutable_artifact() = current.artifact();
     *install.mutable_signatures() = current.signatures();
+    *tree.mutable_libraries() = current.tree().libraries();
   } else {
     *install.mutable_artifact() =
         *policy::FindContender(offered, choice.artifact_id())->artifact;
   }
+  if (parcel != nullptr) {
+    *install.mutable_artifact() = parcel->artifact;
+    tree.mutable_libraries()->Assign(parcel->units.begin(), parcel->units.end());
+  }
   install.mutable_artifact()->clear_problems();
   *install.mutable_choice() = choice;
   install.mutable_choice()->clear_refusals();
-  v1::StoredTree& tree = *install.mutable_tree();
   tree.set_artifact_id(choice.artifact_id());
   *tree.mutable_cut_processors() = choice.cut_processors();
-  for (const v1::Library& library : install.artifact().libraries()) {
-    if (in_program) tree.add_libraries(library.name());
-  }
   tree.set_folder(FolderFor(choice, tree));
   return install;
 }
@@ -100,7 +103,7 @@ v1::Install InstallFor(const v1::Choice& choice, const v1::Install& current,
 absl::StatusOr<Plan> PlanRound(const v1::AgentState& state,
                                policy::RootFacts root,
                                const policy::Shortlist& offered,
-                               const v1::GpuRules& rules) {
+                               const v1::GpuRules& rules, const Graft* graft) {
   for (const v1::Slot& slot : state.slots()) {
     if (slot.held()) root.held.insert(slot.name());
     if (!slot.has_current()) continue;
@@ -116,11 +119,60 @@ absl::StatusOr<Plan> PlanRound(const v1::AgentState& state,
     if (!policy::Served(choice)) continue;
     v1::Install& install = plan.installs.emplace_back(
         InstallFor(choice, SlotOf(state, choice.name()).current(), offered,
-                   root.in_program));
+                   graft ? graft->ParcelOf(choice.artifact_id()) : nullptr));
     *install.mutable_environment() = plan.resolution.environment();
   }
   LinkInstalls(plan.installs);
   return plan;
+}
+
+absl::StatusOr<Plan> PlanForProgram(const v1::AgentState& state,
+                                    const policy::RootFacts& root,
+                                    policy::Shortlist offered,
+                                    const v1::GpuRules& rules, Graft& graft) {
+  ASSIGN_OR_RETURN(const auto tables, policy::TablesFor(rules));
+  graft.Narrow(root.names, *tables, offered);
+  // Builds that each would do need not do together.
+  for (std::set<std::string> refused;;) {
+    ASSIGN_OR_RETURN(Plan plan, PlanRound(state, root, offered, rules, &graft));
+    const auto notes = graft.Settle(*tables, plan.installs);
+    if (notes.ok()) {
+      plan.resolution.mutable_notes()->Add(notes->begin(), notes->end());
+      return plan;
+    }
+    const size_t known = refused.size();
+    for (const v1::Install& install : plan.installs) {
+      const std::string& id = install.artifact().id();
+      if (ChangesFiles(state, install) && refused.insert(id).second) {
+        policy::Exclude(id, {std::string(notes.status().message())}, offered);
+      }
+    }
+    if (refused.size() > known) continue;
+    // What is there does not make the program work, and nothing else would.
+    plan.installs.clear();
+    return plan;
+  }
+}
+
+bool ChangesFiles(const v1::AgentState& state, const v1::Install& install) {
+  return install.tree().folder() !=
+         SlotOf(state, install.choice().name()).current().tree().folder();
+}
+
+void DropStaleVariables(const v1::Profile& profile, v1::AgentState& state) {
+  if (profile.devices().empty()) return;
+  for (v1::Slot& slot : *state.mutable_slots()) {
+    if (slot.current().environment().empty() ||
+        std::ranges::equal(slot.current().choice().devices(), profile.devices(),
+                           {}, &v1::DeviceFit::processor,
+                           [](const v1::Profile::Gpu& device) {
+                             return gpu::ProcessorNameOf(device.target());
+                           })) {
+      continue;
+    }
+    slot.mutable_current()->clear_environment();
+    slot.mutable_current()->clear_results();
+  }
 }
 
 void Switch(const Plan& plan, v1::AgentState& state) {

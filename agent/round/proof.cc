@@ -8,6 +8,7 @@
 #include "absl/time/clock.h"
 #include "agent/host/platform.h"
 #include "agent/host/validate.h"
+#include "agent/program/proof.h"
 #include "agent/root/environment.h"
 #include "agent/root/state.h"
 #include "base/message.h"
@@ -191,8 +192,8 @@ absl::Status Prover::Validate(const Root& root, v1::Install& install,
   std::vector<v1::Install> in_order = {install};
   absl::c_copy(all, std::back_inserter(in_order));
   CheckerOptions checker = options_.probe.checker;
-  if (site_.program) {
-    checker.needed_paths.push_back(site_.program->path);
+  if (root.program_folder()) {
+    checker.needed_paths.push_back(*root.program_folder());
     checker.adds_hip_folder = false;
   }
   const Variables inherited = ChangedEnvironment(checker.environment);
@@ -200,10 +201,7 @@ absl::Status Prover::Validate(const Root& root, v1::Install& install,
                    VariablesFor(root, in_order, inherited));
   StagedTree tree = {root.TreeFolder(install.tree()), install.artifact(),
                      install.choice(), ChangesFor(ours, inherited)};
-  if (site_.program) {
-    PreloadWheelRuntime(site_.program->runtime_files, inherited,
-                        tree.environment);
-  }
+  if (site_.program) SetInProgram(site_.program->main(), inherited, tree);
   ASSIGN_OR_RETURN(const auto results,
                    ValidateTree(site_.host.usable_devices, tree, checker));
   *install.mutable_results() = {results.begin(), results.end()};

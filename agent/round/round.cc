@@ -9,7 +9,6 @@
 
 #include "agent/round/round.h"
 
-#include <memory>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -29,16 +28,14 @@
 namespace gfxdepot::agent {
 namespace {
 
-// Each build as it would lie in the program's folder, or why it cannot.
-void AdaptTo(const ProgramFolder& program, policy::Shortlist& offered) {
-  for (policy::Contender& build : offered) {
-    if (auto adapted = program.Adapt(*build.artifact); adapted.ok()) {
-      build.artifact =
-          std::make_shared<v1::ArtifactSummary>(*std::move(adapted));
-    } else {
-      build.exclusions.push_back({ValidUtf8(adapted.status().message())});
-    }
+Wishes WishesOf(const SyncOptions& options) {
+  Wishes wishes = {.named = options.named_libraries,
+                   .takes_sole_library = options.from_archive};
+  // An archive's name is there whether or not the user gave it.
+  if (!options.from_archive) {
+    wishes.named.insert(options.names.begin(), options.names.end());
   }
+  return wishes;
 }
 
 // Holds what a round has learnt. The root and its state are passed to each
@@ -47,7 +44,7 @@ void AdaptTo(const ProgramFolder& program, policy::Shortlist& offered) {
 class Round {
  public:
   // With no offer it is offline.
-  Round(const v1::AgentState& state, const RootSite& site,
+  Round(const Root& root, const v1::AgentState& state, const RootSite& site,
         const std::optional<v1::Offer>& offer, client::Depot& depot,
         const SyncOptions& options)
       : site_(site),
@@ -55,11 +52,12 @@ class Round {
         given_(offer),
         offer_(offer.value_or(policy::OfferOf({}, state.rules())), depot,
                options.trust) {
+    if (site.program) {
+      graft_.emplace(*site.program, site.profile, root, state, WishesOf(options));
+    }
     for (const v1::Slot& slot : state.slots()) {
-      for (const v1::Install* known : {&slot.current(), &slot.previous()}) {
-        offer_.Recall(known->artifact(),
-                      {known->signatures().begin(), known->signatures().end()});
-      }
+      Recall(root, slot.current());
+      Recall(root, slot.previous());
     }
   }
 
@@ -106,6 +104,7 @@ class Round {
     for (bool ready = false; !ready;) {
       ASSIGN_OR_RETURN(plan, NextPlan(before));
       ASSIGN_OR_RETURN(ready, Vet(before, plan));
+      ready = ready && IsIdle(root, before, plan);
     }
     std::vector<std::string> work;
     for (v1::Install& install : plan.installs) {
@@ -114,11 +113,12 @@ class Round {
       if (SameSetting(install, current)) {
         *install.mutable_results() = current.results();
       }
-      if (install.tree().folder() == current.tree().folder()) continue;
+      if (!ChangesFiles(before, install)) continue;
       ASSIGN_OR_RETURN(work.emplace_back(), DescribeWork(root, install));
     }
     v1::AgentState after = before;
     Switch(plan, after);
+    DropStaleVariables(site_.profile, after);
     withdrawn_ = WithdrawBlocked(offer_.shortlist(), kept_, after).reasons;
     RoundResult result = Account(before, after, plan);
     result.report.set_dry_run(true);
@@ -132,6 +132,18 @@ class Round {
   }
 
  private:
+  // A program's install has only the part of its artifact that it took.
+  void Recall(const Root& root, const v1::Install& known) {
+    v1::ArtifactSummary vetted = known.artifact();
+    if (graft_ && known.has_tree()) {
+      if (const auto manifest = ReadManifest(root, vetted.id()); manifest.ok()) {
+        graft_->Learn(*manifest);
+        vetted = manifest->summary();
+      }
+    }
+    offer_.Recall(vetted, {known.signatures().begin(), known.signatures().end()});
+  }
+
   // Steps 1 to 5.
   absl::StatusOr<Plan> Change(LockedRoot& locked) {
     v1::AgentState& state = locked.state();
@@ -141,13 +153,16 @@ class Round {
     for (bool ready = false; !ready;) {
       ASSIGN_OR_RETURN(plan, NextPlan(state));
       ASSIGN_OR_RETURN(ready, Vet(state, plan));
+      ready = ready && IsIdle(locked.root(), state, plan);
       ASSIGN_OR_RETURN(ready, ready ? Stage(locked, plan) : false);
       ASSIGN_OR_RETURN(ready, ready ? Prove(locked, plan) : false);
+      ready = ready && IsIdle(locked.root(), state, plan);
     }
     *state.mutable_rules() = offer_.rules();
     state.mutable_unjudged()->Add(obstacles_.begin(), obstacles_.end());
     if (given_) ForgetOldFailures(offer_.shortlist(), state);
     Switch(plan, state);
+    DropStaleVariables(site_.profile, state);
     RETURN_IF_ERROR(PublishUnblocked(locked));
     return plan;
   }
@@ -166,16 +181,28 @@ class Round {
     return Publish(locked, withdrawal.folders);
   }
 
-  absl::StatusOr<Plan> NextPlan(const v1::AgentState& state) const {
+  absl::StatusOr<Plan> NextPlan(const v1::AgentState& state) {
     policy::RootFacts root = {.profile = site_.profile,
                               .names = options_.names,
                               .skips_validation = !options_.validate,
                               .in_program = site_.program.has_value()};
     policy::Shortlist offered = offer_.shortlist();
     policy::KeepToLostBlocks(kept_, {}, offered);
-    if (site_.program) AdaptTo(*site_.program, offered);
     if (!setbacks_.Narrow(root, offered)) return Plan();
-    return PlanRound(state, std::move(root), offered, offer_.rules());
+    return graft_ ? PlanForProgram(state, root, std::move(offered),
+                                   offer_.rules(), *graft_)
+                  : PlanRound(state, root, offered, offer_.rules());
+  }
+
+  // A program's files are not changed while it runs.
+  bool IsIdle(const Root& root, const v1::AgentState& state, const Plan& plan) {
+    for (const v1::Install& install : plan.installs) {
+      if (!root.program_folder() || !ChangesFiles(state, install)) continue;
+      const absl::Status idle = CheckNotRunning(*root.program_folder());
+      if (!idle.ok()) setbacks_.CouldNotStage(state, plan, install, idle);
+      return idle.ok();
+    }
+    return true;
   }
 
   absl::StatusOr<bool> Vet(const v1::AgentState& state, Plan& plan) {
@@ -190,7 +217,12 @@ class Round {
       stands = false;
       absl::Status vetted = offer_.Vet(id);
       if (absl::IsCancelled(vetted)) return vetted;
-      if (!vetted.ok()) setbacks_.CouldNotStage(state, plan, install, vetted);
+      if (!vetted.ok()) {
+        setbacks_.CouldNotStage(state, plan, install, vetted);
+      } else if (graft_) {
+        ASSIGN_OR_RETURN(const auto manifest, offer_.ManifestOf(id));
+        graft_->Learn(manifest);
+      }
     }
     return stands;
   }
@@ -308,6 +340,7 @@ class Round {
   const SyncOptions& options_;
   const std::optional<v1::Offer>& given_;
   client::VettedOffer offer_;
+  std::optional<Graft> graft_;
   policy::KeptBlocks kept_;
   // See Withdrawal::reasons.
   std::map<std::string, std::string> withdrawn_;
@@ -327,7 +360,7 @@ absl::StatusOr<RoundResult> RunRound(LockedRoot& locked, const RootSite& site,
                                      const std::optional<v1::Offer>& offer,
                                      client::Depot& depot,
                                      const SyncOptions& options) {
-  return Round(locked.state(), site, offer, depot, options).Run(locked);
+  return Round(locked.root(), locked.state(), site, offer, depot, options).Run(locked);
 }
 
 absl::StatusOr<RoundResult> PreviewRound(const Root& root, const RootSite& site,
@@ -335,7 +368,7 @@ absl::StatusOr<RoundResult> PreviewRound(const Root& root, const RootSite& site,
                                          client::Depot& depot,
                                          const SyncOptions& options) {
   ASSIGN_OR_RETURN(const v1::AgentState state, root.ReadState());
-  return Round(state, site, offer, depot, options).Preview(root, state);
+  return Round(root, state, site, offer, depot, options).Preview(root, state);
 }
 
 }  // namespace gfxdepot::agent

@@ -31,6 +31,14 @@ struct SyncOptions {
   v1::Trust trust = {};
   // The depot is a local archive.
   bool from_archive = false;
+  // The program whose folder the root is in, if more of it is known than that
+  // folder; or one that a root elsewhere is for. It starts with `variables`, or
+  // else with this process's.
+  std::optional<ProgramPlace> program = {};
+  std::optional<Variables> variables = {};
+  // Libraries that the user has named, and that the program gets if it lacks
+  // them. So do those that have the name of a build in `names`.
+  std::set<std::string> named_libraries = {};
   bool validate = true;
   // Forget which builds have failed here.
   bool retry = false;

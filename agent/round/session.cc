@@ -14,16 +14,35 @@
 namespace gfxdepot::agent {
 namespace {
 
-// No swap may be under way in the root.
-absl::StatusOr<RootSite> SiteOf(const Root& root, const HostFacts& host) {
+// No swap may be under way in the root. `known` is kept for the next call.
+absl::StatusOr<RootSite> SiteOf(const Root& root, const HostFacts& host,
+                                const SyncOptions& options, bool counts_kernels,
+                                std::optional<ExaminedProgram>& known) {
   RootSite site = {host, std::nullopt, host.profile, host.fingerprint};
-  if (!root.program_folder()) return site;
-  ASSIGN_OR_RETURN(site.program,
-                   ProgramFolder::Examine(*root.program_folder()));
+  const Path folder = root.program_folder().value_or("");
+  if (folder.empty() && !options.program) return site;
+  counts_kernels |= !options.trust.opt_ins().empty();
+  if (!known || known->stamp != StampOfPaths(known->watched) ||
+      (counts_kernels && !known->counts_kernels)) {
+    ASSIGN_OR_RETURN(const ProgramPlace place,
+                     options.program ? *options.program : PlaceAt(folder));
+    ASSIGN_OR_RETURN(
+        const ProgramFolder program,
+        ProgramFolder::Examine(place, folder,
+                               options.variables.value_or(ChangedEnvironment(
+                                   options.probe.checker.environment)),
+                               counts_kernels));
+    const auto watched = WatchedPaths(place, program.back_ends);
+    known = {program, watched, StampOfPaths(watched), counts_kernels};
+  }
+  site.program = known->program;
   site.profile = site.program->ProfileOn(host.profile);
-  site.fingerprint +=
-      FilesStamp(site.program->path, site.program->runtime_files);
+  site.fingerprint += FilesStamp(folder, site.program->runtime_files);
   return site;
+}
+
+bool HasOptIns(const std::optional<v1::Offer>& offer) {
+  return offer && !offer->rules().opt_ins().empty();
 }
 
 }  // namespace
@@ -56,7 +75,9 @@ absl::StatusOr<RoundResult> Session::Sync(
     const std::optional<v1::Offer>& offer) {
   ASSIGN_OR_RETURN(LockedRoot locked,
                    LockedRoot::Open(root_, options_.probe.checker.cancel));
-  ASSIGN_OR_RETURN(const RootSite site, Survey(locked));
+  ASSIGN_OR_RETURN(const RootSite site, Survey(locked, offer));
+  // Its swaps may come faster than a folder's time can show.
+  program_.reset();
   ASSIGN_OR_RETURN(RoundResult result,
                    RunRound(locked, site, offer, depot_, options_));
   options_.retry = false;
@@ -72,7 +93,8 @@ absl::StatusOr<RoundResult> Session::Sync(
   return result;
 }
 
-absl::StatusOr<RootSite> Session::Survey(LockedRoot& locked) {
+absl::StatusOr<RootSite> Session::Survey(LockedRoot& locked,
+ const std::optional<v1::Offer>& offer) {
   RETURN_IF_ERROR(Recover(locked));
   for (std::string& note : std::exchange(locked.notes(), {})) {
     if (std::ranges::count(notes_, note) == 0) {
@@ -82,7 +104,8 @@ absl::StatusOr<RootSite> Session::Survey(LockedRoot& locked) {
   if (!host_ || !Unchanged(*host_, options_.probe)) {
     ASSIGN_OR_RETURN(host_, Probe(options_.probe));
   }
-  return SiteOf(root_, *host_);
+  return SiteOf(root_, *host_, options_,
+ HasOptIns(offer) || !locked.state().rules().opt_ins().empty(), program_);
 }
 
 absl::StatusOr<RoundResult> SyncOnce(Session& session) {
@@ -109,8 +132,10 @@ absl::StatusOr<RoundResult> PreviewSync(const Root& root, client::Depot& depot,
   ProbeOptions probe = options.probe;
   probe.checker.owner = root.owner();
   ASSIGN_OR_RETURN(const HostFacts host, Probe(probe));
-  ASSIGN_OR_RETURN(const RootSite site, SiteOf(root, host));
   ASSIGN_OR_RETURN(const v1::Offer offer, depot.GetOffer(options.channel));
+  std::optional<ExaminedProgram> program;
+  ASSIGN_OR_RETURN(const RootSite site,
+                   SiteOf(root, host, options, HasOptIns(offer), program));
   return PreviewRound(root, site, offer, depot, options);
 }
 

@@ -4,6 +4,7 @@
 #ifndef GFXDEPOT_AGENT_ROUND_SESSION_H_
 #define GFXDEPOT_AGENT_ROUND_SESSION_H_
 
+#include <functional>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -20,6 +21,14 @@
 #include "os/file.h"
 
 namespace gfxdepot::agent {
+
+// A program as it was examined, which holds while its stamp is the same.
+struct ExaminedProgram {
+  ProgramFolder program;
+  std::vector<std::string> watched;
+  std::string stamp;
+  bool counts_kernels;
+};
 
 // The caller holds the root's claim. Each call locks the root only while it
 // looks at it or changes it, and first finishes what an earlier run left
@@ -42,13 +51,15 @@ class Session {
   const SyncOptions& options() const { return options_; }
 
  private:
-  absl::StatusOr<RootSite> Survey(LockedRoot& locked);
+  absl::StatusOr<RootSite> Survey(LockedRoot& locked,
+ const std::optional<v1::Offer>& offer = {});
 
   const Root root_;
   client::Depot& depot_;
   SyncOptions options_;
   std::optional<Setup> setup_;
   std::optional<HostFacts> host_;
+  std::optional<ExaminedProgram> program_;
   // Of the last round.
   std::vector<v1::ValidationResult> obstacles_;
   // From recovery, for the next round's report.
@@ -71,6 +82,8 @@ struct DaemonOptions {
   absl::Duration interval = absl::Minutes(5);
   // For node-feature-discovery. Empty for none.
   Path feature_file = {};
+  // Gives lines for the log.
+  std::function<std::vector<std::string>()> after_round = {};
 };
 
 // `sync` for ever. Logs what changes and tells the service manager how it is.

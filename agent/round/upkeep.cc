@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "agent/program/program_folder.h"
 #include "agent/program/swap.h"
 #include "agent/root/environment.h"
 #include "agent/root/trees.h"
@@ -163,6 +164,10 @@ absl::StatusOr<v1::SyncReport> RollBack(const Root& root, Retreat retreat,
     if (!InService(before, install)) {
       RETURN_IF_ERROR(CheckIntact(locked, install));
     }
+  }
+  if (root.program_folder() && retreat != Retreat::kRelease &&
+      !Equal(before, after)) {
+    RETURN_IF_ERROR(CheckNotRunning(*root.program_folder()));
   }
   locked.state() = after;
   RETURN_IF_ERROR(Publish(locked));

@@ -41,7 +41,15 @@ void NoteVersion(absl::string_view name, absl::string_view prefix,
   }
 }
 
-absl::Status ReadDynamic(Bytes& section, Bytes& names, v1::HostBinary& binary) {
+// A build system's list of folders can be far longer than any name.
+std::string ReadRunPath(Bytes& names, uint64_t offset) {
+  constexpr uint64_t kLongest = 1 << 16;
+  const std::string text = names.ReadUpTo(offset, kLongest).value_or("");
+  return text.substr(0, text.find('\0'));
+}
+
+absl::Status ReadDynamic(Bytes& section, Bytes& names, HostLayout& layout) {
+  v1::HostBinary& binary = layout.binary;
   ASSIGN_OR_RETURN(const auto entries,
                    section.GetArray<elf::DynamicEntry>(
                        0, std::min(section.size() / sizeof(elf::DynamicEntry),
@@ -52,6 +60,10 @@ absl::Status ReadDynamic(Bytes& section, Bytes& names, v1::HostBinary& binary) {
       binary.set_shared(false);
     } else if (entry.tag == elf::kSonameTag && binary.soname().empty()) {
       ASSIGN_OR_RETURN(*binary.mutable_soname(), names.ReadName(entry.value));
+    } else if (entry.tag == elf::kRpathTag && layout.rpath.empty()) {
+      layout.rpath = ReadRunPath(names, entry.value);
+    } else if (entry.tag == elf::kRunpathTag && layout.runpath.empty()) {
+      layout.runpath = ReadRunPath(names, entry.value);
     } else if (entry.tag == elf::kNeededTag) {
       if (binary.needed_size() == kMaxImports) return TooManyImports();
       ASSIGN_OR_RETURN(*binary.add_needed(), names.ReadName(entry.value));
@@ -61,7 +73,8 @@ absl::Status ReadDynamic(Bytes& section, Bytes& names, v1::HostBinary& binary) {
 }
 
 absl::Status ReadVersionNeeds(Bytes& section, Bytes& names,
-                              v1::HostBinary& binary) {
+                              HostLayout& layout) {
+  v1::HostBinary& binary = layout.binary;
   std::vector<uint32_t> wanted;
   uint64_t offset = 0;
   for (int files = 0; files < kMaxImports; ++files) {
@@ -152,7 +165,7 @@ absl::StatusOr<std::optional<HostLayout>> ReadElf(Bytes& bytes) {
     const elf::SectionHeader strings = sections.At(section.link);
     Slice content(bytes, section.offset, section.size);
     Slice names(bytes, strings.offset, strings.size);
-    RETURN_IF_ERROR(read(content, names, layout.binary));
+    RETURN_IF_ERROR(read(content, names, layout));
   }
   layout.bundles = sections.Named(".hip_fatbin");
   layout.kpack_marker = sections.Named(".rocm_kpack_ref");

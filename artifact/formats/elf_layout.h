@@ -51,6 +51,7 @@ struct DynamicEntry {
   uint64_t tag, value;
 };
 inline constexpr uint64_t kEndTag = 0, kNeededTag = 1, kSonameTag = 14,
+                          kRpathTag = 15, kRunpathTag = 29,
                           kFlags1Tag = 0x6ffffffb, kPieFlag = 0x08000000;
 
 // A file from which symbol versions are needed, and one such version.

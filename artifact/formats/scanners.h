@@ -102,6 +102,9 @@ struct HostLayout {
   Range kpack_marker;
   // A change to any byte would break its Authenticode signature.
   bool is_signed = false;
+  // Where it tells the loader to look: DT_RPATH and DT_RUNPATH.
+  std::string rpath = {};
+  std::string runpath = {};
 };
 
 // Both give nothing for a file that is no 64-bit library or program, and

@@ -1,38 +1,68 @@
-// What a library on this machine's disk is, from its headers alone: nothing is
-// hashed, so a gigabyte takes milliseconds.
+// What the files on this machine's disk hold. Nothing is hashed, so a gigabyte
+// takes milliseconds. Links are followed.
 
 #ifndef GFXDEPOT_ARTIFACT_INGEST_INSTALLED_H_
 #define GFXDEPOT_ARTIFACT_INGEST_INSTALLED_H_
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "artifact/formats/scanners.h"
 #include "os/file.h"
 #include "proto/summary.pb.h"
 
 namespace gfxdepot::artifact {
 
-struct InstalledLibrary {
+// A library or a program for the CPU.
+struct InstalledBinary {
+  // It has a place for device code, or keeps that in kpack archives.
+  bool may_hold_code() const {
+    return layout.bundles.size > 0 || layout.kpack_marker.size > 0;
+  }
+
   // "rocblas", for librocblas.so.4.4 and for rocblas.dll.
   std::string name;
-  // As in ArtifactSummary.
-  std::string os;
-  std::string cpu;
-  // Empty for a DLL.
-  std::string soname;
-  // The major version of HIP that it links; 0 if it links none.
+  HostLayout layout;
+  // The major version of HIP that it links, or is; 0 if it does not say.
   uint32_t hip_major = 0;
-  // The targets for which it is complete: "gfx1030", "gfx90a:xnack-".
-  std::vector<std::string> targets;
-  std::vector<v1::Problem> problems;
 };
 
-// Reads an ELF or PE file, following links. If `kernels`, its Tensile folder,
-// is given, a target must be complete in both. kDataLoss for any other file.
-absl::StatusOr<InstalledLibrary> ReadInstalledLibrary(const Path& binary,
-                                                      const Path& kernels = {});
+// From its headers. kDataLoss for a damaged one, and kNotFound for any other
+// kind of file, one for a 32-bit CPU included.
+absl::StatusOr<InstalledBinary> ReadInstalledBinary(const Path& file);
+
+struct InstalledCode {
+  // Its name, and the targets for which it is complete.
+  v1::Library library;
+  // False if its bundles are all for the CPU.
+  bool for_gpu = false;
+  // Some bundles are for a few processors alone, and were left out of account.
+  bool specialised = false;
+};
+
+// Reads each kpack archive once, for all the libraries that share it.
+class InstalledCodeReader {
+ public:
+  // Only with Depth::kFull are kernels counted.
+  explicit InstalledCodeReader(Depth depth) : depth_(depth) {}
+
+  // `archives` are where it looks, if it keeps its code in such. kDataLoss for
+  // a damaged file.
+  absl::StatusOr<InstalledCode> ReadCode(const Path& binary,
+                                         const std::string& name,
+                                         const std::vector<Path>& archives);
+
+  // The targets for which a library's Tensile folder is complete.
+  absl::StatusOr<v1::Library> ReadKernels(const Path& folder,
+                                          const std::string& name) const;
+
+ private:
+  const Depth depth_;
+  std::map<Path, v1::FileEntry> archives_;
+};
 
 }  // namespace gfxdepot::artifact
 

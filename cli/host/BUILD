@@ -26,6 +26,7 @@ package_library(
         "//policy",
         "//proto:admin",
         "//proto:device",
+        "//proto:fix",
         "//proto:probe",
         "//proto:resolution",
         "//proto:sync",

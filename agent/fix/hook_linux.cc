@@ -1,0 +1,57 @@
+#include <pwd.h>
+#include <unistd.h>
+
+#include "absl/strings/str_cat.h"
+#include "agent/fix/per_system.h"
+#include "agent/program/place.h"
+#include "base/text.h"
+#include "os/machine.h"
+
+namespace gfxdepot::agent {
+
+Beneficiary BeneficiaryOf(Variables variables) {
+  Beneficiary user = {variables["HOME"]};
+  const passwd* caller =
+      IsAdministrator() ? getpwnam(variables["SUDO_USER"].c_str()) : nullptr;
+  if (caller != nullptr && caller->pw_uid != 0) {
+    user.home = caller->pw_dir;
+    user.owner = {caller->pw_uid, caller->pw_gid};
+  } else if (const passwd* own = getpwuid(geteuid());
+             own != nullptr && !user.home.is_absolute()) {
+    user.home = own->pw_dir;
+  }
+  const Path data = variables["XDG_DATA_HOME"];
+  user.data_folder = data.is_absolute() ? data : user.home / ".local/share";
+  user.commands_folder = user.home / ".local/bin";
+  return user;
+}
+
+void Beneficiary::Give(const Path& path) const {
+  if (owner && LiesIn(path, home)) {
+    HandOver(*owner, path.parent_path(), path.filename(), /*deep=*/false);
+  }
+}
+
+Path MachineFixesFolder(const Path& machine) {
+  return machine / "var/lib/gfxdepot-fixes";
+}
+
+std::string LauncherText(const Path& program, const Path& command) {
+  const std::string start = absl::StrCat(
+      command.empty() ? "" : ShellWord(command.string()) + " ", "\"$@\"");
+  return absl::StrCat(
+      "#!/bin/sh\n"
+      "gfxdepot=",
+      ShellWord(ProgramFile().string()),
+      "\n"
+      "[ -x \"$gfxdepot\" ] || gfxdepot=$(command -v gfxdepot) || {\n"
+      "  echo 'gfxdepot is gone, so the program starts without its fix.' >&2\n"
+      "  exec ",
+      start,
+      "\n"
+      "}\n"
+      "exec \"$gfxdepot\" exec --into ",
+      ShellWord(program.string()), " -- ", start, "\n");
+}
+
+}  // namespace gfxdepot::agent

@@ -1,0 +1,173 @@
+#include "agent/fix/patient.h"
+
+#include <algorithm>
+#include <iterator>
+#include <tuple>
+#include <utility>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/str_join.h"
+#include "agent/fix/hook.h"
+#include "agent/fix/per_system.h"
+#include "agent/host/loader.h"
+#include "agent/host/platform.h"
+#include "agent/host/steering.h"
+#include "agent/program/gpu_file.h"
+#include "base/status.h"
+#include "gpu/programs.h"
+
+namespace gfxdepot::agent {
+namespace {
+
+// Each folder that is added may bring needs of its own.
+constexpr int kMostAddedFolders = 6;
+
+// Where a library lies that the loader does not find. Empty if nowhere, or only
+// beside a C or C++ runtime that would shadow the system's.
+Path FolderWith(const std::string& name, const BackEnd& back_end,
+                const Variables& variables) {
+  std::vector<Path> homes = {back_end.folder,
+                             back_end.folder.parent_path() / "lib"};
+  if (!back_end.hip.empty()) homes.push_back(back_end.hip.parent_path());
+  std::ranges::move(NamedRocmFolders(variables), std::back_inserter(homes));
+  std::ranges::move(UsualRocmFolders(variables), std::back_inserter(homes));
+  for (const Path& home : homes) {
+    for (const Path& folder : CompanionFolders(home)) {
+      if (ExamineTarget(folder / name).ok() && !HoldsLanguageRuntime(folder) &&
+          FitsLibraryPath(folder.string())) {
+        return folder;
+      }
+    }
+  }
+  return {};
+}
+
+// Greater is better.
+auto MeritOf(const Patient& program) {
+  const policy::ProgramVerdict& verdict = program.verdict;
+  const auto lost = absl::c_count_if(program.best().gpu_files, [](auto& file) {
+    return file.kernels && file.kernels_folder.empty();
+  });
+  return std::tuple(verdict.works, verdict.cards, verdict.integrated, -lost,
+                    -std::ssize(LackingFiles(program)));
+}
+
+class Assessor {
+ public:
+  Assessor(const HostFacts& host, const Assessing& how)
+      : host_(host), how_(how) {}
+
+  // Gives the program these paths, and its verdict under them.
+  absl::Status Try(const Variables& paths, Patient& program) const {
+    program.paths = paths;
+    ASSIGN_OR_RETURN(
+        program.mended,
+        ExamineProgram(program.place,
+                       paths.empty() ? program.variables
+                                     : VariablesUnder(paths, program.variables),
+                       how_.counts_kernels));
+    if (program.mended.empty()) return absl::OkStatus();
+    for (BackEnd& back_end : program.mended) {
+      if (!how_.renewed.empty()) SpareAllBut(how_.renewed, back_end);
+    }
+    std::vector<int> visible;
+    for (const v1::Device& device : SeenBy(program, host_)) {
+      visible.push_back(std::ranges::find(host_.usable_devices, device.node(),
+                                          &v1::Device::node) -
+                        host_.usable_devices.begin());
+    }
+    ASSIGN_OR_RETURN(program.verdict,
+                     policy::JudgeProgram(Judged(program.mended), host_.profile,
+                                          *how_.tables, visible));
+    return absl::OkStatus();
+  }
+
+  absl::Status AddFolders(Patient& program) const {
+    std::vector<std::string> folders;
+    while (std::ssize(folders) < kMostAddedFolders) {
+      const BackEnd& back_end = program.best();
+      Path folder;
+      for (const policy::UnmetNeed& need : back_end.unmet) {
+        if (folder.empty() && need.fault.empty() && back_end.os != "windows") {
+          folder = FolderWith(need.name, back_end, program.variables);
+        }
+      }
+      if (folder.empty() || absl::c_linear_search(folders, folder.string())) {
+        break;
+      }
+      folders.push_back(folder);
+      Patient wider = program;
+      wider.paths[kLibraryPath] = absl::StrJoin(folders, kPathSeparator);
+      RETURN_IF_ERROR(Try(Variables(wider.paths), wider));
+      if (wider.mended.empty()) break;
+      program = std::move(wider);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status DropCodePaths(Patient& program) const {
+    for (const std::string& name : CodePathVariables()) {
+      if (!program.variables.contains(name)) continue;
+      Patient without = program;
+      without.paths[name] = "";
+      RETURN_IF_ERROR(Try(Variables(without.paths), without));
+      if (!without.mended.empty() && MeritOf(without) > MeritOf(program)) {
+        program = std::move(without);
+      }
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  const HostFacts& host_;
+  const Assessing& how_;
+};
+
+}  // namespace
+
+absl::StatusOr<Patient> Assess(const ProgramPlace& place,
+                               const Variables& variables, const HostFacts& host,
+                               const Assessing& how) {
+  Patient program = {place, variables};
+  const Assessor assessor(host, how);
+  RETURN_IF_ERROR(assessor.Try({}, program));
+  program.back_ends = program.mended;
+  if (program.back_ends.empty()) return program;
+  RETURN_IF_ERROR(assessor.AddFolders(program));
+  RETURN_IF_ERROR(assessor.DropCodePaths(program));
+  for (const GpuFile* file : LackingFiles(program)) {
+    if (IsPackaged(file->path)) program.packaged.insert(file->path);
+  }
+  return program;
+}
+
+bool BearsOnGpu(const std::string& name) {
+  return IsSteering(name) || name == kLibraryPath || name == "ROCM_PATH" ||
+         absl::c_linear_search(CodePathVariables(), name) ||
+         absl::c_any_of(gpu::KnownPrograms(), [&](const auto& known) {
+           return absl::c_linear_search(known.plug_ins, "$" + name);
+         });
+}
+
+std::vector<v1::Device> SeenBy(const Patient& program, const HostFacts& host) {
+  const bool foreign =
+      !program.mended.empty() && program.mended[0].os != host.profile.os();
+  return VisibleDevices(host.usable_devices,
+                        foreign ? Variables() : program.variables);
+}
+
+std::vector<const GpuFile*> LackingFiles(const Patient& program) {
+  std::set<std::string> names;
+  for (const std::vector<policy::Gap>& gaps : program.verdict.gaps) {
+    for (const policy::Gap& gap : gaps) {
+      if (gap.fatal) names.insert(gap.library);
+    }
+  }
+  std::vector<const GpuFile*> files;
+  for (const GpuFile& file : program.best().gpu_files) {
+    if (names.contains(file.name())) files.push_back(&file);
+  }
+  return files;
+}
+
+}  // namespace gfxdepot::agent

@@ -1,0 +1,280 @@
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "agent/host/runtimes.h"
+#include "agent/program/gpu_file.h"
+#include "agent/program/hip_version.h"
+#include "agent/program/outline.h"
+#include "agent/program/program.h"
+#include "artifact/formats/names.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "gpu/programs.h"
+
+namespace gfxdepot::agent {
+namespace {
+
+using policy::UnmetNeed;
+
+bool IsLanguageRuntime(const std::string& name) {
+  return IsCLibrary(name) || name.starts_with("libstdc++") ||
+         name.starts_with("libgcc_s") || name.starts_with("libgomp");
+}
+
+bool ReadsOnlyPlainOverride(const ProgramPlace& place) {
+  return absl::c_any_of(gpu::KnownPrograms(), [&](const auto& known) {
+    return known.reads_only_plain_override &&
+           absl::c_any_of(known.commands, [&](const std::string& name) {
+             return place.command.filename().string() == name ||
+                    place.top.filename().string() == name;
+           });
+  });
+}
+
+// Follows one outline.
+class Examiner {
+ public:
+  Examiner(const Outline& outline, const Variables& variables,
+           Binaries& binaries, artifact::InstalledCodeReader& reader)
+      : outline_(outline),
+        variables_(variables),
+        binaries_(binaries),
+        reader_(reader),
+        linker_(binaries, variables, outline.search),
+        back_end_{.folder = outline.folder,
+                  .copy = outline.copy,
+                  .site_packages = outline.site_packages,
+                  .own_folders = outline.search.first,
+                  .notes = outline.notes} {}
+
+  BackEnd Run() && {
+    for (const Path& root : outline_.roots) linker_.Load(root);
+    back_end_.unmet = linker_.unmet();
+    for (const Path& extra : outline_.extras) LoadExtra(extra);
+    back_end_.loaded = linker_.names();
+    for (const Linker::Loaded& file : linker_.files()) Read(file);
+    if (back_end_.gpu_files.empty() && back_end_.unmet.empty()) return {};
+    AddNeedsOfCommands();
+    AddDamagedLibraries();
+    if (back_end_.os == "windows") KeepNeedsOfRocm();
+    back_end_.hip_version = HipVersionOf(back_end_);
+    if (!back_end_.hip.empty() &&
+        absl::c_any_of(back_end_.gpu_files, [](const GpuFile& file) {
+          return file.code.library.in_kpack();
+        })) {
+      back_end_.reads_kpack = ReadsKpack(back_end_.hip);
+    }
+    for (std::string& note : back_end_.notes) note = ValidUtf8(note);
+    return std::move(back_end_);
+  }
+
+ private:
+  void AddUnmet(const UnmetNeed& need) {
+    if (std::ranges::count(back_end_.unmet, need.name, &UnmetNeed::name) == 0) {
+      back_end_.unmet.push_back(need);
+    }
+  }
+
+  bool HasLoaded(const std::string& library) const {
+    return absl::c_any_of(linker_.files(), [&](const Linker::Loaded& file) {
+      return file.binary->name == library;
+    });
+  }
+
+  // The program starts without a module of Python's, or a library that it does
+  // not link and can do without. So their needs are not its own.
+  void LoadExtra(const Path& file) {
+    const std::string& name = binaries_.At(file)->name;
+    const bool of_rocm = IsRocmLibrary(name);
+    if (of_rocm && HasLoaded(name)) return;
+    const size_t known = linker_.unmet().size();
+    linker_.Load(file);
+    const bool gates = of_rocm && !gpu::MayBeOptional(name);
+    for (size_t i = known; i < linker_.unmet().size(); ++i) {
+      const UnmetNeed& need = linker_.unmet()[i];
+      if (gates) {
+        AddUnmet(need);
+      } else if (!absl::EndsWithIgnoreCase(need.name, ".dll")) {
+        back_end_.notes.push_back(absl::StrCat(
+            file.string(), " would not load, for want of ", need.name, "."));
+      }
+    }
+    if (!of_rocm) modules_.insert(file);
+  }
+
+  void Read(const Linker::Loaded& file) {
+    const artifact::InstalledBinary& binary = *file.binary;
+    if (back_end_.os.empty()) {
+      back_end_.os = binary.layout.binary.os();
+      back_end_.cpu = binary.layout.binary.cpu();
+    }
+    if (back_end_.hip_major == 0) back_end_.hip_major = binary.hip_major;
+    if (binary.name.starts_with(kHipLibrary)) {
+      if (back_end_.hip.empty()) back_end_.hip = file.path;
+      return;
+    }
+    // This machine's variables are not those of a program for another system.
+    auto read = ReadGpuFile(file.path, binary,
+                            back_end_.os == "windows" ? Variables() : variables_,
+                            reader_);
+    if (!read.ok()) return AddDamage(file.path, read.status());
+    if (!read->has_value()) return;
+    GpuFile& added = back_end_.gpu_files.emplace_back(**std::move(read));
+    added.expendable = IsBroughtByHipblas(binary.name);
+    added.loadable &= !modules_.contains(file.path);
+    const std::string name = file.path.filename();
+    if (added.code.specialised) {
+      back_end_.notes.push_back(
+          name + " has kernels for a few processors beside its general ones.");
+    }
+    if (added.name() == "hipblaslt" && added.kernels_folder.empty()) {
+      back_end_.notes.push_back(
+          name + " comes without kernels, so rocBLAS uses its own.");
+    }
+  }
+
+  // hipBLAS links rocSOLVER, and that rocSPARSE, for calls that few programs
+  // make. One that does make them links more than hipBLAS.
+  bool IsBroughtByHipblas(const std::string& library) const {
+    if (library != "rocsolver" && library != "rocsparse") return false;
+    bool brought = false;
+    for (const Linker::Loaded& file : linker_.files()) {
+      if (std::ranges::count(file.binary->layout.binary.needed(), library,
+                             artifact::LibraryNameOf) == 0) {
+        continue;
+      }
+      const std::string& needer = file.binary->name;
+      brought = needer == "hipblas" ||
+                (needer == "rocsolver" && needer != library &&
+                 IsBroughtByHipblas(needer));
+      if (!brought) return false;
+    }
+    return brought && !outline_.roots.empty();
+  }
+
+  void AddDamage(const Path& file, const absl::Status& damage) {
+    AddUnmet({ValidUtf8(file.filename().string()),
+              ValidUtf8(outline_.folder.string()),
+              ValidUtf8(absl::StrCat(file.string(),
+                                     " is damaged: ", damage.message()))});
+  }
+
+  // Nothing links one that is opened as the program runs.
+  void AddDamagedLibraries() {
+    for (const Path& folder : std::set{outline_.folder, outline_.copy}) {
+      if (folder.empty()) continue;
+      for (const std::string& name : NamesIn(folder)) {
+        const std::string library = artifact::LibraryNameOf(name);
+        if (!artifact::IsSharedLibraryName(name) || !IsRocmLibrary(library) ||
+            HasLoaded(library) || ReadLink(folder / name).ok()) {
+          continue;
+        }
+        const absl::Status& status = binaries_.At(folder / name).status();
+        if (absl::IsDataLoss(status)) AddDamage(folder / name, status);
+      }
+    }
+  }
+
+  // A command uses the back end if it loads its GPU code, or a library of the
+  // program's that an engine links.
+  void AddNeedsOfCommands() {
+    std::set<std::string> marks;
+    for (const GpuFile& file : back_end_.gpu_files) marks.insert(file.name());
+    for (const Path& root : outline_.roots) {
+      for (const auto& name : binaries_.At(root)->layout.binary.needed()) {
+        if (!IsLanguageRuntime(name) && back_end_.loaded.contains(name) &&
+            LiesIn(back_end_.loaded.at(name), outline_.search.top)) {
+          marks.insert(artifact::LibraryNameOf(name));
+        }
+      }
+    }
+    for (const Path& command : outline_.commands) {
+      Linker linker(binaries_, variables_, outline_.search);
+      linker.Load(command);
+      if (absl::c_any_of(linker.files(), [&](const Linker::Loaded& file) {
+            return marks.contains(file.binary->name);
+          })) {
+        for (const UnmetNeed& need : linker.unmet()) AddUnmet(need);
+      }
+    }
+  }
+
+  // The rest come with Windows, its driver or the HIP SDK, which are not here.
+  void KeepNeedsOfRocm() {
+    const bool has_rocm =
+        absl::c_any_of(back_end_.gpu_files, [](const GpuFile& file) {
+          return IsRocmLibrary(file.name());
+        });
+    std::erase_if(back_end_.unmet, [&](const UnmetNeed& need) {
+      if (!need.fault.empty()) return false;
+      if (!IsRocmLibrary(artifact::LibraryNameOf(need.name))) return true;
+      if (has_rocm) return false;
+      back_end_.notes.push_back(absl::StrCat(
+          need.name, " is not in its folder, and must come from a HIP SDK."));
+      return true;
+    });
+    back_end_.notes.emplace_back(
+        "It is for Windows, whose driver, DLLs and variables were not checked.");
+  }
+
+  const Outline& outline_;
+  const Variables& variables_;
+  Binaries& binaries_;
+  artifact::InstalledCodeReader& reader_;
+  Linker linker_;
+  std::set<Path> modules_;
+  BackEnd back_end_;
+};
+
+// Where a part of a program was named, the back ends that have no part there
+// are not meant.
+void KeepThoseAt(const Path& path, std::vector<BackEnd>& back_ends) {
+  const auto is_elsewhere = [&](const BackEnd& back_end) {
+    return !LiesIn(back_end.folder, path) && !LiesIn(back_end.copy, path);
+  };
+  if (!absl::c_all_of(back_ends, is_elsewhere)) {
+    std::erase_if(back_ends, is_elsewhere);
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<BackEnd>> ExamineProgram(const ProgramPlace& place,
+                                                    const Variables& variables,
+                                                    bool count_kernels) {
+  Binaries binaries;
+  std::vector<Outline> outlines;
+  if (!place.top.empty()) {
+    RETURN_IF_ERROR(ListFolder(place.top).status());
+    outlines = OutlineFolder(place, binaries);
+  } else if (const auto& command = binaries.At(place.command); command.ok()) {
+    outlines = {OutlineCommand(place.command, variables, binaries)};
+  } else if (!absl::IsNotFound(command.status())) {
+    return Annotate(command.status(), place.command.string());
+  }
+  artifact::InstalledCodeReader reader(count_kernels
+                                           ? artifact::Depth::kFull
+                                           : artifact::Depth::kHeaders);
+  std::vector<BackEnd> back_ends;
+  for (const Outline& outline : outlines) {
+    BackEnd back_end = Examiner(outline, variables, binaries, reader).Run();
+    back_end.reads_only_plain_override = ReadsOnlyPlainOverride(place);
+    if (!back_end.folder.empty()) back_ends.push_back(std::move(back_end));
+  }
+  if (back_ends.empty() && place.top.empty()) {
+    // It may open its engine by a path that only it knows.
+    ProgramPlace around = place;
+    around.top = FolderAround(place.command);
+    if (!around.top.empty()) {
+      return ExamineProgram(around, variables, count_kernels);
+    }
+  }
+  KeepThoseAt(place.path, back_ends);
+  return back_ends;
+}
+
+}  // namespace gfxdepot::agent
