@@ -29,6 +29,10 @@ class DepotFlags {
   // For a root's host: what is not given is as the root remembers it.
   agent::UplinkOptions Uplink() const;
 
+  // Whether a flag, a variable or the config file names a server, or this user
+  // has run one here. Otherwise Open would only try the default port.
+  bool has_server() const { return server_.Configured(); }
+
   bool from_archive() const { return !from_.empty(); }
   const std::string& from() const { return from_; }
   std::string channel() const {
