@@ -16,6 +16,7 @@ package_library(
         "//base",
         "//base:release",
         "//client",
+        "//client/https",
         "//os",
         "//policy",
         "//proto:failure",

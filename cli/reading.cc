@@ -6,8 +6,31 @@
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
 #include "cli/progress.h"
+#include "cli/server_flags.h"
 
 namespace gfxdepot::cli {
+
+void AddChecksumFlag(Flags& flags, std::string& sha256) {
+  flags.Add("--sha256", &sha256, "Fail unless the archive has this SHA-256",
+            "HEX");
+}
+
+absl::StatusOr<client::ArchiveFile> ObtainArchive(
+    const std::string& place, const std::string& sha256,
+    const client::ServerSettings& network) {
+  client::DownloadOptions options = {
+      .https = {.ca_file = network.ca_file,
+                .stall_timeout = network.stall_timeout},
+      .retry_time = network.retry_time,
+      .on_retry = NoteRetry,
+      .on_note = Output::Note};
+  if (!sha256.empty()) {
+    ASSIGN_OR_RETURN(options.sha256, client::ParseChecksum(sha256));
+  }
+  ProgressMeter meter("Downloading");
+  options.progress = meter.callback();
+  return client::ArchiveFile::Obtain(place, options);
+}
 
 void AddScreenFlags(Flags& flags, artifact::ScreenOptions& options) {
   flags.Add("--allow-secret", &options.allowed,

@@ -9,8 +9,19 @@
 #include "absl/status/statusor.h"
 #include "artifact/ingest/ingest.h"
 #include "cli/command.h"
+#include "client/https/archive_file.h"
+#include "client/server_settings.h"
 
 namespace gfxdepot::cli {
+
+// Adds --sha256.
+void AddChecksumFlag(Flags& flags, std::string& sha256);
+
+// The archive that `place` names, by its path or its URL. `sha256` may be
+// empty.
+absl::StatusOr<client::ArchiveFile> ObtainArchive(
+    const std::string& place, const std::string& sha256,
+    const client::ServerSettings& network);
 
 // Adds --allow-secret.
 void AddScreenFlags(Flags& flags, artifact::ScreenOptions& options);

@@ -8,10 +8,7 @@
 #include "os/machine.h"
 
 namespace gfxdepot::cli {
-namespace {
 
-// Several streams fail at once and again and again; each cause is told once in
-// a while.
 void NoteRetry(absl::string_view cause) {
   static absl::Mutex mutex(absl::kConstInit);
   static auto& told = *new std::map<std::string, absl::Time>;
@@ -25,9 +22,18 @@ void NoteRetry(absl::string_view cause) {
   }
 }
 
-}  // namespace
-
 Path DefaultDataFolder() { return UserDataFolder() / "gfxdepot/server"; }
+
+void AddNetworkFlags(Flags& flags, client::ServerSettings& settings) {
+  flags.Add("--ca-file", &settings.ca_file,
+            "Trust only this authority for the server's certificate, and for a "
+            "URL's, this one too",
+            "PEM", "GFXDEPOT_CA_FILE");
+  flags.Add("--stall-timeout", &settings.stall_timeout,
+            "Give up a connection that is silent for this long");
+  flags.Add("--retry-time", &settings.retry_time,
+            "How long an interrupted transfer waits for a server");
+}
 
 ServerFlags::ServerFlags(Flags& flags) {
   flags.Add("--server", &settings_.servers,
@@ -36,20 +42,13 @@ ServerFlags::ServerFlags(Flags& flags) {
             "HOST:PORT", "GFXDEPOT_SERVER");
   flags.Add("--token-file", &settings_.token_file,
             "The file that holds the token", "FILE", "GFXDEPOT_TOKEN_FILE");
-  flags.Add("--ca-file", &settings_.ca_file,
-            "Trust only this authority for the server's "
-            "certificate",
-            "PEM", "GFXDEPOT_CA_FILE");
   flags.Add("--client-cert", &settings_.certificate_file,
             "A certificate to show the server", "PEM");
   flags.Add("--client-key", &settings_.key_file,
             "That certificate's private key", "PEM");
   flags.Add("--plaintext", &settings_.plaintext,
             "Use no TLS, even beyond loopback");
-  flags.Add("--stall-timeout", &settings_.stall_timeout,
-            "Give up a connection that is silent for this long");
-  flags.Add("--retry-time", &settings_.retry_time,
-            "How long an interrupted transfer waits for a server");
+  AddNetworkFlags(flags, settings_);
 }
 
 absl::StatusOr<client::ConnectionOptions> ServerFlags::Load(

@@ -13,6 +13,13 @@ namespace gfxdepot::cli {
 // Where `serve` keeps its data unless it is told otherwise.
 Path DefaultDataFolder();
 
+// Streams fail several at once, and again and again, so each cause is told only
+// once in a while. Thread-safe.
+void NoteRetry(absl::string_view cause);
+
+// Adds --ca-file, --stall-timeout and --retry-time, which a URL goes by too.
+void AddNetworkFlags(Flags& flags, client::ServerSettings& settings);
+
 class ServerFlags {
  public:
   explicit ServerFlags(Flags& flags);

@@ -24,8 +24,8 @@ constexpr size_t kMostBatchPieces = 512;
 class Batch {
  public:
   Batch(Connection& connection, CallOptions options,
-        absl::Span<const Digest> digests)
-      : digests_(digests) {
+        absl::Span<const Digest> digests, std::string artifact_id)
+      : digests_(digests), artifact_id_(std::move(artifact_id)) {
     thread_ = std::jthread([this, &connection, options = std::move(options)](
                                std::stop_token stop) mutable {
       options.stop = std::move(stop);
@@ -73,6 +73,7 @@ class Batch {
 
   absl::Status Download(Connection& connection, const CallOptions& options) {
     v1::GetPiecesRequest rest;
+    rest.set_artifact_id(artifact_id_);
     for (const Digest& digest : digests_) rest.add_digests(digest.bytes());
     v1::GetPiecesResponse response;
     const auto receive = [&](size_t) -> absl::Status {
@@ -97,6 +98,7 @@ class Batch {
   }
 
   const absl::Span<const Digest> digests_;
+  const std::string artifact_id_;
   absl::Mutex mutex_;
   bool abandoned_ ABSL_GUARDED_BY(mutex_) = false;
   std::deque<std::string> frames_ ABSL_GUARDED_BY(mutex_);
@@ -136,14 +138,42 @@ absl::StatusOr<artifact::SignedManifest> Downloader::GetManifest(
   return artifact::SignedManifest{std::move(manifest), std::move(signatures)};
 }
 
+void Downloader::VisitFor(const artifact::Manifest& manifest) {
+  if (std::ranges::count(visited_, manifest.id(), &Visited::id) > 0) return;
+  visited_.push_back({manifest.id(), {}});
+  for (const artifact::Piece& piece : manifest.pieces()) {
+    visited_.back().pieces.insert(piece.digest);
+  }
+}
+
+std::string Downloader::NarrowToOneArtifact(
+    absl::Span<const Digest>& digests) const {
+  std::string id;
+  size_t longest = 0;
+  for (const Visited& one : visited_) {
+    size_t held = 0;
+    while (held < digests.size() && one.pieces.contains(digests[held])) ++held;
+    if (held == 0 || held < longest) continue;
+    longest = held;
+    id = one.id.hex();
+  }
+  if (longest > 0) digests = digests.first(longest);
+  return id;
+}
+
 absl::Status Downloader::Fetch(absl::Span<const Digest> digests, Take take) {
+  // A server has few seats for visitors. Streams that read ahead would hold on
+  // to theirs while the one that is being read waits for a seat.
+  const size_t streams = visited_.empty() ? kStreams : 1;
+  const size_t batch_bytes = kBatchBytes * kStreams / streams;
   std::deque<Batch> batches;
   size_t batch_pieces = kFirstBatchPieces;
   while (!digests.empty() || !batches.empty()) {
-    while (!digests.empty() && batches.size() < kStreams) {
-      batches.emplace_back(connection_, options_,
-                           digests.subspan(0, batch_pieces));
-      digests.remove_prefix(batches.back().digests().size());
+    while (!digests.empty() && batches.size() < streams) {
+      absl::Span<const Digest> next = digests.subspan(0, batch_pieces);
+      std::string artifact_id = NarrowToOneArtifact(next);
+      batches.emplace_back(connection_, options_, next, std::move(artifact_id));
+      digests.remove_prefix(next.size());
     }
     Batch& batch = batches.front();
     size_t bytes = 1;
@@ -153,7 +183,7 @@ absl::Status Downloader::Fetch(absl::Span<const Digest> digests, Take take) {
       RETURN_IF_ERROR(take(digest, std::move(frame)));
     }
     // Sizes are not known beforehand, but neighbours tend to be alike.
-    batch_pieces = std::clamp(kBatchBytes * batch.digests().size() / bytes,
+    batch_pieces = std::clamp(batch_bytes * batch.digests().size() / bytes,
                               size_t{2}, kMostBatchPieces);
     batch.Finish();
     batches.pop_front();

@@ -31,6 +31,7 @@ class ServerDepot final : public Depot {
  public:
   explicit ServerDepot(ConnectionOptions options)
       : stall_timeout_(options.link.stall_timeout),
+        has_token_(!options.token.empty()),
         connection_(std::move(options)) {}
 
   absl::StatusOr<v1::Offer> GetOffer(const std::string& channel) override {
@@ -40,7 +41,9 @@ class ServerDepot final : public Depot {
   }
 
   absl::StatusOr<SignedManifest> GetManifest(const Digest& id) override {
-    return downloader_.GetManifest(id);
+    ASSIGN_OR_RETURN(SignedManifest got, downloader_.GetManifest(id));
+    if (!has_token_ && !secret_) downloader_.VisitFor(got.manifest);
+    return got;
   }
 
   artifact::PieceSource& pieces() override { return downloader_; }
@@ -158,6 +161,7 @@ class ServerDepot final : public Depot {
   }
 
   const absl::Duration stall_timeout_;
+  const bool has_token_;
   Connection connection_;
   Downloader downloader_{connection_};
 

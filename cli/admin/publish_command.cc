@@ -1,5 +1,6 @@
 // upload, and export and import for sites with no network between them.
 
+#include <optional>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -55,7 +56,7 @@ class PublishFlags {
 };
 
 // The problems of an archive that cannot be published are the answer.
-absl::StatusOr<artifact::Ingested> Read(const std::string& path,
+absl::StatusOr<artifact::Ingested> Read(const Path& path,
                                         const artifact::IngestOptions& options,
                                         bool dry_run, artifact::PieceSink& sink,
                                         Output& output) {
@@ -78,9 +79,12 @@ std::string BodyOf(const artifact::SigningKey& key) {
 
 absl::StatusOr<ExitCode> Upload(Flags& flags, Output& output) {
   std::string path;
+  std::string sha256;
   artifact::IngestOptions options;
   std::vector<std::string> key_files;
-  flags.Require("path", &path, "An archive, a package or a folder");
+  flags.Require("path", &path,
+                "An archive, a package or a folder, or a file's HTTPS URL");
+  AddChecksumFlag(flags, sha256);
   AddIngestFlags(flags, options);
   flags.Add("--sign-key", &key_files,
             "Sign it with this Ed25519 key; may be repeated", "PEM");
@@ -98,13 +102,18 @@ absl::StatusOr<ExitCode> Upload(Flags& flags, Output& output) {
     keys.push_back(std::move(key));
   }
   const client::Destination where = publish.Where();
-  bool has_read = false;
-  const auto read = [&](artifact::PieceSink& sink) {
-    if (!std::exchange(has_read, true)) {
-      return Read(path, options, where.options.validate_only(), sink, output);
+  // It is downloaded only once the server has agreed to an upload.
+  std::optional<client::ArchiveFile> archive;
+  const auto read =
+      [&](artifact::PieceSink& sink) -> absl::StatusOr<artifact::Ingested> {
+    if (archive) {
+      Output::Note("the server has lost some pieces; reading the upload again");
+      return artifact::Ingest(archive->path(), options, sink);
     }
-    Output::Note("the server has lost some pieces; reading the upload again");
-    return artifact::Ingest(path, options, sink);
+    ASSIGN_OR_RETURN(archive,
+                     ObtainArchive(path, sha256, server_flags.settings()));
+    return Read(archive->path(), options, where.options.validate_only(), sink,
+                output);
   };
   ASSIGN_OR_RETURN(const v1::UploadReport report,
                    client::UploadArchive(server, where, read, keys));

@@ -1,4 +1,4 @@
-// The flags that choose between a server and a local archive.
+// The flags that choose between a server and an archive.
 
 #ifndef GFXDEPOT_CLI_HOST_DEPOT_FLAGS_H_
 #define GFXDEPOT_CLI_HOST_DEPOT_FLAGS_H_
@@ -17,10 +17,14 @@ namespace gfxdepot::cli {
 
 class DepotFlags {
  public:
-  // Adds --from, --rocm, --channel and the server's flags.
+  // Adds --from, --sha256, --rocm, --channel and the server's flags.
   explicit DepotFlags(Flags& flags);
 
-  // With --from this reads the whole archive, whose one artifact is the offer.
+  // kInvalidArgument for --sha256 without --from. Open and an uplink check it.
+  absl::Status Check() const;
+
+  // With --from this downloads the archive if need be, and reads all of it. Its
+  // one artifact is the offer.
   // A server is not called yet, so that an agent can start offline.
   // It is quicker if an archive's pieces need not be kept.
   absl::StatusOr<std::unique_ptr<client::Depot>> Open(
@@ -34,7 +38,10 @@ class DepotFlags {
   bool has_server() const { return server_.Configured(); }
 
   bool from_archive() const { return !from_.empty(); }
-  const std::string& from() const { return from_; }
+  // Fit to be shown or stored: a URL lacks its credentials and its query.
+  std::string from() const;
+  // Empty for a URL.
+  Path local_archive() const;
   std::string channel() const {
     return channel_.empty() ? agent::kDefaultChannel : channel_;
   }
@@ -44,6 +51,7 @@ class DepotFlags {
  private:
   ServerFlags server_;
   std::string from_;
+  std::string sha256_;
   std::string rocm_version_;
   std::string channel_;
 };

@@ -137,7 +137,7 @@ absl::StatusOr<ExitCode> Fetch(Flags& flags, Output& output) {
                                 .zip_notes = NotesForZip,
                                 .old_folders = old_folders,
                                 .warn = Output::Note,
-                                .source = order_flags.depot.from()};
+                                .source = order_flags.depot.local_archive()};
   if (absl::EndsWithIgnoreCase(path, ".zip") && !IsFolder(path)) {
     ASSIGN_OR_RETURN(target.zip, artifact::ParseZipLayout(layout_name));
   }

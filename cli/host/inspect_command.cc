@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/reading.h"
+#include "cli/server_flags.h"
 
 namespace gfxdepot::cli {
 namespace {
@@ -91,13 +92,21 @@ void PrintSummary(const v1::ArtifactSummary& summary, const Output& output) {
 
 absl::StatusOr<ExitCode> Inspect(Flags& flags, Output& output) {
   std::string path;
+  std::string sha256;
   artifact::IngestOptions options;
-  flags.Require("path", &path, "An archive, a package, a folder or one binary");
+  client::ServerSettings network;
+  flags.Require(
+      "path", &path,
+      "An archive, a package, a folder or one binary, or a file's HTTPS URL");
+  AddChecksumFlag(flags, sha256);
   AddIngestFlags(flags, options);
+  AddNetworkFlags(flags, network);
   RETURN_IF_ERROR(flags.Parse());
+  ASSIGN_OR_RETURN(const auto archive, ObtainArchive(path, sha256, network));
   artifact::DiscardingSink nowhere;
-  ASSIGN_OR_RETURN(const artifact::Ingested found,
-                   IngestWithMeter("Reading", path, options, nowhere));
+  ASSIGN_OR_RETURN(
+      const artifact::Ingested found,
+      IngestWithMeter("Reading", archive.path(), options, nowhere));
   const v1::ArtifactSummary& summary = found.summary;
   output.Answer(summary);
   if (!summary.libraries().empty()) PrintSummary(summary, output);
@@ -105,7 +114,8 @@ absl::StatusOr<ExitCode> Inspect(Flags& flags, Output& output) {
   if (!problems.empty()) output.Line();
   for (const std::string& line : problems) output.Line(line);
   NoteOmissions(summary);
-  RETURN_IF_ERROR(Annotate(artifact::CheckNoFatalProblem(summary), path));
+  RETURN_IF_ERROR(Annotate(artifact::CheckNoFatalProblem(summary),
+                           client::WithoutSecrets(path)));
   return ExitCode::kDone;
 }
 

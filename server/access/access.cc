@@ -25,6 +25,7 @@ Rule RuleFor(Access access, const v1::Token& token) {
   const bool host = token.role() == v1::ROLE_HOST;
   switch (access) {
     case Access::kPublic:
+    case Access::kVisit:
     case Access::kDownload:
       return {true, ""};
     case Access::kRead:
@@ -118,10 +119,21 @@ absl::StatusOr<Call> Authorize(Backend& backend, const Credentials& credentials,
     const bool expired = absl::IsUnauthenticated(call.status());
     if (!expired || access != Access::kPublic) return call;
   }
-  if (access != Access::kPublic) return RefusalOf(backend, credentials);
+  // A token that does not work is a mistake, which its owner should hear of.
+  const bool visits = access == Access::kVisit && !credentials.secret;
+  if (access != Access::kPublic && !visits) {
+    return RefusalOf(backend, credentials);
+  }
   RETURN_IF_ERROR(
       backend.rate_limiter().Admit(credentials.peer, backend.Now()));
   return Call{backend, std::move(snapshot), std::make_shared<v1::Token>()};
+}
+
+absl::Status NeedsToken() {
+  return Refused("TOKEN_MISSING",
+                 "this needs a token: give --token-file, or the header "
+                 "\"authorization: Bearer TOKEN\". Only downloads of what a "
+                 "public channel offers need none");
 }
 
 absl::Status RefusalOf(Backend& backend, const Credentials& credentials) {
@@ -131,9 +143,7 @@ absl::Status RefusalOf(Backend& backend, const Credentials& credentials) {
              ? Refused("TOKEN_UNKNOWN",
                        "the server does not know this token; it may have been "
                        "revoked, so ask an admin for a new one")
-             : Refused("TOKEN_MISSING",
-                       "this needs a token: give --token-file, or the header "
-                       "\"authorization: Bearer TOKEN\"");
+             : NeedsToken();
 }
 
 std::optional<absl::StatusOr<Call>> AuthorizeFromMemory(
@@ -154,6 +164,10 @@ absl::Status CheckScope(const v1::Token& caller, const std::string& channel,
                         const std::string& name) {
   RETURN_IF_ERROR(CheckListed(caller.channels(), channel, "to"));
   return CheckListed(caller.libraries(), name, "the libraries");
+}
+
+bool IsVisitor(const v1::Token& caller) {
+  return caller.role() == v1::ROLE_UNSPECIFIED;
 }
 
 bool MayRead(const v1::Token& caller) {

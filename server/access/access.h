@@ -17,6 +17,8 @@ namespace gfxdepot::server {
 enum class Access {
   // No token.
   kPublic,
+  // Any token, or none: the handler then keeps to what is public (IsVisitor).
+  kVisit,
   // Any token.
   kDownload,
   // A reader or a publisher.
@@ -45,6 +47,9 @@ std::optional<Digest> BearerSecret(absl::string_view header);
 absl::StatusOr<Call> Authorize(Backend& backend, const Credentials& credentials,
                                Access access);
 
+// kUnauthenticated, with the reason TOKEN_MISSING.
+absl::Status NeedsToken();
+
 // Why a caller with no valid token is refused. It never blocks.
 absl::Status RefusalOf(Backend& backend, const Credentials& credentials);
 
@@ -61,6 +66,9 @@ bool IsKnownToHave(Backend& backend, const Credentials& credentials,
 // An empty name is not checked.
 absl::Status CheckScope(const v1::Token& caller, const std::string& channel,
                         const std::string& name);
+
+// Whether the caller was let in with no token.
+bool IsVisitor(const v1::Token& caller);
 
 // Whether the caller may see the fleet.
 bool MayRead(const v1::Token& caller);

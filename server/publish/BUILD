@@ -13,6 +13,7 @@ package_library(
         "//db",
         "//gpu",
         "//policy",
+        "//policy/channel",
         "//proto:admin",
         "//proto:artifacts",
         "//proto:channels",

@@ -7,6 +7,7 @@
 #include "server/access/access.h"
 #include "server/backend/change.h"
 #include "server/backend/request.h"
+#include "server/publish/public_shelf.h"
 #include "server/publish/publish_handlers.h"
 
 namespace gfxdepot::server {
@@ -89,6 +90,7 @@ absl::StatusOr<v1::Channel> UpdateChannel(
 absl::StatusOr<v1::Offer> GetOffer(const Call& call,
                                    const v1::GetOfferRequest& request) {
   ASSIGN_OR_RETURN(const std::string channel, ChannelName(request.channel()));
+  if (IsVisitor(*call.caller)) return PublicOffer(call, channel);
   return policy::OfferOf(policy::ChannelStock(call.listing(), channel));
 }
 

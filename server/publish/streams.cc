@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/status.h"
+#include "server/access/access.h"
 #include "server/backend/request.h"
 
 namespace gfxdepot::server {
@@ -49,8 +50,11 @@ absl::StatusOr<EncodedPiece> PiecesInFlight::Get(const Blobs& blobs,
 
 absl::StatusOr<Stream<std::vector<EncodedPiece>>> GetPieces(
     const Call& call, const v1::GetPiecesRequest& request,
-    PiecesInFlight& in_flight) {
+    PiecesInFlight& in_flight, PublicPieces& public_pieces) {
   ASSIGN_OR_RETURN(auto digests, ParseDigests(request.digests()));
+  if (IsVisitor(*call.caller)) {
+    RETURN_IF_ERROR(public_pieces.Check(call, request.artifact_id(), digests));
+  }
   return
       [&backend = call.backend, &in_flight, digests = std::move(digests),
        next = size_t{0}](
@@ -69,6 +73,9 @@ absl::StatusOr<Stream<std::vector<EncodedPiece>>> GetPieces(
 
 absl::StatusOr<Stream<v1::GetManifestResponse>> GetManifest(
     const Call& call, const v1::GetManifestRequest& request) {
+  if (IsVisitor(*call.caller)) {
+    RETURN_IF_ERROR(CheckIsPublic(call, request.artifact_id()));
+  }
   ASSIGN_OR_RETURN(const Digest id, Digest::FromHex(request.artifact_id()));
   RETURN_IF_ERROR(policy::FindArtifact(call.listing(), id.hex()).status());
   ASSIGN_OR_RETURN(std::string frame,

@@ -16,6 +16,7 @@
 #include "proto/artifacts.pb.h"
 #include "proto/pieces.pb.h"
 #include "server/backend/backend.h"
+#include "server/publish/public_shelf.h"
 
 namespace gfxdepot::server {
 
@@ -49,7 +50,7 @@ using Stream = std::function<absl::StatusOr<bool>(Message&)>;
 
 absl::StatusOr<Stream<std::vector<EncodedPiece>>> GetPieces(
     const Call& call, const v1::GetPiecesRequest& request,
-    PiecesInFlight& in_flight);
+    PiecesInFlight& in_flight, PublicPieces& public_pieces);
 
 absl::StatusOr<Stream<v1::GetManifestResponse>> GetManifest(
     const Call& call, const v1::GetManifestRequest& request);

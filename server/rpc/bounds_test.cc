@@ -10,6 +10,7 @@
 #include "base/status.h"
 #include "server/rpc/connections.h"
 #include "server/rpc/intake.h"
+#include "server/rpc/seats.h"
 #include "testing/matchers.h"
 
 namespace gfxdepot::server {
@@ -91,6 +92,18 @@ TEST_F(IntakeTest, WaitingUploadsLeaveRoomForReports) {
   EXPECT_TRUE(intake_.TryHold(8 * kMiB));
 }
 
+TEST(SeatsTest, NoAddressHasMoreThanItsShareAndAllHaveNoMoreThanAll) {
+  Seats seats;
+  size_t taken = 0;
+  while (taken < 1000 && seats.TryTake("greedy")) ++taken;
+  EXPECT_EQ(taken, Seats::kForOneAddress);
+  while (taken < 1000 && seats.TryTake(absl::StrCat(taken))) ++taken;
+  EXPECT_EQ(taken, Seats::kAll);
+  seats.Leave("greedy");
+  EXPECT_TRUE(seats.TryTake("newcomer"));
+  EXPECT_FALSE(seats.TryTake("greedy"));
+}
+
 TEST(ConnectionOfTest, ReadsGrpcsNamesOfPeers) {
   EXPECT_EQ(ConnectionOf("ipv4:10.0.0.1:99"), "10.0.0.1:99");
   EXPECT_EQ(ConnectionOf("ipv6:%5B::1%5D:99"), "::1:99");
@@ -152,6 +165,24 @@ TEST_F(ConnectionsTest, OnlyIdleStrangersAreClosed) {
   connections_.CloseStrangers(kStart + absl::Seconds(31), true);
   EXPECT_FALSE(IsOpen(balancer));
   EXPECT_TRUE(IsOpen(host));
+}
+
+TEST_F(ConnectionsTest, AStrangerStaysForAsLongAsItTakesInADownload) {
+  const Pair visitor = Connect();
+  std::string block(16 << 10, 'x');
+  for (int i = 0; i < 8; ++i) {
+    ASSERT_EQ(write(visitor.server, block.data(), block.size()), block.size());
+    ASSERT_EQ(recv(visitor.client, block.data(), block.size(), MSG_WAITALL),
+              block.size());
+  }
+  // This carries the acknowledgement of all that.
+  ASSERT_EQ(write(visitor.client, "x", 1), 1);
+  ASSERT_EQ(read(visitor.server, block.data(), 1), 1);
+  connections_.CloseStrangers(kStart + absl::Seconds(31), false);
+  connections_.CloseStrangers(kStart + absl::Seconds(60), false);
+  EXPECT_TRUE(IsOpen(visitor));
+  connections_.CloseStrangers(kStart + absl::Seconds(62), false);
+  EXPECT_FALSE(IsOpen(visitor));
 }
 
 TEST_F(ConnectionsTest, TheCostliestStrangersAreClosedAtOnce) {

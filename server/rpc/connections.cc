@@ -20,6 +20,9 @@ namespace gfxdepot::server {
 namespace {
 
 constexpr absl::Duration kIdleTime = absl::Seconds(30);
+// To take in so much is activity. One piece can outlast kIdleTime on a slow
+// link.
+constexpr uint64_t kSignOfLife = uint64_t{64} << 10;
 // A fleet that reconnects all at once is a crowd too, and a slow one.
 constexpr absl::Duration kTimeInCrowd = absl::Seconds(15);
 constexpr absl::Duration kTimeInShortage = absl::Seconds(3);
@@ -109,7 +112,9 @@ std::optional<uint64_t> Connections::BytesReceived(
     const std::string& name) const {
   const absl::MutexLock lock(&mutex_);
   const auto found = sockets_.find(name);
-  return found == sockets_.end() ? std::nullopt : Measure(found->second);
+  if (found == sockets_.end()) return std::nullopt;
+  const std::optional<Traffic> traffic = Measure(found->second);
+  return traffic ? std::optional(traffic->received) : std::nullopt;
 }
 
 void Connections::CloseStrangers(absl::Time now, bool short_of_files) {
@@ -119,14 +124,20 @@ void Connections::CloseStrangers(absl::Time now, bool short_of_files) {
   if (short_of_files) lifetime = kTimeInShortage;
   std::vector<std::string> gone;
   std::vector<std::pair<uint64_t, const Socket*>> costly;
-  for (const auto& [name, stranger] : strangers_) {
+  for (auto& [name, stranger] : strangers_) {
     const Socket& socket = sockets_.at(name);
-    const std::optional<uint64_t> received = Measure(socket);
-    const uint64_t cost = received.value_or(0) + stranger.calls * kCostOfCall;
-    if (!received) {
+    const std::optional<Traffic> traffic = Measure(socket);
+    if (!traffic) {
       gone.push_back(name);
-    } else if (cost > kMaxCost || now - stranger.arrival > lifetime ||
-               now - stranger.last_active > kIdleTime) {
+      continue;
+    }
+    if (traffic->delivered >= stranger.delivered + kSignOfLife) {
+      stranger.delivered = traffic->delivered;
+      stranger.last_active = now;
+    }
+    const uint64_t cost = traffic->received + stranger.calls * kCostOfCall;
+    if (cost > kMaxCost || now - stranger.arrival > lifetime ||
+        now - stranger.last_active > kIdleTime) {
       Close(socket);
     } else if (cost > kOrdinaryCost) {
       costly.emplace_back(cost - kOrdinaryCost, &socket);
@@ -141,14 +152,14 @@ void Connections::CloseStrangers(absl::Time now, bool short_of_files) {
   for (const std::string& name : gone) Forget(name);
 }
 
-std::optional<uint64_t> Connections::Measure(const Socket& socket) {
+std::optional<Connections::Traffic> Connections::Measure(const Socket& socket) {
   tcp_info info = {};
   socklen_t size = sizeof info;
   if (getsockopt(socket.number, IPPROTO_TCP, TCP_INFO, &info, &size) != 0 ||
       CookieOf(socket.number) != socket.cookie) {
     return std::nullopt;
   }
-  return uint64_t{info.tcpi_bytes_received};
+  return Traffic{info.tcpi_bytes_received, info.tcpi_bytes_acked};
 }
 
 void Connections::Close(const Socket& socket) {

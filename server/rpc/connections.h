@@ -38,9 +38,10 @@ class Connections {
   // All that the peer has sent. Nothing if the connection is gone.
   std::optional<uint64_t> BytesReceived(const std::string& name) const;
 
-  // Ends the connections of idle strangers, or if there is a crowd or a
-  // shortage of files, of all but the newest. It also ends those that may be
-  // holding much memory. To be called many times a second.
+  // Ends the connections of strangers that neither call nor take in a download,
+  // or if there is a crowd or a shortage of files, of all but the newest. It
+  // also ends those that may be holding much memory. To be called many times a
+  // second.
   void CloseStrangers(absl::Time now, bool short_of_files);
 
   size_t strangers() const;
@@ -55,9 +56,16 @@ class Connections {
     absl::Time arrival;
     absl::Time last_active;
     int64_t calls = 0;
+    // What it had taken in when that last counted as activity.
+    uint64_t delivered = 0;
+  };
+  // In bytes, since the connection began.
+  struct Traffic {
+    uint64_t received;
+    uint64_t delivered;
   };
 
-  static std::optional<uint64_t> Measure(const Socket& socket);
+  static std::optional<Traffic> Measure(const Socket& socket);
   static void Close(const Socket& socket);
   void Forget(const std::string& name) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 

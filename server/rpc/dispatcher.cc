@@ -12,6 +12,7 @@ namespace {
 constexpr int kTokenThreads = 4;
 constexpr int kCatalogThreads = 16;
 constexpr int kStoreThreadsPerCore = 4;
+constexpr int kVisitorThreads = 4;
 constexpr int kMaxBacklog = 50'000;
 // Each of these calls may hold the 64 KiB that HTTP/2 lets it send unasked.
 constexpr int kMaxUnknownTokens = 1000;
@@ -25,12 +26,14 @@ Dispatcher::Dispatcher(Backend& backend)
       }),
       tokens_(kTokenThreads, kMaxUnknownTokens),
       catalog_(kCatalogThreads, kMaxBacklog),
-      store_(std::min(kStoreThreadsPerCore * CoreCount(), 64), kMaxBacklog) {}
+      store_(std::min(kStoreThreadsPerCore * CoreCount(), 64), kMaxBacklog),
+      visitors_(kVisitorThreads, Seats::kAll) {}
 
 bool Dispatcher::TrySubmit(Lane lane, std::function<void()> task) {
   Queue& queue = lane == Lane::kTokens    ? tokens_
                  : lane == Lane::kCatalog ? catalog_
-                                          : store_;
+                 : lane == Lane::kStore   ? store_
+                                          : visitors_;
   if (++queue.waiting > queue.limit) {
     --queue.waiting;
     return false;

@@ -11,12 +11,14 @@
 #include "server/backend/backend.h"
 #include "server/rpc/connections.h"
 #include "server/rpc/intake.h"
+#include "server/rpc/seats.h"
 
 namespace gfxdepot::server {
 
 // Each has its own threads, so that check-ins are answered however many
-// transfers are going on, and however many unknown tokens are being tried.
-enum class Lane { kTokens, kCatalog, kStore };
+// transfers are going on, and however many unknown tokens are being tried, and
+// so that no host waits behind a visitor.
+enum class Lane { kTokens, kCatalog, kStore, kVisitors };
 
 // Thread-safe. It must outlive the gRPC server.
 class Dispatcher {
@@ -26,6 +28,7 @@ class Dispatcher {
   Backend& backend() { return backend_; }
   Connections& connections() { return connections_; }
   Intake& intake() { return intake_; }
+  Seats& seats() { return seats_; }
 
   // False, without running it, if too many tasks are waiting in that lane.
   bool TrySubmit(Lane lane, std::function<void()> task);
@@ -42,9 +45,11 @@ class Dispatcher {
   Backend& backend_;
   Connections connections_;
   Intake intake_;
+  Seats seats_;
   Queue tokens_;
   Queue catalog_;
   Queue store_;
+  Queue visitors_;
 };
 
 }  // namespace gfxdepot::server

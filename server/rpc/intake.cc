@@ -20,15 +20,6 @@ constexpr size_t kArrivingBudget = 96 * kMiB;
 constexpr size_t kHeldBudget = 144 * kMiB;
 constexpr size_t kHeldBudgetOfSmall = kHeldBudget + 48 * kMiB;
 
-absl::Status TooLong(bool has_token) {
-  return WithReason(
-      absl::ResourceExhaustedError(
-          has_token ? "the request is over the limit of 16 MiB"
-                    : "the request is over the limit of 64 KiB for a call "
-                      "with no token"),
-      "OVER_LIMIT");
-}
-
 // The arrivals of one connection, which cannot be told apart by their bytes.
 struct Sender {
   std::string connection;
@@ -37,6 +28,15 @@ struct Sender {
 };
 
 }  // namespace
+
+absl::Status TooLong(bool has_token) {
+  return WithReason(
+      absl::ResourceExhaustedError(
+          has_token ? "the request is over the limit of 16 MiB"
+                    : "the request is over the limit of 64 KiB for a call "
+                      "with no token"),
+      "OVER_LIMIT");
+}
 
 absl::Status Busy() {
   return WithReason(
@@ -83,7 +83,7 @@ void Intake::Review(absl::Time now) {
     if (is_new) senders.push_back({arrival.connection});
     senders[place->second].tickets.push_back(ticket);
     senders[place->second].allowance +=
-        arrival.has_token ? kAllowance : kSmallSize;
+        arrival.has_token ? kAllowance : kMaxRequestSizeWithoutToken;
   }
 
   auto earlier = std::exchange(settled_, {});

@@ -22,6 +22,10 @@
 namespace gfxdepot::server {
 
 inline constexpr size_t kMaxRequestSize = size_t{16} << 20;
+inline constexpr size_t kMaxRequestSizeWithoutToken = size_t{64} << 10;
+
+// kResourceExhausted, with the reason OVER_LIMIT.
+absl::Status TooLong(bool has_token);
 
 // kResourceExhausted, with the reason RATE_LIMITED, which clients wait out.
 absl::Status Busy();

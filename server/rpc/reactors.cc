@@ -205,14 +205,16 @@ Rpc* NewGetManifest(const Rpc::Setting& setting) {
       });
 }
 
-Rpc* NewGetPieces(const Rpc::Setting& setting, PiecesInFlight& in_flight) {
+Rpc* NewGetPieces(const Rpc::Setting& setting, PiecesInFlight& in_flight,
+                  PublicPieces& public_pieces) {
   return new Download(
       setting,
-      [&in_flight](const Call& call,
-                   Parser parse) -> absl::StatusOr<Stream<grpc::ByteBuffer>> {
+      [&in_flight, &public_pieces](const Call& call, Parser parse)
+          -> absl::StatusOr<Stream<grpc::ByteBuffer>> {
         v1::GetPiecesRequest request;
         RETURN_IF_ERROR(parse(request));
-        return AsBytes(GetPieces(call, request, in_flight), Join);
+        return AsBytes(GetPieces(call, request, in_flight, public_pieces),
+                       Join);
       });
 }
 

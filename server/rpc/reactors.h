@@ -36,7 +36,8 @@ Rpc* NewUnary(const Rpc::Setting& setting, UnaryHandler handler);
 Rpc* NewGetManifest(const Rpc::Setting& setting);
 
 // gRPC sends the shared pieces in place.
-Rpc* NewGetPieces(const Rpc::Setting& setting, PiecesInFlight& in_flight);
+Rpc* NewGetPieces(const Rpc::Setting& setting, PiecesInFlight& in_flight,
+                  PublicPieces& public_pieces);
 
 Rpc* NewCommit(const Rpc::Setting& setting);
 

@@ -28,6 +28,17 @@ Credentials CredentialsOf(const Context& context,
   return credentials;
 }
 
+// A failure of the server's own may name its files and its database.
+absl::Status ForVisitor(const absl::Status& status) {
+  if (absl::IsUnauthenticated(status) || absl::IsInvalidArgument(status) ||
+      absl::IsCancelled(status) || ReasonOf(status) == "RATE_LIMITED") {
+    return status;
+  }
+  LogWarning(status.message());
+  return WithReason({status.code(), "the server failed; its log has the cause"},
+                    ReasonOf(status));
+}
+
 }  // namespace
 
 grpc::ByteBuffer Serialize(const google::protobuf::Message& message) {
@@ -41,19 +52,21 @@ Rpc::Rpc(const Setting& setting)
     : dispatcher_(setting.dispatcher),
       context_(setting.context),
       access_(setting.access),
-      lane_(setting.lane),
       connection_(ConnectionOf(context_.peer())),
-      credentials_(CredentialsOf(context_, connection_)) {
+      credentials_(CredentialsOf(context_, connection_)),
+      visitor_(access_ == Access::kVisit && !credentials_.secret),
+      lane_(visitor_ ? Lane::kVisitors : setting.lane) {
   dispatcher_.connections().CountCalls(connection_, 1);
 }
 
 Rpc::~Rpc() {
   DropRequests();
+  if (seated_) dispatcher_.seats().Leave(credentials_.peer);
   dispatcher_.connections().CountCalls(connection_, -1);
 }
 
 void Rpc::Begin() {
-  if (access_ == Access::kPublic) {
+  if (!needs_token()) {
     dispatcher_.connections().NoteActive(connection_, absl::Now());
     return ReadRequest();
   }
@@ -76,7 +89,7 @@ void Rpc::Begin() {
 
 void Rpc::ReadRequest() {
   dispatcher_.intake().Begin(
-      {connection_, access_ != Access::kPublic, absl::Now(),
+      {connection_, needs_token(), absl::Now(),
        [this](const absl::Status& status) { End(status); }},
       [this](Intake::Ticket ticket) {
         ticket_ = ticket;
@@ -88,8 +101,13 @@ void Rpc::OnReadDone(bool ok) {
   const size_t size = ok ? request_.Length() : 0;
   if (!dispatcher_.intake().End(ticket_, size)) return;
   if (!ok) return OnLastRequestPast();
-  // Those with no token wait for no thread, and must not use up others' room.
-  if (access_ == Access::kPublic) return OnRequest();
+  if (visitor_) {
+    if (size > kMaxRequestSizeWithoutToken) return End(TooLong(false));
+    seated_ = dispatcher_.seats().TryTake(credentials_.peer);
+    if (!seated_) return End(Busy());
+  }
+  // Those with no token must not use up others' room.
+  if (!needs_token()) return OnRequest();
   if (!dispatcher_.intake().TryHold(size)) return End(Busy());
   held_bytes_ += size;
   OnRequest();
@@ -117,7 +135,7 @@ void Rpc::Run(Lane lane, std::function<absl::Status()> task) {
       dispatcher_.TrySubmit(lane, [this, task = std::move(task)] {
         const absl::Status status =
             context_.IsCancelled() ? absl::CancelledError() : task();
-        if (!status.ok()) End(status);
+        if (!status.ok()) End(visitor_ ? ForVisitor(status) : status);
       });
   if (!taken) End(Busy());
 }
@@ -140,8 +158,8 @@ void Rpc::End(const absl::Status& status) {
     if (!status.ok()) ++activity.failed_calls;
   }
   if (status.ok()) return Finish(grpc::Status::OK);
-  if (absl::IsInternal(status) || absl::IsUnknown(status) ||
-      ReasonOf(status) == "MISSING_DATA") {
+  if (!visitor_ && (absl::IsInternal(status) || absl::IsUnknown(status) ||
+                    ReasonOf(status) == "MISSING_DATA")) {
     LogWarning(status.message());
   }
   context_.AddTrailingMetadata("gfxdepot-reason", ReasonOf(status));

@@ -70,14 +70,18 @@ class Rpc : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer> {
  private:
   void OnReadDone(bool ok) final;
   void OnDone() final { delete this; }
+  bool needs_token() const { return access_ != Access::kPublic && !visitor_; }
   void Run(Lane lane, std::function<absl::Status()> task);
 
   Dispatcher& dispatcher_;
   Context& context_;
   const Access access_;
-  const Lane lane_;
   const std::string connection_;
   const Credentials credentials_;
+  // It downloads with no token.
+  const bool visitor_;
+  const Lane lane_;
+  bool seated_ = false;
   Intake::Ticket ticket_ = 0;
   size_t held_bytes_ = 0;
   grpc::ByteBuffer request_;

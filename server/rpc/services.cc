@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <list>
+#include <memory>
 #include <string>
 #include <utility>
 
@@ -80,13 +81,13 @@ void AddArtifacts(Service& service) {
   UNARY(DiffArtifacts, kRead, kCatalog);
   UNARY(DeleteArtifact, kAdmin, kCatalog);
   service.Add("CommitArtifact", Access::kPublish, Lane::kStore, NewCommit);
-  service.Add("GetManifest", Access::kDownload, Lane::kStore, NewGetManifest);
+  service.Add("GetManifest", Access::kVisit, Lane::kStore, NewGetManifest);
 }
 
 void AddChannels(Service& service) {
   UNARY(ListChannels, kRead, kCatalog);
   UNARY(UpdateChannel, kAdmin, kCatalog);
-  UNARY(GetOffer, kDownload, kCatalog);
+  UNARY(GetOffer, kVisit, kCatalog);
   UNARY(Resolve, kDownload, kCatalog);
   UNARY(Promote, kPublish, kCatalog);
   UNARY(Withdraw, kPublish, kCatalog);
@@ -116,9 +117,10 @@ void AddPieces(Service& service, PiecesInFlight& in_flight) {
   UNARY(FindMissingPieces, kPublish, kStore);
   UNARY(PutPieces, kPublish, kStore);
   UNARY(PutPart, kPublish, kStore);
-  service.Add("GetPieces", Access::kDownload, Lane::kStore,
-              [&in_flight](const auto& setting) {
-                return NewGetPieces(setting, in_flight);
+  service.Add("GetPieces", Access::kVisit, Lane::kStore,
+              [&in_flight, public_pieces = std::make_shared<PublicPieces>()](
+                  const auto& setting) {
+                return NewGetPieces(setting, in_flight, *public_pieces);
               });
 }
 

@@ -24,6 +24,10 @@ unit_test(
         "fault_test.cc",
         "fixture.cc",
         "fixture.h",
+        "https_site.cc",
+        "https_site.h",
+        "https_test.cc",
+        "public_test.cc",
         "safety_test.cc",
         "transfer_test.cc",
     ],
@@ -40,5 +44,6 @@ unit_test(
         "//testing/packs",
         "//testing/simulation:test_library",
         "//tests/harness",
+        "@system//:httplib",
     ],
 )

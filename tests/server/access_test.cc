@@ -13,6 +13,7 @@
 #include "re2/re2.h"
 #include "testing/text_proto.h"
 #include "tests/harness/test_server.h"
+#include "tests/server/builds.h"
 #include "tests/server/raw_call.h"
 
 namespace gfxdepot::tests {
@@ -25,6 +26,8 @@ constexpr char kAdmin[] = "admin";
 constexpr char kPublishers[] = "admin publisher";
 constexpr char kReaders[] = "admin publisher reader";
 constexpr char kAnyToken[] = "admin publisher reader join host";
+// Also a caller with no token, for what a public channel offers.
+constexpr char kVisitors[] = "admin publisher reader join host visitor";
 
 // Who may call what. A new RPC fails the test until it has a line here.
 const std::map<std::string, std::string> kRules = {
@@ -42,10 +45,10 @@ const std::map<std::string, std::string> kRules = {
     {"Artifacts/DiffArtifacts", kReaders},
     {"Artifacts/EndUpload", kPublishers},
     {"Artifacts/GetArtifact", kReaders},
-    {"Artifacts/GetManifest", kAnyToken},
+    {"Artifacts/GetManifest", kVisitors},
     {"Artifacts/ListArtifacts", kReaders},
     {"Artifacts/StartUpload", kPublishers},
-    {"Channels/GetOffer", kAnyToken},
+    {"Channels/GetOffer", kVisitors},
     {"Channels/ListChannels", kReaders},
     {"Channels/ListPins", kReaders},
     {"Channels/ListRollouts", kReaders},
@@ -64,7 +67,7 @@ const std::map<std::string, std::string> kRules = {
     {"Hosts/GetHost", kReaders},
     {"Hosts/ListHosts", kReaders},
     {"Pieces/FindMissingPieces", kPublishers},
-    {"Pieces/GetPieces", kAnyToken},
+    {"Pieces/GetPieces", kVisitors},
     {"Pieces/PutPart", kPublishers},
     {"Pieces/PutPieces", kPublishers},
 };
@@ -152,6 +155,33 @@ TEST_F(Access, EveryRpcKeepsItsRuleForEveryRole) {
                   StatusIs(absl::StatusCode::kUnauthenticated))
           << method;
     }
+  }
+}
+
+TEST_F(Access, APublicChannelOpensOnlyItsDownloads) {
+  ASSERT_THAT(server_.Run({"upload", Build("open")}), ExitsWith(0));
+  ASSERT_THAT(server_.Run({"channel", "set", "stable", "--public"}),
+              ExitsWith(0));
+  v1::Offer offer;
+  offer.ParseFromString(Call("Channels/GetOffer", "", "").value());
+  ASSERT_EQ(offer.candidates_size(), 1);
+  v1::GetManifestRequest manifest;
+  manifest.set_artifact_id(offer.candidates(0).artifact().id());
+  v1::GetPiecesRequest pieces;
+  pieces.set_artifact_id(manifest.artifact_id());
+  // An empty request is for the channel stable.
+  std::map<std::string, std::string> requests = {
+      {"Artifacts/GetManifest", manifest.SerializeAsString()},
+      {"Pieces/GetPieces", pieces.SerializeAsString()}};
+  for (const auto& [method, callers] : kRules) {
+    EXPECT_THAT(Call(method, requests[method], ""),
+                StatusIs(absl::StrContains(callers, "visitor")
+                             ? absl::StatusCode::kOk
+                             : absl::StatusCode::kUnauthenticated))
+        << method;
+    EXPECT_THAT(Call(method, requests[method], "gfxd_guess"),
+                StatusIs(absl::StatusCode::kUnauthenticated))
+        << method;
   }
 }
 
