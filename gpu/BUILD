@@ -29,6 +29,7 @@ embed(
         "data/names.tsv": "NamesTsv",
         "data/processors.tsv": "ProcessorsTsv",
         "data/releases.tsv": "ReleasesTsv",
+        "data/sources.tsv": "SourcesTsv",
         "data/substitutions.tsv": "SubstitutionsTsv",
     },
     namespace = "gfxdepot::gpu",
