@@ -247,4 +247,17 @@ absl::StatusOr<v1::DeviceList> IdentifyReport(absl::string_view text,
   return list;
 }
 
+absl::StatusOr<Reading> Identify(absl::string_view text, const Tables& tables) {
+  Reading reading;
+  ASSIGN_OR_RETURN(reading.list, IdentifyReport(text, tables));
+  const bool one_line = !absl::StrContains(text, '\n');
+  if (reading.list.devices().empty() && one_line) {
+    reading.list = IdentifyName(text, tables);
+  }
+  if (reading.list.devices().empty()) {
+    reading.absence = one_line ? Absence::kUnknownName : Absence::kNotShown;
+  }
+  return reading;
+}
+
 }  // namespace gfxdepot::gpu
