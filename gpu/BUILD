@@ -28,6 +28,7 @@ embed(
         "data/libraries.tsv": "LibrariesTsv",
         "data/names.tsv": "NamesTsv",
         "data/processors.tsv": "ProcessorsTsv",
+        "data/program_releases.tsv": "ProgramReleasesTsv",
         "data/releases.tsv": "ReleasesTsv",
         "data/sources.tsv": "SourcesTsv",
         "data/substitutions.tsv": "SubstitutionsTsv",
