@@ -270,6 +270,30 @@ TEST_F(CutTest, KernelsAloneGetTheLayoutOfTheMachinesOs) {
   }
 }
 
+TEST_F(CutTest, AZipTakesTheLibrariesAndTheReleaseThatItIsGiven) {
+  ASSERT_OK(fixtures::WriteLibrary(upload_, {.name = "rocblas"}));
+  ASSERT_OK(fixtures::WriteLibrary(upload_, {.name = "rocfft"}));
+  Put("gfxdepot-README.txt", "of an earlier zip");
+  const Manifest manifest = Publish();
+  const ZipPart part = {manifest, Cut::Whole(manifest), {"rocblas"}};
+  ASSERT_OK(WriteZip({part}, *spool_, At("a.zip"), {.always_note = true}));
+  const Manifest plain = Read(At("a.zip")).manifest.value();
+  EXPECT_EQ(plain.summary().libraries_size(), 2);
+  ASSERT_OK(WriteTree(Cut::Whole(plain), *spool_, At("unpacked")));
+  EXPECT_THAT(ReadFile(At("unpacked/gfxdepot-README.txt")),
+              IsOkAndHolds(HasSubstr("Close the program")));
+
+  const ZipOptions options = {.layout = ZipLayout::kOllama,
+                              .release = gpu::ReleasesOf("ollama", "linux")[0]};
+  ASSERT_OK(WriteZip({part}, *spool_, At("a.zip"), options));
+  const v1::ArtifactSummary one = Read(At("a.zip")).summary;
+  ASSERT_EQ(one.libraries_size(), 1);
+  EXPECT_THAT(one.libraries(0).binary_path(),
+              HasSubstr("lib/ollama/rocm_v7_2/librocblas"));
+  EXPECT_THAT(WriteZip({part, part}, *spool_, At("a.zip"), options),
+              StatusIs(absl::StatusCode::kFailedPrecondition));
+}
+
 TEST_F(CutTest, AZipThatFailsLeavesNothing) {
   ASSERT_OK(fixtures::WriteLibrary(upload_));
   const Manifest manifest = Publish();

@@ -41,6 +41,13 @@ std::optional<v1::Resolution> Newest(const policy::Shortlist& shortlist,
   return newest;
 }
 
+artifact::Cut CutOf(const artifact::Manifest& manifest,
+                    const v1::Choice& choice) {
+  const std::vector processors(choice.cut_processors().begin(),
+                               choice.cut_processors().end());
+  return artifact::Cut::For(manifest, processors);
+}
+
 Path WithoutEndingSlash(const Path& path) {
   return path.has_filename() ? path : path.parent_path();
 }
@@ -208,11 +215,8 @@ absl::StatusOr<v1::FetchReport> Fetch(VettedOffer& offer, const Order& order,
         "FALSE_CLAIM");
   }
 
-  const std::vector processors(choice->cut_processors().begin(),
-                               choice->cut_processors().end());
-  const artifact::Cut cut = order.whole
-                                ? artifact::Cut::Whole(manifest)
-                                : artifact::Cut::For(manifest, processors);
+  const artifact::Cut cut =
+      order.whole ? artifact::Cut::Whole(manifest) : CutOf(manifest, *choice);
   RETURN_IF_ERROR(CheckSparesSource(cut, destination));
   RETURN_IF_ERROR(
       CheckSparesOtherCuts(manifest, cut, order, *choice, destination.path));
@@ -235,6 +239,21 @@ absl::StatusOr<v1::FetchReport> Fetch(VettedOffer& offer, const Order& order,
     report.set_zip_bytes(zip.size);
   }
   return report;
+}
+
+absl::Status FetchZip(VettedOffer& offer, absl::Span<const v1::Choice> choices,
+                      const Path& file, const artifact::ZipOptions& options) {
+  std::vector<artifact::ZipPart> parts;
+  for (const v1::Choice& choice : choices) {
+    RETURN_IF_ERROR(offer.Vet(choice.artifact_id()));
+    ASSIGN_OR_RETURN(const auto manifest,
+                     offer.ManifestOf(choice.artifact_id()));
+    parts.push_back({manifest, CutOf(manifest, choice)});
+    for (const v1::LibraryFit& library : choice.libraries()) {
+      parts.back().libraries.push_back(library.name());
+    }
+  }
+  return artifact::WriteZip(parts, offer.pieces(), file, options).status();
 }
 
 v1::FetchReport ReportOf(const v1::Resolution& resolution,

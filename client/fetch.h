@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "artifact/output/zip_export.h"
 #include "client/vetted_offer.h"
 #include "proto/transfer.pb.h"
@@ -60,6 +61,12 @@ struct FetchOutput {
 absl::StatusOr<v1::FetchReport> Fetch(VettedOffer& offer, const Order& order,
                                       const std::string& artifact_id,
                                       const FetchOutput& destination);
+
+// Vets the builds of `choices`, which are served, and writes their cuts as one
+// zip. A program's folder gets only the libraries that a choice lists. The
+// offer must be the caller's own, as the choices are not made again.
+absl::Status FetchZip(VettedOffer& offer, absl::Span<const v1::Choice> choices,
+                      const Path& file, const artifact::ZipOptions& options);
 
 // Without sizes.
 v1::FetchReport ReportOf(const v1::Resolution& resolution,

@@ -33,61 +33,61 @@ constexpr int kDeflateLevel = 4;
 constexpr uint16_t kDosTime = 12 << 11;
 constexpr uint16_t kDosDate = (2000 - 1980) << 9 | 1 << 5 | 1;
 
-// Where a program keeps its ROCm libraries.
-struct Home {
-  bool on_linux;
-  // The program's own folder, in words.
-  std::string program;
-  // Within that.
-  std::string folder;
-  std::string remark = {};
-};
+// By path, so a folder comes before what it holds.
+using Entries = std::map<std::string, CutEntry>;
 
-Home HomeOf(const ZipOptions& options, const v1::ArtifactSummary& summary) {
-  const bool on_linux =
-      (summary.os().empty() ? options.os : summary.os()) == "linux";
-  if (options.layout == ZipLayout::kHipSdk) {
-    return on_linux ? Home{true, "ROCm's folder, such as /opt/rocm", "lib"}
-                    : Home{false,
-                           "the HIP SDK's folder, %HIP_PATH%, such as "
-                           "C:\\Program Files\\AMD\\ROCm\\6.2",
-                           "bin"};
+void AddUnder(const std::string& folder, const Cut& cut, Entries& entries) {
+  for (CutEntry entry : cut.entries) {
+    entry.path = JoinPath(folder, entry.path);
+    entries.emplace(entry.path, entry);
   }
-  const bool hip7 = summary.needs().hip_major() >= 7 ||
-                    gpu::HipOfRocm(summary.needs().rocm_version()).major() >= 7;
-  return {on_linux,
-          on_linux ? "Ollama's prefix, /usr/local or /usr"
-                   : "Ollama's folder, %LOCALAPPDATA%\\Programs\\Ollama",
-          absl::StrCat("lib/ollama/rocm",
-                       hip7 ? (on_linux ? "_v7_2" : "_v7_1") : ""),
-          "If your Ollama keeps its rocblas folder elsewhere, move the files "
-          "there. An update of Ollama replaces them."};
+  for (std::string path = folder; !path.empty();
+       path.resize(FolderOf(path).size())) {
+    entries[path] = {.path = path, .kind = Kind::kFolder, .mode = 0755};
+  }
 }
 
-// The libraries of `cut`, each in the program's folder for them.
-absl::StatusOr<Cut> Arrange(const Manifest& manifest, const Cut& cut,
-                            const std::string& folder) {
-  std::map<std::string, CutEntry> entries;
+// Nothing for the plain layout.
+std::optional<gpu::ProgramRelease> ReleaseOf(const ZipOptions& options,
+                                             const v1::ArtifactSummary& build) {
+  if (options.layout == ZipLayout::kPlain) return std::nullopt;
+  if (options.release) return options.release;
+  const bool on_linux =
+      (build.os().empty() ? options.os : build.os()) == "linux";
+  return gpu::ReleasesForHip(
+      options.layout == ZipLayout::kOllama ? "ollama" : "hip-sdk",
+      on_linux ? "linux" : "windows",
+      build.needs().hip_major() != 0
+          ? static_cast<int>(build.needs().hip_major())
+          : gpu::HipOfRocm(build.needs().rocm_version()).major());
+}
+
+// The libraries of `parts`, each in the program's folder for them.
+absl::StatusOr<Entries> Arrange(absl::Span<const ZipPart> parts,
+                                const std::string& folder) {
+  Entries entries;
   std::set<std::string> names;
-  for (const v1::Library& library : manifest.summary().libraries()) {
-    ASSIGN_OR_RETURN(Cut unit, LibraryUnit(manifest, cut, library));
-    // Without kernels for these GPUs it would only break the program's own.
-    const auto is_code = [](const CutEntry& entry) {
-      return RoleOf(entry.path) == Role::kCode;
-    };
-    if (!library.kernels_path().empty() &&
-        std::ranges::none_of(unit.entries, is_code)) {
-      continue;
-    }
-    if (!names.insert(library.name()).second) {
-      return absl::FailedPreconditionError(absl::StrCat(
-          "the artifact holds several builds of ", library.name(),
-          ", and the program's folder has room for one; take the plain "
-          "layout"));
-    }
-    for (CutEntry& entry : unit.entries) {
-      entry.path = JoinPath(folder, entry.path);
-      entries.emplace(entry.path, entry);
+  for (const auto& [manifest, cut, wanted] : parts) {
+    for (const v1::Library& library : manifest.summary().libraries()) {
+      if (!wanted.empty() && !std::ranges::count(wanted, library.name())) {
+        continue;
+      }
+      ASSIGN_OR_RETURN(const Cut unit, LibraryUnit(manifest, cut, library));
+      // Without kernels for these GPUs it would only break the program's own.
+      const auto is_code = [](const CutEntry& entry) {
+        return RoleOf(entry.path) == Role::kCode;
+      };
+      if (!library.kernels_path().empty() &&
+          std::ranges::none_of(unit.entries, is_code)) {
+        continue;
+      }
+      if (!names.insert(library.name()).second) {
+        return absl::FailedPreconditionError(absl::StrCat(
+            "the artifact holds several builds of ", library.name(),
+            ", and the program's folder has room for one; take the plain "
+            "layout"));
+      }
+      if (!unit.entries.empty()) AddUnder(folder, unit, entries);
     }
   }
   if (entries.empty()) {
@@ -95,38 +95,83 @@ absl::StatusOr<Cut> Arrange(const Manifest& manifest, const Cut& cut,
         "the artifact has no library or Tensile folder to lay out; take the "
         "plain layout");
   }
-  for (std::string path = folder; !path.empty();
-       path.resize(FolderOf(path).size())) {
-    entries[path] = {.path = path, .kind = Kind::kFolder, .mode = 0755};
-  }
-  Cut arranged;
-  for (auto& [path, entry] : entries) {
-    arranged.entries.push_back(std::move(entry));
-  }
-  return arranged;
+  return entries;
 }
 
-std::string NoteText(const v1::ArtifactSummary& summary, const Home& home,
-                     const std::vector<std::string>& more) {
-  std::vector<std::string> lines = {
-      absl::StrCat(summary.name(), " ", summary.version(), " (artifact ",
-                   ShortId(summary.id()), ")"),
-      "",
-      absl::StrCat("1. Close the program, and keep a copy of its ", home.folder,
-                   " folder."),
-      absl::StrCat("2. Unpack this zip into ", home.program,
-                   ", and let it replace files."),
-      "",
-      "A library and its kernels are one build: replace both or neither."};
-  if (summary.os().empty()) {
-    lines.back() = absl::StrCat(
-        "These are kernels alone, for ROCm ", summary.needs().rocm_version(),
-        ". The program's own library must have code for your GPU too.");
+Entries SideBySide(absl::Span<const ZipPart> parts) {
+  Entries entries;
+  for (const ZipPart& part : parts) {
+    AddUnder(parts.size() == 1 ? "" : part.manifest.summary().name(), part.cut,
+             entries);
   }
-  if (!home.remark.empty()) lines.push_back(home.remark);
-  for (const std::string& line : more) lines.push_back(Printable(line));
+  return entries;
+}
+
+std::string NoteText(absl::Span<const ZipPart> parts,
+                     const std::optional<gpu::ProgramRelease>& release,
+                     const ZipOptions& options) {
+  std::vector<std::string> lines;
+  for (const ZipPart& part : parts) {
+    const v1::ArtifactSummary& build = part.manifest.summary();
+    lines.push_back(absl::StrCat(build.name(), " ", build.version(),
+                                 " (artifact ", ShortId(build.id()), ")"));
+    if (build.os().empty()) {
+      lines.push_back(absl::StrCat(
+          "These are kernels alone, for ROCm ", build.needs().rocm_version(),
+          ". The program's own library must have code for your GPU too."));
+    }
+  }
   lines.emplace_back();
-  return absl::StrJoin(lines, home.on_linux ? "\n" : "\r\n");
+  if (release) {
+    lines.push_back(
+        absl::StrCat("1. Close the program, and keep a copy of its ",
+                     release->folder, " folder."));
+    lines.push_back(absl::StrCat("2. Unpack this zip into ", release->home,
+                                 ", and let it replace files."));
+  } else {
+    lines.emplace_back(
+        "1. Close the program, find its own copy of each library, and keep a "
+        "copy of that folder.");
+    lines.emplace_back(
+        "2. Put these files in their place. Kernels go into NAME/library, "
+        "beside the library NAME.");
+  }
+  lines.emplace_back();
+  lines.emplace_back(
+      "A library and its kernels are one build: replace both or neither.");
+  if (release && !release->first.empty()) {
+    lines.push_back(absl::StrCat("This zip is laid out for ", release->Label(),
+                                 ". An update replaces its files."));
+  }
+  for (const std::string& line : options.notes) {
+    lines.push_back(Printable(line));
+  }
+  lines.emplace_back();
+  return absl::StrJoin(
+      lines, (release ? release->os : options.os) == "linux" ? "\n" : "\r\n");
+}
+
+absl::StatusOr<Cut> ContentOf(absl::Span<const ZipPart> parts,
+                              const ZipOptions& options) {
+  const auto release = ReleaseOf(options, parts.front().manifest.summary());
+  ASSIGN_OR_RETURN(Entries entries, release ? Arrange(parts, release->folder)
+                                            : SideBySide(parts));
+  if (release || options.always_note) {
+    // It takes the place of the note of a zip that was uploaded again.
+    CutEntry& entry = entries[std::string(kNoteName)];
+    const std::string note = NoteText(parts, release, options);
+    if (entry.kind != Kind::kFolder) {
+      entry = {.path = std::string(kNoteName),
+               .mode = 0644,
+               .size = note.size(),
+               .patches = {{0, note}}};
+    }
+  }
+  Cut content;
+  for (auto& [path, entry] : entries) {
+    content.entries.push_back(std::move(entry));
+  }
+  return content;
 }
 
 // Adds `entry`, whose content if it is a file is under `tree`.
@@ -201,17 +246,14 @@ std::string ZipWriterVersion() {
 absl::StatusOr<TreeStats> WriteZip(const Manifest& manifest, const Cut& cut,
                                    PieceSource& source, const Path& file,
                                    const ZipOptions& options) {
+  return WriteZip({ZipPart{manifest, cut}}, source, file, options);
+}
+
+absl::StatusOr<TreeStats> WriteZip(absl::Span<const ZipPart> parts,
+                                   PieceSource& source, const Path& file,
+                                   const ZipOptions& options) {
   RETURN_IF_ERROR(CheckReplaceable(file, {"PK\3\4", "PK\5\6"}, "a zip"));
-  Cut content = cut;
-  if (options.layout != ZipLayout::kPlain) {
-    const Home home = HomeOf(options, manifest.summary());
-    ASSIGN_OR_RETURN(content, Arrange(manifest, cut, home.folder));
-    const std::string note = NoteText(manifest.summary(), home, options.notes);
-    content.entries.push_back({.path = std::string(kNoteName),
-                               .mode = 0644,
-                               .size = note.size(),
-                               .patches = {{0, note}}});
-  }
+  ASSIGN_OR_RETURN(const Cut content, ContentOf(parts, options));
   ASSIGN_OR_RETURN(const TempFolder drafts, DraftFolderFor(file));
   const Path tree = drafts.path() / "tree";
   ASSIGN_OR_RETURN(
