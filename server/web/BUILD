@@ -16,6 +16,7 @@ embed(
         "assets/hosts.html": "HostsHtml",
         "assets/icon.svg": "IconSvg",
         "assets/option.html": "OptionHtml",
+        "assets/prose.html": "ProseHtml",
         "assets/rollouts.html": "RolloutsHtml",
         "assets/sign_in.html": "SignInHtml",
         "assets/style.css": "StyleCss",
@@ -58,6 +59,7 @@ unit_test(
     srcs = glob(["*_test.cc"]),
     deps = [
         ":web",
+        "//policy:test_offers",
         "//server/upkeep",
     ],
 )

@@ -7,6 +7,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "base/text.h"
 #include "server/access/access.h"
 #include "server/web/assets.h"
@@ -34,6 +35,7 @@ const ctemplate::TemplateCache& Templates() {
              {"host", HostHtml()},
              {"hosts", HostsHtml()},
              {"option", OptionHtml()},
+             {"prose", ProseHtml()},
              {"rollouts", RolloutsHtml()},
              {"sign_in", SignInHtml()},
          })) {
@@ -96,6 +98,23 @@ Section Section::Set(const std::string& name, const Badge& badge) const {
   return *this;
 }
 
+Section Section::SetProse(const std::string& name,
+                          absl::string_view text) const {
+  const Section prose = Include(*values_, name, "prose");
+  const std::vector<absl::string_view> parts = absl::StrSplit(text, '`');
+  // Backticks that do not pair up are someone else's text.
+  if (parts.size() % 2 == 0) {
+    prose.Add("PART").Set("TEXT", text);
+    return *this;
+  }
+  for (size_t i = 0; i < parts.size(); i += 2) {
+    prose.Add("PART")
+        .Set("TEXT", parts[i])
+        .SetIf("CODE", i + 1 < parts.size() ? parts[i + 1] : "");
+  }
+  return *this;
+}
+
 Section Section::SetIf(const std::string& name, absl::string_view text) const {
   return Set(name, text).Show("IF_" + name, !text.empty());
 }
@@ -131,8 +150,10 @@ Page::Page(const std::string& name, absl::string_view title,
       body_(Include(*frame_, "BODY", name).Set("TITLE", title)) {
   const Section frame(frame_.get());
   frame.Set("TITLE", title)
+      .Set("HOME", MayRead(caller) || name == "sign_in" ? "/" : "/download")
       .SetIf("CALLER", caller.name())
-      .Show("STRANGER", caller.name().empty() && name != "sign_in");
+      .Show("STRANGER",
+            caller.name().empty() && name != "sign_in" && name != "failure");
   if (!MayRead(caller)) return;
   for (const Tab& tab : kTabs) {
     frame.Add("TAB")

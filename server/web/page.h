@@ -36,6 +36,8 @@ class Section {
   Section SetLines(const std::string& name, absl::string_view text) const;
   // {{>NAME}}.
   Section Set(const std::string& name, const Badge& badge) const;
+  // {{>NAME}}, with what stands between backticks as code.
+  Section SetProse(const std::string& name, absl::string_view text) const;
   // As Set, and shows {{#IF_NAME}} unless the text is empty or the number 0.
   Section SetIf(const std::string& name, absl::string_view text) const;
   Section SetIf(const std::string& name, int64_t number) const;
@@ -47,6 +49,12 @@ class Section {
   template <typename Texts>
   Section AddEach(const std::string& name, const Texts& texts) const {
     for (const auto& text : texts) Add(name).Set(name, text);
+    return *this;
+  }
+  // The same with SetProse.
+  template <typename Texts>
+  Section AddEachProse(const std::string& name, const Texts& texts) const {
+    for (const auto& text : texts) Add(name).SetProse(name, text);
     return *this;
   }
   // {{>NAME}}: the options of a <select>.

@@ -112,7 +112,9 @@ Response Refuse(Website& site, const Request& request, const v1::Token& caller,
                           ReasonOf(status) == "TOKEN_MISSING" ? "" : message);
   } else {
     Page page("failure", failure.title, caller);
-    page.body().Set("MESSAGE", Sentence(message));
+    page.body()
+        .Set("MESSAGE", Sentence(message))
+        .Show("READER", MayRead(caller));
     response = page.Render();
   }
   response.status = failure.status;
@@ -129,7 +131,9 @@ Response Dispatch(Website& site, const Request& request) {
     return one.method == request.method && one.path == request.path;
   });
   if (route == kRoutes.end()) {
-    return Refuse(site, request, {},
+    // Who asks decides where the page leads on to.
+    const auto call = Admit(site, {{}, {}, Access::kPublic, nullptr}, request);
+    return Refuse(site, request, call.ok() ? *call->caller : v1::Token(),
                   absl::NotFoundError("there is no such page"));
   }
   if (request.method == "POST" && request.foreign) {

@@ -47,9 +47,11 @@ absl::StatusOr<Response> ArtifactsPage(const Visit& visit);
 absl::StatusOr<Response> ArtifactPage(const Visit& visit);
 absl::StatusOr<Response> RolloutsPage(const Visit& visit);
 
-// download_page.cc
+// download_page.cc and download_zip.cc
 absl::StatusOr<Response> DownloadPage(const Visit& visit);
 absl::StatusOr<Response> DownloadZip(const Visit& visit);
+
+// download_channel.cc
 // Whether an admin has opened the channel that those two would use.
 bool AsksForPublicChannel(const Call& call, const Request& request);
 

@@ -4,7 +4,10 @@ library(
     name = "support",
     testonly = True,
     srcs = ["http.cc"],
-    hdrs = ["http.h"],
+    hdrs = [
+        "http.h",
+        "site.h",
+    ],
     speed = "none",
     deps = [
         "//tests/fleet",
@@ -17,6 +20,14 @@ unit_test(
     deps = [
         ":support",
         "//server/web",
+    ],
+)
+
+unit_test(
+    name = "download_test",
+    deps = [
+        ":support",
+        "@system//:zip",
     ],
 )
 

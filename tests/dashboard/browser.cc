@@ -6,6 +6,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/substitute.h"
+#include "absl/time/clock.h"
 #include "testing/matchers.h"
 #include "tests/dashboard/http.h"
 
@@ -84,6 +85,25 @@ void Browser::Click(const std::string& selector) {
   Command("/timeouts", R"({"implicit": 60000})");
   Element("body:not(#left) main");
   Command("/timeouts", R"({"implicit": 0})");
+}
+
+void Browser::Back() { Command("/back", "{}"); }
+
+// Chromium gives the file its name when it is whole. Each round trip to the
+// driver paces the wait.
+std::string Browser::Download(const std::string& selector,
+                              const std::string& name) {
+  Command("/goog/cdp/execute",
+          absl::Substitute(R"({"cmd": "Browser.setDownloadBehavior", "params":
+            {"behavior": "allow", "downloadPath": $0}})",
+                           Json(home_.path().string())));
+  Command(Element(selector) + "/click", "{}");
+  const Path file = home_.path() / name;
+  const absl::Time deadline = absl::Now() + absl::Minutes(1);
+  while (ReadFile(file).value_or("").empty() && absl::Now() < deadline) {
+    Evaluate("0");
+  }
+  return ReadFile(file).value_or("no download is named " + name);
 }
 
 void Browser::Type(const std::string& selector, const std::string& text) {

@@ -19,6 +19,10 @@ class Browser {
   // These wait for the page that they lead to.
   void Open(const std::string& url);
   void Click(const std::string& selector);
+  void Back();
+
+  // Clicks, and gives the content of the file of that name once it is saved.
+  std::string Download(const std::string& selector, const std::string& name);
 
   void Type(const std::string& selector, const std::string& text);
   void Choose(const std::string& select_name, const std::string& value);

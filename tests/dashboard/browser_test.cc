@@ -110,26 +110,67 @@ TEST_F(BrowserTest, AnAdminFindsWhatIsWrongInAFleetOfHundreds) {
             "20");
 }
 
-TEST_F(BrowserTest, AStrangerFindsTheirDownload) {
-  fleet_.Upload({.name = "rocblas",
-                 .version = "6.2.4",
-                 .targets = {"gfx1031", "gfx1032"},
-                 .os = "windows",
-                 .tensile_pack = true});
-  fleet_.OpenToPublic("stable");
+class DownloadBrowserTest : public BrowserTest {
+ protected:
+  void SetUp() override {
+    fleet_.Upload({.name = "rocblas",
+                   .version = "6.2.4",
+                   .targets = {"gfx1012", "gfx1031", "gfx1032"},
+                   .os = "windows",
+                   .tensile_pack = true});
+    fleet_.OpenToPublic("stable");
+    Open("/download");
+  }
+
+  void Ask(const std::string& text) {
+    browser_.Type("[name=gpu]", text);
+    browser_.Click("#ask button");
+  }
+};
+
+TEST_F(DownloadBrowserTest, AStrangerFindsTheirDownload) {
   Open("/sign-in");
   browser_.Click("main [href='/download']");
   Inspect("download-form");
-  browser_.Type("[name=gpu]", "Radeon RX 6750 GRE");
-  browser_.Choose("layout", "ollama");
-  browser_.Click("main button");
-  browser_.Click("#answer .chip");
-  EXPECT_THAT(browser_.Text("#answer"), HasSubstr("gfx1031 ●native"));
+  browser_.Choose("layout", "hip-sdk");
+  Ask("Radeon RX 6750 GRE\nRadeon RX 5500 XT");
+  Inspect("download-uncertain");
+  browser_.Click("#gpus .pick");
+  EXPECT_THAT(browser_.Text("#gpus"),
+              AllOf(HasSubstr("gfx1031 RDNA2 ●native"),
+                    HasSubstr("gfx1012 RDNA1 ●native")));
   Inspect("download");
-  EXPECT_THAT(Http({browser_.Evaluate(
-                       "document.querySelector('#answer .button').href")})
-                  .body,
-              HasSubstr("lib/ollama/rocm/rocblas.dll"));
+  browser_.Emulate(375, 800, /*dark=*/false);
+  EXPECT_EQ(
+      browser_.Evaluate("[...document.querySelectorAll('input, select, button, "
+                        ".button')].filter(one => one.offsetHeight > 0 && "
+                        "one.offsetHeight < 44).length"),
+      "0");
+
+  // The button follows the form, though the answer has not been asked for anew.
+  browser_.Choose("layout", "ollama");
+  EXPECT_THAT(
+      browser_.Download(".zip button", "ollama-rocblas-6.2.4-gfx1012.zip"),
+      HasSubstr("lib/ollama/rocm/rocblas.dll"));
+}
+
+TEST_F(DownloadBrowserTest, GoesBackToTheEarlierAnswer) {
+  browser_.Choose("layout", "ollama");
+  Ask("RX 6700 XT");
+  Inspect("download-engine");
+  Ask("RX 5500 XT");
+  EXPECT_THAT(browser_.Text("#verdict h2"), HasSubstr("gfx1012 with this zip"));
+  Inspect("download-ollama");
+  browser_.Back();
+  EXPECT_THAT(browser_.Text("#verdict h2"),
+              HasSubstr("cannot use your gfx1031"));
+  browser_.Click("#others [name=os]");
+  EXPECT_THAT(browser_.Text("#verdict"),
+              HasSubstr("HSA_OVERRIDE_GFX_VERSION=10.3.0"));
+  Inspect("download-setting");
+  browser_.Choose("os", "windows");
+  Ask("Radeon 680M");
+  Inspect("download-nothing");
 }
 
 TEST_F(BrowserTest, OtherPeoplesTextStaysText) {

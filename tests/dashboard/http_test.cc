@@ -4,7 +4,6 @@
 
 #include <netinet/in.h>
 #include <poll.h>
-#include <re2/re2.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -14,7 +13,7 @@
 #include "base/release.h"
 #include "server/web/routes.h"
 #include "testing/matchers.h"
-#include "tests/fleet/made_up_fleet.h"
+#include "tests/dashboard/site.h"
 
 namespace gfxdepot::tests {
 namespace {
@@ -25,37 +24,7 @@ using ::testing::Not;
 
 constexpr char kZip[] = "/download.zip?name=demo&gpus=gfx1031&os=linux";
 
-std::string LinkIn(const std::string& page) {
-  std::string link;
-  EXPECT_TRUE(RE2::PartialMatch(page, R"re("(/download\.zip[^"]*)")re", &link));
-  return absl::StrReplaceAll(link, {{"&amp;", "&"}});
-}
-
-class HttpTest : public testing::Test {
- protected:
-  static std::string Bearer(const std::string& token) {
-    return "Authorization: Bearer " + token;
-  }
-
-  HttpResponse Get(const std::string& target,
-                   std::vector<std::string> headers = {}) {
-    return Http({server_.http_url() + target, std::move(headers)});
-  }
-
-  HttpResponse Post(const std::string& target, const std::string& form,
-                    std::vector<std::string> headers = {}) {
-    return Http({server_.http_url() + target, std::move(headers), form});
-  }
-
-  HttpResponse Ask(const std::string& gpu, const std::string& more) {
-    return Post("/download", "gpu=" + UrlEncode(gpu) + more, {reader_});
-  }
-
-  TestServer server_ = TestServer::Start().value();
-  MadeUpFleet fleet_{server_};
-  const std::string token_ = fleet_.Token("viewer", v1::ROLE_READER);
-  const std::string reader_ = Bearer(token_);
-};
+using HttpTest = SiteTest;
 
 TEST_F(HttpTest, EveryRouteAdmitsExactlyWhomItShould) {
   enum Who { kAnyone, kAnyToken, kReaders };
@@ -156,36 +125,6 @@ TEST_F(HttpTest, ThePublicSeesOneChannelAndNotThatThereAreOthers) {
   EXPECT_EQ(Get(zip + "&channel=internal", {reader_}).status, 200);
 }
 
-TEST_F(HttpTest, TheDownloadPageLeadsToTheCutForThePastedGpu) {
-  fleet_.Upload({.name = "rocblas", .os = "windows", .tensile_pack = true});
-  const std::string padding(100'000, '-');
-  const HttpResponse page = Ask(
-      padding + "\r\ndevice# 0\r\nName: AMD Radeon\r\ngcnArchName: gfx1100\r\n",
-      "&os=windows&rocm=ROCm+6.2&layout=hip-sdk");
-  HttpResponse zip = Get(LinkIn(page.body), {reader_});
-  EXPECT_THAT(zip.headers["content-disposition"],
-              HasSubstr("rocblas-1.0-gfx1100.zip"));
-  EXPECT_THAT(zip.body, AllOf(HasSubstr("bin/rocblas.dll"),
-                              HasSubstr("TensileLibrary_lazy_gfx1100.dat"),
-                              Not(HasSubstr("gfx1030"))));
-}
-
-TEST_F(HttpTest, TheVerdictSaysWhyWhenThereIsNoDownload) {
-  fleet_.Upload({});
-  EXPECT_THAT(Ask("RX 6700 XT", "&os=linux").body,
-              HasSubstr("HSA_OVERRIDE_GFX_VERSION=10.3.0"));
-  for (const auto& [gpu, more, says] :
-       {std::tuple("RX 6700 XT", "&os=windows", "built for linux"),
-        std::tuple("RX 6800", "&os=linux&rocm=5.7", "built for HIP 6"),
-        std::tuple("RX 6800", "&os=linux&rocm=new", "like 6.2"),
-        std::tuple("RX 9070", "&os=linux", "no code for gfx1201"),
-        std::tuple("RX 6750 GRE", "", "gpu=gfx1032"),
-        std::tuple("GeForce RTX 4090", "", "not an AMD GPU")}) {
-    EXPECT_THAT(Ask(gpu, more).body, AllOf(HasSubstr(says), HasSubstr(gpu),
-                                           Not(HasSubstr("Download zip"))));
-  }
-}
-
 TEST_F(HttpTest, ALinkWithNoArtifactResumesOnlyTheZipThatATagNames) {
   fleet_.Upload({.filler_size = 1'000'000});
   HttpResponse whole = Get(kZip, {reader_});
@@ -201,18 +140,18 @@ TEST_F(HttpTest, ALinkWithNoArtifactResumesOnlyTheZipThatATagNames) {
 }
 
 TEST_F(HttpTest, ThePagesLinkResumesAfterAnUploadAndARestart) {
-  fleet_.Upload({.tensile_pack = true, .filler_size = 100'000});
+  fleet_.Upload({.name = "rocblas", .tensile_pack = true});
   const std::string link =
-      LinkIn(Ask("gfx1031", "&os=linux&layout=ollama").body);
+      LinkIn(Ask("gfx1031", "&os=linux&layout=ollama&rocm=6").body);
   const std::string whole = Get(link, {reader_}).body;
   // Noon on 1 January 2000, and not the time of day.
   EXPECT_EQ(whole.substr(10, 4), std::string("\0\x60\x21\x28", 4));
-  fleet_.Upload({.version = "2.0", .tensile_pack = true});
+  fleet_.Upload({.name = "rocblas", .version = "2.0", .tensile_pack = true});
   ASSERT_OK(server_.Restart());
   const HttpResponse rest = Get(link, {reader_, "Range: bytes=5-"});
   EXPECT_EQ(rest.status, 206);
   EXPECT_TRUE(rest.body == whole.substr(5));
-  ASSERT_THAT(server_.Run({"withdraw", "demo=1.0"}), ExitsWith(0));
+  ASSERT_THAT(server_.Run({"withdraw", "rocblas=1.0"}), ExitsWith(0));
   EXPECT_EQ(Get(link, {reader_, "Range: bytes=5-"}).status, 404);
 }
 
