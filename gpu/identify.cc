@@ -3,182 +3,28 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "gpu/arch_mentions.h"
+#include "gpu/census.h"
+#include "gpu/labelled_fields.h"
+#include "gpu/log_causes.h"
+#include "gpu/log_lines.h"
+#include "gpu/log_origin.h"
+#include "gpu/lspci.h"
+#include "gpu/pasted_text.h"
 #include "gpu/sighting.h"
 
 namespace gfxdepot::gpu {
 namespace {
 
-using Sightings = std::vector<Sighting>;
-
-// The largest hosts have 64 partitions.
-constexpr size_t kMaxDevices = 1024;
-// No description of one device is longer.
-constexpr size_t kMaxLineSize = 1000;
-
-// Some releases of rocm-smi and amd-smi print the stepping as two decimal
-// digits: gfx9010 is gfx90a, and gfx11001 is gfx1101.
-void MendSteppings(std::string& text) {
-  static const RE2 kDigit(R"(\b(gfx(?:9|1[0-2])\d)0(\d)\b)");
-  static const RE2 kTen(R"(\bgfx9010\b)");
-  static const RE2 kTwelve(R"(\bgfx9012\b)");
-  RE2::GlobalReplace(&text, kDigit, R"(\1\2)");
-  RE2::GlobalReplace(&text, kTen, "gfx90a");
-  RE2::GlobalReplace(&text, kTwelve, "gfx90c");
-}
-
-// Undoes what Windows, terminals, chat programs and JSON do to pasted text.
-std::string PlainText(absl::string_view bytes) {
-  static const RE2 kColour(R"(\x1b\[[0-9;]*[mK]|\x{feff}|\x00)");
-  static const RE2 kBreak(R"(\r\n?|\\r|\\n|<br ?/?>)");
-  static const RE2 kSpace(R"(\\t|\p{Zs}|&nbsp;|`)");
-  static const RE2 kRunOn(R"((\d[a-f]?|:xnack[+-])(gfx\d))");
-  // PowerShell saves output in this encoding.
-  const bool wide = absl::StartsWith(bytes, "\xff\xfe") ||
-                    absl::StartsWith(bytes, "\xfe\xff");
-  std::string text = ValidUtf8(wide ? FromUtf16(bytes) : bytes);
-  RE2::GlobalReplace(&text, kColour, "");
-  RE2::GlobalReplace(&text, kBreak, "\n");
-  RE2::GlobalReplace(&text, kSpace, " ");
-  RE2::GlobalReplace(&text, kRunOn, R"(\1 \2)");
-  MendSteppings(text);
-  return text;
-}
-
-// The vendor and the product with which the rest of an lspci entry begins.
-std::string DescriptionAt(re2::StringPiece rest) {
-  // A terminal may have wrapped the line before it came to the product.
-  static const RE2 kWrapped(R"(^([^\n\[]*(?:\[AMD/ATI\])?) *\n([^\s$#]))");
-  static const RE2 kDescription(
-      R"(^(.*?)(?:\n|$|Subsystem:|DeviceName:| ?\(prog-if|" -r|)"
-      R"((?:[0-9a-f]{4}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7] ))");
-  std::string entry(rest.substr(0, kMaxLineSize));
-  if (absl::StartsWith(entry, "Advanced")) {
-    RE2::Replace(&entry, kWrapped, R"(\1 \2)");
-  }
-  std::string description;
-  RE2::PartialMatch(entry, kDescription, &description);
-  return description;
-}
-
-// Empty if the report holds no display device of any vendor.
-std::optional<Sightings> ReadLspci(const std::string& report,
-                                   const Tables& tables) {
-  static const RE2 kEntry(
-      R"((?i)(?:([0-9a-f]{4}:)?([0-9a-f]{2}:[0-9a-f]{2}\.[0-7]) +"?)?)"
-      R"((?:vga compatible controller|display controller|3d controller|)"
-      R"(processing accelerators|\b(?:030[02]|0380|1200):))"
-      R"((?: \[[0-9a-f]{4}\])?[:"]? +"?)");
-  std::optional<Sightings> sightings;
-  re2::StringPiece rest(report);
-  std::string domain;
-  std::string address;
-  while (RE2::FindAndConsume(&rest, kEntry, &domain, &address)) {
-    if (!sightings.has_value()) sightings.emplace();
-    std::optional<Sighting> sighting = SightingOf(DescriptionAt(rest), tables);
-    if (!sighting.has_value()) continue;
-    if (!address.empty()) {
-      sighting->pci_address =
-          absl::AsciiStrToLower((domain.empty() ? "0000:" : domain) + address);
-    }
-    sightings->push_back(*std::move(sighting));
-    if (sightings->size() > kMaxDevices) break;
-  }
-  return sightings;
-}
-
-// Archs alone, as rocm_agent_enumerator and amdgpu-arch print them, or names.
-Sightings ReadLines(const std::string& report, const Tables& tables) {
-  static const RE2 kArchs(
-      R"((?i)(?:.*(?:enumerator|-arch)(?:\.exe)?\s|\W*\d+[.:)]\s)?)"
-      R"(((?:\W*gfx[\w:+-]+)+)\W*)");
-  // The archs in a path, a setting, an option or a program's list of those
-  // that it supports are not this machine's.
-  static const RE2 kList(R"(\[gfx[\w:+-]+(?:,? gfx[\w:+-]+)+\])");
-  static const RE2 kNotADevice(
-      R"((?i)[\w/\\]gfx\d|_targets|-arch=|hsa_override|rocm_arch|)"
-      R"(^\W*(?:s?vendor|sdevice)\W*:)");
-  std::vector<std::string> lines =
-      absl::StrSplit(report, '\n', absl::SkipWhitespace());
-  Sightings sightings;
-  for (std::string& line : lines) {
-    if (sightings.size() > kMaxDevices) break;
-    std::string archs;
-    if (RE2::FullMatch(line, kArchs, &archs)) {
-      absl::string_view rest = archs;
-      while (std::optional<Target> target = ConsumeTarget(rest)) {
-        if (target->processor().generic()) continue;
-        sightings.emplace_back().printed = target;
-      }
-    } else if (line.size() <= kMaxLineSize &&
-               !RE2::PartialMatch(line, kNotADevice) &&
-               (lines.size() == 1 || !NamesCpu(line))) {
-      RE2::GlobalReplace(&line, kList, "");
-      if (auto sighting = SightingOf(line, tables)) {
-        sightings.push_back(*std::move(sighting));
-      }
-    }
-  }
-  return sightings;
-}
-
-void Absorb(const Sighting& from, Sighting& into) {
-  if (!into.printed) into.printed = from.printed;
-  if (!into.device_id) into.device_id = from.device_id;
-  if (into.pci_address.empty()) into.pci_address = from.pci_address;
-  if (into.name.empty()) {
-    into.name = from.name;
-  } else if (!into.device_id && !absl::StrContains(into.name, from.name)) {
-    absl::StrAppend(&into.name, ", ", from.name);
-  }
-}
-
-// How sure it is that two tools saw the same device: 2 if they agree, 1 if
-// nothing speaks against it, and 0 if they did not.
-int Likeness(const v1::Device& a, const v1::Device& b) {
-  const auto same = [](const std::string& x, const std::string& y) {
-    return !x.empty() && x == y;
-  };
-  // rocminfo does not print the PCI domain.
-  if (!a.pci_address().empty() && !b.pci_address().empty()) {
-    return a.pci_address().substr(4) == b.pci_address().substr(4) ? 2 : 0;
-  }
-  if (same(a.processor(), b.processor()) || same(a.pci_id(), b.pci_id()) ||
-      same(a.reported_target(), b.reported_target())) {
-    return 2;
-  }
-  // An arch alone may be an override's, and a name alone may say nothing.
-  const auto vague = [](const v1::Device& device) {
-    return device.name().empty() || device.processor().empty();
-  };
-  return vague(a) || vague(b) ? 1 : 0;
-}
-
-// People paste several tools' output at once, and each lists the same GPUs.
-void Merge(Sightings more, const Tables& tables, Sightings& all) {
-  std::map<size_t, v1::Device> unpaired;
-  for (size_t i = 0; i < all.size(); ++i) unpaired[i] = Weigh(all[i], tables);
-  for (const int needed : {2, 1}) {
-    if (needed == 1 && (unpaired.size() != 1 || more.size() != 1)) break;
-    std::erase_if(more, [&](const Sighting& sighting) {
-      const v1::Device device = Weigh(sighting, tables);
-      const auto twin = std::ranges::find_if(unpaired, [&](const auto& entry) {
-        return Likeness(entry.second, device) == needed;
-      });
-      if (twin == unpaired.end()) return false;
-      Absorb(sighting, all[twin->first]);
-      unpaired.erase(twin);
-      return true;
-    });
-  }
-  all.insert(all.end(), more.begin(), more.end());
-}
+constexpr absl::string_view kWhatToGive =
+    "Give the GPU's name, the output of `lspci -nn` on Linux, or on Windows "
+    "the display adapter's hardware id from Device Manager.";
 
 absl::Status OverLimit(absl::string_view limit) {
   return WithReason(
@@ -187,77 +33,154 @@ absl::Status OverLimit(absl::string_view limit) {
       "REPORT_TOO_LARGE");
 }
 
-std::string WhyNoDevice(const std::string& text) {
-  const auto processor = Processor::Parse(absl::StripAsciiWhitespace(text));
-  if (processor.ok()) {
-    return processor->name() +
-           " is a kind of code, not a device; give a GPU's own processor.";
+void Append(std::vector<Sighting> more, std::vector<Sighting>& all) {
+  std::ranges::move(more, std::back_inserter(all));
+}
+
+// Under an override, an arch that nothing else bears out may be any GPU's.
+void DoubtArch(const Sighting& gpu, const Processor& shown,
+               const Tables& tables, v1::Device& device) {
+  if (!gpu.printed || gpu.printed->processor() != shown ||
+      !ProcessorsNamed(gpu.name, tables).empty() ||
+      (gpu.device_id && tables.FindByPciId(*gpu.device_id))) {
+    return;
+  }
+  Sighting masked = gpu;
+  masked.printed.reset();
+  device = Weigh(masked, tables);
+  device.set_reported_target(gpu.printed->id());
+  device.set_notes(0, "The override hides its own processor.");
+  for (const auto& [processor, info] : tables.processors()) {
+    if (processor == shown ||
+        (!processor.generic() && tables.Judge(processor, shown).verdict <
+                                     Substitution::Verdict::kUnsafe)) {
+      device.add_candidates(processor.name());
+    }
+  }
+}
+
+void AddDevices(const Census& census, const OverrideFacts& override_facts,
+                const Tables& tables, Reading& reading) {
+  for (const Sighting& gpu : census.gpus) {
+    v1::Device& device = *reading.list.add_devices() = Weigh(gpu, tables);
+    if (override_facts.shown) {
+      DoubtArch(gpu, *override_facts.shown, tables, device);
+    } else if (override_facts.possible && gpu.printed &&
+               gpu.printed->processor().name() != device.processor()) {
+      reading.override_processor = gpu.printed->processor();
+    }
+    if (gpu.strength == Strength::kImplied && !device.processor().empty()) {
+      device.add_notes(
+          "This is the GPU inside the CPU that the text names. If the machine "
+          "also has a card, give the card's name.");
+    }
+  }
+}
+
+// Sets the `absence`, and gives its note.
+std::string ExplainAbsence(const std::string& text, bool typed,
+                           Reading& reading) {
+  const absl::string_view words = absl::StripAsciiWhitespace(text);
+  if (words.empty()) {
+    reading.absence = Absence::kEmptyText;
+    return "The report is empty. The tool may have failed and written only to "
+           "standard error; try `lspci -nn`.";
+  }
+  reading.missing_command = MissingCommandIn(text);
+  if (!reading.missing_command.empty()) {
+    reading.absence = Absence::kCommandNotFound;
+    return absl::StrCat("The shell did not find `", reading.missing_command,
+                        "`, which says nothing of the GPU. ", kWhatToGive);
+  }
+  reading.other_vendor = OtherVendorIn(text);
+  if (!reading.other_vendor.empty()) {
+    reading.absence = Absence::kOtherVendor;
+    return absl::StrCat("The only GPU here is ", reading.other_vendor,
+                        "'s. It is not an AMD GPU, so it needs none of ROCm's "
+                        "libraries. If the machine also has an AMD GPU, give "
+                        "its name.");
+  }
+  if (!typed) {
+    reading.absence = Absence::kNotShown;
+    return absl::StrCat(
+        "The text names no AMD GPU, though the machine may have one. ",
+        kWhatToGive);
   }
   if (NamesCpu(text)) {
-    return "This name does not tell whether the CPU has an AMD GPU. Give the "
-           "GPU's name, or run `gfxdepot probe` on that machine.";
+    reading.absence = Absence::kCpuOnly;
+    return absl::StrCat(
+        "This name does not tell whether the CPU has an AMD GPU. ",
+        kWhatToGive);
+  }
+  reading.absence = Absence::kUnknownName;
+  if (const auto processor = Processor::Parse(words); processor.ok()) {
+    return processor->name() +
+           " is a kind of code, not a device; give a GPU's own processor.";
   }
   return "This is not an AMD GPU that this release knows. Give a name such as "
          "\"RX 6700 XT\", a PCI id such as 1002:73df, or an arch such as "
          "gfx1031.";
 }
 
+// rocminfo names the CPU whether or not the GPU in it is switched on.
+bool ListsAgents(const std::string& text) {
+  static const RE2 kRocminfo("(?i)hsa agents|marketing name|agent \\d");
+  return RE2::PartialMatch(text, kRocminfo);
+}
+
 }  // namespace
 
-v1::DeviceList IdentifyName(absl::string_view text, const Tables& tables) {
-  const std::string plain = PlainText(text.substr(0, kMaxLineSize));
-  v1::DeviceList list;
-  if (const std::optional<Sighting> sighting = SightingOf(plain, tables)) {
-    *list.add_devices() = Weigh(*sighting, tables);
-  } else {
-    list.add_notes(WhyNoDevice(plain));
+absl::StatusOr<Reading> Identify(absl::string_view text, const Tables& tables) {
+  if (text.size() > kMaxReportSize) return OverLimit("8 MiB");
+  const std::string plain = PlainText(text);
+  std::string unread = plain;
+  std::vector<Sighting> sightings = TakeListings(unread, tables);
+  Append(TakeLspci(unread, tables), sightings);
+  const bool typed = sightings.empty() && IsTyped(plain);
+  const std::vector<ArchMention> archs = FindArchs(unread);
+  Append(ReadLogLines(unread, archs, typed, tables), sightings);
+  if (std::max(sightings.size(), archs.size()) > kMaxSightings) {
+    return OverLimit(Count(kMaxSightings, "mention") + " of GPUs");
   }
-  return list;
+
+  Reading reading = ReadOrigin(plain);
+  const bool override_shown = reading.override_processor.has_value();
+  OverrideFacts override_facts = {.possible = reading.os != "windows"};
+  if (override_facts.possible)
+    override_facts.shown = reading.override_processor;
+  std::optional<Census> census = TakeCensus(sightings, override_facts, tables);
+  if (!census.has_value()) return OverLimit(Count(kMaxDevices, "device"));
+  if (ListsAgents(plain)) {
+    std::erase_if(census->gpus, [](const Sighting& gpu) {
+      return gpu.strength == Strength::kImplied;
+    });
+  }
+  AddDevices(*census, override_facts, tables, reading);
+  reading.runtime_order = census->runtime_order && !FiltersDevices(plain);
+  reading.causes = CausesIn(
+      plain, reading, {archs, census->false_claims, override_shown}, tables);
+  for (const std::string& cause : reading.causes) reading.list.add_notes(cause);
+  if (reading.list.devices().empty()) {
+    reading.list.add_notes(ExplainAbsence(plain, typed, reading));
+  }
+  return reading;
+}
+
+v1::DeviceList IdentifyName(absl::string_view text, const Tables& tables) {
+  const std::string plain = PlainText(text.substr(0, kMaxDescriptionSize));
+  Reading reading;
+  if (const std::optional<Sighting> sighting = SightingOf(plain, tables)) {
+    *reading.list.add_devices() = Weigh(*sighting, tables);
+  } else {
+    reading.list.add_notes(ExplainAbsence(plain, /*typed=*/true, reading));
+  }
+  return reading.list;
 }
 
 absl::StatusOr<v1::DeviceList> IdentifyReport(absl::string_view text,
                                               const Tables& tables) {
-  if (text.size() > kMaxReportSize) return OverLimit("8 MiB");
-  const std::string report = PlainText(text);
-  std::vector<Sightings> listings = ReadListings(report, tables);
-  if (auto listing = ReadLspci(report, tables)) listings.push_back(*listing);
-  if (listings.empty()) listings.push_back(ReadLines(report, tables));
-
-  Sightings sightings;
-  for (Sightings& listing : listings) {
-    if (listing.size() > kMaxDevices) {
-      return OverLimit(Count(kMaxDevices, "device"));
-    }
-    Merge(std::move(listing), tables, sightings);
-  }
-  v1::DeviceList list;
-  for (const Sighting& sighting : sightings) {
-    *list.add_devices() = Weigh(sighting, tables);
-  }
-  if (absl::StripAsciiWhitespace(report).empty()) {
-    list.add_notes(
-        "The report is empty. The tool may have failed and written only to "
-        "standard error; try `lspci -nn`.");
-  } else if (sightings.empty()) {
-    list.add_notes(
-        "The report shows no AMD GPU. If the machine has one, the runtime does "
-        "not see it, which no library can mend: give the output of `lspci -nn` "
-        "or the card's name.");
-  }
-  return list;
-}
-
-absl::StatusOr<Reading> Identify(absl::string_view text, const Tables& tables) {
-  Reading reading;
-  ASSIGN_OR_RETURN(reading.list, IdentifyReport(text, tables));
-  const bool one_line = !absl::StrContains(text, '\n');
-  if (reading.list.devices().empty() && one_line) {
-    reading.list = IdentifyName(text, tables);
-  }
-  if (reading.list.devices().empty()) {
-    reading.absence = one_line ? Absence::kUnknownName : Absence::kNotShown;
-  }
-  return reading;
+  ASSIGN_OR_RETURN(Reading reading, Identify(text, tables));
+  return std::move(reading.list);
 }
 
 }  // namespace gfxdepot::gpu

@@ -1,3 +1,5 @@
+#include "gpu/labelled_fields.h"
+
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -8,7 +10,6 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "gpu/sighting.h"
 
 // A tool prints the fields of a device in a fixed order. So, whichever of them
 // survived a grep, a field that does not come later than the one before it
@@ -51,11 +52,6 @@ struct FieldLabel {
 // A label that ends in a colon, as plain text, JSON or Markdown has it.
 std::string Colon(absl::string_view names) {
   return absl::StrCat("(?:", names, R"()["'*]*[ \t]*:)");
-}
-
-// As Colon, or as Python prints an attribute.
-std::string ColonOrEquals(absl::string_view name) {
-  return absl::StrCat(Colon(name), "|", name, "='");
 }
 
 // The number that a value begins with: decimal, or hex after "0x".
@@ -167,48 +163,79 @@ std::optional<Sighting> ReadKfd(Record& record, const Tables& tables) {
   return sighting;
 }
 
+// Whether a tool lists GPUs as HIP numbers them.
+enum class Order { kOwn, kRuntime };
+
 class Tool {
  public:
   // `signature` matches only this tool's output. `labels` are in its order.
   Tool(const std::string& signature, std::vector<FieldLabel> labels,
-       ReadRecord reader)
+       ReadRecord reader, Order order = Order::kOwn)
       : signature_("(?i)" + signature, RE2::Latin1),
         any_label_(AnyOf(labels), RE2::Latin1),
         labels_(std::move(labels)),
-        reader_(reader) {}
+        reader_(reader),
+        order_(order) {}
 
   bool Wrote(re2::StringPiece report) const {
     return RE2::PartialMatch(report, signature_);
   }
 
-  std::vector<Sighting> Read(re2::StringPiece report,
-                             const Tables& tables) const {
-    std::vector<Sighting> sightings;
+  // Adds the GPUs of `report` to `sightings`, and blanks their fields in
+  // `rest`.
+  void Read(re2::StringPiece report, const Tables& tables,
+            std::vector<Sighting>& sightings, std::string& rest) const {
+    static const RE2 kNewRun(
+        "(?i)rocminfo|hipinfo|clinfo|-smi|management interface|platform name",
+        RE2::Latin1);
+    std::string roster = absl::StrCat("tool ", sightings.size());
+    // A GPU that has the heading of an earlier one is from another run.
+    std::map<std::string, size_t> seats;
     Record record;
+    std::vector<std::pair<size_t, size_t>> spans;
+    std::string heading;
     const auto finish = [&] {
       if (auto sighting = reader_(record, tables)) {
+        if (heading.empty()) heading = absl::StrCat(sightings.size());
+        sighting->seat = {roster,
+                          seats.emplace(heading, seats.size()).first->second,
+                          order_ == Order::kRuntime};
         sightings.push_back(*std::move(sighting));
+        for (const auto& [at, size] : spans) Blank(rest, at, size);
       }
       record.clear();
+      spans.clear();
+      heading.clear();
     };
     size_t last_rank = 0;
-    for (Found found = Find(report, 0); found.rank < labels_.size();) {
+    size_t last_end = 0;
+    for (Found found = Find(report, 0);
+         found.rank < labels_.size() && sightings.size() <= kMaxSightings;) {
       const Found next = Find(report, found.end);
       std::string value =
           Value(report.substr(found.end, next.start - found.end));
-      const size_t rank = std::exchange(found, next).rank;
+      const auto [rank, start, end] = std::exchange(found, next);
       const Field field = labels_[rank].field;
+      if (RE2::PartialMatch(report.substr(last_end, end - last_end), kNewRun)) {
+        finish();
+        roster = absl::StrCat("tool ", sightings.size());
+        seats.clear();
+      }
+      last_end = end;
       // An agent lists generic ISAs after its own.
       if (field == Field::kOther ||
           (field == Field::kIsa && !Concrete(value))) {
         continue;
       }
       if (!record.empty() && rank <= last_rank) finish();
+      if (field == Field::kHeading && absl::ascii_isdigit(report[end - 1])) {
+        heading = std::string(report.substr(start, end - start));
+      }
+      spans.emplace_back(start, report.find(value, end) + value.size() - start);
       record[field] = std::move(value);
       last_rank = rank;
     }
     finish();
-    return sightings;
   }
 
  private:
@@ -253,16 +280,17 @@ class Tool {
   RE2 any_label_;
   std::vector<FieldLabel> labels_;
   ReadRecord reader_;
+  Order order_;
 };
 
 // rocminfo, hipInfo, amd-smi, two parts of rocm-smi, two clinfos and KFD.
-// "Name:" is how rocminfo labels both an agent and its ISA; so ReadListings
+// "Name:" is how rocminfo labels both an agent and its ISA; so TakeListings
 // relabels the ISA.
 const auto& Tools() {
   static const auto* const tools = new std::array<Tool, 8>{
       Tool(R"(hsa agents|hsa_init|rock module|marketing name|chip id:|)"
-           R"(\bname:\s*gfx|isa:\s*amdgcn)",
-           {{Field::kHeading, R"(\bagent \d+)"},
+           R"(\bname:\s*gfx|isa name:)",
+           {{Field::kHeading, R"(\bagent \d+\b)"},
             {Field::kAgentName, Colon(R"(\bname)")},
             {Field::kProduct, Colon("marketing name")},
             {Field::kVendor, Colon("vendor name")},
@@ -270,21 +298,21 @@ const auto& Tools() {
             {Field::kType, Colon("device type")},
             {Field::kDeviceId, Colon("chip id")},
             {Field::kLocation, Colon("bdfid")},
-            {Field::kIsa, Colon(R"(\bisa)")},
+            {Field::kIsa, Colon("isa name")},
             {Field::kOther, Colon("uuid|feature|compute unit|machine models")}},
-           ReadRocminfo),
-      Tool("device#|gcnArchName|pciBusID",
+           ReadRocminfo, Order::kRuntime),
+      Tool("device#|" + Colon("gcnArchName|pciBusID"),
            {{Field::kHeading, R"(device#\s+\d+)"},
-            {Field::kProduct, ColonOrEquals(R"(\bname)")},
+            {Field::kProduct, Colon(R"(\bname)")},
             {Field::kBus, Colon("pciBusID")},
             {Field::kSlot, Colon("pciDeviceID")},
             {Field::kDomain, Colon("pciDomainID")},
-            {Field::kArch, ColonOrEquals("gcnArchName")},
+            {Field::kArch, Colon("gcnArchName")},
             {Field::kOther, Colon(R"(peers|marketing name|vendor name|)"
                                   R"(totalGlobalMem|clockRate|isIntegrated)")}},
-           ReadHipInfo),
+           ReadHipInfo, Order::kRuntime),
       Tool(Colon("market_name|target_graphics_version|\\bdevice_id"),
-           {{Field::kHeading, Colon(R"(\bgpu)")},
+           {{Field::kHeading, Colon(R"(\bgpu)") + R"([ \t]*\d*)"},
             {Field::kProduct, Colon("market_name")},
             {Field::kVendor, Colon(R"(\bvendor_id)")},
             {Field::kDeviceId, Colon(R"(\bdevice_id)")},
@@ -324,22 +352,21 @@ const auto& Tools() {
             {Field::kLocation, "location_id[ \t]"},
             {Field::kDomain, "domain[ \t]"},
             {Field::kCapability, "capability[ \t]"}},
-           ReadKfd)};
+           ReadKfd, Order::kRuntime)};
   return *tools;
 }
 
 }  // namespace
 
-std::vector<std::vector<Sighting>> ReadListings(absl::string_view report,
-                                                const Tables& tables) {
+std::vector<Sighting> TakeListings(std::string& text, const Tables& tables) {
   static const RE2 kIsaName(R"((?i)\bname:\s*amdgcn)", RE2::Latin1);
-  std::string text(report);
-  RE2::GlobalReplace(&text, kIsaName, "ISA: amdgcn");
-  std::vector<std::vector<Sighting>> listings;
+  RE2::GlobalReplace(&text, kIsaName, " ISA name: amdgcn");
+  const std::string report = text;
+  std::vector<Sighting> sightings;
   for (const Tool& tool : Tools()) {
-    if (tool.Wrote(text)) listings.push_back(tool.Read(text, tables));
+    if (tool.Wrote(report)) tool.Read(report, tables, sightings, text);
   }
-  return listings;
+  return sightings;
 }
 
 }  // namespace gfxdepot::gpu

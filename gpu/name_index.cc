@@ -85,6 +85,28 @@ bool NamesSeries(absl::string_view previous) {
                             "gtx", "rtx", "m", "e", "r", "w", "v", "fx"});
 }
 
+// Writes out the CPUs that people name by their model alone: "7840HS",
+// "R7 8700G", "HX 370", "395 AI Max+".
+void SpellOutCpus(std::string& phrase) {
+  static const RE2 kNoRyzen(
+      R"(\b(ryzen|athlon|epyc|intel|core|xeon|celeron|pentium|hd|fx|)"
+      R"([ia] '\d+)\b)");
+  static const RE2 kMax(
+      R"(\b(?:ryzen )?(?:(?:ai )?'?max(?: plus| pro)* '?([34][89]\d)|)"
+      R"(([34][89]\d) (?:ryzen )?(?:ai )?max)\b)");
+  static const RE2 kMobile(R"(\b(?:r '\d )?(\d{4} '(?:u|h[sx]?|g[et]?))\b)");
+  static const RE2 kAi(
+      R"(\b(?:ai(?: '?\d)?(?: '?hx?)?|hx)(?: pro)? '?([34]\d[05])\b)");
+  static const RE2 kHandheld(R"(\bz '[12] (?:extreme|go)\b)");
+  if (RE2::GlobalReplace(&phrase, kMax, R"(ryzen ai max \1\2)") > 0 ||
+      RE2::PartialMatch(phrase, kNoRyzen)) {
+    return;
+  }
+  RE2::GlobalReplace(&phrase, kMobile, R"(ryzen \1)");
+  RE2::GlobalReplace(&phrase, kAi, R"(ryzen ai \1)");
+  RE2::GlobalReplace(&phrase, kHandheld, R"(ryzen \0)");
+}
+
 }  // namespace
 
 void NameIndex::Add(absl::string_view name, const ProcessorSet& processors) {
@@ -137,6 +159,7 @@ std::vector<ProcessorSet> NameIndex::TakeCpus(std::string& phrase) const {
       R"(gold|silver|hx?|[rv]|\d\b))*)"
       R"((?: z '\d(?: extreme| go| a)?| '?\d{3,4}(?: '[a-z]+)?)?)\b)");
   static const RE2 kNoise("'| pro");
+  SpellOutCpus(phrase);
   std::vector<ProcessorSet> found;
   re2::StringPiece rest(phrase);
   // Such a name is given to CPUs with graphics and without.

@@ -16,22 +16,12 @@ namespace {
 constexpr size_t kMaxNameSize = 200;
 
 constexpr absl::string_view kHowToFindOut =
-    "To find out, run `gfxdepot probe` on that machine, or give `gfxdepot "
-    "identify --file` the output of `lspci -nn`, rocminfo or hipInfo. On "
-    "Windows, the hardware id in Device Manager (VEN_1002&DEV_...) tells too.";
+    "To find out, give the output of `lspci -nn`, rocminfo or hipInfo in its "
+    "place. On Windows the hardware id tells too: in Device Manager, open the "
+    "display adapter, then Details, then Hardware Ids (VEN_1002&DEV_...).";
 
 bool Has(absl::string_view text, const RE2& pattern) {
   return RE2::PartialMatch({text.data(), text.size()}, pattern);
-}
-
-// The other functions of a card or a CPU carry the GPU's codename too.
-bool NamesOtherFunction(absl::string_view text) {
-  static const RE2 kFunction(
-      R"((?i)\[amd\]|^\W*subsystem|\b(audio|(up|down)stream port|pci bridge|)"
-      R"(host bridge|root complex|iommu|data fabric|neural|npu\d*|aie\w*|)"
-      R"((usb|serial bus) controller|navi \d+ usb)\b)",
-      RE2::Latin1);
-  return Has(text, kFunction);
 }
 
 bool NamesOtherVendor(absl::string_view text) {
@@ -75,6 +65,14 @@ struct NameEvidence {
 };
 
 NameEvidence ReadName(absl::string_view name, const Tables& tables) {
+  // Mesa names the chip by its arch, and knows nothing of an override.
+  static const RE2 kMesa(R"((?i)\b(?:radv|radeonsi),? (gfx[0-9a-f]+))",
+                         RE2::Latin1);
+  std::string arch;
+  if (RE2::PartialMatch({name.data(), name.size()}, kMesa, &arch)) {
+    const auto processor = Processor::Parse(arch);
+    if (processor.ok()) return {{*processor}, false};
+  }
   const std::vector<ProcessorSet> mentions = tables.names().Mentions(name);
   ProcessorSet any;
   for (const ProcessorSet& set : mentions) any.insert(set.begin(), set.end());
@@ -130,6 +128,16 @@ void LeaveUndecided(const Sighting& sighting, const NameEvidence& name,
 
 }  // namespace
 
+bool NamesOtherFunction(absl::string_view text) {
+  static const RE2 kFunction(
+      R"((?i)\[amd\]|^\W*subsystem|\b(audio|(up|down)stream port|pci bridge|)"
+      R"(host bridge|root complex|iommu|data fabric|neural|npu\d*|aie\w*|)"
+      R"((usb|serial bus) controller|navi \d+ usb|usb \d|xhci|hdmi/dp|)"
+      R"(high definition)\b)",
+      RE2::Latin1);
+  return Has(text, kFunction);
+}
+
 bool NamesCpu(absl::string_view text) {
   static const RE2 kCpu(
       R"((?i)ryzen|epyc|athlon|opteron|intel|xeon|\d-core|\bcpu\b|\bapu\b|)"
@@ -166,6 +174,14 @@ std::optional<Sighting> SightingOf(absl::string_view text,
   return std::nullopt;
 }
 
+ProcessorSet ProcessorsNamed(absl::string_view name, const Tables& tables) {
+  return ReadName(name, tables).candidates;
+}
+
+bool NamesSeveralGpus(absl::string_view name, const Tables& tables) {
+  return ReadName(name, tables).conflict;
+}
+
 v1::Device Weigh(const Sighting& sighting, const Tables& tables) {
   v1::Device device;
   device.set_name(Printable(sighting.name.substr(0, kMaxNameSize)));
@@ -199,6 +215,12 @@ v1::Device Weigh(const Sighting& sighting, const Tables& tables) {
     LeaveUndecided(sighting, evidence, device);
   }
   return device;
+}
+
+void Blank(std::string& text, size_t at, size_t size) {
+  for (size_t i = at; i < std::min(at + size, text.size()); ++i) {
+    if (text[i] != '\n') text[i] = ' ';
+  }
 }
 
 std::string PciAddress(uint64_t domain, uint64_t location) {

@@ -43,15 +43,13 @@ absl::StatusOr<gpu::Tables> ServerTables(const ServerFlags& flags) {
   return gpu::Tables::With(rules);
 }
 
-absl::StatusOr<v1::DeviceList> Read(const std::string& text,
-                                    const std::string& file,
-                                    const gpu::Tables& tables) {
-  if (file.empty() && text != "-") return gpu::IdentifyName(text, tables);
-  ASSIGN_OR_RETURN(const std::string report,
-                   file.empty() || file == "-"
-                       ? ReadStandardInput(gpu::kMaxReportSize)
-                       : ReadFile(file, gpu::kMaxReportSize));
-  return gpu::IdentifyReport(report, tables);
+absl::StatusOr<std::string> TextOf(const std::string& argument,
+                                   const std::string& file) {
+  if (argument == "-" || file == "-") {
+    return ReadStandardInput(gpu::kMaxReportSize);
+  }
+  if (file.empty()) return argument;
+  return ReadFile(file, gpu::kMaxReportSize);
 }
 
 absl::StatusOr<ExitCode> Identify(Flags& flags, Output& output) {
@@ -59,10 +57,10 @@ absl::StatusOr<ExitCode> Identify(Flags& flags, Output& output) {
   std::string file;
   flags.Add("text", &words,
             "A product name, codename, PCI id or arch, such as "
-            "\"RX 6700 XT\"; - reads a report from standard input");
+            "\"RX 6700 XT\", or a pasted log or error; - reads standard input");
   flags.Add("--file", &file,
-            "Saved output of rocminfo, hipInfo, amd-smi, lspci and "
-            "the like; - is standard input",
+            "A program's log, or saved output of rocminfo, hipInfo, amd-smi, "
+            "lspci and the like; - is standard input",
             "REPORT");
   ServerFlags server(flags);
   RETURN_IF_ERROR(flags.Parse());
@@ -81,9 +79,12 @@ absl::StatusOr<ExitCode> Identify(Flags& flags, Output& output) {
                                 tables.status().message()));
     }
   }
-  ASSIGN_OR_RETURN(const v1::DeviceList list,
-                   Read(absl::StrJoin(words, " "), file,
-                        extended ? *extended : gpu::Tables::Builtin()));
+  ASSIGN_OR_RETURN(const std::string text,
+                   TextOf(absl::StrJoin(words, " "), file));
+  ASSIGN_OR_RETURN(
+      const gpu::Reading reading,
+      gpu::Identify(text, extended ? *extended : gpu::Tables::Builtin()));
+  const v1::DeviceList& list = reading.list;
   output.Answer(list);
   Print(list, output);
   const bool identified = std::ranges::any_of(
@@ -92,7 +93,8 @@ absl::StatusOr<ExitCode> Identify(Flags& flags, Output& output) {
 }
 
 const Registration kCommands = {
-    {"identify", "Tell the arch of a GPU from its name, PCI id or a report",
+    {"identify",
+     "Tell the arch of a GPU from its name, PCI id, a report or a log",
      Identify}};
 
 }  // namespace
