@@ -83,7 +83,7 @@ bool SaysSomething(const Sighting& sighting) {
 class LineReader {
  public:
   LineReader(bool typed, const Tables& tables)
-      : typed_(typed), tables_(tables) {}
+      : typed_(typed), tables_(tables), names_(tables) {}
 
   // `archs` are the devices' archs in the line, which starts at `offset`.
   void Read(absl::string_view line, size_t offset,
@@ -134,7 +134,7 @@ class LineReader {
         R"((?i)\b([id]?gpu ?\d?|graphics|card|device ?name|device)\s*)"
         R"((:|=|\n)\W*$)",
         RE2::Latin1);
-    std::vector<NameMention> names = FindNames(line, SettingOf(line), tables_);
+    std::vector<NameMention> names = names_.Find(line, SettingOf(line));
     SeatNames(line, offset, names);
     for (NameMention& name : names) {
       Strength& strength = name.sighting.strength;
@@ -334,6 +334,7 @@ class LineReader {
 
   const bool typed_;
   const Tables& tables_;
+  NameFinder names_;
   std::vector<Sighting> sightings_;
   // The line before, if it is short.
   absl::string_view heading_;

@@ -8,12 +8,15 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 
 namespace gfxdepot::gpu {
 namespace {
 
 // Longer than any name, with all that Mesa adds to it.
 constexpr size_t kMaxCellSize = 300;
+constexpr size_t kMaxUnbrandedCells = 5000;
 
 bool Has(absl::string_view text, const RE2& pattern) {
   return RE2::PartialMatch({text.data(), text.size()}, pattern);
@@ -28,7 +31,7 @@ void BlankAll(std::string& line, const RE2& pattern) {
   }
 }
 
-// The line with wide gaps between its cells, each of which may be a name, and
+// The line with breaks between its cells, each of which may be a name, and
 // without what only looks like one.
 std::string Cells(absl::string_view line) {
   static const RE2 kNoName(
@@ -59,6 +62,7 @@ std::string Cells(absl::string_view line) {
     cells.replace(match.data() - cells.data(), match.size(), match.size(),
                   '\n');
   }
+  absl::StrReplaceAll({{"   ", "\n\n\n"}}, &cells);
   return cells;
 }
 
@@ -96,6 +100,8 @@ absl::string_view Shortened(absl::string_view cell,
     return same;
   };
   constexpr char kGaps[] = " (";
+  constexpr size_t kMaxSentenceSize = 120;
+  if (cell.size() > kMaxSentenceSize) return cell;
   while (cell.find_first_of(kGaps) != cell.npos &&
          take(cell.substr(cell.find_first_of(kGaps) + 1))) {
   }
@@ -194,23 +200,36 @@ void ReadCell(absl::string_view cell, size_t at, Setting setting,
 
 }  // namespace
 
-std::vector<NameMention> FindNames(absl::string_view line, Setting setting,
-                                   const Tables& tables) {
+std::vector<NameMention> NameFinder::Find(absl::string_view line,
+                                          Setting setting) {
   static const RE2 kMayName(
-      R"((?i)radeon|instinct|firepro|amd\b|\bati\b|\brx ?\d|\bmi\d|\d ?(xt|gre)|navi)",
+      R"((?i)radeon|instinct|firepro|amd\b|\bati\b|\brx ?\d|\bmi\d|navi|)"
+      R"(\d ?(xt|gre)|ryzen)",
       RE2::Latin1);
-  static const RE2 kCell(R"(([^ \n]+(?:  ?[^ \n]+)*))", RE2::Latin1);
+  // Any word may be a codename, and to look each up would take long in a text
+  // that has no end of them.
+  if (known_.size() > kMaxUnbrandedCells) setting = Setting::kLog;
   std::vector<NameMention> names;
   if (setting == Setting::kLog && !Has(line, kMayName)) return names;
   const std::string cells = Cells(line);
-  re2::StringPiece rest(cells);
-  re2::StringPiece cell;
-  while (names.size() <= kMaxSightings &&
-         RE2::FindAndConsume(&rest, kCell, &cell)) {
+  for (absl::string_view cell : absl::StrSplit(cells, '\n')) {
+    cell = absl::StripAsciiWhitespace(cell);
     if (cell.size() < 3) continue;
     const size_t at = cell.data() - cells.data();
-    ReadCell(line.substr(at, std::min(cell.size(), kMaxCellSize)), at, setting,
-             tables, names);
+    cell = line.substr(at, std::min(cell.size(), kMaxCellSize));
+    if ((setting == Setting::kLog || known_.size() > kMaxUnbrandedCells) &&
+        !Has(cell, kMayName)) {
+      continue;
+    }
+    const auto [known, is_new] =
+        known_.try_emplace({setting, std::string(cell)});
+    if (is_new) ReadCell(cell, 0, setting, tables_, known->second);
+    for (NameMention name : known->second) {
+      name.begin += at;
+      name.end += at;
+      names.push_back(std::move(name));
+    }
+    if (names.size() > kMaxSightings) break;
   }
   return names;
 }

@@ -4,6 +4,9 @@
 #define GFXDEPOT_GPU_NAME_MENTIONS_H_
 
 #include <cstddef>
+#include <map>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/string_view.h"
@@ -31,10 +34,20 @@ struct NameMention {
   ProcessorSet processors;
 };
 
-// In the order of the line. Names in paths, identifiers and prompts are left
-// out. No sighting has an arch.
-std::vector<NameMention> FindNames(absl::string_view line, Setting setting,
-                                   const Tables& tables);
+// Finds the names in the lines of one text. Not thread-safe.
+class NameFinder {
+ public:
+  explicit NameFinder(const Tables& tables) : tables_(tables) {}
+
+  // In the order of the line. Names in paths, identifiers and prompts are left
+  // out. No sighting has an arch.
+  std::vector<NameMention> Find(absl::string_view line, Setting setting);
+
+ private:
+  const Tables& tables_;
+  // A log says the same things again and again.
+  std::map<std::pair<Setting, std::string>, std::vector<NameMention>> known_;
+};
 
 // Whether it is the name that drivers give to a GPU that they have no name for:
 // "AMD Radeon(TM) Graphics".
