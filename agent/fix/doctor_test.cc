@@ -2,6 +2,8 @@
 
 #include "agent/fix/doctor.h"
 
+#include <re2/re2.h>
+
 #include <string>
 #include <vector>
 
@@ -50,8 +52,10 @@ class DoctorTest : public GpuTest {
 
   // Runs the first finding's fix in a shell, and takes on its variables.
   void ApplyFix(const Findings& findings) {
+    std::string fix = findings.at(0).fix();
+    RE2::Replace(&fix, ".*for this shell alone: ", "");
     const ProcessResult shell =
-        RunProcess({.arguments = {"sh", "-ec", findings.at(0).fix() + "\nenv"},
+        RunProcess({.arguments = {"sh", "-ec", fix + "\nenv"},
                     .environment = options_.checker.environment})
             .value();
     ASSERT_EQ(shell.exit_code, 0) << shell.errors;
@@ -89,7 +93,7 @@ TEST_F(DoctorTest, AnUncoveredArchGetsASafeOverrideOrElseAPack) {
   BootWithProgram({"gfx803"});
   EXPECT_THAT(Consult(),
               ElementsAre(Finds("UNCOVERED_ARCH", "gfx803 code for ROCm 5",
-                                R"(/Bob'\''s [new] app/lib')")));
+                                R"(/Bob'\''s [new] app' --from PACK)")));
 }
 
 TEST_F(DoctorTest, AMalformedOverrideIsTracedToItsFile) {
@@ -172,17 +176,19 @@ TEST_F(DoctorTest, ACardBeforeVegaIsBlamedForStoppingHip7) {
 TEST_F(DoctorTest, HipblasltIsNeededWhereRocblasHandsItTheWork) {
   BootWithProgram({"gfx90a"});
   Symptoms symptoms = Gather();
-  std::vector<artifact::InstalledLibrary>& libraries =
-      symptoms.copies[0].libraries;
-  libraries[0].targets.emplace_back("gfx950");
-  artifact::InstalledLibrary& hipblaslt = libraries.emplace_back();
-  hipblaslt.name = "hipblaslt";
-  hipblaslt.targets = {"gfx942"};
+  Patient& program = symptoms.programs[0];
+  std::vector<GpuFile>& files = program.mended[0].gpu_files;
+  files[0].code.library.add_targets()->set_id("gfx950");
+  files[0].kernels->add_targets()->set_id("gfx950");
+  GpuFile& hipblaslt = files.emplace_back(GpuFile{"libhipblaslt.so"});
+  hipblaslt.code.for_gpu = true;
+  hipblaslt.code.library.set_name("hipblaslt");
+  hipblaslt.code.library.add_targets()->set_id("gfx942");
+  program.back_ends = program.mended;
   EXPECT_THAT(FindingsOf(symptoms), IsEmpty());
   symptoms.host.usable_devices[0].set_target("gfx950");
-  symptoms.host.profile.mutable_devices(0)->set_target("gfx950");
   EXPECT_THAT(FindingsOf(symptoms),
-              ElementsAre(Finds("UNCOVERED_ARCH", "in hipblaslt", "")));
+              ElementsAre(Finds("UNCOVERED_ARCH", "libhipblaslt.so", "")));
 }
 
 TEST_F(DoctorTest, ADriverThatRefusesIsNotBlamedOnTheRuntime) {
@@ -215,7 +221,7 @@ TEST_F(DoctorTest, HipIsNeededUnlessAProgramBringsItsOwn) {
   Symptoms symptoms = Gather();
   symptoms.host.runtimes.clear();
   EXPECT_THAT(FindingsOf(symptoms), ElementsAre(Finds("NO_RUNTIME", "", "")));
-  symptoms.copies[0].bundles_hip = true;
+  symptoms.programs[0].mended[0].hip = program_ / "lib/libamdhip64.so.5";
   EXPECT_THAT(FindingsOf(symptoms), IsEmpty());
 }
 
@@ -223,7 +229,7 @@ TEST_F(DoctorTest, ALibraryWithoutItsKernelsIsNamed) {
   BootWithProgram({"gfx1030"});
   std::filesystem::rename(program_ / "lib/rocblas", home_.path() / "moved");
   EXPECT_THAT(Consult(),
-              ElementsAre(Finds("MISSING_KERNELS", "rocblas", "--into")));
+              ElementsAre(Finds("MISSING_KERNELS", "rocblas", "--from")));
   Set("ROCBLAS_TENSILE_LIBPATH", home_.path() / "moved/library");
   EXPECT_THAT(Consult(), IsEmpty());
 }
@@ -239,6 +245,8 @@ TEST_F(DoctorTest, CopiesAreFoundWhereProgramsKeepThem) {
   EXPECT_THAT(found.folders(), Contains(torch / "lib").Times(1));
   EXPECT_THAT(found.folders(), Contains(program_ / "lib"));
   EXPECT_THAT(GatherSymptoms(options_, {home_.path() / "absent"}),
+              StatusIs(absl::StatusCode::kInvalidArgument, HasSubstr("is no")));
+  EXPECT_THAT(GatherSymptoms(options_, {host_->sysfs_root()}),
               StatusIs(absl::StatusCode::kInvalidArgument,
                        HasSubstr("holds no ROCm library")));
 }

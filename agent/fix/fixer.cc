@@ -85,8 +85,12 @@ absl::StatusOr<Fixer> Fixer::Plan(const ProgramPlace& place,
   const HostFacts& host = symptoms.host;
   if (fixer.has_gpu_code() && !SeenBy(program, host).empty() &&
       (!program.verdict.works || CountLackingCards(program, host) > 0)) {
-    ASSIGN_OR_RETURN(const bool planned, fixer.PlanLibraries());
-    if (planned) return fixer;
+    const absl::StatusOr<bool> planned = fixer.PlanLibraries();
+    if (planned.value_or(false)) return fixer;
+    // A server that is down keeps no card from what variables can do for it.
+    if (!absl::IsUnavailable(planned.status()) || !VariablesSuffice(program, host)) {
+      RETURN_IF_ERROR(planned.status());
+    }
   }
   if (VariablesSuffice(program, host)) {
     fixer.PlanVariables();

@@ -1,6 +1,7 @@
 #include <stop_token>
 #include <utility>
 
+#include "agent/fix/fix.h"
 #include "agent/round/session.h"
 #include "base/log.h"
 #include "base/status.h"
@@ -47,8 +48,10 @@ absl::StatusOr<ExitCode> Agent(Flags& flags, Output& output) {
   const std::stop_callback cancel(stop, [&] { depot->Cancel(); });
   LogInfo("keeping " + root.name() + " in step with " + options.channel);
   agent::Session session(root, *depot, options, std::move(setup));
+  agent::FixReviewer reviewer({.probe = options.probe, .validate = options.validate});
   RETURN_IF_ERROR(agent::RunDaemon(
-      session, {.interval = interval, .feature_file = sync.feature_file()},
+      session, {.interval = interval, .feature_file = sync.feature_file(),
+                .after_round = [&] { return reviewer.Review(); }},
       stop));
   output.Answer(v1::SyncReport());
   return ExitCode::kDone;

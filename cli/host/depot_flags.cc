@@ -30,6 +30,16 @@ absl::Status DepotFlags::Check() const {
 
 absl::StatusOr<std::unique_ptr<client::Depot>> DepotFlags::Open(
     bool keep_pieces) const {
+  return OpenIf(artifact::CheckInstallable, keep_pieces);
+}
+
+absl::StatusOr<std::unique_ptr<client::Depot>> DepotFlags::OpenForProgram()
+    const {
+  return OpenIf(artifact::CheckNoFatalProblem, /*keep_pieces=*/true);
+}
+
+absl::StatusOr<std::unique_ptr<client::Depot>> DepotFlags::OpenIf(
+    SummaryCheck check, bool keep_pieces) const {
   RETURN_IF_ERROR(Check());
   if (!from_archive()) {
     ASSIGN_OR_RETURN(auto options, server_.Options());
@@ -44,7 +54,7 @@ absl::StatusOr<std::unique_ptr<client::Depot>> DepotFlags::Open(
   ASSIGN_OR_RETURN(artifact::Ingested ingested,
                    ReadArchive("Reading", archive.path(),
                                {.rocm_version = rocm_version_}, *sink));
-  RETURN_IF_ERROR(artifact::CheckInstallable(ingested.summary));
+  RETURN_IF_ERROR(check(ingested.summary));
   return client::OpenLocalDepot(*std::move(ingested.manifest),
                                 std::move(spool));
 }

@@ -30,6 +30,10 @@ class DepotFlags {
   absl::StatusOr<std::unique_ptr<client::Depot>> Open(
       bool keep_pieces = true) const;
 
+  // The same for a program, which may have the libraries that an archive of
+  // kpack archives lacks.
+  absl::StatusOr<std::unique_ptr<client::Depot>> OpenForProgram() const;
+
   // For a root's host: what is not given is as the root remembers it.
   agent::UplinkOptions Uplink() const;
 
@@ -49,6 +53,10 @@ class DepotFlags {
   const std::string& given_channel() const { return channel_; }
 
  private:
+  using SummaryCheck = absl::Status (*)(const v1::ArtifactSummary&);
+  absl::StatusOr<std::unique_ptr<client::Depot>> OpenIf(SummaryCheck check,
+                                                        bool keep_pieces) const;
+
   ServerFlags server_;
   std::string from_;
   std::string sha256_;

@@ -1,4 +1,5 @@
 #include <string>
+#include <utility>
 
 #include "agent/root/environment.h"
 #include "base/status.h"
@@ -16,11 +17,16 @@ absl::StatusOr<ExitCode> Env(Flags& flags, Output& output) {
                   {"sh", "fish", "systemd", "docker"});
   RETURN_IF_ERROR(flags.Parse());
   gfxdepot::Variables inherited = ChangedEnvironment({});
-  // A file is for a process that will not inherit this one's library path.
+  // A file is for a process that will not inherit this one's library path, or
+  // its share of the GPUs.
   if (format == "systemd" || format == "docker") {
-    inherited.erase(agent::kLibraryPath);
+    std::erase_if(inherited, [](const auto& variable) {
+      return variable.first == agent::kLibraryPath ||
+             variable.first.ends_with("_VISIBLE_DEVICES");
+    });
   }
-  ASSIGN_OR_RETURN(const gfxdepot::Variables ours, root.Variables(inherited));
+  ASSIGN_OR_RETURN(gfxdepot::Variables ours, root.Variables(inherited));
+  ours = agent::WithinVisibleDevices(std::move(ours), inherited);
   for (const std::string& line :
        agent::FormatVariables(ours, inherited, format)) {
     output.Line(line);

@@ -1,5 +1,6 @@
 #include "cli/host/root_flags.h"
 
+#include "agent/fix/fix.h"
 #include "agent/host/platform.h"
 #include "agent/program/program_folder.h"
 #include "agent/round/upkeep.h"
@@ -14,8 +15,7 @@ RootFlags::RootFlags(Flags& flags) {
             "root, else ~/.local/share/gfxdepot/libraries",
             "DIR", "GFXDEPOT_ROOT");
   flags.Add("--into", &into_,
-            "In place of a root: a program's own copy of ROCm, or a "
-            "folder above it",
+            "In place of a root: a program, or its own copy of ROCm",
             "DIR");
 }
 
@@ -25,8 +25,21 @@ absl::StatusOr<agent::Root> RootFlags::ToChange() const {
   return Find(agent::OwnRoot());
 }
 
+absl::StatusOr<std::optional<agent::ProgramPlace>> RootFlags::Program() const {
+  if (!in_program()) return std::nullopt;
+  ASSIGN_OR_RETURN(const auto places,
+                   agent::LocateProgram(into_, ChangedEnvironment({}), {}));
+  return places.front();
+}
+
 absl::StatusOr<gfxdepot::Variables> RootFlags::Variables(
     const gfxdepot::Variables& inherited) const {
+  if (in_program()) {
+    std::vector<std::string> notes;
+    auto variables = agent::VariablesOfProgram(into_, inherited, notes);
+    for (const std::string& note : notes) Output::Note(note);
+    return variables;
+  }
   const Path own = agent::OwnRoot();
   ASSIGN_OR_RETURN(const agent::Root root,
                    Find(Exists(own) ? own : agent::MachineRoot()));
@@ -37,7 +50,8 @@ absl::StatusOr<agent::Root> RootFlags::Find(const Path& default_folder) const {
   if (into_.empty()) {
     return agent::Root::At(root_.empty() ? default_folder : Path(root_));
   }
-  ASSIGN_OR_RETURN(const Path folder, agent::FindProgramFolder(into_));
+  ASSIGN_OR_RETURN(const auto program, Program());
+  ASSIGN_OR_RETURN(const Path folder, agent::FindProgramFolder(*program));
   return agent::Root::InProgram(folder);
 }
 

@@ -3,9 +3,11 @@
 #ifndef GFXDEPOT_CLI_HOST_ROOT_FLAGS_H_
 #define GFXDEPOT_CLI_HOST_ROOT_FLAGS_H_
 
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "agent/program/place.h"
 #include "agent/root/root.h"
 #include "agent/root/state.h"
 #include "cli/command.h"
@@ -20,7 +22,12 @@ class RootFlags {
   // all, as programs and the check user need.
   absl::StatusOr<agent::Root> ToChange() const;
 
-  // What programs get from the root. With no flag, a user who has no root of
+  bool in_program() const { return !into_.empty(); }
+  // Nothing without --into.
+  absl::StatusOr<std::optional<agent::ProgramPlace>> Program() const;
+
+  // What programs get from the root, or the program of --into from its fix and
+  // its swap. With no flag, a user who has no root of
   // their own uses the machine's. An interrupted swap is finished first.
   absl::StatusOr<gfxdepot::Variables> Variables(
       const gfxdepot::Variables& inherited) const;

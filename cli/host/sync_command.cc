@@ -2,11 +2,13 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "agent/fix/fix.h"
 #include "agent/round/host_report.h"
 #include "agent/round/session.h"
 #include "base/status.h"
@@ -53,6 +55,21 @@ void Print(const v1::SyncReport& report, const Output& output) {
                            "; `gfxdepot exec` and `gfxdepot env` set that."));
 }
 
+// For a program, a name may be that of one of the archive's libraries.
+void NameTheArchive(const v1::ArtifactSummary& archive, v1::RootSettings& given,
+                    agent::SyncOptions& options) {
+  std::set<std::string> names;
+  for (const std::string& name : given.names()) {
+    const bool is_library =
+        options.program &&
+        std::ranges::count(archive.libraries(), name, &v1::Library::name) > 0;
+    if (is_library) options.named_libraries.insert(name);
+    names.insert(is_library ? archive.name() : name);
+  }
+  if (names.empty()) names.insert(archive.name());
+  given.mutable_names()->Assign(names.begin(), names.end());
+}
+
 // Leaves in `options` the names that the round went by.
 absl::StatusOr<agent::RoundResult> RunSync(const SyncFlags& sync, bool dry_run,
                                            agent::SyncOptions& options) {
@@ -62,9 +79,7 @@ absl::StatusOr<agent::RoundResult> RunSync(const SyncFlags& sync, bool dry_run,
   if (sync.from_archive()) {
     ASSIGN_OR_RETURN(depot, sync.OpenArchive());
     ASSIGN_OR_RETURN(const v1::Offer offer, depot->GetOffer(""));
-    if (change.given.names().empty()) {
-      change.given.add_names(offer.candidates(0).artifact().name());
-    }
+    NameTheArchive(offer.candidates(0).artifact(), change.given, options);
   }
   std::optional<File> claim;
   if (!dry_run) {
@@ -85,6 +100,12 @@ absl::StatusOr<agent::RoundResult> RunSync(const SyncFlags& sync, bool dry_run,
   agent::Session session(root, *depot, options, std::move(setup));
   ASSIGN_OR_RETURN(agent::RoundResult result, agent::SyncOnce(session));
   options.names = session.options().names;
+  if (options.program) {
+    agent::FixReviewer reviewer({.probe = options.probe, .validate = options.validate});
+    for (const std::string& line : reviewer.Review(options.program->path)) {
+      result.report.add_notes(ValidUtf8(line));
+    }
+  }
   if (!sync.feature_file().empty()) {
     ASSIGN_OR_RETURN(const v1::HostReport report, session.Report());
     result.failure.Update(

@@ -104,6 +104,7 @@ absl::StatusOr<agent::SyncOptions> SyncFlags::Options() const {
                                 .from_archive = from_archive(),
                                 .validate = !no_validate_,
                                 .retry = retry_};
+  ASSIGN_OR_RETURN(options.program, root_.Program());
   options.stage.min_free_bytes = min_free_megabytes_ * kMegabyte;
   return options;
 }

@@ -38,7 +38,7 @@ class SyncFlags {
 
   // The one of --from, and the root's server.
   absl::StatusOr<std::unique_ptr<client::Depot>> OpenArchive() const {
-    return depot_.Open();
+    return root_.in_program() ? depot_.OpenForProgram() : depot_.Open();
   }
   agent::UplinkOptions Uplink() const;
 

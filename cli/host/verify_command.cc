@@ -26,7 +26,7 @@ absl::StatusOr<ExitCode> Verify(Flags& flags, Output& output) {
     if (depot == nullptr) {
       ASSIGN_OR_RETURN(depot,
                        depot_flags.from_archive()
-                           ? depot_flags.Open()
+                           ? depot_flags.OpenForProgram()
                            : agent::OpenUplink(root, depot_flags.Uplink()));
     }
     return depot.get();
