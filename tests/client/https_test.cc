@@ -310,8 +310,9 @@ TEST_F(Https, NoFailureShowsAUrlsSecrets) {
     if (asked.target.starts_with("/moved")) return RedirectTo("/403?sig=hush");
     if (asked.target.starts_with("/403")) return {.status = 403};
     if (asked.target.starts_with("/404")) return {.status = 404, .body = "no"};
-    if (asked.target.starts_with("/cut"))
+    if (asked.target.starts_with("/cut")) {
       return Broken(FileFrom(0, tar_, kTag));
+    }
     return {.body = asked.target.starts_with("/blob/")
                         ? "\n\n<!DOCTYPE html>\n<html></html>"
                         : ""};
@@ -331,6 +332,21 @@ TEST_F(Https, NoFailureShowsAUrlsSecrets) {
     EXPECT_THAT(result, ExitsWith(code, words));
     EXPECT_THAT(result.output + result.errors, Not(HasSubstr("hush")));
   }
+}
+
+TEST_F(Https, ARootRemembersNothingOfAUrl) {
+  const HttpsSite site = SoundSite();
+  ASSERT_OK(MakeFolders(At("sys")));
+  EXPECT_THAT(Do({"sync", "--from", site.Url("/hush.tar?sig=hush"), "--root",
+                  At("root"), "--sysfs-root", At("sys"), "--label", "a=1"}),
+              ExitsWith(3, "rocblas"));
+  std::string stored;
+  for (const auto& entry : fs::recursive_directory_iterator(At("root"))) {
+    stored += ReadFile(entry.path()).value_or("");
+  }
+  EXPECT_THAT(stored, HasSubstr("labels"));
+  EXPECT_THAT(stored, Not(HasSubstr("hush")));
+  EXPECT_THAT(Leftovers(), IsEmpty());
 }
 
 TEST_F(Https, ALoneLibraryIsNamedAsItsServerNamesIt) {
