@@ -48,7 +48,7 @@ absl::StatusOr<Symptoms> GatherSymptoms(const ProbeOptions& options,
                                         const std::vector<std::string>& names);
 
 // Why programs may leave a GPU unused. These are pure. Findings come in the
-// order in which to fix them, and docs/validation.md lists their reasons.
+// order in which to fix them, and docs/programs.md lists their reasons.
 v1::Diagnosis Diagnose(const Symptoms& symptoms);
 
 // Its parts: driver, access and runtime;

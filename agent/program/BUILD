@@ -1,4 +1,4 @@
-load("//tools/bazel:cc.bzl", "package_library")
+load("//tools/bazel:cc.bzl", "package_library", "unit_test")
 
 package(default_visibility = [
     "//agent:__subpackages__",
@@ -22,5 +22,14 @@ package_library(
         "//os",
         "//policy",
         "//proto:resolution",
+    ],
+)
+
+unit_test(
+    name = "program_test",
+    srcs = glob(["*_test.cc"]),
+    deps = [
+        ":program",
+        "//testing/packs",
     ],
 )

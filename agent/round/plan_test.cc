@@ -199,7 +199,25 @@ TEST(VariablesTest, AStaleOverrideGoesAndTheCallersLibraryPathComesLast) {
 TEST(VariablesTest, ASchedulersChoiceOfDevicesIsNotWidened) {
   EXPECT_THAT(WithinVisibleDevices({{"ROCR_VISIBLE_DEVICES", "0,2,3"}},
                                    {{"ROCR_VISIBLE_DEVICES", "1,3"}}),
-              ElementsAre(Pair("ROCR_VISIBLE_DEVICES", "3")));
+              ElementsAre(Pair("HIP_VISIBLE_DEVICES", "0"),
+                          Pair("ROCR_VISIBLE_DEVICES", "3")));
+}
+
+TEST(VariablesTest, HipsOwnListsStillMeanTheSameDevices) {
+  const auto lists = [](const Variables& inherited) {
+    Variables ours =
+        WithinVisibleDevices({{"ROCR_VISIBLE_DEVICES", "1,3"}}, inherited);
+    return absl::StrCat(ours["ROCR_VISIBLE_DEVICES"], " ",
+                        ours["HIP_VISIBLE_DEVICES"], " ",
+                        ours["CUDA_VISIBLE_DEVICES"]);
+  };
+  EXPECT_EQ(lists({}), "1,3 0,1 ");
+  EXPECT_EQ(lists({{"HIP_VISIBLE_DEVICES", "3,2,1"}}), "1,3 1,0 ");
+  EXPECT_EQ(lists({{"CUDA_VISIBLE_DEVICES", "3"}}), "1,3 1 1");
+  EXPECT_EQ(lists({{"HIP_VISIBLE_DEVICES", "0"}}), "1,3 -1 ");
+  EXPECT_EQ(lists({{"HIP_VISIBLE_DEVICES", ""}}), "1,3 -1 ");
+  EXPECT_EQ(lists({{"ROCR_VISIBLE_DEVICES", "2,3"}, {"HIP_VISIBLE_DEVICES", "1"}}),
+            "3 0 ");
 }
 
 TEST(VariablesTest, EachFormatQuotesInItsOwnWay) {

@@ -58,7 +58,7 @@ absl::StatusOr<ExitCode> SetChannel(Flags& flags, Output& output) {
   flags.Require("name", request.mutable_channel()->mutable_name(),
                 "The channel; a new one is created");
   flags.Add("--public", &open,
-            "Let anyone use the download page for it, with no token");
+            "Serve the download page, `fix`, `resolve` and `fetch` with no token");
   flags.Add("--private", &closed, "Undo --public");
   flags.Add("--keep-builds", &keep_builds,
             "Have gc keep the newest N builds of each kind; 0 lifts "

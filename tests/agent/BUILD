@@ -16,6 +16,32 @@ library(
     ],
 )
 
+library(
+    name = "program_fixture",
+    srcs = ["program_fixture.cc"],
+    hdrs = ["program_fixture.h"],
+    speed = "none",
+    deps = [
+        ":host_fixture",
+        "//testing/packs",
+    ],
+)
+
+unit_test(
+    name = "program_test",
+    srcs = [
+        "doctor_test.cc",
+        "fix_test.cc",
+        "graft_test.cc",
+    ],
+    deps = [
+        ":program_fixture",
+        "//agent/host",
+        "//proto:fix",
+        "//tests/harness",
+    ],
+)
+
 unit_test(
     name = "host_test",
     srcs = [
@@ -79,10 +105,14 @@ unit_test(
 unit_test(
     name = "crash_test",
     size = "large",
+    srcs = [
+        "crash_test.cc",
+        "fix_crash_test.cc",
+    ],
     shard_count = 4,
     tags = ["sweep"],
     deps = [
-        ":host_fixture",
+        ":program_fixture",
         "//testing/faults",
     ],
 )

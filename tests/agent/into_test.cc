@@ -281,11 +281,16 @@ TEST_F(WindowsIntoTest, KernelsAloneMustBeForTheFoldersRelease) {
     return Sync(
         {"--from", download_, "--rocm", rocm, "--into", sdk_, "--no-validate"});
   };
+  EXPECT_THAT(sync("6.2.4"), ExitsWith(3, "rocblas.dll: it has no code"));
+  ASSERT_OK(fixtures::Put(bin_ / "rocblas.dll",
+                          fixtures::BuildBinary(Dll("gfx1030")).value()));
+  Snapshot joined = SnapshotOf(bin_);
+  for (const auto& [path, content] : SnapshotOf(download_)) {
+    joined["rocblas/" + path] = content;
+  }
   EXPECT_THAT(sync("6.4.2"), ExitsWith(3, "6.2"));
   EXPECT_THAT(sync("6.2.4"), ExitsWith(0));
-  EXPECT_EQ(SnapshotOf(bin_).at("rocblas.dll"), sdk_files_.at("rocblas.dll"));
-  EXPECT_EQ(SnapshotOf(bin_ / "rocblas/library"),
-            SnapshotOf(download_ / "library"));
+  EXPECT_EQ(SnapshotOf(bin_), joined);
 }
 
 TEST_F(IntoTest, AFolderWithNoRocmOrWithSeveralIsRefused) {

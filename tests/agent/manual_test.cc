@@ -62,25 +62,32 @@ class ManualTest : public HostFixture {
   const Path home_ = scratch_.path();
 };
 
+// At a terminal, with a user who agrees to all.
 TEST_F(ManualTest, OnePc) {
   ASSERT_OK(host_.ReplaceGpus({"gfx1031"}));
-  const Path program = InstallProgram(home_ / "ollama");
-  const Snapshot original = SnapshotOf(program);
+  const Path ollama = InstallProgram(home_ / "ollama");
+  const Snapshot original = SnapshotOf(ollama);
+  for (const char* top : {"llama", "llama.cpp/build"}) {
+    ASSERT_OK(simulation::WriteTestLibrary(home_ / top, {.hip_major = HipMajor()}));
+    ASSERT_OK(Rename(home_ / top / "lib", home_ / top / "bin"));
+  }
   std::string script = Tar(2, "rocblas.tar.gz");
   script += Tar(3, "rocblas-new.tar.gz");
-  script +=
-      "printf '#!/bin/sh\\necho $0 under $HSA_OVERRIDE_GFX_VERSION' "
-      "| tee bin/llama-server >bin/ollama; chmod +x bin/[lo]*\n";
+  script += "printf '#!/bin/sh\\necho under $HSA_OVERRIDE_GFX_VERSION' "
+            ">llama/llama-server; chmod +x llama/llama-server\n";
+  // No program of this machine's may be found, and fixed.
+  script += "unset GFXDEPOT_SERVER SUDO_USER VIRTUAL_ENV CONDA_PREFIX\n";
   for (const std::string& line : Lines("one-pc.md", "sh")) {
-    script += line + "\n";
+    absl::StrAppend(&script, "echo y | SHELL=/bin/sh script -qec 'PATH=$PWD/bin; ", line,
+                    "' /dev/null\n");
   }
   const ProcessResult result = RunScript(script);
-  ASSERT_THAT(result, ExitsWith(0, "llama-server under 10.3.0"));
-  EXPECT_THAT(result.output, HasSubstr("ollama under 10.3.0"));
+  ASSERT_THAT(result, ExitsWith(0, "under 10.3.0"));
   for (const std::string& line : Lines("one-pc.md", "text")) {
     EXPECT_THAT(result.output, HasSubstr(line));
   }
-  EXPECT_EQ(SnapshotOf(program), original);
+  EXPECT_TRUE(Exists(home_ / ".local/bin/llama-server-gpu"));
+  EXPECT_EQ(SnapshotOf(ollama), original);
 }
 
 // With loopback in place of the page's addresses, and a data folder of its own.
