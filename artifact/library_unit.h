@@ -12,6 +12,9 @@
 
 namespace gfxdepot::artifact {
 
+// Where a program's folder keeps gfxdepot's own files. No upload takes it.
+inline constexpr char kSwapFolder[] = ".gfxdepot-swap";
+
 // The unit of all kpack archives, and its one folder. In TheRock's layouts that
 // is beside the folder of the libraries.
 inline constexpr char kKpackUnit[] = "kpack";

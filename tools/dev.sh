@@ -105,6 +105,14 @@ debian_download() {
   (cd "$folder" && "${apt[@]}" update && "${apt[@]}" "$@") >&2 || fail "could not download from Debian $suite"
 }
 
+# unpack_all PREFIX: unpacks the packages in PREFIX/debs there, and marks it as complete.
+unpack_all() {
+  local package
+  for package in "$1"/debs/*.deb; do dpkg-deb -x "$package" "$1" || fail "could not unpack $package"; done
+  rm -r "$1/debs"
+  touch "$1/.complete"
+}
+
 # rocm_prefix SUITE HIP_PACKAGE NAME=PACKAGE...: prints a folder with that suite's HIP, the C
 # library that it needs and ROCm's headers, unpacked, and each other package as NAME.deb.
 rocm_prefix() {
@@ -116,9 +124,7 @@ rocm_prefix() {
     debian_download "$debs" "$suite" install --download-only --no-install-recommends "$hip" libroctx64-4
     debian_download "$debs" "$suite" download "${@#*=}" lib{amdhip64,rocblas,rocrand,hipblaslt,hipblas-common}-dev
     for package in "$@"; do mv "$debs/${package#*=}"_*.deb "$prefix/${package%=*}.deb"; done
-    for package in "$debs"/*.deb; do dpkg-deb -x "$package" "$prefix" || fail "could not unpack $package"; done
-    rm -r "$debs"
-    touch "$prefix/.complete"
+    unpack_all "$prefix"
   fi
   echo "$prefix"
 }
@@ -131,6 +137,17 @@ unstable_prefix() {
 # ROCm 7.2.
 experimental_prefix() {
   rocm_prefix experimental libamdhip64-7 rocblas=librocblas5 hipblaslt=libhipblaslt1 rocrand=librocrand1
+}
+
+# Debian's llama.cpp, unpacked with its ROCm and a shell.
+llama_prefix() {
+  local prefix=$cache/llama
+  if [[ ! -e $prefix/.complete ]]; then
+    rm -rf "$prefix"
+    debian_download "$prefix/debs" unstable install --download-only --no-install-recommends llama.cpp-tools libggml0-backend-hip dash
+    unpack_all "$prefix"
+  fi
+  echo "$prefix"
 }
 
 # Prints the path of Debian's nginx. It is unpacked, because installing it would start a web server.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <iterator>
-#include <set>
 #include <utility>
 
 #include "absl/algorithm/container.h"
@@ -122,18 +121,25 @@ void SetInProgram(const BackEnd& back_end, const Variables& inherited,
       AppendFolder(file.parent_path(), variables);
     }
   }
-  std::set<Path> preloaded = {back_end.hip};
+  std::vector<Path> preloaded;
   for (const v1::Library& library : tree.artifact.libraries()) {
     for (const std::string& need :
          NeededBy(tree.folder / library.binary_path())) {
       const Path file = FileFor(back_end, need);
-      if (file.empty() || Exists(tree.folder / need) ||
-          Exists(file.parent_path() / need) || !preloaded.insert(file).second) {
+      if (file.empty() || file == back_end.hip || Exists(tree.folder / need) ||
+          Exists(file.parent_path() / need)) {
         continue;
       }
-      AppendFolder(file.parent_path(), variables);
-      Preload(file.filename(), variables);
+      // Its HIP comes first, or one of these might bring the system's.
+      if (preloaded.empty() && !back_end.hip.empty()) {
+        preloaded.push_back(back_end.hip);
+      }
+      preloaded.push_back(file);
     }
+  }
+  for (const Path& file : preloaded) {
+    AppendFolder(file.parent_path(), variables);
+    Preload(file.filename(), variables);
   }
   for (const auto& [name, value] : variables) {
     if (!before.contains(name) || before.at(name) != value) {

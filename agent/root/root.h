@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "artifact/library_unit.h"
 #include "os/account.h"
 #include "os/file.h"
 #include "proto/agent_state.pb.h"
@@ -18,7 +19,7 @@
 namespace gfxdepot::agent {
 
 // Where a program's folder keeps its root.
-inline constexpr char kSwapFolder[] = ".gfxdepot-swap";
+using artifact::kSwapFolder;
 // Within that: the program's own files, those from before its update, and
 // others' files that stood in a swap's way.
 inline constexpr char kOriginals[] = "originals";

@@ -174,8 +174,10 @@ v1::NameChange ChangeOf(const v1::AgentState& before,
   change.set_folder(slot.current().tree().folder());
   change.set_proven(Proven(slot.current()));
   *change.mutable_devices() = slot.current().choice().devices();
+  // To drop the variables of a GPU that has gone is no switch.
   if (change.folder() == old.current().tree().folder() &&
-      EnvironmentOf(slot.current()) == EnvironmentOf(old.current())) {
+      (EnvironmentOf(slot.current()) == EnvironmentOf(old.current()) ||
+       slot.current().switch_number() == old.current().switch_number())) {
     change.set_action(slot.held() ? v1::NameChange::ACTION_HELD
                                   : v1::NameChange::ACTION_KEPT);
   } else {

@@ -4,11 +4,23 @@
 #include <iterator>
 
 #include "artifact/ingest/packaging.h"
+#include "artifact/library_unit.h"
 #include "artifact/limits.h"
+#include "artifact/paths.h"
 #include "base/status.h"
 #include "base/text.h"
 
 namespace gfxdepot::artifact {
+namespace {
+
+// It holds the files that a swap has replaced, which no program loads.
+bool IsInSwapFolder(const std::string& name) {
+  return absl::StrContains(
+      absl::StrCat("/", CleanPath(name).value_or(""), "/"),
+      absl::StrCat("/", kSwapFolder, "/"));
+}
+
+}  // namespace
 
 absl::StatusOr<Files> Reading::Read(const Path& path, int depth) {
   Collector& collector = collector_.emplace(sink_, screen_);
@@ -17,13 +29,16 @@ absl::StatusOr<Files> Reading::Read(const Path& path, int depth) {
   const auto is_version_control = [&](const std::string& name) {
     return !screen_.VersionControlOf(name, /*is_folder=*/true).empty();
   };
+  const auto is_passed_over = [&](const std::string& name) {
+    return is_version_control(name) || IsInSwapFolder(name);
+  };
+  const auto sort = [&](const Member& member) {
+    if (IsInSwapFolder(member.name)) return absl::OkStatus();
+    return is_version_control(member.name) ? collect(member)
+                                           : packaging.Sort(member, collect);
+  };
   ASSIGN_OR_RETURN(const std::string version,
-                   ReadMembers(path, progress_, is_version_control,
-                               [&](const Member& member) {
-                                 return is_version_control(member.name)
-                                            ? collect(member)
-                                            : packaging.Sort(member, collect);
-                               }));
+                   ReadMembers(path, progress_, is_passed_over, sort));
   if (!version.empty()) package_version_ = version;
   archives_ = packaging.archives();
   const std::optional<Member>& inner = packaging.held();

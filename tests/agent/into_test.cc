@@ -43,6 +43,8 @@ TEST_F(IntoTest, TheLibraryAndItsKernelsGoInAsOneAndComeOutAgain) {
   EXPECT_THAT(*ListFolder(folder_ / "rocblas/library"),
               ElementsAre("Kernels.so-000-gfx1030.hsaco",
                           "TensileLibrary_lazy_gfx1030.dat"));
+  EXPECT_THAT(Run({"inspect", top_}).output,
+              ::testing::Not(::testing::HasSubstr(".gfxdepot-swap")));
   EXPECT_EQ(Run({"env", "--into", top_, "--format", "docker"}).output,
             "HSA_OVERRIDE_GFX_VERSION=10.3.0\n");
   EXPECT_THAT(Run({"rollback", "--into", top_}), ExitsWith(0));

@@ -18,6 +18,11 @@ unit_test(
 unit_test(
     name = "real_libraries_test",
     size = "enormous",
+    srcs = [
+        "real_libraries_test.cc",
+        "real_programs_test.cc",
+        "real_system.h",
+    ],
     tags = ["manual"],
     deps = [
         "//proto:sync",

@@ -1,7 +1,6 @@
 // Debian's builds of ROCm 6.4 and 7.2, on their own HIP and a simulated driver.
 // `./dev test --real` downloads them and runs this.
 
-#include <cstdlib>
 #include <string>
 #include <vector>
 
@@ -11,6 +10,7 @@
 #include "testing/simulation/simulated_host.h"
 #include "tests/harness/program.h"
 #include "tests/harness/test_server.h"
+#include "tests/simulated/real_system.h"
 
 namespace gfxdepot::tests {
 namespace {
@@ -21,36 +21,8 @@ using ::testing::HasSubstr;
 using ::testing::Not;
 using ::testing::StartsWith;
 
-class RealLibrariesTest : public ::testing::Test {
+class RealLibrariesTest : public RealSystemTest {
  protected:
-  // Those libraries need their system's C library, so both programs get its
-  // loader.
-  void Use(const char* variable) {
-    const char* system = std::getenv(variable);
-    ASSERT_NE(system, nullptr) << "run ./dev test --real";
-    system_ = system;
-    for (const std::string name : {"gfxdepot", "gfxdepot-gpucheck"}) {
-      const Path copy = folder_.path() / name;
-      std::filesystem::copy_file("cli/" + name, copy);
-      ASSERT_THAT(RunProcess({{"patchelf", "--set-interpreter",
-                               Libraries() / "ld-linux-x86-64.so.2", copy}})
-                      .value(),
-                  ExitsWith(0));
-    }
-  }
-
-  Path Libraries() const { return system_ / "usr/lib/x86_64-linux-gnu"; }
-
-  ProcessResult Run(const simulation::SimulatedHost& host, Arguments words,
-                    EnvironmentChanges environment = {}) const {
-    environment.merge(EnvironmentChanges(host.environment()));
-    environment.emplace("LD_LIBRARY_PATH", Libraries());
-    words.insert(words.end(), {"--sysfs-root", host.sysfs_root(), "--json"});
-    ProcessOptions options = Gfxdepot(words, environment);
-    options.arguments[0] = folder_.path() / "gfxdepot";
-    return RunProcess(options).value();
-  }
-
   // All its code loads. Nothing executes the kernel that it then launches, so
   // the result is wrong and is kept out.
   void ExpectALaunch(const Path& archive, const std::string& processor,
@@ -89,9 +61,7 @@ class RealLibrariesTest : public ::testing::Test {
     }
   }
 
-  TempFolder folder_ = simulation::SharedTempFolder();
   const Path root_ = folder_.path() / "root";
-  Path system_;
 };
 
 class Rocm6Test : public RealLibrariesTest {
