@@ -146,8 +146,9 @@ absl::StatusOr<Reading> Identify(absl::string_view text, const Tables& tables) {
   Reading reading = ReadOrigin(plain);
   const bool override_shown = reading.override_processor.has_value();
   OverrideFacts override_facts = {.possible = reading.os != "windows"};
-  if (override_facts.possible)
+  if (override_facts.possible) {
     override_facts.shown = reading.override_processor;
+  }
   std::optional<Census> census = TakeCensus(sightings, override_facts, tables);
   if (!census.has_value()) return OverLimit(Count(kMaxDevices, "device"));
   if (ListsAgents(plain)) {

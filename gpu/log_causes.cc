@@ -16,17 +16,24 @@ namespace {
 using Causes = std::vector<std::string>;
 
 // For each true processor, the one whose code the runtime loads on it.
-std::map<Processor, Processor> CodeNeeded(const Reading& reading) {
-  std::map<Processor, Processor> needed;
+using Needs = std::map<Processor, Processor>;
+
+Needs CodeNeeded(const Reading& reading, bool override_shown) {
+  Needs needs;
   for (const v1::Device& device : reading.list.devices()) {
     const auto processor = Processor::Parse(device.processor());
     if (!processor.ok()) continue;
-    const bool overridden =
-        reading.override_processor && reading.os != "windows";
-    needed.emplace(*processor,
-                   overridden ? *reading.override_processor : *processor);
+    Processor needed = *processor;
+    if (reading.override_processor && reading.os != "windows") {
+      // An override that only its effect shows may be for one device.
+      needed = override_shown
+                   ? *reading.override_processor
+                   : Processor::Parse(ProcessorNameOf(device.reported_target()))
+                         .value_or(*processor);
+    }
+    needs.emplace(*processor, needed);
   }
-  return needed;
+  return needs;
 }
 
 std::string Listed(const ProcessorSet& processors) {
@@ -40,7 +47,7 @@ std::string Listed(const ProcessorSet& processors) {
 }
 
 void AddOverride(const std::string& text, const Reading& reading, bool shown,
-                 const Tables& tables, Causes& causes) {
+                 const Needs& needs, const Tables& tables, Causes& causes) {
   static const RE2 kMalformed(R"((?i)hsa_override_gfx_version["']?[=:]["']?)"
                               R"((?:gfx\w+|\d+(?:\.\d+)?)(?:["'\s\]]|$))");
   if (!reading.override_processor) {
@@ -51,29 +58,30 @@ void AddOverride(const std::string& text, const Reading& reading, bool shown,
     }
     return;
   }
-  const Processor& code = *reading.override_processor;
-  const std::string is_set =
-      absl::StrCat("HSA_OVERRIDE_GFX_VERSION=", code.OverrideValue(),
-                   shown ? " is set" : " seems to be set");
+  const auto is_set = [&](const Processor& code) {
+    return absl::StrCat("HSA_OVERRIDE_GFX_VERSION=", code.OverrideValue(),
+                        shown ? " is set" : " seems to be set");
+  };
   if (reading.os == "windows") {
-    causes.push_back(is_set +
+    causes.push_back(is_set(*reading.override_processor) +
                      ", but does nothing on Windows. Remove this variable, and "
                      "install libraries for the GPU's own arch.");
     return;
   }
-  const std::map<Processor, Processor> needed = CodeNeeded(reading);
-  if (needed.empty()) {
+  if (needs.empty()) {
     causes.push_back(absl::StrCat(
-        is_set, ", so any GPU passes for a ", code.name(),
+        is_set(*reading.override_processor), ", so any GPU passes for a ",
+        reading.override_processor->name(),
         ". To see the true arch, give the output of `lspci -nn`."));
   }
-  for (const auto& [device, unused] : needed) {
+  for (const auto& [device, code] : needs) {
     if (device == code) continue;
     const Substitution rule = tables.Judge(device, code);
     const bool bad = rule.verdict == Substitution::Verdict::kUnsafe ||
                      rule.verdict == Substitution::Verdict::kNever;
     causes.push_back(absl::StrCat(
-        is_set, ", so the ", device.name(), " runs code for ", code.name(),
+        is_set(code), ", so the ", device.name(), " runs code for ",
+        code.name(),
         bad ? absl::StrCat(", which is not safe: ", rule.reason,
                            ". Remove this variable, or hide that GPU.")
             : absl::StrCat(". Remove this variable when you install libraries "
@@ -83,7 +91,7 @@ void AddOverride(const std::string& text, const Reading& reading, bool shown,
 }
 
 // Says which GPUs the program's code leaves out.
-void AddMissingCode(const std::string& text, const Reading& reading,
+void AddMissingCode(const std::string& text, const Needs& needs,
                     absl::Span<const ArchMention> archs, const Tables& tables,
                     Causes& causes) {
   static const RE2 kNoCode(
@@ -104,7 +112,7 @@ void AddMissingCode(const std::string& text, const Reading& reading,
   const bool listed = !installed.empty();
   const ProcessorSet& code = listed || !failed ? installed : built;
   ProcessorSet all;
-  std::map<Processor, Processor> lacking = CodeNeeded(reading);
+  Needs lacking = needs;
   for (const auto& [device, needed] : lacking) all.insert(device);
   std::erase_if(lacking, [&](const auto& gpu) {
     return code.empty() || std::ranges::any_of(code, [&](const Processor& one) {
@@ -182,10 +190,10 @@ std::vector<std::string> CausesIn(const std::string& text,
                                   const Findings& findings,
                                   const Tables& tables) {
   Causes causes;
-  AddMissingCode(text, reading, findings.archs, tables, causes);
-  const std::map<Processor, Processor> needed = CodeNeeded(reading);
-  if (needed.size() == 1 && !findings.false_claims.empty()) {
-    const std::string& arch = needed.begin()->first.name();
+  const Needs needs = CodeNeeded(reading, findings.override_shown);
+  AddMissingCode(text, needs, findings.archs, tables, causes);
+  if (needs.size() == 1 && !findings.false_claims.empty()) {
+    const std::string& arch = needs.begin()->first.name();
     causes.push_back(absl::StrCat(
         "The text also gives the arch as ", Listed(findings.false_claims),
         ". Unless that is a second GPU's, the program has misjudged this one: "
@@ -198,7 +206,7 @@ std::vector<std::string> CausesIn(const std::string& text,
       causes.emplace_back(symptom.cause);
     }
   }
-  AddOverride(text, reading, findings.override_shown, tables, causes);
+  AddOverride(text, reading, findings.override_shown, needs, tables, causes);
   return causes;
 }
 

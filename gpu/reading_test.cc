@@ -189,6 +189,13 @@ TEST(ReadingTest, TellsOfAnOverride) {
   }
 }
 
+TEST(ReadingTest, BlamesAnOverrideOnlyForTheGpuThatShowsIt) {
+  EXPECT_THAT(Read("Device 0: Radeon RX 6600, gfx1030\n"
+                   "Device 1: Radeon RX 7900 XT, gfx1100")
+                  .causes,
+              ElementsAre(HasSubstr("the gfx1032 runs code for gfx1030")));
+}
+
 TEST(ReadingTest, DoubtsAnArchThatTheOverrideGave) {
   const v1::Device device =
       Read(
