@@ -102,6 +102,9 @@ std::optional<ArchRole> RoleInWord(absl::string_view text,
   static const RE2 kKernelFile(
       R"((?i)tensile|kernels\.so|\.(u?[kf]?db|hsaco|co|dat)\b)", RE2::Latin1);
   static const RE2 kListing("(?i)list of|available", RE2::Latin1);
+  static const RE2 kWrapped(
+      R"((?i)((not|to) (load|read|open)( \S+)?|database file:) *\n *\S*$)",
+      RE2::Latin1);
   constexpr char kEdges[] = " \t\"'()[]{},;=|";
   const absl::string_view before = LineBefore(text, arch.begin);
   const absl::string_view head = AfterLast(before, kEdges);
@@ -114,6 +117,10 @@ std::optional<ArchRole> RoleInWord(absl::string_view text,
   if (tail.find_first_of("/\\") != absl::string_view::npos ||
       !Has(absl::StrCat(AfterLast(head, "/\\"), tail), kKernelFile)) {
     return ArchRole::kBuild;
+  }
+  // A terminal may have wrapped the error before the file's name.
+  if (Has(Last(text.substr(0, arch.begin), kReach), kWrapped)) {
+    return ArchRole::kDevice;
   }
   // A library asks for the kernels of the device that it runs on.
   return TellsOfFailure(before) && !Has(before, kListing)

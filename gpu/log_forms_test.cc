@@ -158,6 +158,10 @@ AMD Radeon(TM) 680M (ROCm, Integrated)     8 GB
 rocblaslt error: Could not load /srv/rocm-gfx1151/hipblaslt/library/TensileLibrary_lazy_gfx1150.dat
 hipModuleLoad failed: Kernels.so-000-gfx1150.hsaco
 )log"},
+    {"AWrappedError", "gfx1102", R"log(
+rocBLAS error: Could not load D:\Program
+Files\rocblas\library\TensileLibrary_lazy_gfx1102.dat
+)log"},
     {"Miopen", "gfx90a",
      "MIOpen(HIP): Warning [SQLiteBase] Missing system database file: "
      "gfx90a68.kdb Performance may degrade."},

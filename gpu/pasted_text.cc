@@ -74,7 +74,8 @@ std::string PlainText(absl::string_view bytes) {
   static const RE2 kQuoting(R"((?m)^[ \t]*(?:> ?)+)");
   // Where a log's entry begins, for text that has lost its line breaks.
   static const RE2 kEntry(
-      R"(((?:time=)?20\d\d-\d\d-\d\dT\d\d:|\[ *\d+\.\d{6}\]|:\d:\w+\.cpp))");
+      R"(((?:time=)?20\d\d-\d\d-\d\dT\d\d:|\[ *\d+\.\d{6}\]|:\d:\w+\.cpp|)"
+      R"(\[\d+\] ROCm ))");
   // PowerShell saves output in this encoding.
   const bool wide = absl::StartsWith(bytes, "\xff\xfe") ||
                     absl::StartsWith(bytes, "\xfe\xff");
