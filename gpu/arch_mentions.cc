@@ -14,6 +14,7 @@
 
 // An arch is judged by the word that it is part of, if any; else by the list
 // that it is in, and the label before that.
+#include "gpu/pattern.h"
 
 namespace gfxdepot::gpu {
 namespace {
@@ -22,10 +23,6 @@ namespace {
 constexpr size_t kReach = 400;
 // A machine has fewer kinds of GPU than a library has targets.
 constexpr size_t kMaxKindsOfGpu = 3;
-
-bool Has(absl::string_view text, const RE2& pattern) {
-  return RE2::PartialMatch({text.data(), text.size()}, pattern);
-}
 
 absl::string_view Last(absl::string_view text, size_t size) {
   return text.substr(text.size() - std::min(size, text.size()));
@@ -103,7 +100,7 @@ std::optional<ArchRole> RoleInWord(absl::string_view text,
       R"((?i)tensile|kernels\.so|\.(u?[kf]?db|hsaco|co|dat)\b)", RE2::Latin1);
   static const RE2 kListing("(?i)list of|available", RE2::Latin1);
   static const RE2 kWrapped(
-      R"((?i)((not|to) (load|read|open)( \S+)?|database file:) *\n *\S*$)",
+      R"((?i)((not|to) (load|read|open)( \S+)?|database file:) *\n\s*\S*$)",
       RE2::Latin1);
   constexpr char kEdges[] = " \t\"'()[]{},;=|";
   const absl::string_view before = LineBefore(text, arch.begin);

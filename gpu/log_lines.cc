@@ -18,6 +18,7 @@
 // A line holds clues: names, archs, PCI ids and addresses, and the numbers that
 // a program gives its devices. Clues that follow each other are of one GPU,
 // until one comes that cannot be.
+#include "gpu/pattern.h"
 
 namespace gfxdepot::gpu {
 namespace {
@@ -31,10 +32,6 @@ struct Clue {
   // What its name or id allows.
   ProcessorSet processors = {};
 };
-
-bool Has(absl::string_view text, const RE2& pattern) {
-  return RE2::PartialMatch({text.data(), text.size()}, pattern);
-}
 
 // Calls `take` with the offset and the text of each match's first group.
 void ForEach(absl::string_view line, const RE2& pattern,

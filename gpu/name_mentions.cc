@@ -10,6 +10,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "gpu/pattern.h"
 
 namespace gfxdepot::gpu {
 namespace {
@@ -17,10 +18,6 @@ namespace {
 // Longer than any name, with all that Mesa adds to it.
 constexpr size_t kMaxCellSize = 300;
 constexpr size_t kMaxUnbrandedCells = 5000;
-
-bool Has(absl::string_view text, const RE2& pattern) {
-  return RE2::PartialMatch({text.data(), text.size()}, pattern);
-}
 
 // Blanks the first group of every match.
 void BlankAll(std::string& line, const RE2& pattern) {

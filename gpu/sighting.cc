@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "base/text.h"
+#include "gpu/pattern.h"
 
 namespace gfxdepot::gpu {
 namespace {
@@ -19,10 +20,6 @@ constexpr absl::string_view kHowToFindOut =
     "To find out, give the output of `lspci -nn`, rocminfo or hipInfo in its "
     "place. On Windows the hardware id tells too: in Device Manager, open the "
     "display adapter, then Details, then Hardware Ids (VEN_1002&DEV_...).";
-
-bool Has(absl::string_view text, const RE2& pattern) {
-  return RE2::PartialMatch({text.data(), text.size()}, pattern);
-}
 
 bool NamesOtherVendor(absl::string_view text) {
   static const RE2 kVendor(
