@@ -167,7 +167,16 @@ bool AreAlike(const Way& a, const Way& b) {
       facts.push_back(choice.artifact_id());
       if (way.release) facts.push_back(way.release->folder);
     }
-    return std::tuple(way.outcome, way.resolution.environment().size(), facts);
+    for (const Shortage& shortage : way.shortages) {
+      facts.push_back(shortage.lack.library);
+    }
+    for (const auto& [name, value] : way.resolution.environment()) {
+      if (way.release &&
+          way.release->integrated_setting == absl::StrCat(name, "=", value)) {
+        facts.push_back(name);
+      }
+    }
+    return std::tuple(way.outcome, facts);
   };
   return essence(a) == essence(b);
 }

@@ -17,8 +17,9 @@ std::string HipVersionOf(const v1::Profile& profile) {
 Builds BuildsOf(Shortlist& shortlist, const v1::Profile& profile,
                 const gpu::Tables& tables) {
   std::ranges::sort(shortlist, std::greater(), [](const Contender& one) {
-    return std::tuple(!one.artifact->os().empty(),
-                      Version(one.artifact->version()), one.sequence);
+    const bool whole = std::ranges::count(one.artifact->libraries(), "",
+                                          &v1::Library::binary_path) == 0;
+    return std::tuple(whole, Version(one.artifact->version()), one.sequence);
   });
   TargetCache cache;
   Builds builds;

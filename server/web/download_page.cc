@@ -44,10 +44,25 @@ void ShowForm(const Visit& visit, Section body) {
                   request.Field("layout"));
 }
 
-// `read` is without the picks. `fits` are those of the usable devices, if there
-// is a verdict.
+Badge NotUsed() { return {"plain", "○", "not used"}; }
+
+void ShowFit(const v1::DeviceFit& fit, const Way& way, Section shown) {
+  if (fit.processor().empty()) {
+    shown.Set("BADGE", Badge{"warn", "?", "not certain"});
+  } else if (!policy::IsServed(fit)) {
+    shown.Set("BADGE", NotUsed());
+  } else {
+    shown.Set("BADGE", way.Works() ? BadgeOf(fit.fit()) : BadgeOf(way));
+  }
+  if (fit.fit() == v1::FIT_SUBSTITUTE) {
+    shown.Set("REASON", absl::StrCat("It runs ", fit.effective_processor(),
+                                     "'s code: ", fit.reason(), "."));
+  }
+}
+
+// `read` is without the picks. `way` is empty if there is no verdict.
 void ShowDevices(const v1::DeviceList& read, const v1::DeviceList& picked,
-                 const Picks& picks, const v1::Resolution& fits, Section body) {
+                 const Picks& picks, const Way& way, Section body) {
   int usable = 0;
   for (int i = 0; i < picked.devices_size(); ++i) {
     const v1::Device& device = picked.devices(i);
@@ -67,18 +82,10 @@ void ShowDevices(const v1::DeviceList& read, const v1::DeviceList& picked,
     if (!picks.contains(i)) shown.AddEachProse("HINT", device.notes());
     if (!device.unusable_reason().empty()) {
       shown.Add("FIT")
-          .Set("BADGE", Badge{"plain", "○", "not used"})
+          .Set("BADGE", NotUsed())
           .Set("REASON", Sentence(device.unusable_reason()));
-    } else if (usable < fits.devices_size()) {
-      const v1::DeviceFit& fit = fits.devices(usable++);
-      shown.Add("FIT")
-          .Set("BADGE", policy::IsServed(fit) ? BadgeOf(fit.fit())
-                                              : Badge{"plain", "○", "not used"})
-          .Set("REASON",
-               fit.fit() == v1::FIT_SUBSTITUTE
-                   ? absl::StrCat("It runs ", fit.effective_processor(),
-                                  "'s code: ", fit.reason(), ".")
-                   : "");
+    } else if (usable < way.resolution.devices_size()) {
+      ShowFit(way.resolution.devices(usable++), way, shown.Add("FIT"));
     }
   }
 }
@@ -136,15 +143,14 @@ absl::Status ShowOthers(const policy::DownloadAdvice& advice,
   if (there.best.Works()) {
     ShowOther("On " + SystemName(os), there.best, "os", os, body);
   }
-  if (asked.program == "plain" ||
-      advice.best.outcome != Way::Outcome::kNothing) {
-    return absl::OkStatus();
-  }
+  if (advice.best.outcome != Way::Outcome::kNothing) return absl::OkStatus();
   other = asked;
-  other.program = "plain";
+  other.program = asked.program == "plain" ? "hip-sdk" : "plain";
   ASSIGN_OR_RETURN(there, policy::AdviseDownload(other, builds, tables));
   if (there.best.Works()) {
-    ShowOther("For another program", there.best, "layout", "plain", body);
+    ShowOther(there.best.release ? "With AMD's " + there.best.release->title
+                                 : "For another program",
+              there.best, "layout", other.program, body);
   }
   return absl::OkStatus();
 }
@@ -179,7 +185,7 @@ absl::StatusOr<std::string> ShowAnswer(const Visit& visit, Section body) {
   ASSIGN_OR_RETURN(const policy::DownloadAdvice advice,
                    policy::AdviseDownload(asked, stock.builds, *tables));
   const Way& way = advice.best;
-  ShowDevices(read.list, reading.list, picks, way.resolution, body);
+  ShowDevices(read.list, reading.list, picks, way, body);
   body.AddEachProse("NOTE", advice.notes);
   std::string link;
   if (!way.resolution.choices().empty()) {

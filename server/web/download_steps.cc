@@ -91,21 +91,29 @@ Step StepFor(const Shortage& shortage, const Way& way) {
 }
 
 Step ZipStep(const Way& way) {
-  std::string text =
+  const std::string how =
       way.release
-          ? absl::StrCat("Close the program, keep a copy of its `",
-                         way.release->folder, "`, and unpack this zip into ",
-                         way.release->home, ".")
-          : "Close the program, keep a copy of its own libraries, and put this "
-            "zip's files in their place. Kernels go into `NAME/library`, "
-            "beside the library NAME.";
-  if (way.outcome == Outcome::kAsItIs) {
-    text =
-        "If you would rather use the publisher's libraries, which is "
-        "optional: c" +
-        text.substr(1);
-  }
-  return {.text = text, .downloads = true};
+          ? absl::StrCat("go to ", way.release->home, ". Keep a copy of `",
+                         way.release->folder,
+                         "`, unpack this zip there, and let it replace files.")
+          : "keep a copy of its own libraries. Put this zip's files in their "
+            "place, with the kernels in `NAME/library` beside the library.";
+  return {.text = absl::StrCat(
+              way.outcome == Outcome::kAsItIs
+                  ? "Only if you would rather use the publisher's libraries: "
+                    "close"
+                  : "Close",
+              " the program, and ", how),
+          .downloads = true};
+}
+
+// The verdict is on releases that the visitor may not have, or has changed.
+Step ReleaseStep(const policy::DownloadAdvice& advice) {
+  return {absl::StrCat("Check that you have ", VersionsOf(advice.best),
+                       advice.best.outcome == Outcome::kAsItIs
+                           ? ", with the libraries that came with it."
+                           : ".",
+                       advice.outdated ? " That is not the newest." : "")};
 }
 
 // For someone who has an override set now.
@@ -151,8 +159,7 @@ std::string Headline(const Way& way) {
           "This zip has ", way.shortages.empty() ? "" : "only some of the ",
           "code for your ", gpus, versions.empty() ? "" : " and ", versions);
     case Outcome::kNeedsEngine:
-      return absl::StrCat(subject, " cannot use your ", gpus,
-                          " as it is released");
+      return absl::StrCat(subject, " needs another engine to use your ", gpus);
     case Outcome::kNothing:
       break;
   }
@@ -219,7 +226,12 @@ std::vector<Step> SettingSteps(const v1::Resolution& resolution,
                  : ""),
          Variables(known)});
   }
-  if (lacks_order) {
+  if (lacks_order && unused.empty()) {
+    steps.push_back({absl::StrCat(
+        "This answer leaves out a GPU whose processor is not certain. Pick it "
+        "from its list, or ",
+        paste, ".")});
+  } else if (lacks_order) {
     steps.push_back({absl::StrCat(
         others, " cannot be used with the rest, and must be turned off for ",
         "the program. That takes the GPUs' numbers: ", paste, ".")});
@@ -244,6 +256,16 @@ std::vector<std::string> Conditions(const Way& way,
           choice.name(), " needs glibc ", needs.glibc(), " or later",
           needs.libstdcxx().empty() ? "" : ", and a libstdc++ with GLIBCXX_",
           needs.libstdcxx(), ". `ldd --version` shows your glibc."));
+    }
+    for (const v1::Library& library : build.libraries()) {
+      const gpu::KnownLibrary* known = gpu::FindKnownLibrary(library.name());
+      if (known != nullptr && !known->kernels_folder.empty() &&
+          library.kernels_path().empty()) {
+        conditions.push_back(absl::StrCat(
+            library.name(),
+            " comes without its kernels, so the program's own `",
+            known->kernels_folder, "/library` must have them for your GPU."));
+      }
     }
     if (build.os().empty()) {
       conditions.push_back(absl::StrCat(
@@ -280,10 +302,9 @@ std::vector<Step> StepsOf(
     }
     return steps;
   }
-  if (advice.outdated && question.asked.release.empty()) {
-    steps.insert(steps.begin(),
-                 {absl::StrCat("Check that you have ", VersionsOf(way),
-                               ". This answer does not hold for the newest.")});
+  if (HasReleases(way) &&
+      (question.asked.release.empty() || way.outcome == Outcome::kAsItIs)) {
+    steps.insert(steps.begin(), ReleaseStep(advice));
   }
   const bool has_zip = !way.resolution.choices().empty();
   if (has_zip && way.outcome != Outcome::kAsItIs) steps.push_back(ZipStep(way));

@@ -8,6 +8,7 @@
 namespace gfxdepot::server::web {
 namespace {
 
+using ::testing::AllOf;
 using ::testing::Contains;
 using ::testing::ElementsAre;
 using ::testing::Field;
@@ -19,7 +20,7 @@ policy::Way WayFor(const v1::Profile& profile, const v1::Offer& offer) {
       .value();
 }
 
-TEST(DownloadSteps, NameTheGlibcThatABuildNeeds) {
+TEST(DownloadSteps, NameWhatABuildNeedsAndDoesNotBring) {
   v1::Offer offer;
   policy::Publish(offer, "rocblas", "6.4", "gfx1030")
       .mutable_artifact()
@@ -27,7 +28,8 @@ TEST(DownloadSteps, NameTheGlibcThatABuildNeeds) {
       ->set_glibc("2.38");
   EXPECT_THAT(Conditions(WayFor(policy::HostWith("gfx1030"), offer),
                          policy::ShortlistOf(offer)),
-              Contains(HasSubstr("rocblas needs glibc 2.38 or later")));
+              AllOf(Contains(HasSubstr("rocblas needs glibc 2.38 or later")),
+                    Contains(HasSubstr("without its kernels"))));
 }
 
 TEST(DownloadSteps, GiveAnOverrideForOneGpuOnlyIfItsNodeIsKnown) {

@@ -38,6 +38,7 @@ class BrowserTest : public testing::Test {
     std::set<std::string> backgrounds;
     for (const bool phone : {true, false}) {
       browser_.Emulate(phone ? 375 : 1200, phone ? 1400 : 880, phone);
+      browser_.Evaluate("scrollTo(0, 0)");
       browser_.Screenshot(name + (phone ? "-phone" : ""));
       EXPECT_EQ(browser_.Evaluate(
                     "[document.documentElement, ...document.querySelectorAll("
@@ -163,7 +164,7 @@ TEST_F(DownloadBrowserTest, GoesBackToTheEarlierAnswer) {
   Inspect("download-ollama");
   browser_.Back();
   EXPECT_THAT(browser_.Text("#verdict h2"),
-              HasSubstr("cannot use your gfx1031"));
+              HasSubstr("engine to use your gfx1031"));
   browser_.Click("#others [name=os]");
   EXPECT_THAT(browser_.Text("#verdict"),
               HasSubstr("HSA_OVERRIDE_GFX_VERSION=10.3.0"));
@@ -202,7 +203,9 @@ TEST_F(BrowserTest, OtherPeoplesTextStaysText) {
         "/?library=" + UrlEncode(text), std::string("/hosts")}) {
     SCOPED_TRACE(target);
     Open(target);
-    EXPECT_THAT(browser_.Text("main"), HasSubstr(text));
+    EXPECT_THAT(browser_.Text("main") +
+                    browser_.Evaluate("document.forms.ask?.gpu.value"),
+                HasSubstr(text));
     EXPECT_EQ(browser_.Evaluate("document.querySelector('#planted')"), "null");
     Inspect("text");
   }

@@ -53,7 +53,7 @@ class DownloadTest : public SiteTest {
                    .targets = std::move(targets),
                    .os = os,
                    .hip_major = hip_major,
-                   .tensile_pack = true});
+                   .tensile_pack = name != "rocfft"});
   }
 
   void Upload(const Path& path, const std::string& rocm) {
@@ -144,7 +144,7 @@ TEST_F(DownloadTest, ALibraryThatFitsIsNoVerdictOnTheProgram) {
 TEST_F(DownloadTest, TheProgramsOwnEngineCounts) {
   Publish("rocblas", {"gfx1031"}, "windows", 7);
   EXPECT_THAT(Answer("RX 6700 XT", "&layout=ollama"),
-              AllOf(HasSubstr("cannot use your gfx1031 as it is released"),
+              AllOf(HasSubstr("needs another engine to use your gfx1031"),
                     HasSubstr("ollama-for-amd")));
   EXPECT_THAT(ZipFor("RX 6700 XT", "&layout=ollama")[kNote],
               HasSubstr("whose engine has code for gfx1031"));
@@ -158,13 +158,13 @@ TEST_F(DownloadTest, ABuildForHip6SaysWhichReleasesOfOllamaItFits) {
   Publish("rocblas", {"gfx1012"}, "windows");
   EXPECT_THAT(Answer("RX 5500 XT", "&layout=ollama"),
               AllOf(HasSubstr("Ollama 0.5.8 to 0.24.0 can use your gfx1012"),
-                    HasSubstr("does not hold for the newest")));
+                    HasSubstr("That is not the newest")));
   EXPECT_THAT(ZipFor("RX 5500 XT", "&layout=ollama")[kNote],
               HasSubstr("Ollama 0.5.8 to 0.24.0"));
   EXPECT_THAT(ZipFor("RX 5500 XT", "&layout=ollama&release=v0.5.4"),
               HasFile("lib/ollama/rocblas.dll"));
   EXPECT_THAT(Answer("RX 5500 XT", "&layout=ollama&release=0.32.1&rocm=6.2"),
-              AllOf(HasSubstr("built for HIP 6, not 7.1"), HasNoZip(),
+              AllOf(HasSubstr("lets Ollama 0.31.2 and later use"), HasNoZip(),
                     HasSubstr("Ollama 0.5.8 to 0.24.0 ✓with a zip")));
 }
 
@@ -173,6 +173,8 @@ TEST_F(DownloadTest, ACardThatNothingServesIsToldWhatToGet) {
       Answer("RX 9070", "&os=linux"),
       AllOf(HasSubstr("a Linux build for gfx1201"), HasSubstr("device-gfx1201"),
             HasSubstr("-DGPU_TARGETS=gfx1201")));
+  EXPECT_THAT(Answer("RX 6600", "&os=linux"),
+              HasSubstr("With AMD's ROCm ✓no download needed"));
   fleet_.Upload({});
   for (const auto& [gpu, more, says] :
        {std::tuple("RX 6700 XT", "&os=windows", "On Linux ✓with a zip"),
@@ -192,7 +194,7 @@ TEST_F(DownloadTest, WhatNamesNoGpuIsToldWhatToPaste) {
         {"Radeon RX 12345", "hipInfo"},
         {"GeForce RTX 4090", "NVIDIA"},
         {"Intel Arc A770", "Intel"},
-        {"bash: rocminfo: command not found", "not installed"}}) {
+        {"bash: rocminfo: command not found", "did not find rocminfo"}}) {
     EXPECT_THAT(Answer(text, ""),
                 AllOf(HasSubstr(says), HasSubstr("Where to find your GPU"),
                       Not(HasSubstr("`")), HasNoZip()));
@@ -268,8 +270,10 @@ TEST_F(DownloadTest, APickKeepsTheOtherGpusAndTheButtonFollowsTheForm) {
   const std::string names = "RX 6750 GRE\nRX 5500 XT";
   EXPECT_THAT(Answer(names, "&picked=0%3Dgfx1032"),
               HasSubstr("your gfx1012 and gfx1032"));
-  EXPECT_THAT(Answer(names, "&picked=0%3Dgfx900,7%3Dgfx1031,x"),
-              HasSubstr("code for your gfx1012 and HIP"));
+  EXPECT_THAT(
+      Answer(names, "&picked=0%3Dgfx900,7%3Dgfx1031,x"),
+      AllOf(HasSubstr("code for your gfx1012 and HIP"),
+            HasSubstr("leaves out a GPU"), Not(HasSubstr("turned off"))));
   HttpResponse sent = Ask("RX 5500 XT", "&layout=hip-sdk&then=download");
   EXPECT_EQ(sent.status, 303);
   EXPECT_THAT(
