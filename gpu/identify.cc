@@ -178,10 +178,4 @@ v1::DeviceList IdentifyName(absl::string_view text, const Tables& tables) {
   return reading.list;
 }
 
-absl::StatusOr<v1::DeviceList> IdentifyReport(absl::string_view text,
-                                              const Tables& tables) {
-  ASSIGN_OR_RETURN(Reading reading, Identify(text, tables));
-  return std::move(reading.list);
-}
-
 }  // namespace gfxdepot::gpu

@@ -80,10 +80,6 @@ absl::StatusOr<Reading> Identify(absl::string_view text, const Tables& tables);
 // CPU's name, a PCI id or a target id.
 v1::DeviceList IdentifyName(absl::string_view text, const Tables& tables);
 
-// The `list` of Identify.
-absl::StatusOr<v1::DeviceList> IdentifyReport(absl::string_view text,
-                                              const Tables& tables);
-
 }  // namespace gfxdepot::gpu
 
 #endif  // GFXDEPOT_GPU_IDENTIFY_H_

@@ -31,7 +31,7 @@ void ExpectNames(const Cases& cases, const Tables& tables = Tables::Builtin()) {
 }
 
 v1::DeviceList Report(absl::string_view text) {
-  return IdentifyReport(text, Tables::Builtin()).value();
+  return Identify(text, Tables::Builtin()).value().list;
 }
 
 TEST(NameTest, TakesNamesAsToolsAndPeopleWriteThem) {
@@ -386,7 +386,7 @@ TEST(ReportTest, SaysThatAnEmptyReportIsEmpty) {
 TEST(ReportTest, RefusesWhatNoMachinePrints) {
   std::string report;
   for (int i = 0; i < 2000; ++i) report += "Name: gfx942\n";
-  EXPECT_THAT(IdentifyReport(report, Tables::Builtin()),
+  EXPECT_THAT(Identify(report, Tables::Builtin()).status(),
               StatusIs(absl::StatusCode::kOutOfRange, HasSubstr("1024")));
 }
 

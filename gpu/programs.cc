@@ -20,7 +20,8 @@ const std::vector<KnownProgram>& KnownPrograms() {
                      .beside = List(row.at(4)),
                      .opener = row.at(5) == "-" ? "" : row.at(5),
                      .plug_ins = List(row.at(6)),
-                     .reads_only_plain_override = row.at(7) == "plain"});
+                     .reads_only_plain_override = row.at(7) == "plain",
+                     .admitted = List(row.at(8))});
     }
     return all;
   }());

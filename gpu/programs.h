@@ -20,6 +20,7 @@ struct KnownProgram {
   std::string opener;
   std::vector<std::string> plug_ins;
   bool reads_only_plain_override;
+  std::vector<std::string> admitted;
 };
 
 // In the table's order.

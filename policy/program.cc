@@ -64,8 +64,9 @@ class CodeOfBackEnd {
       const std::string& name = files_[i].library.name();
       std::string reason = builds_[i].WhyNoCode(builds_[i].libraries(), device);
       if (reason.empty()) reason = "it has no code for " + effective.name();
-      gaps.push_back({files_[i].path, name, reason,
-                      !files_[i].expendable && gpu::IsNeededOn(effective, name)});
+      gaps.push_back(
+          {files_[i].path, name, reason,
+           !files_[i].expendable && gpu::IsNeededOn(effective, name)});
     }
     return gaps;
   }

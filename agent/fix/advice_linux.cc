@@ -69,8 +69,8 @@ std::vector<v1::Finding> ServiceFindings(const Patient& program) {
   if (program.denied.empty()) return {};
   const DeniedDevice& denied = program.denied[0];
   const std::string start =
-      absl::StrCat(service.name, " runs as ", service.user, ", who cannot open ",
-                   denied.path.string());
+      absl::StrCat(service.name, " runs as ", service.user,
+                   ", who cannot open ", denied.path.string());
   if (denied.group.empty()) {
     return {MakeFinding("NO_PERMISSION", start + ", and no group helps.",
                         kOpenToRender)};

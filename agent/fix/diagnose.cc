@@ -46,7 +46,8 @@ void Describe(const Patient& program, v1::Diagnosis& diagnosis) {
     const std::vector<std::string> lacks = ShortfallsOf(program.verdict);
     notes.insert(notes.end(), lacks.begin(), lacks.end());
   }
-  for (const std::string& note : notes) AddOnce(note, *diagnosis.mutable_notes());
+  for (const std::string& note : notes)
+    AddOnce(note, *diagnosis.mutable_notes());
 }
 
 }  // namespace

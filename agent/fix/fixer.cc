@@ -54,7 +54,8 @@ bool VariablesSuffice(const Patient& program, const HostFacts& host) {
 std::string DescribeVariables(const Variables& variables) {
   std::vector<std::string> words;
   for (const auto& [name, value] : variables) {
-    words.push_back(value.empty() ? "no " + name : absl::StrCat(name, "=", value));
+    words.push_back(value.empty() ? "no " + name
+                                  : absl::StrCat(name, "=", value));
   }
   return words.empty() ? "Drop the variables, which it no longer needs."
                        : absl::StrCat("Give it the variables ",
@@ -88,7 +89,8 @@ absl::StatusOr<Fixer> Fixer::Plan(const ProgramPlace& place,
     const absl::StatusOr<bool> planned = fixer.PlanLibraries();
     if (planned.value_or(false)) return fixer;
     // A server that is down keeps no card from what variables can do for it.
-    if (!absl::IsUnavailable(planned.status()) || !VariablesSuffice(program, host)) {
+    if (!absl::IsUnavailable(planned.status()) ||
+        !VariablesSuffice(program, host)) {
       RETURN_IF_ERROR(planned.status());
     }
   }
@@ -111,9 +113,10 @@ absl::Status Fixer::Judge(const ProgramPlace& place) {
   if (!trust.opt_ins().empty()) {
     *fix_.record.mutable_trust()->mutable_opt_ins() = trust.opt_ins();
   }
-  ASSIGN_OR_RETURN(const auto tables,
-                   policy::TablesFor(policy::RulesFor(fix_.record.trust(), {})));
-  ASSIGN_OR_RETURN(given_, GivenBy(fix_.record, Inherited(), !options_.dry_run));
+  ASSIGN_OR_RETURN(const auto tables, policy::TablesFor(policy::RulesFor(
+                                          fix_.record.trust(), {})));
+  ASSIGN_OR_RETURN(given_,
+                   GivenBy(fix_.record, Inherited(), !options_.dry_run));
   Variables ours = given_.variables;
   // The user's overrides stay for now: what they do is part of the judgement.
   for (const auto& [name, value] : Inherited()) {
@@ -125,7 +128,8 @@ absl::Status Fixer::Judge(const ProgramPlace& place) {
           ProgramPlace(program_.place),
           given_.variables.empty() ? std::nullopt : std::optional(ours),
           symptoms_, options_.sync.probe.sysfs_root,
-          {tables.get(), !fix_.record.trust().opt_ins().empty(), given_.names}));
+          {tables.get(), !fix_.record.trust().opt_ins().empty(),
+           given_.names}));
   report_.mutable_devices()->Assign(program_.verdict.devices.begin(),
                                     program_.verdict.devices.end());
   return absl::OkStatus();
@@ -135,6 +139,7 @@ absl::Status Fixer::Judge(const ProgramPlace& place) {
 // verdict's variables are needed whether or not they are set now.
 Variables Fixer::NeededVariables() const {
   Variables needed = given_.variables;
+  needed.merge(AdmissionFor(program_));
   for (const auto& [name, value] : program_.paths) {
     std::string& ours = needed[name];
     ours = name == kLibraryPath && !ours.empty()
@@ -152,7 +157,8 @@ Variables Fixer::NeededVariables() const {
   const Variables after = VariablesUnder(needed, Inherited());
   const auto nodes = [&](const Variables& variables) {
     std::vector<uint32_t> seen;
-    for (const auto& one : VisibleDevices(symptoms_.host.usable_devices, variables)) {
+    for (const auto& one :
+         VisibleDevices(symptoms_.host.usable_devices, variables)) {
       seen.push_back(one.node());
     }
     return seen;
@@ -186,9 +192,9 @@ void Fixer::PlanVariables() {
     next_.mutable_variables()->clear();
     const auto& wanted = program_.verdict.environment;
     if (wanted.empty()) return;
-    report_.add_next_steps(
-        absl::StrCat("On Windows, start it with ",
-                     absl::StrJoin(wanted, " ", absl::PairFormatter("=")), "."));
+    report_.add_next_steps(absl::StrCat(
+        "On Windows, start it with ",
+        absl::StrJoin(wanted, " ", absl::PairFormatter("=")), "."));
     return;
   }
   if (needed.empty() && fix_.record.hooks().empty()) return;
@@ -246,9 +252,11 @@ absl::StatusOr<bool> Fixer::PlanLibraries() {
         report_.add_notes(absl::StrCat(change.name(), " ", reason));
       }
       if (change.action() != v1::NameChange::ACTION_HELD) continue;
-      report_.add_notes(absl::StrCat(
-          "A rollback holds ", change.name(), ". `gfxdepot rollback --release "
-          "--into ", ShellWord(delivery.root.name()), "` ends that."));
+      report_.add_notes(absl::StrCat("A rollback holds ", change.name(),
+                                     ". `gfxdepot rollback --release "
+                                     "--into ",
+                                     ShellWord(delivery.root.name()),
+                                     "` ends that."));
     }
     return false;
   }
@@ -257,23 +265,25 @@ absl::StatusOr<bool> Fixer::PlanLibraries() {
   for (const v1::NameChange& change : preview.names()) {
     if (change.action() != v1::NameChange::ACTION_SWITCHED) continue;
     *report_.mutable_devices() = change.devices();
-    report_.add_changes(absl::StrCat(
-        "Put ", change.name(), " ", change.version(), " into ",
-        delivery.root.name(),
-        delivery.root.program_folder()
-            ? ", and keep the files that it replaces."
-            : ", where no other program looks."));
+    report_.add_changes(
+        absl::StrCat("Put ", change.name(), " ", change.version(), " into ",
+                     delivery.root.name(),
+                     delivery.root.program_folder()
+                         ? ", and keep the files that it replaces."
+                         : ", where no other program looks."));
   }
   *report_.mutable_environment() = preview.environment();
   if (!preview.environment().empty() || !delivery.root.program_folder()) {
-    Variables wanted(preview.environment().begin(), preview.environment().end());
+    Variables wanted(preview.environment().begin(),
+                     preview.environment().end());
     if (!delivery.root.program_folder()) wanted[kLibraryPath] = "that folder";
     v1::FixRecord planned = fix_.record;
     planned.mutable_variables()->insert(wanted.begin(), wanted.end());
-    AddLines({DescribeVariables(wanted),
-              HookFor(program_.place, program_.best(), planned, Inherited(), around_)
-                  .change},
-             *report_.mutable_changes());
+    AddLines(
+        {DescribeVariables(wanted),
+         HookFor(program_.place, program_.best(), planned, Inherited(), around_)
+             .change},
+        *report_.mutable_changes());
   }
   report_.set_action(Fix::ACTION_PLANNED);
   delivery_ = std::move(delivery);
@@ -319,10 +329,12 @@ absl::StatusOr<bool> Fixer::Prove() {
   options.on_step("proving " + report_.program());
   // The GPUs that the user has hidden are left alone.
   policy::ProgramVerdict verdict = program_.verdict;
-  const std::vector<v1::Device> seen = SeenBy(after.programs[0], symptoms_.host);
+  const std::vector<v1::Device> seen =
+      SeenBy(after.programs[0], symptoms_.host);
   const std::vector<v1::Device>& all = symptoms_.host.usable_devices;
   for (size_t i = 0; i < all.size(); ++i) {
-    if (std::ranges::count(seen, all[i].node(), &v1::Device::node) > 0) continue;
+    if (std::ranges::count(seen, all[i].node(), &v1::Device::node) > 0)
+      continue;
     verdict.devices[i].clear_code_target();
     verdict.devices[i].clear_effective_processor();
   }
@@ -368,7 +380,8 @@ absl::Status Fixer::ApplyLibraries() {
     ASSIGN_OR_RETURN(const RoundResult round, Deliver(delivery, *depot));
     RETURN_IF_ERROR(round.failure);
     *report_.mutable_results() = round.report.results();
-    if (std::ranges::count(round.report.names(), v1::NameChange::ACTION_SWITCHED,
+    if (std::ranges::count(round.report.names(),
+                           v1::NameChange::ACTION_SWITCHED,
                            &v1::NameChange::action) == 0) {
       report_.set_action(Fix::ACTION_NOT_VALIDATED);
       return false;
@@ -400,7 +413,8 @@ absl::Status Fixer::ApplyLibraries() {
 absl::Status Fixer::Commit() {
   const bool changes = report_.action() == Fix::ACTION_PLANNED;
   if (!changes && !Exists(fix_.file)) return absl::OkStatus();
-  for (const auto& [file, text] : hook_.files) RETURN_IF_ERROR(CheckMayWrite(file));
+  for (const auto& [file, text] : hook_.files)
+    RETURN_IF_ERROR(CheckMayWrite(file));
   const Lines old_hooks = fix_.record.hooks();
   v1::FixRecord& record = fix_.record = next_;
   const Path& sysfs_root = options_.sync.probe.sysfs_root;
@@ -410,10 +424,12 @@ absl::Status Fixer::Commit() {
   record.mutable_gpus()->Assign(gpus.begin(), gpus.end());
   record.clear_inherited();
   for (const auto& [name, value] : Inherited()) {
-    if (BearsOnGpu(name)) (*record.mutable_inherited())[name] = ValidUtf8(value);
+    if (BearsOnGpu(name))
+      (*record.mutable_inherited())[name] = ValidUtf8(value);
   }
   record.clear_watched();
-  AddLines(WatchedPaths(program_.place, program_.mended), *record.mutable_watched());
+  AddLines(WatchedPaths(program_.place, program_.mended),
+           *record.mutable_watched());
   record.clear_stamp();
   for (const auto& [file, text] : hook_.files) {
     AddLines({file}, *record.mutable_hooks());
@@ -437,10 +453,11 @@ absl::Status Fixer::Commit() {
   if (!hook_.next_step.empty() && (changes || !hook_.launcher.empty())) {
     AddLines({hook_.next_step}, *report_.mutable_next_steps());
   } else if (changes) {
-    AddLines({service ? "Restart the service: " +
-                            RestartCommand(service->name, service->machine.empty())
-                      : "Start the program as before."},
-             *report_.mutable_next_steps());
+    AddLines(
+        {service ? "Restart the service: " +
+                       RestartCommand(service->name, service->machine.empty())
+                 : "Start the program as before."},
+        *report_.mutable_next_steps());
   }
   return absl::OkStatus();
 }

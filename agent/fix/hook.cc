@@ -25,15 +25,15 @@ std::string PythonText(const std::string& text) {
 }
 
 std::string PythonLists(const Variables& variables) {
-  return absl::StrCat(
-      "[",
-      absl::StrJoin(kDeviceLists, ", ",
-                    [&](std::string* out, const char* name) {
-                      *out += variables.contains(name)
-                                  ? PythonText(variables.at(name))
-                                  : "None";
-                    }),
-      "]");
+  return absl::StrCat("[",
+                      absl::StrJoin(kDeviceLists, ", ",
+                                    [&](std::string* out, const char* name) {
+                                      *out +=
+                                          variables.contains(name)
+                                              ? PythonText(variables.at(name))
+                                              : "None";
+                                    }),
+                      "]");
 }
 
 // Python runs each line of such a file that starts with "import", before any
@@ -46,11 +46,11 @@ std::string PythonHook(const Variables& ours, const Variables& inherited) {
       kOverride, "')]))\n");
   for (const auto& [name, value] : ours) {
     if (name == kDeviceLists[0]) continue;
-    absl::StrAppend(
-        &text, "import os; os.environ",
-        value.empty() ? absl::StrCat(".pop('", name, "', None)")
-                      : absl::StrCat("['", name, "'] = ", PythonText(value)),
-        "\n");
+    absl::StrAppend(&text, "import os; os.environ",
+                    value.empty()
+                        ? absl::StrCat(".pop('", name, "', None)")
+                        : absl::StrCat("['", name, "'] = ", PythonText(value)),
+                    "\n");
   }
   if (!ours.contains(kDeviceLists[0])) return text;
   std::vector<Variables> starts = {inherited};
@@ -91,8 +91,9 @@ Path LauncherFor(const ProgramPlace& place, const v1::FixRecord& record,
   return !name.empty() && !Exists(usual)
              ? usual
              : around.user.commands_folder /
-                   absl::StrCat(name.empty() ? "program" : name, "-gpu-",
-                                Digest::Of(record.program()).hex().substr(0, 4));
+                   absl::StrCat(
+                       name.empty() ? "program" : name, "-gpu-",
+                       Digest::Of(record.program()).hex().substr(0, 4));
 }
 
 }  // namespace
@@ -104,9 +105,9 @@ Hook HookFor(const ProgramPlace& place, const BackEnd& back_end,
   if (place.service) {
     const Service& service = *place.service;
     return {.files = DropInFiles(service, ChangesUnder(ours, inherited)),
-            .change = absl::StrCat("Write ", service.drop_in.string(),
-                                   ", which gives them to ", service.name,
-                                   " alone."),
+            .change =
+                absl::StrCat("Write ", service.drop_in.string(),
+                             ", which gives them to ", service.name, " alone."),
             .next_step = "Restart the service: " +
                          RestartCommand(service.name, service.machine.empty())};
   }

@@ -38,9 +38,9 @@ class HostDoctor {
     for (const Patient& program : symptoms.programs) {
       if (program.back_ends.empty()) continue;
       has_program_ = true;
-      needs_own_access_ |= program.best().os != "windows" &&
-                           (!program.place.service ||
-                            program.place.service->machine.empty());
+      needs_own_access_ |=
+          program.best().os != "windows" &&
+          (!program.place.service || program.place.service->machine.empty());
       if (BringsItsHip(program)) continue;
       uses_system_hip_ = true;
       for (const v1::Device& device : SeenBy(program, symptoms.host)) {
@@ -53,7 +53,8 @@ class HostDoctor {
     for (const v1::Device& device : usable_) {
       if (!seen.contains(device.node())) continue;
       visible_.push_back(device);
-      if (!as_themselves.contains(device.node())) overridden_.insert(device.node());
+      if (!as_themselves.contains(device.node()))
+        overridden_.insert(device.node());
     }
     if (has_program_) return;
     needs_own_access_ = uses_system_hip_ = true;
@@ -131,7 +132,8 @@ class HostDoctor {
 
   void CheckRuntimeKnows(const v1::Device& device,
                          const v1::HipRuntime& newest) {
-    if (!device.reported_target().empty() || overridden_.contains(device.node())) {
+    if (!device.reported_target().empty() ||
+        overridden_.contains(device.node())) {
       return;
     }
     for (const v1::HipRuntime& runtime : symptoms_.host.runtimes) {

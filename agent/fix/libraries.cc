@@ -45,7 +45,8 @@ Path OwnFolderOf(const BackEnd& back_end) {
 std::set<std::string> NamesThatMayHelp(const Patient& program,
                                        const v1::Offer& offer) {
   std::set<std::string> lacking;
-  for (const GpuFile* file : LackingFiles(program)) lacking.insert(file->name());
+  for (const GpuFile* file : LackingFiles(program))
+    lacking.insert(file->name());
   for (const policy::UnmetNeed& need : program.best().unmet) {
     lacking.insert(artifact::LibraryNameOf(need.name));
   }
@@ -58,7 +59,8 @@ std::set<std::string> NamesThatMayHelp(const Patient& program,
   std::set<std::string> names;
   for (const v1::Candidate& build : offer.candidates()) {
     for (const v1::Library& library : build.artifact().libraries()) {
-      if (lacking.contains(library.name())) names.insert(build.artifact().name());
+      if (lacking.contains(library.name()))
+        names.insert(build.artifact().name());
     }
   }
   return names;
@@ -77,8 +79,8 @@ absl::Status RemoveRoot(const Root& root, std::vector<std::string>& notes) {
       holds_files = holds_files || info.type != FileType::kFolder;
       return true;
     });
-    if (holds_files &&
-        (name == kOriginals || name == kSuperseded || name.starts_with(kKept))) {
+    if (holds_files && (name == kOriginals || name == kSuperseded ||
+                        name.starts_with(kKept))) {
       notes.push_back(absl::StrCat((own / name).string(),
                                    " holds files that gfxdepot did not write, "
                                    "and stays until you remove it."));

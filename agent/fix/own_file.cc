@@ -10,7 +10,8 @@
 namespace gfxdepot::agent {
 namespace {
 
-constexpr char kSeal[] = "# Written by `gfxdepot fix`, whose --undo removes it. ";
+constexpr char kSeal[] =
+    "# Written by `gfxdepot fix`, whose --undo removes it. ";
 
 }  // namespace
 

@@ -7,6 +7,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "agent/fix/hook.h"
 #include "agent/fix/per_system.h"
 #include "agent/host/loader.h"
@@ -14,6 +15,7 @@
 #include "agent/host/steering.h"
 #include "agent/program/gpu_file.h"
 #include "base/status.h"
+#include "gpu/program_releases.h"
 #include "gpu/programs.h"
 
 namespace gfxdepot::agent {
@@ -126,8 +128,8 @@ class Assessor {
 }  // namespace
 
 absl::StatusOr<Patient> Assess(const ProgramPlace& place,
-                               const Variables& variables, const HostFacts& host,
-                               const Assessing& how) {
+                               const Variables& variables,
+                               const HostFacts& host, const Assessing& how) {
   Patient program = {place, variables};
   const Assessor assessor(host, how);
   RETURN_IF_ERROR(assessor.Try({}, program));
@@ -154,6 +156,28 @@ std::vector<v1::Device> SeenBy(const Patient& program, const HostFacts& host) {
       !program.mended.empty() && program.mended[0].os != host.profile.os();
   return VisibleDevices(host.usable_devices,
                         foreign ? Variables() : program.variables);
+}
+
+Variables AdmissionFor(const Patient& program) {
+  const BackEnd& back_end = program.best();
+  if (back_end.known == nullptr || back_end.os == "windows" ||
+      program.verdict.cards > 0 ||
+      absl::c_all_of(program.verdict.devices, [&](const v1::DeviceFit& fit) {
+        return fit.code_target().empty() ||
+               absl::c_linear_search(back_end.known->admitted, fit.processor());
+      })) {
+    return {};
+  }
+  for (const gpu::ProgramRelease& release :
+       gpu::ReleasesOf(back_end.known->commands[0], back_end.os)) {
+    const std::pair<std::string, std::string> setting =
+        absl::StrSplit(release.integrated_setting, '=');
+    if (!setting.first.empty() && !program.variables.contains(setting.first) &&
+        Path(release.folder).filename() == back_end.folder.filename()) {
+      return {setting};
+    }
+  }
+  return {};
 }
 
 std::vector<const GpuFile*> LackingFiles(const Patient& program) {

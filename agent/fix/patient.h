@@ -55,7 +55,8 @@ struct Assessing {
 };
 
 absl::StatusOr<Patient> Assess(const ProgramPlace& place,
-                               const Variables& variables, const HostFacts& host,
+                               const Variables& variables,
+                               const HostFacts& host,
                                const Assessing& how = {});
 
 // Whether the variable bears on what a program loads, or on its GPUs.
@@ -64,6 +65,10 @@ bool BearsOnGpu(const std::string& name);
 // The host's devices that the program sees, in its order. This machine's
 // variables say nothing of a program for another system.
 std::vector<v1::Device> SeenBy(const Patient& program, const HostFacts& host);
+
+// The setting without which the program would pass over its only GPU, an
+// integrated one. Empty if it has none, or the user has set it. Pure.
+Variables AdmissionFor(const Patient& program);
 
 // The files of the verdict's back end that lack code for a GPU in sight, or
 // their kernels. Pure.

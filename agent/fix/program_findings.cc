@@ -48,9 +48,16 @@ class ProgramDoctor {
         from_shell_(program.variables == symptoms.variables) {}
 
   std::vector<v1::Finding> Run() && {
+    if (const Variables setting = AdmissionFor(program_); !setting.empty()) {
+      Add("INTEGRATED_UNUSED",
+          absl::StrCat(program_.place.path.string(),
+                       " uses no integrated GPU unless ",
+                       setting.begin()->first, " says so."),
+          FixWith(setting));
+    }
     if (absl::c_any_of(program_.back_ends,
                        [&](const BackEnd& one) { return WorksNow(one); })) {
-      return {};
+      return std::move(findings_);
     }
     CheckNeeds();
     CheckPaths();
@@ -82,12 +89,14 @@ class ProgramDoctor {
     const auto seen = SeenAs(device, OverrideFor(device, variables_));
     if (!seen) return {};
     const gpu::Tables& tables = gpu::Tables::Builtin();
-    std::vector<Gap> gaps = policy::GapsOn(*seen, Judged(back_end), tables);
+    const policy::BackEnd judged = Judged(back_end);
+    std::vector<Gap> gaps = policy::GapsOn(*seen, judged, tables);
     std::erase_if(gaps, std::not_fn(&Gap::fatal));
-    if (!gaps.empty() || !back_end.reads_only_plain_override) return gaps;
+    if (!gaps.empty() || !judged.reads_only_plain_override) return gaps;
     // It looks for rocBLAS's kernels itself, before HIP is asked.
-    gaps = policy::GapsOn(*SeenAs(device, kOverride), Judged(back_end), tables);
-    std::erase_if(gaps, [](const Gap& gap) { return gap.library != "rocblas"; });
+    gaps = policy::GapsOn(*SeenAs(device, kOverride), judged, tables);
+    std::erase_if(gaps,
+                  [](const Gap& gap) { return gap.library != "rocblas"; });
     return gaps;
   }
 
@@ -102,10 +111,10 @@ class ProgramDoctor {
   std::string FixWith(const Variables& changes) const {
     const std::string command = ShellCommandFor(changes);
     if (program_.place.is_rocm) return command;
-    return absl::StrCat(FixCommand(program_.place),
-                        from_shell_ ? "  # or, for this shell alone: "
-                                    : "  # as if by: ",
-                        command);
+    return absl::StrCat(
+        FixCommand(program_.place),
+        from_shell_ ? "  # or, for this shell alone: " : "  # as if by: ",
+        command);
   }
 
   std::string FixWithPack() const {
@@ -122,8 +131,8 @@ class ProgramDoctor {
     const std::vector<policy::UnmetNeed>& lasting = program_.best().unmet;
     std::vector<policy::UnmetNeed> needs = lasting;
     if (program_.paths.contains(kLibraryPath)) {
-      const size_t same = std::min(verdict_.back_end,
-                                   program_.back_ends.size() - 1);
+      const size_t same =
+          std::min(verdict_.back_end, program_.back_ends.size() - 1);
       std::ranges::copy(program_.back_ends[same].unmet,
                         std::back_inserter(needs));
     }
@@ -131,13 +140,15 @@ class ProgramDoctor {
     for (const policy::UnmetNeed& need : needs) {
       if (!said.insert(need.name).second) continue;
       const std::string start = absl::StrCat(need.needer, " needs ", need.name);
-      if (std::ranges::count(lasting, need.name, &policy::UnmetNeed::name) == 0) {
+      if (std::ranges::count(lasting, need.name, &policy::UnmetNeed::name) ==
+          0) {
         Add("MISSING_LIBRARY", start + ", which the loader does not find.",
             FixWith({{kLibraryPath, program_.paths.at(kLibraryPath)}}));
         continue;
       }
       Add("MISSING_LIBRARY",
-          absl::StrCat(start, need.fault.empty() ? ", which is not there" : ", and ",
+          absl::StrCat(start,
+                       need.fault.empty() ? ", which is not there" : ", and ",
                        need.fault, "."),
           program_.best().os == "windows" ? FixWithPack()
                                           : FindPackageCommand(need.name));
@@ -175,9 +186,9 @@ class ProgramDoctor {
 
   // Whether the verdict's variables serve the device, or a card in its place.
   bool VariablesHelp(const v1::Device& device) const {
-    const size_t index =
-        std::ranges::find(host_.usable_devices, device.node(), &v1::Device::node) -
-        host_.usable_devices.begin();
+    const size_t index = std::ranges::find(host_.usable_devices, device.node(),
+                                           &v1::Device::node) -
+                         host_.usable_devices.begin();
     return !verdict_.devices[index].code_target().empty() ||
            (device.integrated() && verdict_.cards > 0);
   }
@@ -209,7 +220,7 @@ class ProgramDoctor {
                            NameOf(device)),
         ".");
     if (VariablesHelp(device)) {
-      if (program_.best().reads_only_plain_override && !by.empty() &&
+      if (Judged(program_.best()).reads_only_plain_override && !by.empty() &&
           by != kOverride) {
         message += " The program reads no override that has a node's number.";
       }
@@ -217,14 +228,17 @@ class ProgramDoctor {
     }
     absl::StrAppend(&message, " For ", Path(gaps[0].path).filename().string(),
                     ", ", gaps[0].reason, ".");
-    if (absl::c_all_of(gaps, [](auto& gap) { return IsRocmLibrary(gap.library); })) {
+    if (absl::c_all_of(gaps,
+                       [](auto& gap) { return IsRocmLibrary(gap.library); })) {
       absl::StrAppend(&message, " PACK is an archive with ", device.processor(),
                       " code for ROCm ", program_.best().hip_major, ".");
       return Add("UNCOVERED_ARCH", message, FixWithPack());
     }
     Add("UNCOVERED_ARCH",
-        absl::StrCat(message, " No library helps: it takes a build of the "
-                              "program for ", device.processor(), "."),
+        absl::StrCat(message,
+                     " No library helps: it takes a build of the "
+                     "program for ",
+                     device.processor(), "."),
         FixCommand(program_.place) + "  # says where to get one");
   }
 
@@ -255,7 +269,8 @@ std::vector<std::string> SourcesFor(const Patient& program) {
   if (program.back_ends.empty()) return sources;
   const policy::ProgramVerdict& verdict = program.verdict;
   for (size_t i = 0; i < verdict.devices.size(); ++i) {
-    const auto processor = gpu::Processor::Parse(verdict.devices[i].processor());
+    const auto processor =
+        gpu::Processor::Parse(verdict.devices[i].processor());
     std::vector<Gap> gaps = verdict.gaps[i];
     std::erase_if(gaps, std::not_fn(&Gap::fatal));
     if (!processor.ok() || gaps.empty()) continue;

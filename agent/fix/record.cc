@@ -44,15 +44,17 @@ absl::StatusOr<v1::FixRecord> Read(const Path& file) {
   const bool parsed =
       google::protobuf::util::JsonStringToMessage(json, &record, options).ok();
   if (record.format_version() > kRecordFormat) {
-    return WithReason(absl::FailedPreconditionError(absl::StrCat(
-                          file.string(),
-                          " is newer than this release reads. Upgrade gfxdepot")),
-                      "NEWER_FORMAT");
+    return WithReason(
+        absl::FailedPreconditionError(absl::StrCat(
+            file.string(),
+            " is newer than this release reads. Upgrade gfxdepot")),
+        "NEWER_FORMAT");
   }
   if (parsed && Path(record.program()).is_absolute()) return record;
   return WithReason(
-      absl::FailedPreconditionError(absl::StrCat(
-          file.string(), " is damaged. Remove it, and run `gfxdepot fix` again")),
+      absl::FailedPreconditionError(
+          absl::StrCat(file.string(),
+                       " is damaged. Remove it, and run `gfxdepot fix` again")),
       "DAMAGED_STATE");
 }
 
@@ -139,7 +141,8 @@ std::vector<StoredFix> FixesAt(const Path& path, const Surroundings& around) {
     const bool holds_it = LiesIn(name, program);
     const bool is_part = LiesIn(program, name);
     const Path its_top = top_of(program);
-    if (!holds_it && !is_part && !LiesIn(top, its_top) && !LiesIn(its_top, top)) {
+    if (!holds_it && !is_part && !LiesIn(top, its_top) &&
+        !LiesIn(its_top, top)) {
       continue;
     }
     const int distance = (holds_it ? 0 : 2) + (is_part ? 0 : 1);
@@ -158,7 +161,8 @@ absl::StatusOr<std::vector<ProgramPlace>> ProgramsMeant(
   const std::vector<Service> services = around.Services();
   std::vector<ProgramPlace> places;
   for (const std::string& name : names) {
-    ASSIGN_OR_RETURN(const auto found, LocateProgram(name, variables, services));
+    ASSIGN_OR_RETURN(const auto found,
+                     LocateProgram(name, variables, services));
     places.insert(places.end(), found.begin(), found.end());
   }
   if (!names.empty()) return places;
@@ -166,14 +170,15 @@ absl::StatusOr<std::vector<ProgramPlace>> ProgramsMeant(
   const Surroundings own = {around.user, {around.machines[0]}};
   const std::vector<Service> own_services = own.Services();
   for (const StoredFix& fix : ListFixes(own)) {
-    if (auto place = PlaceOf(fix.record, own_services)) places.push_back(*place);
+    if (auto place = PlaceOf(fix.record, own_services))
+      places.push_back(*place);
   }
   const std::vector<ProgramPlace> fixed = places;
   for (ProgramPlace& place :
        FindPrograms(own.machines[0], variables, own_services)) {
     if (absl::c_none_of(fixed, [&](const ProgramPlace& known) {
-          return place.service ? known.service && known.service->name ==
-                                                      place.service->name
+          return place.service ? known.service &&
+                                     known.service->name == place.service->name
                                : LiesIn(place.path, known.path) ||
                                      LiesIn(place.top, known.top);
         })) {
@@ -267,8 +272,8 @@ void TidyRecords(const Surroundings& around) {
 }
 
 std::vector<std::string> GpusAt(const Path& sysfs_root) {
-  const v1::DeviceList list =
-      ReadDevices(sysfs_root, gpu::Tables::Builtin()).value_or(v1::DeviceList());
+  const v1::DeviceList list = ReadDevices(sysfs_root, gpu::Tables::Builtin())
+                                  .value_or(v1::DeviceList());
   std::vector<std::string> gpus;
   for (const v1::Device& device : list.devices()) {
     gpus.push_back(device.processor());

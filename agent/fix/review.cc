@@ -61,7 +61,8 @@ std::vector<std::string> FixReviewer::Review(const Path& path) {
     const std::string state = absl::StrCat(
         fix.file.string(), stamp, absl::StrJoin(GpusAt(probe.sysfs_root), ","));
     if (!given_up_.insert(state).second) continue;
-    const std::optional<ProgramPlace> place = PlaceOf(record, around.Services());
+    const std::optional<ProgramPlace> place =
+        PlaceOf(record, around.Services());
     if (!place) continue;
     const absl::StatusOr<std::string> outcome = Review(fix, *place, around);
     if (outcome.ok() && outcome->empty()) continue;
@@ -75,13 +76,16 @@ std::vector<std::string> FixReviewer::Review(const Path& path) {
 }
 
 absl::StatusOr<std::string> FixReviewer::Review(
-    StoredFix fix, const ProgramPlace& place, const Surroundings& around) const {
+    StoredFix fix, const ProgramPlace& place,
+    const Surroundings& around) const {
   const v1::FixRecord& record = fix.record;
   // The program starts from its user's shell, and not from this process.
   ASSIGN_OR_RETURN(Symptoms symptoms, GatherHostSymptoms(options_.sync.probe));
-  std::erase_if(symptoms.variables,
-                [](const auto& variable) { return BearsOnGpu(variable.first); });
-  symptoms.variables.insert(record.inherited().begin(), record.inherited().end());
+  std::erase_if(symptoms.variables, [](const auto& variable) {
+    return BearsOnGpu(variable.first);
+  });
+  symptoms.variables.insert(record.inherited().begin(),
+                            record.inherited().end());
   ASSIGN_OR_RETURN(Fixer fixer, Fixer::Plan(place, symptoms, options_));
   if (fixer.report().action() != Fix::ACTION_NOTHING_FITS) {
     RETURN_IF_ERROR(fixer.Apply());
@@ -89,9 +93,9 @@ absl::StatusOr<std::string> FixReviewer::Review(
   const Fix& report = fixer.report();
   if (report.action() == Fix::ACTION_KEPT) return "";
   if (report.action() == Fix::ACTION_FIXED) {
-    return absl::StrCat("Its fix was renewed: ",
-                        absl::StrJoin(report.changes(), " "), " ",
-                        absl::StrJoin(report.next_steps(), " "));
+    return absl::StrCat(
+        "Its fix was renewed: ", absl::StrJoin(report.changes(), " "), " ",
+        absl::StrJoin(report.next_steps(), " "));
   }
   if (GpusHaveChanged(record)) RETURN_IF_ERROR(DropVariables(fix, around));
   return absl::StrCat("It can no longer use the GPU; `", FixCommand(place),
@@ -117,7 +121,8 @@ absl::StatusOr<Variables> VariablesOfProgram(const std::string& name,
         ", or an update has undone it. `gfxdepot fix` judges it anew."));
     // Its own overrides are as good as any.
     Variables own = inherited;
-    std::erase_if(own, [](auto& one) { return !one.first.starts_with(kOverride); });
+    std::erase_if(own,
+                  [](auto& one) { return !one.first.starts_with(kOverride); });
     return own;
   }
   const v1::FixRecord& record = fixes.front().record;

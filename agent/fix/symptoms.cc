@@ -17,8 +17,9 @@ absl::StatusOr<Patient> AssessUnderItsFix(const ProgramPlace& place,
                                           const Symptoms& symptoms,
                                           const Surroundings& around,
                                           const Path& sysfs_root) {
-  const std::optional<StoredFix> fix =
-      place.is_rocm && !symptoms.named ? std::nullopt : FixInForce(place, around);
+  const std::optional<StoredFix> fix = place.is_rocm && !symptoms.named
+                                           ? std::nullopt
+                                           : FixInForce(place, around);
   if (!fix) return AssessAsStarted(place, std::nullopt, symptoms, sysfs_root);
   const v1::FixRecord& record = fix->record;
   ASSIGN_OR_RETURN(Patient program,
@@ -30,9 +31,8 @@ absl::StatusOr<Patient> AssessUnderItsFix(const ProgramPlace& place,
     program.settings[name] = {record.hooks(0)};
   }
   if (!record.launcher().empty()) {
-    program.notes.push_back(absl::StrCat(place.path.string(),
-                                         " was judged as ", record.launcher(),
-                                         " starts it."));
+    program.notes.push_back(absl::StrCat(place.path.string(), " was judged as ",
+                                         record.launcher(), " starts it."));
   }
   return program;
 }
@@ -109,7 +109,8 @@ absl::StatusOr<Symptoms> GatherSymptoms(const ProbeOptions& options,
   for (const ProgramPlace& place : places) {
     absl::StatusOr<Patient> program =
         AssessUnderItsFix(place, symptoms, around, options.sysfs_root);
-    if (!symptoms.named && (!program.ok() || program->back_ends.empty())) continue;
+    if (!symptoms.named && (!program.ok() || program->back_ends.empty()))
+      continue;
     RETURN_IF_ERROR(program.status());
     if (program->back_ends.empty() && !HoldsAnyProgram(place)) {
       return absl::InvalidArgumentError(absl::StrCat(

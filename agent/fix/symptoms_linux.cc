@@ -149,8 +149,9 @@ std::vector<DeniedDevice> DeniedTo(const Service& service,
       continue;
     }
     const bool by_group = (status.st_mode & S_IWGRP) != 0;
-    if (by_group && (status.st_gid == account->group ||
-                     std::ranges::count(account->other_groups, status.st_gid))) {
+    if (by_group &&
+        (status.st_gid == account->group ||
+         std::ranges::count(account->other_groups, status.st_gid))) {
       continue;
     }
     denied.push_back(

@@ -15,9 +15,10 @@ v1::ProgramFix PlanUndo(const StoredFix& fix) {
   report.set_service(record.service());
   report.set_action(v1::ProgramFix::ACTION_PLANNED);
   for (const auto& libraries : record.libraries()) {
-    report.add_changes(absl::StrCat(
-        libraries.in_program() ? "Put the earlier libraries back into " : "Remove ",
-        libraries.folder(), "."));
+    report.add_changes(absl::StrCat(libraries.in_program()
+                                        ? "Put the earlier libraries back into "
+                                        : "Remove ",
+                                    libraries.folder(), "."));
   }
   for (const std::string& hook : record.hooks()) {
     if (IsOwnFile(hook)) {
@@ -27,7 +28,8 @@ v1::ProgramFix PlanUndo(const StoredFix& fix) {
           hook, " has been changed by hand, and stays until you remove it."));
     }
   }
-  report.add_changes(ValidUtf8(absl::StrCat("Remove ", fix.file.string(), ".")));
+  report.add_changes(
+      ValidUtf8(absl::StrCat("Remove ", fix.file.string(), ".")));
   return report;
 }
 
@@ -39,7 +41,8 @@ absl::StatusOr<v1::ProgramFix> Undo(const StoredFix& fix) {
   std::vector<std::string> notes;
   for (const auto& libraries : record.libraries()) {
     // Whatever a record says, it leads to no other folder's removal.
-    if (libraries.in_program() || libraries.folder() == NameOfPath(fix.OwnRoot()).string()) {
+    if (libraries.in_program() ||
+        libraries.folder() == NameOfPath(fix.OwnRoot()).string()) {
       RETURN_IF_ERROR(TakeBack(libraries, notes));
     }
   }

@@ -162,7 +162,8 @@ std::vector<std::string> ProcessesUsing(const std::set<Path>& files) {
     const Path process = Path("/proc") / id;
     const std::string maps = ReadFile(process / "maps").value_or("");
     if (std::ranges::none_of(files, [&](const Path& file) {
-          return absl::StrContains(maps, absl::StrCat(" ", file.string(), "\n"));
+          return absl::StrContains(maps,
+                                   absl::StrCat(" ", file.string(), "\n"));
         })) {
       continue;
     }

@@ -160,20 +160,21 @@ absl::StatusOr<v1::ValidationResult> CheckLibrary(
         absl::StrCat("the staged files are gone", why.substr(why.rfind(": "))),
         "Sync again.");
   }
-  const CheckedLibrary subject = {*folder, library,
-                                  !needs.bundled_hip_path().empty(), tree.archives};
+  const CheckedLibrary subject = {
+      *folder, library, !needs.bundled_hip_path().empty(), tree.archives};
   arguments.push_back(
       CheckerArgument(protocol::kProcessorKey, fit.effective_processor()));
   AddLibrary(subject, tree, options.environment, arguments);
-  const Path hip =
-      subject.bundles_hip ? subject.folder / needs.bundled_hip_path() : tree.hip;
+  const Path hip = subject.bundles_hip
+                       ? subject.folder / needs.bundled_hip_path()
+                       : tree.hip;
   const Runtimes runtimes =
       hip.empty() ? InstalledRuntimes(HipMajorOf(needs), options.environment)
                   : Runtimes{{hip.string()}};
   CheckerOptions with_files = options;
   AddNeededPaths(subject, with_files.needed_paths);
-  absl::StatusOr<CheckerInput> input =
-      ListCode(subject, fit, !tree.archives && tree.artifact.libraries_size() == 1);
+  absl::StatusOr<CheckerInput> input = ListCode(
+      subject, fit, !tree.archives && tree.artifact.libraries_size() == 1);
   if (!input.ok()) return Unlisted(input.status());
   return RunTrial({arguments, runtimes, subject, *std::move(input)},
                   with_files);

@@ -25,14 +25,18 @@ bool IsLanguageRuntime(const std::string& name) {
          name.starts_with("libgcc_s") || name.starts_with("libgomp");
 }
 
-bool ReadsOnlyPlainOverride(const ProgramPlace& place) {
-  return absl::c_any_of(gpu::KnownPrograms(), [&](const auto& known) {
-    return known.reads_only_plain_override &&
-           absl::c_any_of(known.commands, [&](const std::string& name) {
-             return place.command.filename().string() == name ||
-                    place.top.filename().string() == name;
-           });
-  });
+// By the name of its command, or of a folder that holds the back end.
+const gpu::KnownProgram* KnownAs(const ProgramPlace& place,
+                                 const BackEnd& back_end) {
+  for (const gpu::KnownProgram& known : gpu::KnownPrograms()) {
+    for (const Path name : known.commands) {
+      for (const Path& path : {place.command, place.top, back_end.folder,
+                               back_end.folder.parent_path()}) {
+        if (path.filename() == name) return &known;
+      }
+    }
+  }
+  return nullptr;
 }
 
 // Follows one outline.
@@ -118,9 +122,9 @@ class Examiner {
       return;
     }
     // This machine's variables are not those of a program for another system.
-    auto read = ReadGpuFile(file.path, binary,
-                            back_end_.os == "windows" ? Variables() : variables_,
-                            reader_);
+    auto read = ReadGpuFile(
+        file.path, binary, back_end_.os == "windows" ? Variables() : variables_,
+        reader_);
     if (!read.ok()) return AddDamage(file.path, read.status());
     if (!read->has_value()) return;
     GpuFile& added = back_end_.gpu_files.emplace_back(**std::move(read));
@@ -148,9 +152,9 @@ class Examiner {
         continue;
       }
       const std::string& needer = file.binary->name;
-      brought = needer == "hipblas" ||
-                (needer == "rocsolver" && needer != library &&
-                 IsBroughtByHipblas(needer));
+      brought =
+          needer == "hipblas" || (needer == "rocsolver" && needer != library &&
+                                  IsBroughtByHipblas(needer));
       if (!brought) return false;
     }
     return brought && !outline_.roots.empty();
@@ -205,10 +209,9 @@ class Examiner {
 
   // The rest come with Windows, its driver or the HIP SDK, which are not here.
   void KeepNeedsOfRocm() {
-    const bool has_rocm =
-        absl::c_any_of(back_end_.gpu_files, [](const GpuFile& file) {
-          return IsRocmLibrary(file.name());
-        });
+    const bool has_rocm = absl::c_any_of(
+        back_end_.gpu_files,
+        [](const GpuFile& file) { return IsRocmLibrary(file.name()); });
     std::erase_if(back_end_.unmet, [&](const UnmetNeed& need) {
       if (!need.fault.empty()) return false;
       if (!IsRocmLibrary(artifact::LibraryNameOf(need.name))) return true;
@@ -218,7 +221,8 @@ class Examiner {
       return true;
     });
     back_end_.notes.emplace_back(
-        "It is for Windows, whose driver, DLLs and variables were not checked.");
+        "It is for Windows, whose driver, DLLs and variables were not "
+        "checked.");
   }
 
   const Outline& outline_;
@@ -256,13 +260,12 @@ absl::StatusOr<std::vector<BackEnd>> ExamineProgram(const ProgramPlace& place,
   } else if (!absl::IsNotFound(command.status())) {
     return Annotate(command.status(), place.command.string());
   }
-  artifact::InstalledCodeReader reader(count_kernels
-                                           ? artifact::Depth::kFull
-                                           : artifact::Depth::kHeaders);
+  artifact::InstalledCodeReader reader(
+      count_kernels ? artifact::Depth::kFull : artifact::Depth::kHeaders);
   std::vector<BackEnd> back_ends;
   for (const Outline& outline : outlines) {
     BackEnd back_end = Examiner(outline, variables, binaries, reader).Run();
-    back_end.reads_only_plain_override = ReadsOnlyPlainOverride(place);
+    back_end.known = KnownAs(place, back_end);
     if (!back_end.folder.empty()) back_ends.push_back(std::move(back_end));
   }
   if (back_ends.empty() && place.top.empty()) {

@@ -23,9 +23,10 @@ using policy::ProgramVerdict;
 void KeepTargets(absl::FunctionRef<bool(const std::string& id)> keeps,
                  v1::Library& library) {
   auto& targets = *library.mutable_targets();
-  targets.erase(std::remove_if(
-                    targets.begin(), targets.end(),
-                    [&](const v1::TargetCode& code) { return !keeps(code.id()); }),
+  targets.erase(std::remove_if(targets.begin(), targets.end(),
+                               [&](const v1::TargetCode& code) {
+                                 return !keeps(code.id());
+                               }),
                 targets.end());
 }
 
@@ -65,8 +66,8 @@ void Insert(const v1::Library& library, const Parcel& parcel,
   const std::string label = absl::StrCat("the new ", name);
   if (!library.binary_path().empty()) {
     // A binary that comes without kernels takes the old ones out with it.
-    const bool loses_kernels = own != files.end() && own->kernels &&
-                               library.kernels_path().empty();
+    const bool loses_kernels =
+        own != files.end() && own->kernels && library.kernels_path().empty();
     const bool expendable = own != files.end() && own->expendable;
     if (own != files.end()) files.erase(own);
     GpuFile& file = files.emplace_back(GpuFile{
@@ -107,7 +108,8 @@ void AddUsersOverride(const policy::BackEnd& back_end,
   for (size_t i = 0; i < verdict.devices.size(); ++i) {
     const auto own = gpu::Processor::Parse(verdict.devices[i].processor());
     if (!own.ok() || *own == *seen ||
-        tables.Judge(*own, *seen).verdict != gpu::Substitution::Verdict::kOptIn ||
+        tables.Judge(*own, *seen).verdict !=
+            gpu::Substitution::Verdict::kOptIn ||
         (Served(verdict.devices[i]) && verdict.gaps[i].size() <= gaps.size())) {
       continue;
     }
@@ -124,7 +126,8 @@ std::string LossIn(const ProgramVerdict& before, const ProgramVerdict& after,
   for (size_t i = 0; i < before.devices.size(); ++i) {
     if (!Served(before.devices[i])) continue;
     if (!Served(after.devices[i])) {
-      if (profile.devices(i).integrated() && after.cards > before.cards) continue;
+      if (profile.devices(i).integrated() && after.cards > before.cards)
+        continue;
       return "the program would lose " + WhyUnserved(after.devices[i]);
     }
     for (const policy::Gap& gap : after.gaps[i]) {
@@ -335,7 +338,8 @@ absl::StatusOr<ProgramVerdict> Graft::Weigh(const std::vector<BackEnd>& after,
         unmet[0].name, unmet[0].fault.empty() ? ", which is not there" : "; ",
         unmet[0].fault));
   }
-  if (verdict.devices.empty()) return refusal("this host has no usable AMD GPU");
+  if (verdict.devices.empty())
+    return refusal("this host has no usable AMD GPU");
   if (!verdict.works) {
     return refusal("with it the program could not use " +
                    WhyUnserved(verdict.devices[0]));
@@ -348,7 +352,8 @@ absl::StatusOr<ProgramVerdict> Graft::Weigh(const std::vector<BackEnd>& after,
       const auto later =
           std::ranges::find(after[i].gpu_files, file.name(), &GpuFile::name);
       file.expendable = later != after[i].gpu_files.end() && later->expendable;
-      if (!file.kernels || !file.kernels_folder.empty()) had.insert(file.name());
+      if (!file.kernels || !file.kernels_folder.empty())
+        had.insert(file.name());
     }
   }
   ASSIGN_OR_RETURN(ProgramVerdict before,

@@ -50,7 +50,8 @@ void Linker::Load(const Path& file) {
 
 void Linker::Add(const Path& file, const std::vector<Path>& inherited) {
   const auto& binary = binaries_->At(file);
-  if (!binary.ok() || !real_files_.insert(RealPath(file).value_or(file)).second) {
+  if (!binary.ok() ||
+      !real_files_.insert(RealPath(file).value_or(file)).second) {
     return;
   }
   Loaded loaded = {file, &*binary};
@@ -113,7 +114,8 @@ std::vector<Path> Linker::Candidates(const Loaded& needer,
   }
   std::erase_if(files, [](const Path& file) { return !Exists(file); });
   if (files.empty()) add_own(own_.last);
-  std::erase_if(files, [](const Path& file) { return !ExamineTarget(file).ok(); });
+  std::erase_if(files,
+                [](const Path& file) { return !ExamineTarget(file).ok(); });
   return files;
 }
 

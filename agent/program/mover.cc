@@ -58,10 +58,11 @@ absl::Status Mover::StoreSuperseded(const Entries& entries,
   // The folder holds the archives of other libraries too.
   const auto is_for_them = [&](const std::string& path) {
     return library_ != artifact::kKpackUnit &&
-           absl::c_any_of(artifact::TargetsInName(path), [&](const auto& named) {
-             return absl::c_linear_search(tree.cut_processors(),
-                                          named.processor().name());
-           });
+           absl::c_any_of(
+               artifact::TargetsInName(path), [&](const auto& named) {
+                 return absl::c_linear_search(tree.cut_processors(),
+                                              named.processor().name());
+               });
   };
   Entries superseded;
   for (const std::string& entry : entries) {
@@ -69,16 +70,16 @@ absl::Status Mover::StoreSuperseded(const Entries& entries,
       superseded.push_back(entry);
       continue;
     }
-    WalkFolder(program_ / entry,
-               [&](const std::string& inner, const FileInfo& info) {
-                 const std::string path = Path(entry) / inner;
-                 const bool merges = info.type == FileType::kFolder &&
-                                     IsRealFolder(arriving / path);
-                 const bool leaves =
-                     is_for_them(path) || (!merges && Exists(arriving / path));
-                 if (leaves) superseded.push_back(path);
-                 return !leaves;
-               });
+    WalkFolder(
+        program_ / entry, [&](const std::string& inner, const FileInfo& info) {
+          const std::string path = Path(entry) / inner;
+          const bool merges =
+              info.type == FileType::kFolder && IsRealFolder(arriving / path);
+          const bool leaves =
+              is_for_them(path) || (!merges && Exists(arriving / path));
+          if (leaves) superseded.push_back(path);
+          return !leaves;
+        });
   }
   RETURN_IF_ERROR(Store(superseded));
   // The owner must be able to empty the folders that lead to them.
@@ -155,17 +156,18 @@ absl::Status Mover::Disown(const PlacedFiles& files) {
   }
   std::string earlier;
   if (Exists(originals)) {
-    ASSIGN_OR_RETURN(const Path shelved, Shelve(originals, kSuperseded,
-                                     absl::StrCat(library_, "-", RandomHex(4))));
+    ASSIGN_OR_RETURN(const Path shelved,
+                     Shelve(originals, kSuperseded,
+                            absl::StrCat(library_, "-", RandomHex(4))));
     earlier = absl::StrCat(" The files from before that are in ",
                            shelved.string(), ".");
   }
-  notes_.push_back(absl::StrCat(
-      "The swapped ", library_, " in ", program_.string(),
-      files.Uninstalled() && binaries.empty()
-          ? " was removed, probably with the program"
-          : " was overwritten, probably by the program's update",
-      ".", earlier));
+  notes_.push_back(
+      absl::StrCat("The swapped ", library_, " in ", program_.string(),
+                   files.Uninstalled() && binaries.empty()
+                       ? " was removed, probably with the program"
+                       : " was overwritten, probably by the program's update",
+                   ".", earlier));
   return absl::OkStatus();
 }
 

@@ -131,11 +131,10 @@ bool HipsDiffer(const InstalledBinary& a, const InstalledBinary& b) {
 }
 
 bool AreRivals(const Group& a, const Group& b) {
-  return &a != &b &&
-         (HipsDiffer(*a.engines[0].binary, *b.engines[0].binary) ||
-          absl::c_any_of(a.names, [&](const std::string& name) {
-            return b.names.contains(name);
-          }));
+  return &a != &b && (HipsDiffer(*a.engines[0].binary, *b.engines[0].binary) ||
+                      absl::c_any_of(a.names, [&](const std::string& name) {
+                        return b.names.contains(name);
+                      }));
 }
 
 class Outliner {
@@ -216,10 +215,9 @@ class Outliner {
           return absl::StrContains(
               manifest, absl::StrCat("\"", folder.filename().string(), "\""));
         });
-    const auto supplied =
-        absl::c_count_if(engine.facts().needed(), [&](const std::string& name) {
-          return Exists(copy / name);
-        });
+    const auto supplied = absl::c_count_if(
+        engine.facts().needed(),
+        [&](const std::string& name) { return Exists(copy / name); });
     const auto nearness =
         std::ranges::mismatch(copy.string(), home.string()).in1 -
         copy.string().begin();
@@ -347,7 +345,8 @@ std::vector<Outline> OutlineFolder(const ProgramPlace& place,
     for (const Path& folder :
          {place.top, place.top / "lib", place.top / "bin"}) {
       for (const std::string& name : NamesIn(folder)) {
-        const auto* known = gpu::FindKnownLibrary(artifact::LibraryNameOf(name));
+        const auto* known =
+            gpu::FindKnownLibrary(artifact::LibraryNameOf(name));
         if (known != nullptr && known->examined_by_doctor) {
           AddFile(folder / name, binaries, folders);
         }

@@ -54,8 +54,8 @@ std::optional<Path> InterpreterOf(const Path& script) {
   if (!file) return std::nullopt;
   artifact::FileBytes bytes(*file, file->Size().value_or(0));
   std::string interpreter;
-  if (!RE2::PartialMatch(bytes.ReadUpTo(0, 4096).value_or(""),
-                         R"(^#!\s*(\S+))", &interpreter)) {
+  if (!RE2::PartialMatch(bytes.ReadUpTo(0, 4096).value_or(""), R"(^#!\s*(\S+))",
+                         &interpreter)) {
     return std::nullopt;
   }
   return interpreter;
@@ -109,8 +109,7 @@ Path FindCommand(const std::string& name, const Variables& variables) {
 }
 
 bool Starts(const Service& service, const ProgramPlace& place) {
-  if (Resolved(service.command) == Resolved(place.path) &&
-      place.top.empty()) {
+  if (Resolved(service.command) == Resolved(place.path) && place.top.empty()) {
     return true;
   }
   if (place.top.empty()) return false;
@@ -144,8 +143,9 @@ std::vector<Path> PathsOf(const gpu::KnownProgram& known, const Path& machine,
   for (const std::string& place : known.places) {
     const bool own = place.starts_with("~/");
     if (own && !home.is_absolute()) continue;
-    std::ranges::move(PathsLike(own ? home : machine, place.substr(own ? 2 : 1)),
-                      std::back_inserter(paths));
+    std::ranges::move(
+        PathsLike(own ? home : machine, place.substr(own ? 2 : 1)),
+        std::back_inserter(paths));
   }
   return paths;
 }

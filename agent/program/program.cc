@@ -16,7 +16,8 @@ policy::BackEnd Judged(const BackEnd& back_end) {
       .os = back_end.os,
       .hip_version = back_end.hip_version,
       .reads_kpack = back_end.reads_kpack,
-      .reads_only_plain_override = back_end.reads_only_plain_override,
+      .reads_only_plain_override = back_end.known != nullptr &&
+                                   back_end.known->reads_only_plain_override,
       .unmet = back_end.unmet};
   for (const GpuFile& file : back_end.gpu_files) {
     const bool kernels_lost = file.kernels && file.kernels_folder.empty();
@@ -68,7 +69,8 @@ std::string StampOfPaths(absl::Span<const std::string> paths) {
   std::string text;
   for (const std::string& path : paths) {
     const absl::StatusOr<FileInfo> info = ExamineTarget(path);
-    absl::StrAppend(&text, path, " ", info.ok() ? ChangeStamp(*info) : "", "\n");
+    absl::StrAppend(&text, path, " ", info.ok() ? ChangeStamp(*info) : "",
+                    "\n");
   }
   return ShortId(Digest::Of(text).hex());
 }

@@ -14,6 +14,7 @@
 #include "absl/types/span.h"
 #include "agent/program/place.h"
 #include "artifact/ingest/installed.h"
+#include "gpu/programs.h"
 #include "os/this_process.h"
 #include "policy/program.h"
 
@@ -55,7 +56,8 @@ struct BackEnd {
   // "7.2", or the major alone. Empty if nothing tells.
   std::string hip_version = {};
   std::optional<bool> reads_kpack = {};
-  bool reads_only_plain_override = false;
+  // Null unless it is one of a known program.
+  const gpu::KnownProgram* known = nullptr;
   std::vector<GpuFile> gpu_files = {};
   // Every library, under each name that finds it once it is loaded.
   std::map<std::string, Path> loaded = {};

@@ -86,9 +86,10 @@ absl::StatusOr<Path> FindProgramFolder(const ProgramPlace& place) {
   if (found.size() == 1) return Path(*found.begin());
   return absl::InvalidArgumentError(
       found.empty()
-          ? absl::StrCat(place.path.string(),
-                         " has no ROCm library to replace. Give the folder "
-                         "that holds the program's librocblas.so or rocblas.dll")
+          ? absl::StrCat(
+                place.path.string(),
+                " has no ROCm library to replace. Give the folder "
+                "that holds the program's librocblas.so or rocblas.dll")
           : absl::StrCat(place.path.string(),
                          " has several copies of ROCm. Give one of ",
                          absl::StrJoin(found, ", ")));

@@ -65,8 +65,8 @@ v1::Choice ChoiceFor(const GpuFile& file,
     v1::DeviceFit& fit = *choice.add_devices() = verdict.devices[i];
     const auto seen = gpu::Processor::Parse(fit.effective_processor());
     if (!seen.ok() || !gpu::IsNeededOn(*seen, file.name()) ||
-        std::ranges::count(verdict.gaps[i], file.name(), &policy::Gap::library) >
-            0) {
+        std::ranges::count(verdict.gaps[i], file.name(),
+                           &policy::Gap::library) > 0) {
       fit.clear_code_target();
     }
   }
@@ -82,7 +82,8 @@ StagedTree TreeOf(const GpuFile& file, const BackEnd& back_end,
   tree.artifact.mutable_needs()->set_hip_major(back_end.hip_major);
   v1::Library& library = *tree.artifact.add_libraries() = file.code.library;
   library.set_binary_path(Real(file.path).string());
-  if (file.kernels) library.set_kernels_path(Real(file.kernels_folder).string());
+  if (file.kernels)
+    library.set_kernels_path(Real(file.kernels_folder).string());
   return tree;
 }
 
@@ -91,7 +92,8 @@ absl::StatusOr<std::vector<v1::ValidationResult>> ValidateServed(
     absl::Span<const v1::Device> devices, const policy::ProgramVerdict& verdict,
     const EnvironmentChanges& environment, const CheckerOptions& options) {
   CheckerOptions steered = WithoutSteering(options);
-  for (const auto& [name, value] : environment) steered.environment[name] = value;
+  for (const auto& [name, value] : environment)
+    steered.environment[name] = value;
   std::vector<v1::Device> served;
   for (size_t i = 0; i < devices.size(); ++i) {
     if (verdict.devices[i].code_target().empty()) continue;
@@ -162,8 +164,8 @@ absl::StatusOr<ProgramProof> ProveProgram(absl::Span<const v1::Device> devices,
   ProgramProof proof;
   const auto pass_over = [&](const GpuFile& file, absl::string_view why) {
     proof.unchecked.push_back(ValidUtf8(absl::StrCat(
-        file.path.string(), " has code for the GPU, which was not loaded: ", why,
-        ".")));
+        file.path.string(),
+        " has code for the GPU, which was not loaded: ", why, ".")));
   };
   for (const GpuFile& file : back_end.gpu_files) {
     if (file.kernels && file.kernels_folder.empty()) continue;

@@ -82,7 +82,8 @@ class UnitReader {
   void ReadVariables(const Path& file) {
     for (const std::string& line : LinesOf(file)) {
       const auto [name, value] = Assignment(line);
-      if (!absl::StrContains(line, '=') || absl::StrContains(name, ' ')) continue;
+      if (!absl::StrContains(line, '=') || absl::StrContains(name, ' '))
+        continue;
       const Words words = Unquoted(value, /*splits=*/false);
       Set(name, words.empty() ? "" : words[0], file);
     }
@@ -261,7 +262,8 @@ std::map<Path, std::string> DropInFiles(const Service& service,
       continue;
     }
     stated[name] = *value;
-    absl::StrAppend(&unit, "Environment=\"", name, "=", literal(*value), "\"\n");
+    absl::StrAppend(&unit, "Environment=\"", name, "=", literal(*value),
+                    "\"\n");
   }
   std::map<Path, std::string> files;
   if (service.reads_files) {

@@ -31,7 +31,8 @@ TEST_F(ServiceTest, AUnitIsReadAsSystemdReadsIt) {
   Put("etc/default/x", "# Settings\r\nC='from a file'\r\n\r\nexport D=no\r\n");
   Put("usr/lib/systemd/system/x.service",
       "\xEF\xBB\xBF[Unit]\r\nEnvironment=E=no\r\n[Service]\r\n"
-      "EnvironmentFile=-" + (top_.path() / "etc/default/x").string() +
+      "EnvironmentFile=-" +
+          (top_.path() / "etc/default/x").string() +
           "\r\nEnvironment=GONE=1\r\nExecStart=/bin/old\r\nUser = ollama\r\n");
   Put("usr/lib/systemd/system/x.service.d/1.conf", "[Service]\nUser=hidden\n");
   Put("etc/systemd/system/x.service.d/1.conf",
@@ -52,7 +53,8 @@ TEST_F(ServiceTest, AUnitIsReadAsSystemdReadsIt) {
 TEST_F(ServiceTest, AMaskedUnitIsNoneAndAUsersOwnIsFound) {
   Put("usr/lib/systemd/system/x.service", "[Service]\nExecStart=/bin/x\n");
   ASSERT_OK(MakeFolders(top_.path() / "etc/systemd/system"));
-  ASSERT_OK(MakeLink("/dev/null", top_.path() / "etc/systemd/system/x.service"));
+  ASSERT_OK(
+      MakeLink("/dev/null", top_.path() / "etc/systemd/system/x.service"));
   EXPECT_THAT(List(), IsEmpty());
   Put("home/.config/systemd/user/y.service", "[Service]\nExecStart=%h/y\n");
   const Service service = List().at(0);
@@ -68,8 +70,10 @@ TEST_F(ServiceTest, ADropInGivesAnyValueAsItIs) {
     // Under another name, so that it is read.
     for (const auto& [file, text] :
          DropInFiles(List().at(0), {{"NEW", value}, {"OLD", std::nullopt}})) {
-      ASSERT_OK(fixtures::Put(
-          file.extension() == Path(".conf") ? file.parent_path() / "1.conf" : file, text));
+      ASSERT_OK(fixtures::Put(file.extension() == Path(".conf")
+                                  ? file.parent_path() / "1.conf"
+                                  : file,
+                              text));
     }
     EXPECT_THAT(List().at(0).variables, ElementsAre(Pair("NEW", value)));
     ASSERT_OK(RemoveTree(top_.path() / "etc"));

@@ -235,7 +235,8 @@ Variables WithinVisibleDevices(Variables ours, const Variables& inherited) {
   };
   const List covered = list_of(ours[kVisibleDevices]);
   const bool narrowed = inherited.contains(kVisibleDevices);
-  const List theirs = narrowed ? list_of(inherited.at(kVisibleDevices)) : covered;
+  const List theirs =
+      narrowed ? list_of(inherited.at(kVisibleDevices)) : covered;
   List shown = theirs;
   std::erase_if(shown, [&](const std::string& device) {
     return !absl::c_linear_search(covered, device) && !is_uuid(device);

@@ -87,7 +87,8 @@ v1::Install InstallFor(const v1::Choice& choice, const v1::Install& current,
   }
   if (parcel != nullptr) {
     *install.mutable_artifact() = parcel->artifact;
-    tree.mutable_libraries()->Assign(parcel->units.begin(), parcel->units.end());
+    tree.mutable_libraries()->Assign(parcel->units.begin(),
+                                     parcel->units.end());
   }
   install.mutable_artifact()->clear_problems();
   *install.mutable_choice() = choice;

@@ -216,8 +216,9 @@ TEST(VariablesTest, HipsOwnListsStillMeanTheSameDevices) {
   EXPECT_EQ(lists({{"CUDA_VISIBLE_DEVICES", "3"}}), "1,3 1 1");
   EXPECT_EQ(lists({{"HIP_VISIBLE_DEVICES", "0"}}), "1,3 -1 ");
   EXPECT_EQ(lists({{"HIP_VISIBLE_DEVICES", ""}}), "1,3 -1 ");
-  EXPECT_EQ(lists({{"ROCR_VISIBLE_DEVICES", "2,3"}, {"HIP_VISIBLE_DEVICES", "1"}}),
-            "3 0 ");
+  EXPECT_EQ(
+      lists({{"ROCR_VISIBLE_DEVICES", "2,3"}, {"HIP_VISIBLE_DEVICES", "1"}}),
+      "3 0 ");
 }
 
 TEST(VariablesTest, EachFormatQuotesInItsOwnWay) {

@@ -53,7 +53,8 @@ class Round {
         offer_(offer.value_or(policy::OfferOf({}, state.rules())), depot,
                options.trust) {
     if (site.program) {
-      graft_.emplace(*site.program, site.profile, root, state, WishesOf(options));
+      graft_.emplace(*site.program, site.profile, root, state,
+                     WishesOf(options));
     }
     for (const v1::Slot& slot : state.slots()) {
       Recall(root, slot.current());
@@ -136,12 +137,14 @@ class Round {
   void Recall(const Root& root, const v1::Install& known) {
     v1::ArtifactSummary vetted = known.artifact();
     if (graft_ && known.has_tree()) {
-      if (const auto manifest = ReadManifest(root, vetted.id()); manifest.ok()) {
+      if (const auto manifest = ReadManifest(root, vetted.id());
+          manifest.ok()) {
         graft_->Learn(*manifest);
         vetted = manifest->summary();
       }
     }
-    offer_.Recall(vetted, {known.signatures().begin(), known.signatures().end()});
+    offer_.Recall(vetted,
+                  {known.signatures().begin(), known.signatures().end()});
   }
 
   // Steps 1 to 5.
@@ -360,7 +363,8 @@ absl::StatusOr<RoundResult> RunRound(LockedRoot& locked, const RootSite& site,
                                      const std::optional<v1::Offer>& offer,
                                      client::Depot& depot,
                                      const SyncOptions& options) {
-  return Round(locked.root(), locked.state(), site, offer, depot, options).Run(locked);
+  return Round(locked.root(), locked.state(), site, offer, depot, options)
+      .Run(locked);
 }
 
 absl::StatusOr<RoundResult> PreviewRound(const Root& root, const RootSite& site,

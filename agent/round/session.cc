@@ -93,8 +93,8 @@ absl::StatusOr<RoundResult> Session::Sync(
   return result;
 }
 
-absl::StatusOr<RootSite> Session::Survey(LockedRoot& locked,
- const std::optional<v1::Offer>& offer) {
+absl::StatusOr<RootSite> Session::Survey(
+    LockedRoot& locked, const std::optional<v1::Offer>& offer) {
   RETURN_IF_ERROR(Recover(locked));
   for (std::string& note : std::exchange(locked.notes(), {})) {
     if (std::ranges::count(notes_, note) == 0) {
@@ -105,7 +105,8 @@ absl::StatusOr<RootSite> Session::Survey(LockedRoot& locked,
     ASSIGN_OR_RETURN(host_, Probe(options_.probe));
   }
   return SiteOf(root_, *host_, options_,
- HasOptIns(offer) || !locked.state().rules().opt_ins().empty(), program_);
+                HasOptIns(offer) || !locked.state().rules().opt_ins().empty(),
+                program_);
 }
 
 absl::StatusOr<RoundResult> SyncOnce(Session& session) {

@@ -52,7 +52,7 @@ class Session {
 
  private:
   absl::StatusOr<RootSite> Survey(LockedRoot& locked,
- const std::optional<v1::Offer>& offer = {});
+                                  const std::optional<v1::Offer>& offer = {});
 
   const Root root_;
   client::Depot& depot_;

@@ -169,10 +169,10 @@ bool ParseManifest(absl::string_view input) {
 
 bool ParseReport(absl::string_view input) {
   RequireValidText(gpu::IdentifyName(input, gpu::Tables::Builtin()));
-  const auto list = gpu::IdentifyReport(input, gpu::Tables::Builtin());
-  if (!list.ok()) return false;
-  RequireValidText(*list);
-  return !list->devices().empty();
+  const auto reading = gpu::Identify(input, gpu::Tables::Builtin());
+  if (!reading.ok()) return false;
+  RequireValidText(reading->list);
+  return !reading->list.devices().empty();
 }
 
 }  // namespace

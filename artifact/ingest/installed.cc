@@ -66,8 +66,9 @@ Processors ProcessorsIn(absl::Span<const Requirement> bundles) {
 
 bool HasMatrixCores(const gpu::Processor& processor) {
   const gpu::ProcessorInfo* info = gpu::Tables::Builtin().Find(processor);
-  return info != nullptr && (absl::c_linear_search(info->capabilities, "mfma") ||
-                             absl::c_linear_search(info->capabilities, "wmma"));
+  return info != nullptr &&
+         (absl::c_linear_search(info->capabilities, "mfma") ||
+          absl::c_linear_search(info->capabilities, "wmma"));
 }
 
 // Programs have kernels for a few processors beside the general ones, and

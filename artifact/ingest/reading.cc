@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "artifact/ingest/packaging.h"
 #include "artifact/library_unit.h"
 #include "artifact/limits.h"
@@ -15,9 +17,8 @@ namespace {
 
 // It holds the files that a swap has replaced, which no program loads.
 bool IsInSwapFolder(const std::string& name) {
-  return absl::StrContains(
-      absl::StrCat("/", CleanPath(name).value_or(""), "/"),
-      absl::StrCat("/", kSwapFolder, "/"));
+  return absl::StrContains(absl::StrCat("/", CleanPath(name).value_or(""), "/"),
+                           absl::StrCat("/", kSwapFolder, "/"));
 }
 
 }  // namespace

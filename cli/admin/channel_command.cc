@@ -57,8 +57,9 @@ absl::StatusOr<ExitCode> SetChannel(Flags& flags, Output& output) {
   absl::Duration keep_time = -absl::InfiniteDuration();
   flags.Require("name", request.mutable_channel()->mutable_name(),
                 "The channel; a new one is created");
-  flags.Add("--public", &open,
-            "Serve the download page, `fix`, `resolve` and `fetch` with no token");
+  flags.Add(
+      "--public", &open,
+      "Serve the download page, `fix`, `resolve` and `fetch` with no token");
   flags.Add("--private", &closed, "Undo --public");
   flags.Add("--keep-builds", &keep_builds,
             "Have gc keep the newest N builds of each kind; 0 lifts "

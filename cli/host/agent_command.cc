@@ -48,11 +48,14 @@ absl::StatusOr<ExitCode> Agent(Flags& flags, Output& output) {
   const std::stop_callback cancel(stop, [&] { depot->Cancel(); });
   LogInfo("keeping " + root.name() + " in step with " + options.channel);
   agent::Session session(root, *depot, options, std::move(setup));
-  agent::FixReviewer reviewer({.probe = options.probe, .validate = options.validate});
-  RETURN_IF_ERROR(agent::RunDaemon(
-      session, {.interval = interval, .feature_file = sync.feature_file(),
-                .after_round = [&] { return reviewer.Review(); }},
-      stop));
+  agent::FixReviewer reviewer(
+      {.probe = options.probe, .validate = options.validate});
+  RETURN_IF_ERROR(
+      agent::RunDaemon(session,
+                       {.interval = interval,
+                        .feature_file = sync.feature_file(),
+                        .after_round = [&] { return reviewer.Review(); }},
+                       stop));
   output.Answer(v1::SyncReport());
   return ExitCode::kDone;
 }

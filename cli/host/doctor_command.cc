@@ -38,9 +38,10 @@ void Print(const v1::Diagnosis& diagnosis, const Output& output) {
   for (const std::string& note : diagnosis.notes()) output.Line(note);
   if (!diagnosis.findings().empty()) return;
   output.Line();
-  output.Line(diagnosis.programs().empty()
-                  ? "Nothing is wrong with this host. No program was checked."
-                  : "Nothing is wrong here, as far as files and variables show.");
+  output.Line(
+      diagnosis.programs().empty()
+          ? "Nothing is wrong with this host. No program was checked."
+          : "Nothing is wrong here, as far as files and variables show.");
   output.Line(
       "Nothing ran on a GPU, and a program's own list of GPUs was not read. "
       "`gfxdepot fix` proves a program, and `gfxdepot validate` the GPUs.");
@@ -54,9 +55,8 @@ absl::StatusOr<ExitCode> Doctor(Flags& flags, Output& output) {
             "PROGRAM");
   GpuFlags gpu(flags);
   RETURN_IF_ERROR(flags.Parse());
-  ASSIGN_OR_RETURN(
-      const agent::Symptoms symptoms,
-      agent::GatherSymptoms(gpu.Options(), programs));
+  ASSIGN_OR_RETURN(const agent::Symptoms symptoms,
+                   agent::GatherSymptoms(gpu.Options(), programs));
   const v1::Diagnosis diagnosis = agent::Diagnose(symptoms);
   output.Answer(diagnosis);
   Print(diagnosis, output);

@@ -62,8 +62,9 @@ void PrintOutcome(const Fix& fix, bool undoing, const Output& output) {
     const bool passed = result.outcome() == v1::OUTCOME_PASSED;
     output.Line(absl::StrCat(
         "  ", result.library(), result.library().empty() ? "" : " on ",
-        result.processor(), ": ", passed ? "" : InWords(result.outcome()) + ": ",
-        result.evidence(), passed ? "" : ". ", result.next_step()));
+        result.processor(), ": ",
+        passed ? "" : InWords(result.outcome()) + ": ", result.evidence(),
+        passed ? "" : ". ", result.next_step()));
   }
   for (const v1::Finding& obstacle : fix.obstacles()) {
     output.Line("  " + obstacle.message());
@@ -148,13 +149,14 @@ class FixCommand {
   }
 
   absl::StatusOr<agent::FixOptions> Options() {
-    agent::FixOptions options = {.sync = {.channel = depot_flags_.channel(),
-                                          .probe = gpu_.Options(),
-                                          .from_archive = depot_flags_.from_archive(),
-                                          .validate = !no_validate_,
-                                          .retry = true,
-                                          .on_step = Output::Note},
-                                 .dry_run = dry_run_};
+    agent::FixOptions options = {
+        .sync = {.channel = depot_flags_.channel(),
+                 .probe = gpu_.Options(),
+                 .from_archive = depot_flags_.from_archive(),
+                 .validate = !no_validate_,
+                 .retry = true,
+                 .on_step = Output::Note},
+        .dry_run = dry_run_};
     options.sync.stage.progress = meter_.callback();
     ASSIGN_OR_RETURN(options.sync.trust, trust_.Read());
     if (depot_flags_.from_archive() || depot_flags_.has_server()) {
@@ -174,9 +176,9 @@ class FixCommand {
                      agent::GatherHostSymptoms(options.sync.probe));
     ASSIGN_OR_RETURN(
         const auto places,
-        ProgramsMeant(std::vector(name_.empty() ? 0 : 1, name_),
-                      symptoms.variables,
-                      agent::Surroundings::Of(gpu_.sysfs_root, symptoms.variables)));
+        ProgramsMeant(
+            std::vector(name_.empty() ? 0 : 1, name_), symptoms.variables,
+            agent::Surroundings::Of(gpu_.sysfs_root, symptoms.variables)));
     // One program's trouble does not keep the others from their fixes.
     absl::Status status;
     for (const agent::ProgramPlace& place : places) {
@@ -237,7 +239,8 @@ absl::StatusOr<ExitCode> RunFix(Flags& flags, Output& output) {
 }
 
 const Registration kCommands = {
-    {"fix", "Make a program use the GPU, prove it, and make that last", RunFix}};
+    {"fix", "Make a program use the GPU, prove it, and make that last",
+     RunFix}};
 
 }  // namespace
 }  // namespace gfxdepot::cli

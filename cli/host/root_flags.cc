@@ -15,8 +15,7 @@ RootFlags::RootFlags(Flags& flags) {
             "root, else ~/.local/share/gfxdepot/libraries",
             "DIR", "GFXDEPOT_ROOT");
   flags.Add("--into", &into_,
-            "In place of a root: a program, or its own copy of ROCm",
-            "DIR");
+            "In place of a root: a program, or its own copy of ROCm", "DIR");
 }
 
 absl::StatusOr<agent::Root> RootFlags::ToChange() const {

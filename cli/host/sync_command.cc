@@ -101,7 +101,8 @@ absl::StatusOr<agent::RoundResult> RunSync(const SyncFlags& sync, bool dry_run,
   ASSIGN_OR_RETURN(agent::RoundResult result, agent::SyncOnce(session));
   options.names = session.options().names;
   if (options.program) {
-    agent::FixReviewer reviewer({.probe = options.probe, .validate = options.validate});
+    agent::FixReviewer reviewer(
+        {.probe = options.probe, .validate = options.validate});
     for (const std::string& line : reviewer.Review(options.program->path)) {
       result.report.add_notes(ValidUtf8(line));
     }

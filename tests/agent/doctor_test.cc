@@ -106,7 +106,8 @@ TEST_F(ProgramDoctorTest, LmStudiosEngineTakesTheCopyThatItsManifestNames) {
 TEST_F(ProgramDoctorTest, PythonsPackagesShareOneProcess) {
   const Path site = app_ / "lib/python3.12/site-packages";
   ASSERT_OK(fixtures::Put(app_ / "pyvenv.cfg", "home = /usr/bin\n"));
-  PutEngine(site / "torch/lib/libtorch_hip.so", {"gfx906", "gfx90a", "gfx1030"});
+  PutEngine(site / "torch/lib/libtorch_hip.so",
+            {"gfx906", "gfx90a", "gfx1030"});
   PutEngine(site / "torch/lib/librccl.so", {"gfx90a"});
   PutEngine(site / "vision/_C.so", {"gfx1030"});
   Patch(site / "vision/_C.so", {"--add-needed", "libabsent.so.1"});
@@ -120,14 +121,14 @@ TEST_F(ProgramDoctorTest, PythonsPackagesShareOneProcess) {
 TEST_F(ProgramDoctorTest, KernelsForMatrixCoresAloneFailNoOtherGpu) {
   const auto build = [&](const std::string& name, const Arguments& archs) {
     const Path source = scratch_.path() / (name + ".hip");
-    EXPECT_OK(fixtures::Put(
-        source,
-        absl::StrCat(R"(struct dim3 { unsigned x, y, z; };
+    EXPECT_OK(
+        fixtures::Put(source, absl::StrCat(R"(struct dim3 { unsigned x, y, z; };
 extern "C" int hipLaunchKernel(const void*, dim3, dim3, void**, __SIZE_TYPE__, void*);
-extern "C" __attribute__((global)) void )", name, "() {}\n")));
-    Arguments command = {"clang++-22", "-nogpuinc", "-nogpulib", "-fPIC", "-c",
-                         "-mcode-object-version=4", source, "-o",
-                         source.string() + ".o"};
+extern "C" __attribute__((global)) void )",
+                                           name, "() {}\n")));
+    Arguments command = {"clang++-22", "-nogpuinc", "-nogpulib",
+                         "-fPIC",      "-c",        "-mcode-object-version=4",
+                         source,       "-o",        source.string() + ".o"};
     for (const auto& arch : archs) command.push_back("--offload-arch=" + arch);
     EXPECT_THAT(*RunProcess({command}), ExitsWith(0));
     return source.string() + ".o";
@@ -187,9 +188,9 @@ TEST_F(ProgramDoctorTest, AServiceIsJudgedByItsUnitAndNotByTheShell) {
   PutBlas(app_ / "lib/ollama/rocm", {"gfx1030"});
   PutCommand(app_ / "bin/ollama");
   const Path unit = Machine() / "etc/systemd/system/ollama.service";
-  ASSERT_OK(fixtures::Put(unit, absl::StrCat("[Service]\nExecStart=\"",
-                                             app_.string(),
-                                             "/bin/ollama\" serve\n")));
+  ASSERT_OK(
+      fixtures::Put(unit, absl::StrCat("[Service]\nExecStart=\"", app_.string(),
+                                       "/bin/ollama\" serve\n")));
   environment_["HSA_OVERRIDE_GFX_VERSION"] = "10.3.0";
   const ProcessResult unset = Doctor(app_ / "lib/ollama");
   EXPECT_THAT(unset, ExitsWith(1, "sudo gfxdepot fix"));
@@ -197,19 +198,22 @@ TEST_F(ProgramDoctorTest, AServiceIsJudgedByItsUnitAndNotByTheShell) {
   environment_["HSA_OVERRIDE_GFX_VERSION"] = "nonsense";
   const Path drop_in = unit.string() + ".d/override.conf";
   ASSERT_OK(fixtures::Put(
-      drop_in, "[Service]\r\nEnvironment=\"HSA_OVERRIDE_GFX_VERSION=10.3.0\"\r\n"));
+      drop_in,
+      "[Service]\r\nEnvironment=\"HSA_OVERRIDE_GFX_VERSION=10.3.0\"\r\n"));
   EXPECT_THAT(Doctor("ollama.service"), ExitsWith(0));
-  ASSERT_OK(fixtures::Put(
-      drop_in, "[Service]\nEnvironment=HSA_OVERRIDE_GFX_VERSION_1=10.3.0\n"
-               "PrivateDevices=yes\n"));
-  EXPECT_THAT(Doctor("ollama").output,
-              AllOf(HasSubstr("has a node's number"), HasSubstr("PrivateDevices")));
+  ASSERT_OK(
+      fixtures::Put(drop_in,
+                    "[Service]\nEnvironment=HSA_OVERRIDE_GFX_VERSION_1=10.3.0\n"
+                    "PrivateDevices=yes\n"));
+  EXPECT_THAT(Doctor("ollama").output, AllOf(HasSubstr("has a node's number"),
+                                             HasSubstr("PrivateDevices")));
 }
 
 TEST_F(ProgramDoctorTest, APackageManagersFilesAreNotProposedForReplacement) {
   ASSERT_OK(host_.ReplaceGpus({"gfx1201"}));
   const ProcessResult result = Run({"doctor"});
-  EXPECT_THAT(result, ExitsWith(1, "For librocrand.so, it has no code for gfx1201"));
+  EXPECT_THAT(result,
+              ExitsWith(1, "For librocrand.so, it has no code for gfx1201"));
   EXPECT_THAT(result.output, Not(HasSubstr("--into")));
 }
 

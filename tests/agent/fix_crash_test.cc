@@ -40,12 +40,13 @@ class FixSweepTest : public ProgramFixture,
       const Path top = disk.folder();
       ASSERT_THAT(*RunProcess({{"cp", "-a", start_ / ".", top}}), ExitsWith(0));
       environment_["HOME"] = top / "home";
-      const Arguments fix = {"fix",  top / "app", "--yes", "--no-validate",
-                             "--from", pack_};
+      const Arguments fix = {"fix",           top / "app", "--yes",
+                             "--no-validate", "--from",    pack_};
       const Arguments undo = {"fix", top / "app", "--yes", "--undo"};
       if (undoing) ASSERT_THAT(Run(fix), ExitsWith(0));
       const EnvironmentChanges healthy = environment_;
-      for (const auto& [name, value] : disk.environment(*healthy.at("LD_PRELOAD"))) {
+      for (const auto& [name, value] :
+           disk.environment(*healthy.at("LD_PRELOAD"))) {
         environment_[name] = value;
       }
       disk.Arm();
@@ -76,7 +77,8 @@ class FixSweepTest : public ProgramFixture,
     if (fixed || files.contains("librocblas.so.0")) {
       const bool is_new = files.at("librocblas.so.0") == "librocblas.so.0.2";
       EXPECT_TRUE(is_new || !fixed);
-      EXPECT_THAT(files, Not(Contains(Key(HasSubstr(is_new ? "gfx900" : "gfx1030")))));
+      EXPECT_THAT(files,
+                  Not(Contains(Key(HasSubstr(is_new ? "gfx900" : "gfx1030")))));
     }
     const Path launcher = top / "home/.local/bin/app-gpu";
     if (!fixed && !Exists(launcher)) return;

@@ -81,10 +81,15 @@ TEST_F(FixTest, AtATerminalItAsks) {
     ProcessOptions options = Gfxdepot({}, environment_);
     options.environment["APP"] = app_;
     options.environment["SHELL"] = "/bin/sh";
-    options.arguments = {"/usr/bin/script", "--quiet", "--return", "--command",
-                         program_.string() + R"( fix "$APP")", "/dev/null"};
+    options.arguments = {"/usr/bin/script",
+                         "--quiet",
+                         "--return",
+                         "--command",
+                         program_.string() + R"( fix "$APP")",
+                         "/dev/null"};
     options.input = answer;
-    EXPECT_THAT(*RunProcess(options, absl::Minutes(2)), ExitsWith(exit, "Go on?"));
+    EXPECT_THAT(*RunProcess(options, absl::Minutes(2)),
+                ExitsWith(exit, "Go on?"));
     EXPECT_EQ(Exists(launcher_), exit == 0);
   }
 }
@@ -109,7 +114,8 @@ TEST_F(FixTest, ALibraryGoesInOnlyIfItPassesAndComesOutAgain) {
   ASSERT_OK(host_.ReplaceGpus({"gfx906"}));
   const Snapshot before = WholeSnapshotOf(app_);
   EXPECT_THAT(Fix(app_), ExitsWith(3, "no code for gfx906"));
-  const Path bad = Pack({.release = 2, .flaw = simulation::Flaw::kWrongResults});
+  const Path bad =
+      Pack({.release = 2, .flaw = simulation::Flaw::kWrongResults});
   EXPECT_THAT(Fix(app_, {"--from", bad}), ExitsWith(4));
   EXPECT_EQ(WholeSnapshotOf(app_), before);
   EXPECT_THAT(WholeSnapshotOf(home_), IsEmpty());
@@ -124,14 +130,17 @@ TEST_F(FixTest, ALibraryGoesInOnlyIfItPassesAndComesOutAgain) {
 TEST_F(FixTest, ALibraryThatComputesWronglyIsReplacedFromTheArchive) {
   ASSERT_OK(RemoveTree(app_));
   ASSERT_OK(simulation::WriteTestLibrary(
-      app_, {.flaw = simulation::Flaw::kWrongResults, .hip_major = HipMajor()}));
-  EXPECT_THAT(Fix(app_, {"--from", Pack({.release = 2})}), ExitsWith(0, "Fixed"));
+      app_,
+      {.flaw = simulation::Flaw::kWrongResults, .hip_major = HipMajor()}));
+  EXPECT_THAT(Fix(app_, {"--from", Pack({.release = 2})}),
+              ExitsWith(0, "Fixed"));
   EXPECT_TRUE(Exists(app_ / "lib/librocblas.so.0.2"));
 }
 
 TEST_F(FixTest, AnUndoGoesBackToASwapFromBeforeTheFix) {
   ASSERT_OK(host_.ReplaceGpus({"gfx1030"}));
-  ASSERT_THAT(Sync({"--from", Pack({.release = 2}), "--into", app_}), ExitsWith(0));
+  ASSERT_THAT(Sync({"--from", Pack({.release = 2}), "--into", app_}),
+              ExitsWith(0));
   const Snapshot before = SnapshotOf(app_);
   ASSERT_OK(host_.ReplaceGpus({"gfx906"}));
   ASSERT_THAT(Fix(app_, {"--from", Pack({.release = 3})}), ExitsWith(0));
@@ -169,9 +178,21 @@ TEST_F(FixTest, APublicChannelServesItWithNoTokenAndNoEnrolment) {
   const TestServer server = TestServer::Start().value();
   ASSERT_THAT(server.Run({"upload", Pack({.release = 2})}), ExitsWith(0));
   EXPECT_THAT(Fix(app_, {"--server", server.address()}), ExitsWith(6));
-  ASSERT_THAT(server.Run({"channel", "set", "stable", "--public"}), ExitsWith(0));
+  ASSERT_THAT(server.Run({"channel", "set", "stable", "--public"}),
+              ExitsWith(0));
   EXPECT_THAT(Fix(app_, {"--server", server.address()}), ExitsWith(0, "Fixed"));
   EXPECT_THAT(server.Run({"host", "list"}).output, Not(HasSubstr("gfx906")));
+}
+
+TEST_F(FixTest, OllamaIsToldToUseAnIntegratedGpuThatIsAllThereIs) {
+  const Path ollama = scratch_.path() / "lib/ollama";
+  PutBlas(ollama / "rocm_v7_2", {"gfx1030"});
+  PutEngine(ollama / "rocm_v7_2/libggml-hip.so", {"gfx1030"});
+  EXPECT_THAT(Fix(ollama, {"--dry-run"}).output, Not(HasSubstr("IGPU")));
+  ASSERT_OK(host_.ReplaceGpus({"gfx1035"}));
+  EXPECT_THAT(Run({"doctor", ollama}), ExitsWith(1, "OLLAMA_IGPU_ENABLE"));
+  EXPECT_THAT(Fix(ollama), ExitsWith(0, "OLLAMA_IGPU_ENABLE=1"));
+  EXPECT_THAT(Run({"doctor", ollama}), ExitsWith(0));
 }
 
 TEST_F(FixTest, AServiceGetsADropInThatWinsOverItsOwnFiles) {
@@ -185,10 +206,11 @@ TEST_F(FixTest, AServiceGetsADropInThatWinsOverItsOwnFiles) {
                    "\nEnvironment=HSA_OVERRIDE_GFX_VERSION_1=9.0.0\n")));
   const Snapshot before = WholeSnapshotOf(Machine() / "etc");
   ASSERT_THAT(Fix("llama"), ExitsWith(0, "systemctl restart 'llama.service'"));
-  EXPECT_THAT(*ReadFile(units / "llama.service.d/zz-gfxdepot.conf"),
-              AllOf(HasSubstr(R"(Environment="HSA_OVERRIDE_GFX_VERSION=10.3.0")"),
-                    HasSubstr(R"(UnsetEnvironment="HSA_OVERRIDE_GFX_VERSION_1")"),
-                    HasSubstr("zz-gfxdepot.env")));
+  EXPECT_THAT(
+      *ReadFile(units / "llama.service.d/zz-gfxdepot.conf"),
+      AllOf(HasSubstr(R"(Environment="HSA_OVERRIDE_GFX_VERSION=10.3.0")"),
+            HasSubstr(R"(UnsetEnvironment="HSA_OVERRIDE_GFX_VERSION_1")"),
+            HasSubstr("zz-gfxdepot.env")));
   EXPECT_THAT(WholeSnapshotOf(home_), IsEmpty());
   EXPECT_THAT(Run({"doctor", app_}), ExitsWith(0));
   ASSERT_THAT(Fix(app_, {"--undo"}), ExitsWith(0, "daemon-reload"));
@@ -211,7 +233,8 @@ TEST_F(FixTest, AVirtualEnvironmentGetsAHookThatKeepsASchedulersChoice) {
       "import os; print(*map(os.environ.get, ['HSA_OVERRIDE_GFX_VERSION', "
       "'ROCR_VISIBLE_DEVICES', 'HIP_VISIBLE_DEVICES']))"};
   EXPECT_EQ(Start(show, {{kOverride, "9.0.0"}}).output, "10.3.0 1,2 0,1\n");
-  EXPECT_EQ(Start(show, {{"HIP_VISIBLE_DEVICES", "2"}}).output, "10.3.0 None 2\n");
+  EXPECT_EQ(Start(show, {{"HIP_VISIBLE_DEVICES", "2"}}).output,
+            "10.3.0 None 2\n");
   ExpectUndone(app_ / "bin/python", before);
 }
 

@@ -88,13 +88,14 @@ TEST_F(GraftTest, KernelsAloneJoinThoseOfAnotherGpuAndLeaveAgain) {
   const ProcessResult result = Into(kernels, {"--rocm", "5.2"});
   ASSERT_THAT(result, ExitsWith(0, "proven on gfx906"));
   EXPECT_THAT(result.output, Not(HasSubstr("VISIBLE")));
-  EXPECT_THAT(NamesIn(app_ / "rocblas/library"),
-              ElementsAre("Kernels.so-000-gfx1030.hsaco",
-                          "Kernels.so-000-gfx906.hsaco",
-                          "TensileLibrary_lazy_gfx1030.dat",
-                          "TensileLibrary_lazy_gfx906.dat"));
+  EXPECT_THAT(
+      NamesIn(app_ / "rocblas/library"),
+      ElementsAre("Kernels.so-000-gfx1030.hsaco", "Kernels.so-000-gfx906.hsaco",
+                  "TensileLibrary_lazy_gfx1030.dat",
+                  "TensileLibrary_lazy_gfx906.dat"));
   EXPECT_THAT(Run({"doctor", app_}), ExitsWith(0));
-  EXPECT_THAT(Into(kernels, {"--rocm", "5.2", "--json"}), ExitsWith(0, "ACTION_KEPT"));
+  EXPECT_THAT(Into(kernels, {"--rocm", "5.2", "--json"}),
+              ExitsWith(0, "ACTION_KEPT"));
   ExpectRestored(original);
 }
 
@@ -127,9 +128,9 @@ TEST_F(GraftTest, AMissingLibraryIsAddedIfNeededNamedOrAlone) {
   Patch(app_ / "libengine.so", {"--add-needed", "librocsparse.so.1"});
   EXPECT_THAT(Into(download_, {"rocsolver"}), ExitsWith(0, "proven"));
   const std::vector<std::string> names = NamesIn(app_);
-  EXPECT_THAT(names, ::testing::IsSupersetOf({"librocsolver.so.0",
-                                              "librocsparse.so.1",
-                                              "libroctx64.so.9"}));
+  EXPECT_THAT(names,
+              ::testing::IsSupersetOf({"librocsolver.so.0", "librocsparse.so.1",
+                                       "libroctx64.so.9"}));
   EXPECT_FALSE(Exists(app_ / "librocfft.so.0"));
   EXPECT_THAT(Into(download_), ExitsWith(0));
   EXPECT_EQ(NamesIn(app_), names);
@@ -147,11 +148,12 @@ TEST_F(GraftTest, ARunningProgramIsNamedAndLeftAlone) {
   const Snapshot original = SnapshotOf(app_);
   const auto start = [&] {
     Process process =
-        Process::Start({{"python3", "-uc",
-                         "import mmap, signal, sys\n"
-                         "f = open(sys.argv[1]); m = mmap.mmap(f.fileno(), 0, prot=1)\n"
-                         "print('mapped'); signal.pause()",
-                         app_ / "librocblas.so.0"}})
+        Process::Start(
+            {{"python3", "-uc",
+              "import mmap, signal, sys\n"
+              "f = open(sys.argv[1]); m = mmap.mmap(f.fileno(), 0, prot=1)\n"
+              "print('mapped'); signal.pause()",
+              app_ / "librocblas.so.0"}})
             .value();
     EXPECT_OK(process.AwaitLine("mapped"));
     return process;
@@ -159,7 +161,8 @@ TEST_F(GraftTest, ARunningProgramIsNamedAndLeftAlone) {
   const Path pack = Pack({.release = 2});
   {
     const Process running = start();
-    EXPECT_THAT(Into(pack), ExitsWith(1, absl::StrCat("process ", running.id())));
+    EXPECT_THAT(Into(pack),
+                ExitsWith(1, absl::StrCat("process ", running.id())));
     EXPECT_EQ(SnapshotOf(app_), original);
   }
   ASSERT_THAT(Into(pack), ExitsWith(0));
@@ -195,7 +198,8 @@ TEST_F(GraftTest, AWheelsOwnHipAndLibrariesServeTheProof) {
 TEST_F(GraftTest, TheRocksDevicePackageJoinsItsOthers) {
   const Path site = app_ / "lib/python3.12/site-packages";
   const Path libraries = site / "_rocm_sdk_libraries";
-  const Path hip = site / absl::StrCat("_rocm_sdk_core/lib/libamdhip64.so.", HipMajor());
+  const Path hip =
+      site / absl::StrCat("_rocm_sdk_core/lib/libamdhip64.so.", HipMajor());
   PutKpackLibrary(libraries / "lib/librocrand.so.1");
   PutKpack(libraries, "librocrand.so.1", "gfx906");
   PutPlainLibrary(hip);
@@ -206,7 +210,8 @@ TEST_F(GraftTest, TheRocksDevicePackageJoinsItsOthers) {
   const Snapshot original = SnapshotOf(app_);
   PutKpack(download_, "librocrand.so.1", "gfx1030");
   EXPECT_THAT(Run({"doctor", app_}), ExitsWith(1, "gfx1030"));
-  ASSERT_THAT(Into(download_, {"--rocm", "5.2", "--no-validate"}), ExitsWith(0));
+  ASSERT_THAT(Into(download_, {"--rocm", "5.2", "--no-validate"}),
+              ExitsWith(0));
   EXPECT_THAT(NamesIn(libraries / ".kpack"),
               ElementsAre("blas_lib_gfx1030.kpack", "blas_lib_gfx906.kpack"));
   EXPECT_THAT(Run({"doctor", app_}), ExitsWith(0));

@@ -68,17 +68,20 @@ TEST_F(ManualTest, OnePc) {
   const Path ollama = InstallProgram(home_ / "ollama");
   const Snapshot original = SnapshotOf(ollama);
   for (const char* top : {"llama", "llama.cpp/build"}) {
-    ASSERT_OK(simulation::WriteTestLibrary(home_ / top, {.hip_major = HipMajor()}));
+    ASSERT_OK(
+        simulation::WriteTestLibrary(home_ / top, {.hip_major = HipMajor()}));
     ASSERT_OK(Rename(home_ / top / "lib", home_ / top / "bin"));
   }
   std::string script = Tar(2, "rocblas.tar.gz");
   script += Tar(3, "rocblas-new.tar.gz");
-  script += "printf '#!/bin/sh\\necho under $HSA_OVERRIDE_GFX_VERSION' "
-            ">llama/llama-server; chmod +x llama/llama-server\n";
+  script +=
+      "printf '#!/bin/sh\\necho under $HSA_OVERRIDE_GFX_VERSION' "
+      ">llama/llama-server; chmod +x llama/llama-server\n";
   // No program of this machine's may be found, and fixed.
   script += "unset GFXDEPOT_SERVER SUDO_USER VIRTUAL_ENV CONDA_PREFIX\n";
   for (const std::string& line : Lines("one-pc.md", "sh")) {
-    absl::StrAppend(&script, "echo y | SHELL=/bin/sh script -qec 'PATH=$PWD/bin; ", line,
+    absl::StrAppend(&script,
+                    "echo y | SHELL=/bin/sh script -qec 'PATH=$PWD/bin; ", line,
                     "' /dev/null\n");
   }
   const ProcessResult result = RunScript(script);

@@ -39,9 +39,8 @@ ProgramFixture::ProgramFixture() {
 
 void ProgramFixture::PutEngine(const Path& file, const Targets& targets) {
   ASSERT_OK(fixtures::Put(
-      file,
-      fixtures::BuildBinary({.targets = targets, .hip_major = HipMajor()})
-          .value()));
+      file, fixtures::BuildBinary({.targets = targets, .hip_major = HipMajor()})
+                .value()));
   Patch(file, {"--set-soname", file.filename()});
 }
 
@@ -58,12 +57,14 @@ void ProgramFixture::PutBlas(const Path& folder, const Targets& targets) {
 void ProgramFixture::PutKpackLibrary(const Path& file) {
   const TempFolder work = TempFolder::Create().value();
   const Path marker = work.path() / "marker";
-  ASSERT_OK(fixtures::Put(marker, fixtures::KpackMarker(Path("lib") / file.filename())));
   ASSERT_OK(fixtures::Put(
-      file, fixtures::BuildBinary({.name = "rocrand", .targets = {}, .hip_major = HipMajor()})
+      marker, fixtures::KpackMarker(Path("lib") / file.filename())));
+  ASSERT_OK(fixtures::Put(
+      file, fixtures::BuildBinary(
+                {.name = "rocrand", .targets = {}, .hip_major = HipMajor()})
                 .value()));
-  Tool({"llvm-objcopy-22", "--add-section", ".rocm_kpack_ref=" + marker.string(),
-        file});
+  Tool({"llvm-objcopy-22", "--add-section",
+        ".rocm_kpack_ref=" + marker.string(), file});
 }
 
 void ProgramFixture::PutKpack(const Path& top, const std::string& library,

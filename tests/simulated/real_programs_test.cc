@@ -46,7 +46,8 @@ TEST_F(LlamaTest, OneFixGivesAGfx1031TheOverrideAndItsUndoTakesItBack) {
   EnvironmentChanges variables = {
       {"HOME", home},
       {"SUDO_USER", std::nullopt},
-      {"LD_LIBRARY_PATH", absl::StrCat(lib.string(), ":", lib.string(), "/llama")},
+      {"LD_LIBRARY_PATH",
+       absl::StrCat(lib.string(), ":", lib.string(), "/llama")},
       {"GGML_BACKEND_PATH", lib / "ggml/backends0/libggml-hip.so"}};
   const auto list_devices = [&](Arguments command) {
     command.emplace_back("--list-devices");
@@ -57,21 +58,24 @@ TEST_F(LlamaTest, OneFixGivesAGfx1031TheOverrideAndItsUndoTakesItBack) {
   };
   const Path launcher = home / ".local/bin/llama-bench-gpu";
   EXPECT_THAT(list_devices({bench}), ExitsWith(0, ", gfx1031 "));
-  EXPECT_THAT(Run(host, {"doctor", bench}, variables), ExitsWith(1, "libggml-hip.so"));
+  EXPECT_THAT(Run(host, {"doctor", bench}, variables),
+              ExitsWith(1, "libggml-hip.so"));
 
   ASSERT_THAT(Run(host, {"fix", bench, "--yes", "--no-validate"}, variables),
               ExitsWith(0, launcher.string()));
   EXPECT_THAT(list_devices({shell, launcher}), ExitsWith(0, ", gfx1030 "));
   EXPECT_THAT(Run(host, {"doctor", bench}, variables), ExitsWith(0));
 
-  for (const char* name : {"libhipblas.so.2", "libroctx64.so.4", "libllama.so.0"}) {
+  for (const char* name :
+       {"libhipblas.so.2", "libroctx64.so.4", "libllama.so.0"}) {
     ASSERT_OK(Rename(lib / name, folder_.path() / "removed"));
     EXPECT_THAT(Run(host, {"doctor", bench}, variables),
                 ExitsWith(1, absl::StrCat("needs ", name)));
     ASSERT_OK(Rename(folder_.path() / "removed", lib / name));
   }
 
-  ASSERT_THAT(Run(host, {"fix", bench, "--yes", "--undo"}, variables), ExitsWith(0));
+  ASSERT_THAT(Run(host, {"fix", bench, "--yes", "--undo"}, variables),
+              ExitsWith(0));
   EXPECT_THAT(NamesIn(home), ::testing::IsEmpty());
   EXPECT_THAT(list_devices({shell, "-c", R"("$0" exec --into "$1" -- "$@")",
                             folder_.path() / "gfxdepot", bench}),
@@ -83,7 +87,8 @@ class ShapedTest : public RealSystemTest {
   void SetUp() override {
     Use("GFXDEPOT_DEBIAN_EXPERIMENTAL");
     // The programs must bring all of ROCm themselves.
-    LinkAll(Libraries(), rest_, [](const std::string& name) { return !IsRocm(name); });
+    LinkAll(Libraries(), rest_,
+            [](const std::string& name) { return !IsRocm(name); });
   }
 
   static bool IsRocm(const std::string& name) {
@@ -92,7 +97,8 @@ class ShapedTest : public RealSystemTest {
   }
 
   // With HIP, and the packages' code for gfx1030, gfx1100 and gfx1201.
-  void PutRocm(const Path& folder, const std::vector<std::string>& packages) const {
+  void PutRocm(const Path& folder,
+               const std::vector<std::string>& packages) const {
     ASSERT_OK(MakeFolders(folder));
     for (const std::string& name : NamesIn(Libraries())) {
       if (!IsRocm(name) || name.ends_with(".so")) continue;
@@ -114,13 +120,15 @@ class ShapedTest : public RealSystemTest {
 
   static void PutEngine(const Path& file, const Arguments& links) {
     ASSERT_OK(fixtures::Put(
-        file, fixtures::BuildBinary({.targets = {"gfx942", "gfx1030", "gfx1100", "gfx1201"},
-                                     .hip_major = 7})
+        file, fixtures::BuildBinary(
+                  {.targets = {"gfx942", "gfx1030", "gfx1100", "gfx1201"},
+                   .hip_major = 7})
                   .value()));
     Arguments patch = {"patchelf", "--set-soname", file.filename(), file};
     ASSERT_THAT(*RunProcess({patch}), ExitsWith(0));
     for (const std::string& name : links) {
-      ASSERT_THAT(*RunProcess({{"patchelf", "--add-needed", name, file}}), ExitsWith(0));
+      ASSERT_THAT(*RunProcess({{"patchelf", "--add-needed", name, file}}),
+                  ExitsWith(0));
     }
   }
 
@@ -129,20 +137,25 @@ class ShapedTest : public RealSystemTest {
                {{"LD_LIBRARY_PATH", rest_}});
   }
 
-  void ExpectVerdicts(const Path& program, const Path& kernels, const Path& needed) const {
+  void ExpectVerdicts(const Path& program, const Path& kernels,
+                      const Path& needed) const {
     for (const char* healthy : {"gfx1030", "gfx1100", "gfx1201"}) {
-      EXPECT_THAT(On(healthy, {"doctor", program}), ExitsWith(0, "7.2")) << healthy;
+      EXPECT_THAT(On(healthy, {"doctor", program}), ExitsWith(0, "7.2"))
+          << healthy;
     }
     EXPECT_THAT(On("gfx1031", {"doctor", program}), ExitsWith(1, "=10.3.0"));
-    EXPECT_THAT(On("gfx1010", {"fix", program, "--yes"}), ExitsWith(3, "gfx1010"));
+    EXPECT_THAT(On("gfx1010", {"fix", program, "--yes"}),
+                ExitsWith(3, "gfx1010"));
     // Its own HIP loads all of rocBLAS, whose kernel nothing then executes.
     const ProcessResult proof = On("gfx1031", {"fix", program, "--yes"});
     EXPECT_THAT(proof, ExitsWith(4, "OUTCOME_WRONG_RESULT"));
-    EXPECT_THAT(proof.output, HasSubstr(needed.parent_path() / "libamdhip64.so"));
+    EXPECT_THAT(proof.output,
+                HasSubstr(needed.parent_path() / "libamdhip64.so"));
 
     const Path removed = folder_.path() / "removed";
     ASSERT_OK(Rename(kernels / "TensileLibrary_lazy_gfx1100.dat", removed));
-    EXPECT_THAT(On("gfx1100", {"doctor", program}), ExitsWith(1, "UNCOVERED_ARCH"));
+    EXPECT_THAT(On("gfx1100", {"doctor", program}),
+                ExitsWith(1, "UNCOVERED_ARCH"));
     ASSERT_OK(Rename(needed, removed));
     const ProcessResult broken = On("gfx1030", {"doctor", program});
     EXPECT_THAT(broken, ExitsWith(1, "needs libroctx64.so.4"));
@@ -160,7 +173,8 @@ TEST_F(ShapedTest, Ollama) {
   PutEngine(rocm / "libggml-hip.so", {"librocblas.so.5"});
   ASSERT_OK(MakeFolders(top / "bin"));
   std::filesystem::copy_file("/bin/true", top / "bin/ollama");
-  ExpectVerdicts(top / "bin/ollama", PathOfKernels(rocm), rocm / "libroctx64.so.4");
+  ExpectVerdicts(top / "bin/ollama", PathOfKernels(rocm),
+                 rocm / "libroctx64.so.4");
 }
 
 TEST_F(ShapedTest, APytorchWheel) {
@@ -178,10 +192,12 @@ TEST_F(ShapedTest, APytorchWheel) {
   for (const char* need : {"libhsa-runtime64.so.1", "libamd_comgr.so.3"}) {
     const std::string name = need;
     ASSERT_THAT(*RunProcess({{"patchelf", "--replace-needed", name,
-                              name.substr(0, name.rfind('.')), lib / "libamdhip64.so"}}),
+                              name.substr(0, name.rfind('.')),
+                              lib / "libamdhip64.so"}}),
                 ExitsWith(0));
   }
-  PutEngine(lib / "libtorch_hip.so", {"librocblas.so", "libhipblaslt.so", "librocrand.so"});
+  PutEngine(lib / "libtorch_hip.so",
+            {"librocblas.so", "libhipblaslt.so", "librocrand.so"});
   ASSERT_OK(fixtures::Put(lib / "../version.py", "hip: str = '7.2.53211'\n"));
   ASSERT_OK(fixtures::Put(venv / "pyvenv.cfg", "home = /usr/bin\n"));
   ExpectVerdicts(venv, PathOfKernels(lib), lib / "libroctx64.so");
