@@ -225,6 +225,18 @@ absl::StatusOr<ProgramVerdict> JudgeBackEnd(const BackEnd& back_end,
   return verdict;
 }
 
+// Takes the variables for all GPUs, if they do the same for those in sight.
+void Widen(const ProgramVerdict& whole, ProgramVerdict& verdict) {
+  for (size_t i = 0; i < verdict.devices.size(); ++i) {
+    const v1::DeviceFit& fit = verdict.devices[i];
+    if (!fit.code_target().empty() &&
+        fit.effective_processor() != whole.devices[i].effective_processor()) {
+      return;
+    }
+  }
+  verdict.environment = whole.environment;
+}
+
 // Greater is better.
 auto MeritOf(const ProgramVerdict& verdict) {
   int gaps = 0;
@@ -252,6 +264,11 @@ absl::StatusOr<ProgramVerdict> JudgeProgram(
   for (size_t i = 0; i < back_ends.size(); ++i) {
     ASSIGN_OR_RETURN(ProgramVerdict verdict,
                      JudgeBackEnd(back_ends[i], profile, in_sight, tables));
+    if (visible && verdict.works) {
+      ASSIGN_OR_RETURN(const ProgramVerdict whole,
+                       JudgeBackEnd(back_ends[i], profile, profile, tables));
+      Widen(whole, verdict);
+    }
     verdict.back_end = i;
     if (i == 0 || MeritOf(verdict) > MeritOf(best)) best = std::move(verdict);
   }

@@ -107,6 +107,9 @@ TEST_F(ProgramTest, ItKeepsToTheVisibleGpusAndTheirLikes) {
             "- gfx1030 gfx1030 HSA_OVERRIDE_GFX_VERSION=10.3.0 "
             "ROCR_VISIBLE_DEVICES=1,2");
   EXPECT_EQ(Outcome("gfx1100", std::vector<int>()), "-");
+  back_ends_[0].hip_version = "7.2";
+  EXPECT_EQ(Outcome("gfx1100 gfx1031", std::vector{1}),
+            "- gfx1030 HSA_OVERRIDE_GFX_VERSION_2=10.3.0");
 }
 
 TEST_F(ProgramTest, OllamaGetsThePlainOverrideOnAMixedHostToo) {

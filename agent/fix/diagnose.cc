@@ -2,20 +2,16 @@
 #include <string>
 #include <vector>
 
-#include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "agent/fix/doctor.h"
+#include "agent/fix/lines.h"
 #include "agent/fix/per_system.h"
+#include "agent/fix/prescription.h"
 #include "agent/program/outline.h"
 #include "base/text.h"
 
 namespace gfxdepot::agent {
 namespace {
-
-void AddOnce(const std::string& text,
-             google::protobuf::RepeatedPtrField<std::string>& all) {
-  if (!absl::c_linear_search(all, ValidUtf8(text))) all.Add(ValidUtf8(text));
-}
 
 void Describe(const Patient& program, v1::Diagnosis& diagnosis) {
   v1::DiagnosedProgram& described = *diagnosis.add_programs();
@@ -32,7 +28,7 @@ void Describe(const Patient& program, v1::Diagnosis& diagnosis) {
   for (const BackEnd& back_end : program.mended) {
     for (const GpuFile& file : back_end.gpu_files) {
       if (!IsRocmLibrary(file.name())) continue;
-      AddOnce(file.path.parent_path(), *diagnosis.mutable_folders());
+      AddLines({file.path.parent_path()}, *diagnosis.mutable_folders());
     }
   }
   std::vector<std::string> notes = program.notes;
@@ -45,9 +41,15 @@ void Describe(const Patient& program, v1::Diagnosis& diagnosis) {
   if (program.verdict.works) {
     const std::vector<std::string> lacks = ShortfallsOf(program.verdict);
     notes.insert(notes.end(), lacks.begin(), lacks.end());
+  } else {
+    const std::vector<std::string> opt_ins = OptInsFor(program);
+    notes.insert(notes.end(), opt_ins.begin(), opt_ins.end());
   }
-  for (const std::string& note : notes)
-    AddOnce(note, *diagnosis.mutable_notes());
+  if (!program.place.is_rocm && !HasEngine(best)) {
+    notes.push_back(described.path() +
+                    " has no GPU code of its own, so only ROCm's was judged.");
+  }
+  AddLines(notes, *diagnosis.mutable_notes());
 }
 
 }  // namespace

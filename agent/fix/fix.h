@@ -53,15 +53,15 @@ class Fixer {
         around_(std::move(around)),
         fix_(std::move(fix)) {}
 
-  absl::Status Judge(const ProgramPlace& place);
-  Variables NeededVariables() const;
+  absl::Status Judge();
   void PlanVariables();
   absl::StatusOr<bool> PlanLibraries();
   void GiveUp();
   absl::StatusOr<bool> Prove();
   absl::Status ApplyLibraries();
   absl::Status Commit();
-  const Variables& Inherited() const;
+  // What the program starts with, without its fix.
+  Variables Inherited() const;
   SyncOptions AsProgram() const;
 
   const Symptoms& symptoms_;

@@ -1,22 +1,16 @@
-// A fix keeps this order, so that an undo finds all that a crash has left:
-//  1. Record the root that is to get libraries, and run a round in it.
-//  2. Judge the program as it is then, and prove it.
-//  3. Record the variables, with the hooks that there are and are to be.
-//  4. Write the hooks, and remove those that are no longer needed.
+// The planning half of a Fixer.
 
-#include <algorithm>
-#include <iterator>
 #include <utility>
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "agent/fix/fix.h"
+#include "agent/fix/lines.h"
 #include "agent/fix/own_file.h"
+#include "agent/fix/prescription.h"
 #include "agent/host/platform.h"
 #include "agent/host/steering.h"
-#include "agent/program/proof.h"
-#include "agent/root/state.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "os/machine.h"
@@ -26,48 +20,38 @@ namespace gfxdepot::agent {
 namespace {
 
 using Fix = v1::ProgramFix;
-using Lines = google::protobuf::RepeatedPtrField<std::string>;
-
-void AddLines(const std::vector<std::string>& lines, Lines& all) {
-  for (const std::string& line : lines) {
-    if (!absl::c_linear_search(all, ValidUtf8(line))) all.Add(ValidUtf8(line));
-  }
-}
-
-// The cards in sight that lack code.
-int CountLackingCards(const Patient& program, const HostFacts& host) {
-  int cards = 0;
-  for (size_t i = 0; i < program.verdict.devices.size(); ++i) {
-    cards += !host.usable_devices[i].integrated() &&
-             program.verdict.devices[i].code_target().empty() &&
-             !program.verdict.gaps[i].empty();
-  }
-  return cards;
-}
-
-// An integrated GPU is no stand-in for a card.
-bool VariablesSuffice(const Patient& program, const HostFacts& host) {
-  return program.verdict.works &&
-         (program.verdict.cards > 0 || CountLackingCards(program, host) == 0);
-}
-
 std::string DescribeVariables(const Variables& variables) {
-  std::vector<std::string> words;
+  std::vector<std::string> set;
+  std::vector<std::string> unset;
   for (const auto& [name, value] : variables) {
-    words.push_back(value.empty() ? "no " + name
-                                  : absl::StrCat(name, "=", value));
+    if (value.empty()) {
+      unset.push_back(name);
+    } else {
+      set.push_back(absl::StrCat(name, "=", value));
+    }
   }
-  return words.empty() ? "Drop the variables, which it no longer needs."
-                       : absl::StrCat("Give it the variables ",
-                                      absl::StrJoin(words, ", "), ".");
+  if (variables.empty()) return "Drop the variables, which it no longer needs.";
+  return absl::StrCat(
+      set.empty() ? "" : "Give it the variables ", absl::StrJoin(set, ", "),
+      unset.empty() ? "" : (set.empty() ? "Keep from it the variables " : ", and keep from it "),
+      absl::StrJoin(unset, ", "), ".");
 }
 
-absl::Status WithAdviceOnRights(const absl::Status& status) {
-  if (!absl::IsPermissionDenied(status)) return status;
-  return WithReason(
-      absl::PermissionDeniedError(absl::StrCat(
-          status.message(), ". Run the same command as an administrator")),
-      ReasonOf(status));
+std::vector<std::string> WhyNoDelivery(const Delivery& delivery) {
+  if (delivery.preview.names().empty()) {
+    return {"The server has no build of what it lacks."};
+  }
+  std::vector<std::string> lines;
+  for (const v1::NameChange& change : delivery.preview.names()) {
+    for (const std::string& reason : change.reasons()) {
+      lines.push_back(absl::StrCat(change.name(), " ", reason));
+    }
+    if (change.action() != v1::NameChange::ACTION_HELD) continue;
+    lines.push_back(absl::StrCat("A rollback holds ", change.name(),
+                                 ", until `gfxdepot rollback --release --into ",
+                                 ShellWord(delivery.root.name()), "`."));
+  }
+  return lines;
 }
 
 }  // namespace
@@ -81,7 +65,8 @@ absl::StatusOr<Fixer> Fixer::Plan(const ProgramPlace& place,
   Fixer fixer(symptoms, options, around, std::move(fix));
   fixer.report_.set_program(fixer.fix_.record.program());
   fixer.report_.set_service(fixer.fix_.record.service());
-  RETURN_IF_ERROR(fixer.Judge(place));
+  fixer.program_.place = place;
+  RETURN_IF_ERROR(fixer.Judge());
   const Patient& program = fixer.program_;
   const HostFacts& host = symptoms.host;
   if (fixer.has_gpu_code() && !SeenBy(program, host).empty() &&
@@ -102,13 +87,14 @@ absl::StatusOr<Fixer> Fixer::Plan(const ProgramPlace& place,
   return fixer;
 }
 
-const Variables& Fixer::Inherited() const {
-  const std::optional<Service>& service = program_.place.service;
-  return service ? service->variables : symptoms_.variables;
+Variables Fixer::Inherited() const {
+  const ProgramPlace& place = program_.place;
+  Variables variables = place.service ? place.service->variables : symptoms_.variables;
+  for (const auto& [name, value] : place.forced) variables[name] = value;
+  return variables;
 }
 
-absl::Status Fixer::Judge(const ProgramPlace& place) {
-  program_ = {ProgramPlace(place)};
+absl::Status Fixer::Judge() {
   const v1::Trust& trust = options_.sync.trust;
   if (!trust.opt_ins().empty()) {
     *fix_.record.mutable_trust()->mutable_opt_ins() = trust.opt_ins();
@@ -125,7 +111,7 @@ absl::Status Fixer::Judge(const ProgramPlace& place) {
   ASSIGN_OR_RETURN(
       program_,
       AssessAsStarted(
-          ProgramPlace(program_.place),
+          program_.place,
           given_.variables.empty() ? std::nullopt : std::optional(ours),
           symptoms_, options_.sync.probe.sysfs_root,
           {tables.get(), !fix_.record.trust().opt_ins().empty(),
@@ -135,48 +121,9 @@ absl::Status Fixer::Judge(const ProgramPlace& place) {
   return absl::OkStatus();
 }
 
-// An override that the caller's shell has is one that the next may lack, so the
-// verdict's variables are needed whether or not they are set now.
-Variables Fixer::NeededVariables() const {
-  Variables needed = given_.variables;
-  needed.merge(AdmissionFor(program_));
-  for (const auto& [name, value] : program_.paths) {
-    std::string& ours = needed[name];
-    ours = name == kLibraryPath && !ours.empty()
-               ? absl::StrCat(ours, kPathSeparator, value)
-               : value;
-  }
-  Variables steering(program_.verdict.environment.begin(),
-                     program_.verdict.environment.end());
-  for (const auto& [name, value] : Inherited()) {
-    if (name.starts_with(kOverride)) steering.emplace(name, "");
-  }
-  needed.insert(steering.begin(), steering.end());
-  // A service has its own at each start, and a list that hides nothing more is
-  // of no use to anyone.
-  const Variables after = VariablesUnder(needed, Inherited());
-  const auto nodes = [&](const Variables& variables) {
-    std::vector<uint32_t> seen;
-    for (const auto& one :
-         VisibleDevices(symptoms_.host.usable_devices, variables)) {
-      seen.push_back(one.node());
-    }
-    return seen;
-  };
-  const bool is_as_now =
-      nodes(after) == nodes(Inherited()) &&
-      absl::c_all_of(needed, [&](const auto& variable) {
-        const auto& [name, value] = variable;
-        return (IsSteering(name) && !name.starts_with(kOverride)) ||
-               (program_.place.service && Inherited().contains(name) &&
-                Inherited().at(name) == value && !value.empty());
-      });
-  return is_as_now && fix_.record.variables().empty() ? Variables() : needed;
-}
-
 void Fixer::PlanVariables() {
   const BackEnd& back_end = program_.best();
-  const Variables needed = NeededVariables();
+  const Variables needed = NeededVariables(program_, symptoms_.host, given_.variables, Inherited(), !fix_.record.variables().empty());
   next_ = fix_.record;
   next_.mutable_variables()->clear();
   next_.mutable_variables()->insert(needed.begin(), needed.end());
@@ -188,6 +135,11 @@ void Fixer::PlanVariables() {
   }
   report_.set_action(Fix::ACTION_KEPT);
   hook_ = {};
+  if (const auto obstacle = OverruledBy(program_, needed, Inherited())) {
+    *report_.add_obstacles() = *obstacle;
+    report_.set_action(Fix::ACTION_NOTHING_FITS);
+    return;
+  }
   if (back_end.os != symptoms_.host.profile.os()) {
     next_.mutable_variables()->clear();
     const auto& wanted = program_.verdict.environment;
@@ -244,20 +196,7 @@ absl::StatusOr<bool> Fixer::PlanLibraries() {
                    PlanDelivery(bare, fix_, AsProgram(), *depot));
   const v1::SyncReport& preview = delivery.preview;
   if (!delivery.changes_anything()) {
-    if (preview.names().empty()) {
-      report_.add_notes("The server has no build of what it lacks.");
-    }
-    for (const v1::NameChange& change : preview.names()) {
-      for (const std::string& reason : change.reasons()) {
-        report_.add_notes(absl::StrCat(change.name(), " ", reason));
-      }
-      if (change.action() != v1::NameChange::ACTION_HELD) continue;
-      report_.add_notes(absl::StrCat("A rollback holds ", change.name(),
-                                     ". `gfxdepot rollback --release "
-                                     "--into ",
-                                     ShellWord(delivery.root.name()),
-                                     "` ends that."));
-    }
+    AddLines(WhyNoDelivery(delivery), *report_.mutable_notes());
     return false;
   }
   report_.clear_changes();
@@ -273,10 +212,13 @@ absl::StatusOr<bool> Fixer::PlanLibraries() {
                          : ", where no other program looks."));
   }
   *report_.mutable_environment() = preview.environment();
-  if (!preview.environment().empty() || !delivery.root.program_folder()) {
-    Variables wanted(preview.environment().begin(),
-                     preview.environment().end());
-    if (!delivery.root.program_folder()) wanted[kLibraryPath] = "that folder";
+  bare.verdict.environment = {preview.environment().begin(),
+                              preview.environment().end()};
+  Variables given;
+  if (!delivery.root.program_folder()) given[kLibraryPath] = "that folder";
+  const Variables wanted =
+      NeededVariables(bare, symptoms_.host, given, Inherited(), /*has_any=*/false);
+  if (!wanted.empty() && program_.best().os == symptoms_.host.profile.os()) {
     v1::FixRecord planned = fix_.record;
     planned.mutable_variables()->insert(wanted.begin(), wanted.end());
     AddLines(
@@ -304,162 +246,12 @@ void Fixer::GiveUp() {
   const v1::Diagnosis diagnosis = Diagnose(alone);
   *report_.mutable_obstacles() = diagnosis.findings();
   AddLines(SourcesFor(program_), *report_.mutable_sources());
+  if (has_gpu_code()) AddLines(OptInsFor(program_), *report_.mutable_next_steps());
   if (!fix_.record.variables().empty() && GpusHaveChanged(fix_.record)) {
     report_.add_next_steps(absl::StrCat("Its variables are for other GPUs. ",
                                         FixCommand(program_.place),
                                         " --undo takes them away."));
   }
-}
-
-absl::StatusOr<bool> Fixer::Prove() {
-  const Variables ours(next_.variables().begin(), next_.variables().end());
-  Symptoms after = symptoms_;
-  after.programs = {program_};
-  after.programs[0].variables = VariablesUnder(ours, Inherited());
-  for (const v1::Finding& finding : HostFindings(after)) {
-    if (finding.reason() != "UNUSABLE_GPU") *report_.add_obstacles() = finding;
-  }
-  if (!options_.sync.validate) return true;
-  if (!report_.obstacles().empty()) return false;
-  if (program_.best().os != symptoms_.host.profile.os()) {
-    report_.add_notes("A program for Windows cannot be proven from Linux.");
-    return true;
-  }
-  const SyncOptions options = AsProgram();
-  options.on_step("proving " + report_.program());
-  // The GPUs that the user has hidden are left alone.
-  policy::ProgramVerdict verdict = program_.verdict;
-  const std::vector<v1::Device> seen =
-      SeenBy(after.programs[0], symptoms_.host);
-  const std::vector<v1::Device>& all = symptoms_.host.usable_devices;
-  for (size_t i = 0; i < all.size(); ++i) {
-    if (std::ranges::count(seen, all[i].node(), &v1::Device::node) > 0)
-      continue;
-    verdict.devices[i].clear_code_target();
-    verdict.devices[i].clear_effective_processor();
-  }
-  EnvironmentChanges environment = ChangesUnder(ours, Inherited());
-  for (const auto& [name, value] : after.programs[0].variables) {
-    if (IsSteering(name)) environment[name] = value;
-  }
-  ASSIGN_OR_RETURN(const ProgramProof proof,
-                   ProveProgram(all, program_.best(), verdict, environment,
-                                options.probe.checker));
-  report_.mutable_results()->Assign(proof.results.begin(), proof.results.end());
-  AddLines(proof.unchecked, *report_.mutable_notes());
-  report_.set_proven(proof.passed());
-  return proof.passed();
-}
-
-absl::Status Fixer::Apply() {
-  if (delivery_) return WithAdviceOnRights(ApplyLibraries());
-  ASSIGN_OR_RETURN(const bool sound, Prove());
-  if (sound) return WithAdviceOnRights(Commit());
-  report_.set_action(Fix::ACTION_NOT_VALIDATED);
-  report_.clear_changes();
-  const bool blames_code =
-      absl::c_any_of(report_.results(), [](const v1::ValidationResult& result) {
-        return result.outcome() != v1::OUTCOME_PASSED &&
-               JudgesArtifact(result.outcome());
-      });
-  return blames_code ? PlanLibraries().status() : absl::OkStatus();
-}
-
-absl::Status Fixer::ApplyLibraries() {
-  const Delivery delivery = *std::exchange(delivery_, std::nullopt);
-  const StoredFix before = fix_;
-  const bool was_on_record = Exists(fix_.file);
-  ASSIGN_OR_RETURN(const auto way_back, WayBackFrom(delivery));
-  if (std::ranges::count(fix_.record.libraries(), way_back.folder(),
-                         &v1::FixRecord::Libraries::folder) == 0) {
-    *fix_.record.add_libraries() = way_back;
-  }
-  const auto attempt = [&]() -> absl::StatusOr<bool> {
-    RETURN_IF_ERROR(SaveFix(fix_, around_));
-    ASSIGN_OR_RETURN(client::Depot* const depot, options_.depot());
-    ASSIGN_OR_RETURN(const RoundResult round, Deliver(delivery, *depot));
-    RETURN_IF_ERROR(round.failure);
-    *report_.mutable_results() = round.report.results();
-    if (std::ranges::count(round.report.names(),
-                           v1::NameChange::ACTION_SWITCHED,
-                           &v1::NameChange::action) == 0) {
-      report_.set_action(Fix::ACTION_NOT_VALIDATED);
-      return false;
-    }
-    RETURN_IF_ERROR(Judge(program_.place));
-    if (!VariablesSuffice(program_, symptoms_.host)) {
-      GiveUp();
-      report_.add_notes("The program would not have loaded the new library.");
-      return false;
-    }
-    const Lines changes = report_.changes();
-    PlanVariables();
-    *report_.mutable_changes() = changes;
-    ASSIGN_OR_RETURN(const bool sound, Prove());
-    report_.set_action(sound ? Fix::ACTION_PLANNED : Fix::ACTION_NOT_VALIDATED);
-    return sound;
-  };
-  const absl::StatusOr<bool> done = attempt();
-  if (done.value_or(false)) return Commit();
-  report_.clear_changes();
-  std::vector<std::string> notes;
-  absl::Status undone = TakeBack(way_back, notes);
-  AddLines(notes, *report_.mutable_notes());
-  if (undone.ok() && !was_on_record) undone = RemoveFix(fix_);
-  fix_ = before;
-  return done.ok() ? undone : done.status();
-}
-
-absl::Status Fixer::Commit() {
-  const bool changes = report_.action() == Fix::ACTION_PLANNED;
-  if (!changes && !Exists(fix_.file)) return absl::OkStatus();
-  for (const auto& [file, text] : hook_.files)
-    RETURN_IF_ERROR(CheckMayWrite(file));
-  const Lines old_hooks = fix_.record.hooks();
-  v1::FixRecord& record = fix_.record = next_;
-  const Path& sysfs_root = options_.sync.probe.sysfs_root;
-  record.set_launcher(hook_.launcher.string());
-  record.set_sysfs_root(AbsolutePath(sysfs_root).value_or(sysfs_root).string());
-  const std::vector<std::string> gpus = GpusAt(sysfs_root);
-  record.mutable_gpus()->Assign(gpus.begin(), gpus.end());
-  record.clear_inherited();
-  for (const auto& [name, value] : Inherited()) {
-    if (BearsOnGpu(name))
-      (*record.mutable_inherited())[name] = ValidUtf8(value);
-  }
-  record.clear_watched();
-  AddLines(WatchedPaths(program_.place, program_.mended),
-           *record.mutable_watched());
-  record.clear_stamp();
-  for (const auto& [file, text] : hook_.files) {
-    AddLines({file}, *record.mutable_hooks());
-  }
-  RETURN_IF_ERROR(SaveFix(fix_, around_));
-  record.clear_hooks();
-  for (const auto& [file, text] : hook_.files) {
-    if (changes) RETURN_IF_ERROR(WriteOwnFile(file, text));
-    around_.user.Give(file);
-    record.add_hooks(file.string());
-  }
-  for (const std::string& file : old_hooks) {
-    if (!hook_.files.contains(file)) RETURN_IF_ERROR(RemoveOwnFile(file));
-  }
-  // A hook may lie in a folder that is watched.
-  record.set_stamp(StampOfPaths(
-      std::vector(record.watched().begin(), record.watched().end())));
-  RETURN_IF_ERROR(SaveFix(fix_, around_));
-  if (changes) report_.set_action(Fix::ACTION_FIXED);
-  const std::optional<Service>& service = program_.place.service;
-  if (!hook_.next_step.empty() && (changes || !hook_.launcher.empty())) {
-    AddLines({hook_.next_step}, *report_.mutable_next_steps());
-  } else if (changes) {
-    AddLines(
-        {service ? "Restart the service: " +
-                       RestartCommand(service->name, service->machine.empty())
-                 : "Start the program as before."},
-        *report_.mutable_next_steps());
-  }
-  return absl::OkStatus();
 }
 
 }  // namespace gfxdepot::agent

@@ -2,8 +2,10 @@
 
 #include <re2/re2.h>
 
+#include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -17,54 +19,46 @@
 namespace gfxdepot::agent {
 namespace {
 
-constexpr const char* kDeviceLists[] = {
-    "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"};
+constexpr char kVisibleDevices[] = "ROCR_VISIBLE_DEVICES";
 
-std::string PythonText(const std::string& text) {
-  return absl::StrCat("b'", absl::CHexEscape(text), "'.decode()");
+// As ChangesUnder does, given `ours` and the list `covered`.
+constexpr char kPython[] = R"(
+e = os.environ
+rocr = e.get('ROCR_VISIBLE_DEVICES')
+hip = e.get('HIP_VISIBLE_DEVICES', e.get('CUDA_VISIBLE_DEVICES'))
+seen = None if rocr is None else rocr.split(',')
+if hip is not None:
+    seen = [seen[int(d)] if seen and d.isdigit() and int(d) < len(seen) else d for d in hip.split(',')]
+kept = covered if seen is None else [d for d in seen if d in covered or d.startswith('GPU-')]
+if kept or not covered:
+    for name in [name for name in e if name.startswith('HSA_OVERRIDE_GFX_VERSION')]:
+        del e[name]
+    for name, value in ours.items():
+        e.update({name: value}) if value else e.pop(name, None)
+if covered and kept and kept != seen:
+    e['ROCR_VISIBLE_DEVICES'] = ','.join(kept)
+    for name in ['HIP_VISIBLE_DEVICES'] + [name for name in e if name == 'CUDA_VISIBLE_DEVICES']:
+        e[name] = ','.join(map(str, range(len(kept))))
+)";
+
+std::string PythonText(absl::string_view text) {
+  return absl::StrCat("b\"", absl::CEscape(text), "\".decode()");
 }
 
-std::string PythonLists(const Variables& variables) {
-  return absl::StrCat("[",
-                      absl::StrJoin(kDeviceLists, ", ",
-                                    [&](std::string* out, const char* name) {
-                                      *out +=
-                                          variables.contains(name)
-                                              ? PythonText(variables.at(name))
-                                              : "None";
-                                    }),
-                      "]");
-}
-
-// Python runs each line of such a file that starts with "import", before any
-// module is loaded. The lists of devices change only where they are as they
-// were when the fix was made, so that a scheduler's choice stays.
-std::string PythonHook(const Variables& ours, const Variables& inherited) {
-  std::string text = absl::StrCat(
-      "import os; list(map(os.environ.pop, [name for name in os.environ if "
-      "name.startswith('",
-      kOverride, "')]))\n");
-  for (const auto& [name, value] : ours) {
-    if (name == kDeviceLists[0]) continue;
-    absl::StrAppend(&text, "import os; os.environ",
-                    value.empty()
-                        ? absl::StrCat(".pop('", name, "', None)")
-                        : absl::StrCat("['", name, "'] = ", PythonText(value)),
-                    "\n");
-  }
-  if (!ours.contains(kDeviceLists[0])) return text;
-  std::vector<Variables> starts = {inherited};
-  if (!DeviceFilters(inherited).empty()) starts.emplace_back();
-  const std::string names =
-      absl::StrCat("['", absl::StrJoin(kDeviceLists, "', '"), "']");
-  for (const Variables& start : starts) {
-    absl::StrAppend(&text, "import os; list(map(os.environ.get, ", names,
-                    ")) == ", PythonLists(start),
-                    " and os.environ.update(pair for pair in zip(", names, ", ",
-                    PythonLists(VariablesUnder(ours, start)),
-                    ") if pair[1])\n");
-  }
-  return text;
+// Python runs a line of such a file that starts with "import", before any
+// module is loaded.
+std::string PythonHook(Variables ours) {
+  const std::string covered = std::exchange(ours[kVisibleDevices], "");
+  ours.erase(kVisibleDevices);
+  return absl::StrCat(
+      "import os; exec(", PythonText(kPython), ", {'os': os, 'covered': ",
+      PythonText(covered), ".replace(',', ' ').split(), 'ours': {",
+      absl::StrJoin(ours, ", ",
+                    [](std::string* out, const auto& variable) {
+                      absl::StrAppend(out, PythonText(variable.first), ": ",
+                                      PythonText(variable.second));
+                    }),
+      "}})\n");
 }
 
 // Empty unless the folder has one command that stands out.
@@ -107,20 +101,17 @@ Hook HookFor(const ProgramPlace& place, const BackEnd& back_end,
     return {.files = DropInFiles(service, ChangesUnder(ours, inherited)),
             .change =
                 absl::StrCat("Write ", service.drop_in.string(),
-                             ", which gives them to ", service.name, " alone."),
-            .next_step = "Restart the service: " +
-                         RestartCommand(service.name, service.machine.empty())};
+                             ", which gives them to ", service.name, " alone.")};
   }
   // A process that has started cannot change its own library path.
-  const Path prefix = PythonEnvironmentOf(back_end.site_packages);
-  if (!prefix.empty() && !ours.contains(kLibraryPath) &&
-      record.launcher().empty()) {
-    const Path file = back_end.site_packages / "00_gfxdepot_fix.pth";
-    return {.files = {{file, PythonHook(ours, inherited)}},
+  const Path file = PythonHookOf(PythonEnvironmentOf(place.top).empty()
+                                     ? back_end.site_packages
+                                     : place.top);
+  if (!file.empty() && !back_end.site_packages.empty() &&
+      !ours.contains(kLibraryPath) && record.launcher().empty()) {
+    return {.files = {{file, PythonHook(ours)}},
             .change = absl::StrCat("Write ", file.string(),
-                                   ", which gives them to the Python of ",
-                                   prefix.string(), " alone."),
-            .next_step = "Restart the program, in the same way as before."};
+                                   ", which gives them to that environment alone.")};
   }
   const Path launcher = LauncherFor(place, record, around);
   const Path command = CommandOf(place);
@@ -133,9 +124,35 @@ Hook HookFor(const ProgramPlace& place, const BackEnd& back_end,
               command.empty() ? " COMMAND" : "")};
 }
 
+Path PythonHookOf(const Path& path) {
+  const Path prefix = PythonEnvironmentOf(path);
+  if (prefix.empty()) return {};
+  const std::vector<Path> sites = PathsLike(prefix, "lib/python3*/site-packages");
+  if (sites.empty()) return {};
+  const auto own = absl::c_find_if(sites, [&](const Path& site) { return LiesIn(path, site); });
+  return (own != sites.end() ? *own : sites.back()) / "00_gfxdepot_fix.pth";
+}
+
+std::string HowToRestart(const ProgramPlace& place) {
+  if (!place.service) return "Restart the program, in the same way as before.";
+  return "Restart the service: " +
+         RestartCommand(place.service->name, place.service->machine.empty());
+}
+
+Variables ForDevicesInSight(Variables ours, const Variables& inherited) {
+  Variables narrowed = WithinVisibleDevices(ours, inherited);
+  if (narrowed["HIP_VISIBLE_DEVICES"] != "-1") return ours;
+  std::erase_if(ours, [](const auto& one) { return IsSteering(one.first); });
+  for (const auto& [name, value] : inherited) {
+    if (name.starts_with(kOverride)) ours[name] = value;
+  }
+  return ours;
+}
+
 EnvironmentChanges ChangesUnder(const Variables& ours,
                                 const Variables& inherited) {
-  return ChangesFor(WithinVisibleDevices(ours, inherited), inherited);
+  if (ours.empty()) return {};
+  return ChangesFor(WithinVisibleDevices(ForDevicesInSight(ours, inherited), inherited), inherited);
 }
 
 Variables VariablesUnder(const Variables& ours, Variables inherited) {

@@ -18,7 +18,8 @@ struct Hook {
   std::map<Path, std::string> files;
   // One of them, if it is that.
   Path launcher = {};
-  // Sentences: what is written, and what the user does then.
+  // Sentences: what is written, and what the user does then, if that is not
+  // just HowToRestart.
   std::string change = {};
   std::string next_step = {};
 };
@@ -28,6 +29,16 @@ struct Hook {
 Hook HookFor(const ProgramPlace& place, const BackEnd& back_end,
              const v1::FixRecord& record, const Variables& inherited,
              const Surroundings& around);
+
+std::string HowToRestart(const ProgramPlace& place);
+
+// Where the Python environment that holds `path` has its hook. Empty if none
+// holds it.
+Path PythonHookOf(const Path& path);
+
+// A fix for some of a machine's GPUs does not steer a program that is given
+// only others.
+Variables ForDevicesInSight(Variables ours, const Variables& inherited);
 
 // What a program that starts with `inherited` has under `ours`, as `exec` would
 // give it.

@@ -171,7 +171,7 @@ absl::StatusOr<Libraries> WayBackFrom(const Delivery& delivery) {
   Libraries libraries;
   libraries.set_folder(root.name());
   libraries.set_in_program(root.program_folder().has_value());
-  libraries.set_is_new(!Exists(root.state_file()));
+  libraries.set_is_new(HoldsNothing(root));
   ASSIGN_OR_RETURN(const v1::AgentState state, root.ReadState());
   for (const v1::Install& install : CurrentInstalls(state)) {
     (*libraries.mutable_earlier())[install.choice().name()] =

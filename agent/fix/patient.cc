@@ -30,6 +30,7 @@ Path FolderWith(const std::string& name, const BackEnd& back_end,
                 const Variables& variables) {
   std::vector<Path> homes = {back_end.folder,
                              back_end.folder.parent_path() / "lib"};
+  std::ranges::copy(back_end.own_folders, std::back_inserter(homes));
   if (!back_end.hip.empty()) homes.push_back(back_end.hip.parent_path());
   std::ranges::move(NamedRocmFolders(variables), std::back_inserter(homes));
   std::ranges::move(UsualRocmFolders(variables), std::back_inserter(homes));
@@ -107,20 +108,41 @@ class Assessor {
     return absl::OkStatus();
   }
 
+  // The caller's library path may lead it past its own libraries.
+  absl::Status PutOwnFirst(Patient& program) const {
+    const BackEnd back_end = program.best();
+    if (!back_end.shares_rocm || !program.variables.contains(kLibraryPath)) {
+      return absl::OkStatus();
+    }
+    for (const GpuFile& file : back_end.gpu_files) {
+      const Path own = FolderWith(file.soname, back_end, {});
+      if (file.soname.empty() || !LiesIn(own, back_end.folder.parent_path())) continue;
+      RETURN_IF_ERROR(TryToBetter(kLibraryPath, own, program));
+    }
+    return absl::OkStatus();
+  }
+
   absl::Status DropCodePaths(Patient& program) const {
     for (const std::string& name : CodePathVariables()) {
       if (!program.variables.contains(name)) continue;
-      Patient without = program;
-      without.paths[name] = "";
-      RETURN_IF_ERROR(Try(Variables(without.paths), without));
-      if (!without.mended.empty() && MeritOf(without) > MeritOf(program)) {
-        program = std::move(without);
-      }
+      RETURN_IF_ERROR(TryToBetter(name, "", program));
     }
     return absl::OkStatus();
   }
 
  private:
+  absl::Status TryToBetter(const std::string& name, const std::string& value,
+                           Patient& program) const {
+    Patient other = program;
+    Variables paths = program.paths;
+    paths.emplace(name, value);
+    RETURN_IF_ERROR(Try(paths, other));
+    if (!other.mended.empty() && MeritOf(other) > MeritOf(program)) {
+      program = std::move(other);
+    }
+    return absl::OkStatus();
+  }
+
   const HostFacts& host_;
   const Assessing& how_;
 };
@@ -136,6 +158,7 @@ absl::StatusOr<Patient> Assess(const ProgramPlace& place,
   program.back_ends = program.mended;
   if (program.back_ends.empty()) return program;
   RETURN_IF_ERROR(assessor.AddFolders(program));
+  RETURN_IF_ERROR(assessor.PutOwnFirst(program));
   RETURN_IF_ERROR(assessor.DropCodePaths(program));
   for (const GpuFile* file : LackingFiles(program)) {
     if (IsPackaged(file->path)) program.packaged.insert(file->path);

@@ -127,14 +127,16 @@ class ProgramDoctor {
                : "gfxdepot sync --from PACK && gfxdepot exec -- PROGRAM";
   }
 
+  // The verdict's back end, without the paths that help it.
+  const BackEnd& AsItIs() const {
+    return program_.back_ends[std::min(verdict_.back_end, program_.back_ends.size() - 1)];
+  }
+
   void CheckNeeds() {
     const std::vector<policy::UnmetNeed>& lasting = program_.best().unmet;
     std::vector<policy::UnmetNeed> needs = lasting;
     if (program_.paths.contains(kLibraryPath)) {
-      const size_t same =
-          std::min(verdict_.back_end, program_.back_ends.size() - 1);
-      std::ranges::copy(program_.back_ends[same].unmet,
-                        std::back_inserter(needs));
+      std::ranges::copy(AsItIs().unmet, std::back_inserter(needs));
     }
     std::set<std::string> said;
     for (const policy::UnmetNeed& need : needs) {
@@ -156,6 +158,12 @@ class ProgramDoctor {
   }
 
   void CheckPaths() {
+    if (AsItIs().shares_rocm && !program_.best().shares_rocm && AsItIs().unmet.empty()) {
+      Add("STALE_PATH",
+          absl::StrCat(kLibraryPath, " leads ", program_.place.path.string(),
+                       " past its own libraries, to others that lack the GPU."),
+          FixWith(program_.paths));
+    }
     for (const auto& [name, value] : program_.paths) {
       if (!value.empty()) continue;
       Add("STALE_PATH",
@@ -184,13 +192,17 @@ class ProgramDoctor {
     }
   }
 
-  // Whether the verdict's variables serve the device, or a card in its place.
-  bool VariablesHelp(const v1::Device& device) const {
-    const size_t index = std::ranges::find(host_.usable_devices, device.node(),
-                                           &v1::Device::node) -
-                         host_.usable_devices.begin();
-    return !verdict_.devices[index].code_target().empty() ||
-           (device.integrated() && verdict_.cards > 0);
+  // What keeps any variables from serving it. Nothing, if they do, or if they
+  // serve a card in the place of an integrated GPU.
+  std::vector<Gap> LastingGaps(const v1::Device& device) const {
+    const size_t index =
+        std::ranges::find(host_.usable_devices, device.node(), &v1::Device::node) -
+        host_.usable_devices.begin();
+    if (!verdict_.devices[index].code_target().empty() ||
+        (device.integrated() && verdict_.cards > 0)) {
+      return {};
+    }
+    return verdict_.gaps[index];
   }
 
   Variables Steering() const {
@@ -203,6 +215,7 @@ class ProgramDoctor {
   }
 
   void CheckCode(const v1::Device& device) {
+    const std::vector<Gap> lasting = LastingGaps(device);
     std::vector<Gap> gaps = FatalGaps(program_.best(), device);
     std::erase_if(gaps,
                   [&](const Gap& gap) { return HasLostKernels(gap.library); });
@@ -219,27 +232,25 @@ class ProgramDoctor {
             : absl::StrCat(seen.name(), ", which ", by, " makes of ",
                            NameOf(device)),
         ".");
-    if (VariablesHelp(device)) {
+    if (lasting.empty()) {
       if (Judged(program_.best()).reads_only_plain_override && !by.empty() &&
           by != kOverride) {
         message += " The program reads no override that has a node's number.";
       }
       return Add("UNCOVERED_ARCH", message, FixWith(Steering()));
     }
-    absl::StrAppend(&message, " For ", Path(gaps[0].path).filename().string(),
-                    ", ", gaps[0].reason, ".");
-    if (absl::c_all_of(gaps,
-                       [](auto& gap) { return IsRocmLibrary(gap.library); })) {
+    absl::StrAppend(&message, " As for ", lasting[0].library, ", ",
+                    lasting[0].reason, ".");
+    if (std::ranges::all_of(lasting, IsRocmLibrary, &Gap::library)) {
       absl::StrAppend(&message, " PACK is an archive with ", device.processor(),
                       " code for ROCm ", program_.best().hip_major, ".");
       return Add("UNCOVERED_ARCH", message, FixWithPack());
     }
     Add("UNCOVERED_ARCH",
         absl::StrCat(message,
-                     " No library helps: it takes a build of the "
-                     "program for ",
+                     " No library helps with that: it takes a build of the program for ",
                      device.processor(), "."),
-        FixCommand(program_.place) + "  # says where to get one");
+        FixCommand(program_.place) + "  # says where to get such a build");
   }
 
   const HostFacts& host_;
@@ -258,10 +269,10 @@ std::vector<v1::Finding> ProgramFindings(const Symptoms& symptoms,
   if (!program.back_ends.empty()) return ProgramDoctor(symptoms, program).Run();
   return {MakeFinding(
       "NO_GPU_CODE",
-      program.place.path.string() +
-          " has no code for any AMD GPU: it is a build for the CPU, or for "
-          "another maker's GPUs.",
-      "# install the program's build for ROCm")};
+      absl::StrCat(program.place.path.string(),
+                   " shows no code for any AMD GPU. It is a build for the CPU or "
+                   "for another maker's GPUs, or it starts another program."),
+      "# install its build for ROCm, or name the program that it starts")};
 }
 
 std::vector<std::string> SourcesFor(const Patient& program) {

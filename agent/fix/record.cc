@@ -12,6 +12,7 @@
 #include "absl/strings/strip.h"
 #include "agent/fix/own_file.h"
 #include "agent/host/platform.h"
+#include "agent/program/program.h"
 #include "agent/root/state.h"
 #include "base/digest.h"
 #include "base/status.h"
@@ -109,6 +110,15 @@ absl::StatusOr<StoredFix> FixOf(const ProgramPlace& place,
   // A service has one drop-in, by whichever name its program is fixed.
   const Digest id = Digest::Of(place.service ? record.service() : path);
   fix.file = folder / absl::StrCat(ShortId(id.hex()), kEnding);
+  // It may have been fixed by way of a link.
+  for (const StoredFix& known : ListFixes(around)) {
+    const Path program = known.record.program();
+    if (!place.service && known.record.service().empty() && !Exists(fix.file) &&
+        program.filename() == place.path.filename() && LiesIn(program, path) &&
+        LiesIn(path, program)) {
+      return known;
+    }
+  }
   if (Exists(fix.file)) {
     ASSIGN_OR_RETURN(record, Read(fix.file));
     record.set_program(path);
@@ -196,8 +206,7 @@ std::optional<ProgramPlace> PlaceOf(const v1::FixRecord& record,
   for (const Service& service : services) {
     if (service.name == record.service() &&
         service.machine.empty() == record.service_of_user()) {
-      place->service = service;
-      return *place;
+      return AsService(*place, service);
     }
   }
   return std::nullopt;
@@ -207,7 +216,13 @@ std::optional<StoredFix> FixInForce(const ProgramPlace& place,
                                     const Surroundings& around) {
   for (StoredFix& fix : FixesAt(place.path, around)) {
     const v1::FixRecord& record = fix.record;
-    if (record.service() == (place.service ? place.service->name : "") &&
+    // A unit may have gained a file that wins over the drop-in.
+    const bool comes_last =
+        !place.service ||
+        absl::c_all_of(DropInFiles(*place.service, {}), [&](const auto& file) {
+          return absl::c_linear_search(record.hooks(), file.first.string());
+        });
+    if (record.service() == (place.service ? place.service->name : "") && comes_last &&
         !record.hooks().empty() && absl::c_all_of(record.hooks(), IsOwnFile)) {
       return std::move(fix);
     }
@@ -269,6 +284,11 @@ void TidyRecords(const Surroundings& around) {
     RemoveEmptyFolder(folder).IgnoreError();
   }
   RemoveEmptyFolder(UsersFolder(around).parent_path()).IgnoreError();
+}
+
+std::string StampNow(const v1::FixRecord& record) {
+  return StampOfPaths(
+      std::vector(record.watched().begin(), record.watched().end()));
 }
 
 std::vector<std::string> GpusAt(const Path& sysfs_root) {

@@ -71,6 +71,9 @@ absl::Status RemoveFix(const StoredFix& fix);
 // What an interrupted RemoveFix may have left.
 void TidyRecords(const Surroundings& around);
 
+// What FixRecord.stamp would be now.
+std::string StampNow(const v1::FixRecord& record);
+
 // See FixRecord.gpus.
 std::vector<std::string> GpusAt(const Path& sysfs_root);
 

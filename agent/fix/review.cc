@@ -15,11 +15,6 @@ namespace {
 
 using Fix = v1::ProgramFix;
 
-std::string StampNow(const v1::FixRecord& record) {
-  return StampOfPaths(
-      std::vector(record.watched().begin(), record.watched().end()));
-}
-
 // An override that was chosen for other GPUs may be unsafe on these.
 absl::Status DropVariables(StoredFix fix, const Surroundings& around) {
   v1::FixRecord& record = fix.record;
@@ -33,9 +28,9 @@ absl::Status DropVariables(StoredFix fix, const Surroundings& around) {
 // Nothing if the program has no swap.
 absl::StatusOr<std::optional<Variables>> VariablesOfSwap(
     const ProgramPlace& place, const Variables& inherited) {
-  const absl::StatusOr<Path> folder = FindProgramFolder(place);
-  if (!folder.ok() || !Exists(*folder / kSwapFolder)) return std::nullopt;
-  ASSIGN_OR_RETURN(const Root root, Root::InProgram(*folder));
+  const Path folder = FindSwappedFolder(place);
+  if (folder.empty()) return std::nullopt;
+  ASSIGN_OR_RETURN(const Root root, Root::InProgram(folder));
   absl::StatusOr<Variables> variables = SettledVariables(root, inherited);
   if (ReasonOf(variables.status()) == "NOTHING_INSTALLED") return std::nullopt;
   return variables;
@@ -139,7 +134,7 @@ absl::StatusOr<Variables> VariablesOfProgram(const std::string& name,
         "The fix of ", record.program(),
         " was made for other GPUs. `gfxdepot fix` judges it anew."));
   }
-  return variables;
+  return ForDevicesInSight(variables, inherited);
 }
 
 }  // namespace gfxdepot::agent

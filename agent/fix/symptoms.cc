@@ -28,7 +28,7 @@ absl::StatusOr<Patient> AssessUnderItsFix(const ProgramPlace& place,
                                              record.variables().end()),
                                    symptoms, sysfs_root));
   for (const auto& [name, value] : record.variables()) {
-    program.settings[name] = {record.hooks(0)};
+    if (!place.forced.contains(name)) program.settings[name] = {record.hooks(0)};
   }
   if (!record.launcher().empty()) {
     program.notes.push_back(absl::StrCat(place.path.string(), " was judged as ",
@@ -85,12 +85,14 @@ absl::StatusOr<Patient> AssessAsStarted(const ProgramPlace& place,
   Variables variables =
       place.service ? place.service->variables : symptoms.variables;
   if (ours) variables = VariablesUnder(*ours, variables);
+  for (const auto& [name, value] : place.forced) variables[name] = value;
   ASSIGN_OR_RETURN(Patient program,
                    Assess(place, variables, symptoms.host, how));
-  if (!place.service) {
-    program.settings = symptoms.settings;
-    return program;
+  if (!place.service) program.settings = symptoms.settings;
+  for (const auto& [name, value] : place.forced) {
+    program.settings[name] = {place.service ? place.service->command : place.command};
   }
+  if (!place.service) return program;
   for (const auto& [name, file] : place.service->origins) {
     program.settings[name] = {file};
   }

@@ -28,8 +28,9 @@ v1::ProgramFix PlanUndo(const StoredFix& fix) {
           hook, " has been changed by hand, and stays until you remove it."));
     }
   }
-  report.add_changes(
-      ValidUtf8(absl::StrCat("Remove ", fix.file.string(), ".")));
+  if (Exists(fix.file)) {
+    report.add_changes(ValidUtf8(absl::StrCat("Remove ", fix.file.string(), ".")));
+  }
   return report;
 }
 
@@ -75,7 +76,14 @@ absl::StatusOr<std::vector<StoredFix>> FixesNamed(const std::string& name,
       fixes.push_back(std::move(fix));
     }
   }
-  if (fixes.empty()) RETURN_IF_ERROR(places.status());
+  if (!fixes.empty()) return fixes;
+  RETURN_IF_ERROR(places.status());
+  // An environment that was moved has taken its hook along.
+  const Path hook = PythonHookOf(places->front().top);
+  if (!hook.empty() && IsOwnFile(hook)) {
+    ASSIGN_OR_RETURN(fixes.emplace_back(), FixOf(places->front(), around));
+    fixes[0].record.add_hooks(hook.string());
+  }
   return fixes;
 }
 

@@ -8,6 +8,7 @@
 #include "agent/host/runtimes.h"
 #include "agent/program/gpu_file.h"
 #include "agent/program/hip_version.h"
+#include "agent/program/inventory.h"
 #include "agent/program/outline.h"
 #include "agent/program/program.h"
 #include "artifact/formats/names.h"
@@ -26,12 +27,13 @@ bool IsLanguageRuntime(const std::string& name) {
 }
 
 // By the name of its command, or of a folder that holds the back end.
-const gpu::KnownProgram* KnownAs(const ProgramPlace& place,
-                                 const BackEnd& back_end) {
+const gpu::KnownProgram* KnownAs(const ProgramPlace& place, const Path& folder) {
   for (const gpu::KnownProgram& known : gpu::KnownPrograms()) {
+    for (const std::string& end : known.tops) {
+      if (absl::StrContains((folder / "").string(), absl::StrCat("/", end, "/"))) return &known;
+    }
     for (const Path name : known.commands) {
-      for (const Path& path : {place.command, place.top, back_end.folder,
-                               back_end.folder.parent_path()}) {
+      for (const Path& path : {place.binary, place.top, folder, folder.parent_path()}) {
         if (path.filename() == name) return &known;
       }
     }
@@ -39,12 +41,19 @@ const gpu::KnownProgram* KnownAs(const ProgramPlace& place,
   return nullptr;
 }
 
+bool HasStartScript(const Path& top) {
+  return !PathsLike(top, "*.sh").empty() || !PathsLike(top, "bin/*.sh").empty() ||
+         Exists(top / "AppRun");
+}
+
 // Follows one outline.
 class Examiner {
  public:
-  Examiner(const Outline& outline, const Variables& variables,
+  // `home` is the folder of all that is the program's own.
+  Examiner(const Outline& outline, Path home, const Variables& variables,
            Binaries& binaries, artifact::InstalledCodeReader& reader)
       : outline_(outline),
+ home_(std::move(home)),
         variables_(variables),
         binaries_(binaries),
         reader_(reader),
@@ -61,10 +70,18 @@ class Examiner {
     for (const Path& extra : outline_.extras) LoadExtra(extra);
     back_end_.loaded = linker_.names();
     for (const Linker::Loaded& file : linker_.files()) Read(file);
-    if (back_end_.gpu_files.empty() && back_end_.unmet.empty()) return {};
+    if (back_end_.gpu_files.empty() && back_end_.unmet.empty() && outline_.damaged.empty()) {
+ return {};
+}
     AddNeedsOfCommands();
-    AddDamagedLibraries();
     if (back_end_.os == "windows") KeepNeedsOfRocm();
+    for (const Path& file : outline_.damaged) {
+      if (!HasLoaded(artifact::LibraryNameOf(file.string()))) {
+        AddDamage(file, binaries_.At(file).status());
+      }
+    }
+    for (const UnmetNeed& need : outline_.unmet) AddUnmet(need);
+    SettleCopy();
     back_end_.hip_version = HipVersionOf(back_end_);
     if (!back_end_.hip.empty() &&
         absl::c_any_of(back_end_.gpu_files, [](const GpuFile& file) {
@@ -167,20 +184,18 @@ class Examiner {
                                      " is damaged: ", damage.message()))});
   }
 
-  // Nothing links one that is opened as the program runs.
-  void AddDamagedLibraries() {
-    for (const Path& folder : std::set{outline_.folder, outline_.copy}) {
-      if (folder.empty()) continue;
-      for (const std::string& name : NamesIn(folder)) {
-        const std::string library = artifact::LibraryNameOf(name);
-        if (!artifact::IsSharedLibraryName(name) || !IsRocmLibrary(library) ||
-            HasLoaded(library) || ReadLink(folder / name).ok()) {
-          continue;
-        }
-        const absl::Status& status = binaries_.At(folder / name).status();
-        if (absl::IsDataLoss(status)) AddDamage(folder / name, status);
+  // The copy is where its ROCm really comes from, if that is its own.
+  void SettleCopy() {
+    const GpuFile* first = nullptr;
+    for (const GpuFile& file : back_end_.gpu_files) {
+      if (IsRocmLibrary(file.name()) && (first == nullptr || file.name() == "rocblas")) {
+        first = &file;
       }
     }
+    if (first == nullptr || first->path.parent_path() == back_end_.copy) return;
+    const Path folder = first->path.parent_path();
+    back_end_.shares_rocm = !LiesIn(folder, home_);
+    back_end_.copy = back_end_.shares_rocm ? Path() : folder;
   }
 
   // A command uses the back end if it loads its GPU code, or a library of the
@@ -199,11 +214,19 @@ class Examiner {
     for (const Path& command : outline_.commands) {
       Linker linker(binaries_, variables_, outline_.search);
       linker.Load(command);
-      if (absl::c_any_of(linker.files(), [&](const Linker::Loaded& file) {
-            return marks.contains(file.binary->name);
-          })) {
-        for (const UnmetNeed& need : linker.unmet()) AddUnmet(need);
+      if (absl::c_none_of(linker.files(),
+                          [&](const Linker::Loaded& file) {
+                            return marks.contains(file.binary->name);
+                          }) &&
+          std::ranges::none_of(linker.unmet(), IsNamedForRocm, &UnmetNeed::name)) {
+        continue;
       }
+      // With nothing to set its library path, it has only what its files say.
+      Linker alone(binaries_, variables_, {});
+      alone.Load(command);
+      const bool is_helped = outline_.search.leads || back_end_.os == "windows" ||
+                             HasStartScript(outline_.search.top);
+      for (const UnmetNeed& need : (is_helped ? linker : alone).unmet()) AddUnmet(need);
     }
   }
 
@@ -226,6 +249,7 @@ class Examiner {
   }
 
   const Outline& outline_;
+  const Path home_;
   const Variables& variables_;
   Binaries& binaries_;
   artifact::InstalledCodeReader& reader_;
@@ -245,6 +269,24 @@ void KeepThoseAt(const Path& path, std::vector<BackEnd>& back_ends) {
   }
 }
 
+// A command that links an engine has no other for an alternative.
+void KeepLinked(const Variables& variables, Binaries& binaries,
+                std::vector<Outline>& outlines) {
+  const auto is_unlinked = [&](const Outline& outline) {
+    return absl::c_none_of(outline.commands, [&](const Path& command) {
+      Linker linker(binaries, variables, {});
+      linker.Load(command);
+      return !outline.roots.empty() &&
+             absl::c_any_of(linker.files(), [&](const Linker::Loaded& file) {
+               return file.path != command && LiesIn(file.path, outline.roots[0]);
+             });
+    });
+  };
+  if (outlines.size() > 1 && !absl::c_all_of(outlines, is_unlinked)) {
+    std::erase_if(outlines, is_unlinked);
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<BackEnd>> ExamineProgram(const ProgramPlace& place,
@@ -255,26 +297,30 @@ absl::StatusOr<std::vector<BackEnd>> ExamineProgram(const ProgramPlace& place,
   if (!place.top.empty()) {
     RETURN_IF_ERROR(ListFolder(place.top).status());
     outlines = OutlineFolder(place, binaries);
-  } else if (const auto& command = binaries.At(place.command); command.ok()) {
-    outlines = {OutlineCommand(place.command, variables, binaries)};
+    KeepLinked(variables, binaries, outlines);
+  } else if (const auto& command = binaries.At(place.binary); command.ok()) {
+    outlines = {OutlineCommand(place.binary, variables, binaries)};
   } else if (!absl::IsNotFound(command.status())) {
-    return Annotate(command.status(), place.command.string());
+    return Annotate(command.status(), place.binary.string());
   }
-  artifact::InstalledCodeReader reader(
-      count_kernels ? artifact::Depth::kFull : artifact::Depth::kHeaders);
+  artifact::InstalledCodeReader reader(count_kernels
+                                           ? artifact::Depth::kFull
+                                           : artifact::Depth::kHeaders);
+  ProgramPlace around = place;
+  if (place.top.empty()) around.top = FolderAround(place.binary);
   std::vector<BackEnd> back_ends;
-  for (const Outline& outline : outlines) {
-    BackEnd back_end = Examiner(outline, variables, binaries, reader).Run();
-    back_end.known = KnownAs(place, back_end);
+  for (Outline& outline : outlines) {
+    const gpu::KnownProgram* known = KnownAs(place, outline.folder);
+    outline.search.leads = known != nullptr && !known->beside.empty();
+    BackEnd back_end = Examiner(outline, around.top, variables, binaries, reader).Run();
+    back_end.known = known;
     if (!back_end.folder.empty()) back_ends.push_back(std::move(back_end));
   }
-  if (back_ends.empty() && place.top.empty()) {
+  if (around.top != place.top && absl::c_none_of(back_ends, HasEngine) &&
+      (back_ends.empty() || back_ends[0].unmet.empty())) {
     // It may open its engine by a path that only it knows.
-    ProgramPlace around = place;
-    around.top = FolderAround(place.command);
-    if (!around.top.empty()) {
-      return ExamineProgram(around, variables, count_kernels);
-    }
+    ASSIGN_OR_RETURN(auto wider, ExamineProgram(around, variables, count_kernels));
+    if (back_ends.empty() || absl::c_any_of(wider, HasEngine)) return wider;
   }
   KeepThoseAt(place.path, back_ends);
   return back_ends;

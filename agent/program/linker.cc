@@ -105,10 +105,11 @@ std::vector<Path> Linker::Candidates(const Loaded& needer,
     }
   };
   if (layout.runpath.empty()) add(needer.inherited);
-  add_own(own_.first);
+  if (own_.leads || windows) add_own(own_.first);
   if (!windows) {
     add(library_path_);
     add(RunPath(needer.path, layout.runpath));
+    add_own(own_.first);
     const LibraryFiles& system = binaries_->system();
     if (system.contains(name)) files.push_back(system.at(name));
   }

@@ -32,12 +32,14 @@ class Binaries {
 
 // What a program does for its libraries beside what their files say.
 struct OwnSearch {
-  // The folders that it puts first on the library path.
+  // Its own folders, which come before the system's.
   std::vector<Path> first = {};
   // Those from which it may have loaded a library by its whole path.
   std::vector<Path> last = {};
   // If it was unpacked there, an absolute run path starts at this folder.
   Path top = {};
+  // It puts `first` at the start of the library path.
+  bool leads = false;
 };
 
 // One process.

@@ -17,7 +17,9 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "agent/program/inventory.h"
 #include "artifact/formats/names.h"
+#include "base/text.h"
 #include "base/version.h"
 #include "gpu/programs.h"
 #include "gpu/tables.h"
@@ -27,29 +29,12 @@ namespace {
 
 using artifact::InstalledBinary;
 
-// From an application's folder to the libraries of a wheel in its environment.
-constexpr int kDeepest = 10;
-// No library is smaller.
-constexpr uint64_t kSmallest = 512;
-
-struct Found {
-  const v1::HostBinary& facts() const { return binary->layout.binary; }
-  // The largest comes first.
-  std::pair<uint64_t, Path> rank() const { return {~size, path}; }
-
-  Path path;
-  const InstalledBinary* binary;
-  uint64_t size;
-};
-
 struct Group {
   // The largest first, which is the one that the others serve.
   std::vector<Found> engines;
   // Of all GPU code in its folders.
   std::set<std::string> names;
 };
-
-using Folders = std::map<Path, std::vector<Found>>;
 
 bool IsOfRocm(const Found& file) { return IsRocmLibrary(file.binary->name); }
 
@@ -59,45 +44,6 @@ bool IsHip(const Found& file) {
 
 bool IsEngine(const Found& file) {
   return file.binary->may_hold_code() && !IsOfRocm(file) && !IsHip(file);
-}
-
-void AddFile(const Path& path, Binaries& binaries, Folders& folders) {
-  const absl::StatusOr<FileInfo> info = ExamineTarget(path);
-  if (!info.ok() || info->type != FileType::kRegular ||
-      info->size < kSmallest) {
-    return;
-  }
-  // Somebody's spare copy, which no loader asks for.
-  static const RE2& spare =
-      *new RE2(R"((?i)(~|[._-](bak|backup|old|orig|original|disabled))$)");
-  const auto& binary = binaries.At(path);
-  if (!binary.ok() || RE2::PartialMatch(path.string(), spare)) return;
-  folders[path.parent_path()].push_back({path, &*binary, info->size});
-}
-
-void AddFolder(const Path& folder, Binaries& binaries, Folders& folders) {
-  for (const std::string& name : NamesIn(folder)) {
-    AddFile(folder / name, binaries, folders);
-  }
-}
-
-Folders FindBinaries(const Path& top, Binaries& binaries) {
-  Folders folders;
-  WalkFolder(top, [&](const std::string& inner, const FileInfo& info) {
-    const Path path = top / inner;
-    const std::string name = path.filename();
-    if (name.starts_with(".gfxdepot") || name == ".git" ||
-        name == "__pycache__") {
-      return false;
-    }
-    if (info.type == FileType::kLink && IsFolder(path)) {
-      if (!LiesIn(path, top)) AddFolder(path, binaries, folders);
-    } else if (info.type != FileType::kFolder) {
-      AddFile(path, binaries, folders);
-    }
-    return std::ranges::count(inner, '/') < kDeepest;
-  });
-  return folders;
 }
 
 Path SitePackagesOf(const Path& folder) {
@@ -139,8 +85,8 @@ bool AreRivals(const Group& a, const Group& b) {
 
 class Outliner {
  public:
-  Outliner(const ProgramPlace& place, Folders folders)
-      : top_(place.top), folders_(std::move(folders)) {
+  Outliner(const ProgramPlace& place, const Inventory& inventory)
+      : top_(place.top), folders_(inventory.folders()), damaged_(inventory.damaged()) {
     for (const auto& [folder, files] : folders_) {
       if (absl::c_any_of(files, IsOfRocm) || absl::c_any_of(files, IsHip)) {
         copies_.push_back(folder);
@@ -184,6 +130,9 @@ class Outliner {
       if (libraries.empty()) continue;
       Outline& outline = outlines.emplace_back(Around(copy, copy));
       outline.extras = std::move(libraries);
+      outline.damaged = damaged_;
+      AddCommands(nullptr, outline);
+      AddLostEngine(outline);
     }
     return outlines;
   }
@@ -225,7 +174,8 @@ class Outliner {
     const bool holds_files = absl::c_any_of(files, [&](const Found& file) {
       return IsOfRocm(file) && LiesIn(file.path, copy);
     });
-    return std::tuple(suits, holds_files, copy == home, named, supplied,
+    const bool is_others = copy != home && !named && absl::StrContains(manifest, "-vendor-");
+    return std::tuple(suits && !is_others, holds_files, copy == home, named, supplied,
                       nearness, Version(copy.string()));
   }
 
@@ -239,7 +189,7 @@ class Outliner {
     };
     add(folder);
     if (!copy.empty()) std::ranges::for_each(CompanionFolders(copy), add);
-    for (Path up = folder.parent_path(); LiesIn(up, top_) && up.has_filename();
+    for (Path up = folder.parent_path(); up.string().starts_with(top_.string()) && up.has_filename();
          up = up.parent_path()) {
       add(up);
       add(up / "lib");
@@ -248,7 +198,7 @@ class Outliner {
     const Path& site = outline.site_packages;
     if (site.empty()) return outline;
     for (const Path& other : copies_) {
-      if (LiesIn(other, site)) add(other);
+      if (SitePackagesOf(other) == site) add(other);
     }
     // conda's Python has its own libraries in its run path.
     const Path prefix = PythonEnvironmentOf(site);
@@ -293,14 +243,35 @@ class Outliner {
       std::ranges::move(RocmLibrariesOf(folders_.at(copy)),
                         std::back_inserter(outline.extras));
     }
-    if (!in_python) AddCommands(group, outline);
+    if (!in_python) AddCommands(&group, outline);
+    for (const Path& file : damaged_) {
+      if (file.parent_path() == home || file.parent_path() == copy) {
+        outline.damaged.push_back(file);
+      }
+    }
     return outline;
   }
 
-  void AddCommands(const Group& group, Outline& outline) const {
+  // A program that opens its engines by name starts without one, on the CPU.
+  void AddLostEngine(Outline& outline) const {
+    for (const auto& [folder, files] : folders_) {
+      for (const Found& file : files) {
+        for (const gpu::KnownProgram& known : gpu::KnownPrograms()) {
+          if (!damaged_.empty() || file.binary->name != known.opener + "-base") continue;
+          const bool windows = file.facts().os() == "windows";
+          outline.unmet = {{absl::StrCat(windows ? "" : "lib", known.opener, "-hip",
+                                         windows ? ".dll" : ".so"),
+                            ValidUtf8(top_.string())}};
+        }
+      }
+    }
+  }
+
+  // `group` is null for a copy by itself.
+  void AddCommands(const Group* group, Outline& outline) const {
     for (const auto& [folder, files] : folders_) {
       const auto owner = groups_.find(GroupOf(folder));
-      if (owner != groups_.end() && AreRivals(group, owner->second)) continue;
+      if (owner != groups_.end() && AreRivals(*group, owner->second)) continue;
       for (const Found& file : files) {
         if (!file.facts().shared()) outline.commands.push_back(file.path);
       }
@@ -308,25 +279,25 @@ class Outliner {
   }
 
   const Path top_;
-  const Folders folders_;
+  const Folders& folders_;
+  const std::vector<Path>& damaged_;
   std::vector<Path> copies_;
   std::map<Path, Group> groups_;
 };
 
 // The files that `opener` looks for: those that are named after it.
 void AddPlugIns(const gpu::KnownProgram& known, const Path& opener,
-                const Variables& variables, Binaries& binaries,
-                Folders& folders) {
+                const Variables& variables, Inventory& inventory) {
   for (const std::string& place : known.plug_ins) {
     if (place.starts_with('$')) {
       const auto named = variables.find(place.substr(1));
-      if (named != variables.end()) AddFile(named->second, binaries, folders);
+      if (named != variables.end()) inventory.AddFile(named->second);
       continue;
     }
     for (const Path& file :
          PathsLike(opener.parent_path(),
                    absl::StrCat(place, "/lib", known.opener, "-*"))) {
-      AddFile(NameOfPath(file), binaries, folders);
+      inventory.AddFile(NameOfPath(file));
     }
   }
 }
@@ -339,7 +310,7 @@ bool IsRocmLibrary(const std::string& name) {
 
 std::vector<Outline> OutlineFolder(const ProgramPlace& place,
                                    Binaries& binaries) {
-  Folders folders;
+  Inventory inventory(binaries);
   if (place.is_rocm) {
     // Such a folder may be the system's, with thousands of other libraries.
     for (const Path& folder :
@@ -348,14 +319,14 @@ std::vector<Outline> OutlineFolder(const ProgramPlace& place,
         const auto* known =
             gpu::FindKnownLibrary(artifact::LibraryNameOf(name));
         if (known != nullptr && known->examined_by_doctor) {
-          AddFile(folder / name, binaries, folders);
+          inventory.AddFile(folder / name);
         }
       }
     }
   } else {
-    folders = FindBinaries(place.top, binaries);
+    inventory.AddTree(place.top);
   }
-  return Outliner(place, std::move(folders)).Run();
+  return Outliner(place, inventory).Run();
 }
 
 Outline OutlineCommand(const Path& command, const Variables& variables,
@@ -364,17 +335,20 @@ Outline OutlineCommand(const Path& command, const Variables& variables,
   Outline outline = {.folder = home, .roots = {command}};
   Linker linker(binaries, variables, {});
   linker.Load(command);
-  Folders folders;
-  AddFolder(home, binaries, folders);
-  const std::vector<Found>& beside = folders[home];
+  Inventory inventory(binaries);
+  inventory.AddFolder(home);
+  const Folders& folders = inventory.folders();
+  const std::vector<Found> beside =
+      folders.contains(home) ? folders.at(home) : std::vector<Found>();
   if (absl::c_any_of(beside, IsOfRocm)) outline.copy = home;
   outline.extras = RocmLibrariesOf(beside);
   for (const gpu::KnownProgram& known : gpu::KnownPrograms()) {
     for (const Linker::Loaded& file : linker.files()) {
       if (file.binary->name != known.opener) continue;
-      AddPlugIns(known, file.path, variables, binaries, folders);
+      AddPlugIns(known, file.path, variables, inventory);
     }
   }
+  outline.damaged = inventory.damaged();
   // Of two engines with one name, that beside the command is taken.
   std::set<std::string> names;
   for (const bool at_home : {true, false}) {

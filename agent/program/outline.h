@@ -24,6 +24,9 @@ struct Outline {
   std::vector<Path> extras = {};
   // Those of the commands that turn out to use the back end must start too.
   std::vector<Path> commands = {};
+  // Libraries that it would open, and that cannot be read.
+  std::vector<Path> damaged = {};
+  std::vector<policy::UnmetNeed> unmet = {};
   std::vector<std::string> notes = {};
 };
 

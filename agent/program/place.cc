@@ -14,6 +14,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "agent/host/platform.h"
+#include "agent/program/script.h"
 #include "artifact/formats/bytes.h"
 #include "base/status.h"
 #include "gpu/programs.h"
@@ -48,17 +49,14 @@ Path TopAround(const Path& folder) {
   return folder;
 }
 
-// The program that its first line names. Nothing if it is no script.
-std::optional<Path> InterpreterOf(const Path& script) {
+// Nothing if it is no script.
+std::optional<std::string> TextOfScript(const Path& script) {
   const std::optional<File> file = File::OpenRegular(Resolved(script));
   if (!file) return std::nullopt;
   artifact::FileBytes bytes(*file, file->Size().value_or(0));
-  std::string interpreter;
-  if (!RE2::PartialMatch(bytes.ReadUpTo(0, 4096).value_or(""), R"(^#!\s*(\S+))",
-                         &interpreter)) {
-    return std::nullopt;
-  }
-  return interpreter;
+  std::string text = bytes.ReadUpTo(0, 1 << 16).value_or("");
+  if (!text.starts_with("#!")) return std::nullopt;
+  return text;
 }
 
 // Many programs keep their commands there.
@@ -68,33 +66,6 @@ bool IsSharedFolder(const Path& folder) {
       std::vector<Path>{"/bin", "/usr/bin", "/usr/sbin", "/usr/local/bin",
                         "/snap/bin", home, home / "bin", home / ".local/bin"},
       [&](const Path& shared) { return Resolved(shared) == folder; });
-}
-
-Path TopOfCommand(const Path& command) {
-  const Path real = Resolved(command);
-  const Path folder = real.parent_path();
-  std::string name = absl::AsciiStrToLower(command.filename().string());
-  name = std::string(absl::StripSuffix(name, ".exe"));
-  for (const gpu::KnownProgram& known : gpu::KnownPrograms()) {
-    if (!absl::c_linear_search(known.commands, name)) continue;
-    for (const std::string& inner : known.beside) {
-      if (IsFolder(folder / inner)) return Resolved(folder / inner);
-    }
-  }
-  // An environment's Python is a link to the system's.
-  const std::optional<Path> interpreter = InterpreterOf(command);
-  const bool is_python = name.starts_with("python");
-  for (const Path& python : {command, real, interpreter.value_or("")}) {
-    const Path prefix = python.parent_path().parent_path();
-    if ((is_python || interpreter) && !prefix.empty() &&
-        IsPythonEnvironment(prefix)) {
-      return Resolved(prefix);
-    }
-  }
-  // A script, and a program for Windows, start what lies around them.
-  return interpreter || absl::EndsWithIgnoreCase(real.string(), ".exe")
-             ? FolderAround(command)
-             : Path();
 }
 
 Path FindCommand(const std::string& name, const Variables& variables) {
@@ -108,24 +79,85 @@ Path FindCommand(const std::string& name, const Variables& variables) {
   return {};
 }
 
+// Empty unless it is the command of a known program with a folder of its own.
+Path KnownTopOf(const Path& command) {
+  const std::string file = absl::AsciiStrToLower(command.filename().string());
+  const std::string name(absl::StripSuffix(file, ".exe"));
+  const Path home = GetVariable("HOME").value_or("/");
+  for (const gpu::KnownProgram& known : gpu::KnownPrograms()) {
+    if (known.beside.empty() || !absl::c_linear_search(known.commands, name)) {
+      continue;
+    }
+    std::vector<Path> tops;
+    for (const std::string& inner : known.beside) {
+      tops.push_back(Resolved(command).parent_path() / inner);
+    }
+    for (const std::string& place : known.places) {
+      if (place.starts_with("~/")) tops.push_back(home / place.substr(2));
+    }
+    const auto top = absl::c_find_if(tops, IsFolder);
+    if (top != tops.end()) return Resolved(*top);
+  }
+  return {};
+}
+
+// An environment's Python is a link to the system's, so links are not followed.
+Path EnvironmentOfCommand(const Path& command) {
+  const Path prefix = command.parent_path().parent_path();
+  return !prefix.empty() && IsPythonEnvironment(prefix) ? Resolved(prefix) : Path();
+}
+
+// Sets `top`, `binary` and `forced`, through at most `scripts` scripts.
+void Follow(const Path& command, int scripts, ProgramPlace& place) {
+  place.binary = command;
+  place.top = KnownTopOf(command);
+  const std::optional<std::string> text = TextOfScript(command);
+  if (place.top.empty() && (text || command.filename().string().starts_with("python"))) {
+    place.top = EnvironmentOfCommand(command);
+  }
+  // A program for Windows takes what lies around it.
+  if (place.top.empty() && absl::EndsWithIgnoreCase(command.string(), ".exe")) {
+    place.top = FolderAround(command);
+  }
+  if (!text || scripts == 0) return;
+  const Variables variables = ChangedEnvironment({});
+  const Path folder = Resolved(command).parent_path();
+  // With no command, the first line names a shell.
+  Script script = ReadCommandLine(Unquoted(text->substr(2, text->find('\n') - 2)));
+  const bool is_shell = script.command.empty();
+  if (is_shell) script = ReadScript(*text, folder, {{"HOME", ValueOf(variables, "HOME")}});
+  for (const auto& [name, value] : script.variables) place.forced[name] = value;
+  if (!place.top.empty()) return;
+  const Path next = absl::StrContains(script.command, '/')
+                        ? folder / script.command
+                        : FindCommand(script.command, variables);
+  const Path around = FolderAround(command);
+  const bool leads_on = Exists(next) && !IsFolder(next) && !LiesIn(next, around) &&
+                        (is_shell || !EnvironmentOfCommand(next).empty());
+  if (leads_on) Follow(NameOfPath(next), scripts - 1, place);
+  // What it starts from a shared folder may be any tool, and not the program.
+  if (place.top.empty() && (!leads_on || FolderAround(next).empty())) {
+    place.top = around;
+  }
+}
+
 bool Starts(const Service& service, const ProgramPlace& place) {
-  if (Resolved(service.command) == Resolved(place.path) && place.top.empty()) {
-    return true;
+  const absl::StatusOr<ProgramPlace> started = PlaceAt(service.command);
+  if (!started.ok()) return false;
+  for (const Path& file : {started->command, started->binary}) {
+    if (place.top.empty() ? LiesIn(file, place.binary)
+                          : IsFolder(place.path) && LiesIn(file.parent_path(), place.path)) {
+      return true;
+    }
   }
-  if (place.top.empty()) return false;
-  if (IsFolder(place.path) &&
-      LiesIn(service.command.parent_path(), place.path)) {
-    return true;
-  }
-  const Path top = TopOfCommand(service.command);
-  return !top.empty() && (LiesIn(top, place.top) || LiesIn(place.top, top));
+  return LiesIn(started->top, place.top) || LiesIn(place.top, started->top);
 }
 
 Places WithServices(const ProgramPlace& place,
                     const std::vector<Service>& services) {
   Places places;
   for (const Service& service : services) {
-    if (Starts(service, place)) places.emplace_back(place).service = service;
+    if (Starts(service, place)) places.push_back(AsService(place, service));
   }
   if (places.empty()) places.push_back(place);
   return places;
@@ -188,12 +220,13 @@ absl::StatusOr<ProgramPlace> PlaceAt(const Path& path) {
   ProgramPlace place = {NameOfPath(path)};
   if (info->type != FileType::kFolder) {
     place.command = place.path;
-    place.top = TopOfCommand(place.path);
+    Follow(place.path, /*scripts=*/3, place);
     return place;
   }
   place.top = TopAround(Resolved(path));
   place.is_rocm = Exists(place.top / ".info/version") ||
-                  Exists(place.top / "../.info/version");
+                  (RE2::FullMatch(place.top.filename().string(), "lib|lib64|bin") &&
+                   Exists(place.top / "../.info/version"));
   return place;
 }
 
@@ -209,9 +242,8 @@ absl::StatusOr<Places> LocateProgram(const std::string& name,
           (service.name != name && service.name != name + ".service")) {
         continue;
       }
-      ASSIGN_OR_RETURN(ProgramPlace place, PlaceAt(service.command));
-      place.service = service;
-      return Places{place};
+      ASSIGN_OR_RETURN(const ProgramPlace place, PlaceAt(service.command));
+      return Places{AsService(place, service)};
     }
     for (const gpu::KnownProgram& known : gpu::KnownPrograms()) {
       if (!command.empty() || Plain(known.name) != Plain(name)) continue;
@@ -243,6 +275,16 @@ Places FindPrograms(const Path& machine, const Variables& variables,
   return PlacesAt(paths, services);
 }
 
+ProgramPlace AsService(ProgramPlace place, const Service& service) {
+  place.service = service;
+  place.forced = service.forced;
+  const ProgramPlace started = PlaceAt(service.command).value_or(place);
+  for (const auto& [name, value] : started.forced) {
+    place.forced[name] = value;
+  }
+  return place;
+}
+
 Path FolderAround(const Path& command) {
   const Path folder = Resolved(command).parent_path();
   if (IsSharedFolder(folder)) return {};
@@ -250,13 +292,16 @@ Path FolderAround(const Path& command) {
 }
 
 Path NameOfPath(const Path& path) {
-  Path name = path;
-  while (!name.has_filename() && name.string().size() > 1) {
-    name = name.string().substr(0, name.string().size() - 1);
+  Path name = path.is_absolute() ? Path("/") : Resolved(".");
+  for (const absl::string_view part :
+       absl::StrSplit(path.string(), '/', absl::SkipEmpty())) {
+    if (part == "..") {
+      name = Resolved(name / part);
+    } else if (part != ".") {
+      name /= part;
+    }
   }
-  if (!ReadLink(name).ok()) return Resolved(name);
-  return Resolved(name.has_parent_path() ? name.parent_path() : Path(".")) /
-         name.filename();
+  return name;
 }
 
 bool LiesIn(const Path& path, const Path& folder) {

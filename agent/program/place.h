@@ -22,6 +22,10 @@ struct ProgramPlace {
   Path top = {};
   // Empty if it is not known.
   Path command = {};
+  // The binary that `command` is, or that it starts if it is a script.
+  Path binary = {};
+  // What that script, or the service's command line, sets whatever it inherits.
+  Variables forced = {};
   // It is ROCm as programs share it, and no program.
   bool is_rocm = false;
   // What starts it, unless a person does.
@@ -44,10 +48,13 @@ std::vector<ProgramPlace> FindPrograms(const Path& machine,
                                        const Variables& variables,
                                        const std::vector<Service>& services);
 
+// The same program, as that service starts it.
+ProgramPlace AsService(ProgramPlace place, const Service& service);
+
 // The folder that a command came in. Empty if other programs share that.
 Path FolderAround(const Path& command);
 
-// Absolute, without resolving a link at its end, which an update may turn.
+// Absolute, without resolving links, which an update may turn.
 Path NameOfPath(const Path& path);
 
 // Whether `path` is `folder` or lies beneath it, once links are resolved.

@@ -41,10 +41,12 @@ std::vector<policy::BackEnd> Judged(absl::Span<const BackEnd> back_ends) {
   return judged;
 }
 
+bool HasEngine(const BackEnd& back_end) {
+  return !std::ranges::all_of(back_end.gpu_files, IsRocmLibrary, &GpuFile::name);
+}
+
 void SpareAllBut(const std::set<std::string>& renewed, BackEnd& back_end) {
-  if (!std::ranges::all_of(back_end.gpu_files, IsRocmLibrary, &GpuFile::name)) {
-    return;
-  }
+  if (HasEngine(back_end)) return;
   for (GpuFile& file : back_end.gpu_files) {
     file.expendable = !renewed.contains(file.name());
   }
@@ -52,7 +54,7 @@ void SpareAllBut(const std::set<std::string>& renewed, BackEnd& back_end) {
 
 std::vector<std::string> WatchedPaths(const ProgramPlace& place,
                                       absl::Span<const BackEnd> back_ends) {
-  std::set<std::string> paths = {place.path, place.top, place.command};
+  std::set<std::string> paths = {place.path, place.top, place.binary};
   for (const BackEnd& back_end : back_ends) {
     paths.insert({back_end.folder, back_end.hip});
     paths.insert(back_end.own_folders.begin(), back_end.own_folders.end());

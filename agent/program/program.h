@@ -46,6 +46,8 @@ struct BackEnd {
   Path folder;
   // Where the program has ROCm's libraries for it. Empty if it has none.
   Path copy = {};
+  // It takes them from outside the program.
+  bool shares_rocm = false;
   // Where it is installed, if it is a part of Python's packages.
   Path site_packages = {};
   std::string os = {};
@@ -71,6 +73,9 @@ struct BackEnd {
 // What a verdict on each goes by. Pure.
 policy::BackEnd Judged(const BackEnd& back_end);
 std::vector<policy::BackEnd> Judged(absl::Span<const BackEnd> back_ends);
+
+// Whether it has GPU code beside ROCm's. Pure.
+bool HasEngine(const BackEnd& back_end);
 
 // Nobody knows which libraries of a copy with no engine its programs call. So
 // once some have been renewed, the others become expendable. Pure.

@@ -54,6 +54,19 @@ std::set<std::string> NearestCopies(const Path& top) {
   return found;
 }
 
+// Empty if it would load nothing that was put there.
+Path OwnFolderOf(const BackEnd& back_end) {
+  if (back_end.shares_rocm) return {};
+  return back_end.copy.empty() ? back_end.folder : back_end.copy;
+}
+
+absl::Status SharesItsRocm(const ProgramPlace& place) {
+  return absl::InvalidArgumentError(absl::StrCat(
+      place.path.string(),
+      " takes its ROCm libraries from outside its folder, and would not load "
+      "any that were put there. `gfxdepot fix --from` gives it libraries of its own"));
+}
+
 // The folder's libraries, whether or not a back end is known to load them.
 void AddLibrariesIn(ProgramFolder& program) {
   for (const std::string& file : NamesIn(program.path)) {
@@ -67,32 +80,44 @@ void AddLibrariesIn(ProgramFolder& program) {
 
 }  // namespace
 
-absl::StatusOr<Path> FindProgramFolder(const ProgramPlace& place) {
-  const Path top = IsFolder(place.path) ? place.path : place.top;
+absl::StatusOr<Path> FindProgramFolder(const ProgramPlace& place,
+                                       uint32_t hip_major) {
+  std::vector<Path> deeper;
+  if (HoldsRocm(place.path, deeper)) return place.path;
+  const Path swapped = FindSwappedFolder(place);
+  if (!swapped.empty() && hip_major == 0) return swapped;
+  ASSIGN_OR_RETURN(auto back_ends, ExamineProgram(place, ChangedEnvironment({})));
+  const auto is_for_another = [&](const BackEnd& back_end) {
+    return back_end.hip_major != hip_major;
+  };
+  if (!absl::c_all_of(back_ends, is_for_another)) {
+    std::erase_if(back_ends, is_for_another);
+  }
   std::set<std::string> found;
-  if (!top.empty()) {
-    RETURN_IF_ERROR(ListFolder(top).status());
-    found = NearestCopies(top);
-  }
-  if (found.empty()) {
-    ASSIGN_OR_RETURN(const auto back_ends, ExamineProgram(place, {}));
-    for (const BackEnd& back_end : back_ends) {
-      const Path& own = back_end.copy.empty() ? back_end.folder : back_end.copy;
-      if (!top.empty() || LiesIn(own, FolderAround(place.command))) {
-        found.insert(own);
-      }
-    }
-  }
+  for (const BackEnd& back_end : back_ends) found.insert(OwnFolderOf(back_end));
+  found.erase("");
+  if (!swapped.empty() && (found.empty() || found.contains(swapped))) return swapped;
   if (found.size() == 1) return Path(*found.begin());
+  if (!back_ends.empty() && found.empty()) return SharesItsRocm(place);
   return absl::InvalidArgumentError(
       found.empty()
-          ? absl::StrCat(
-                place.path.string(),
-                " has no ROCm library to replace. Give the folder "
-                "that holds the program's librocblas.so or rocblas.dll")
+          ? absl::StrCat(place.path.string(),
+                         " has no ROCm library to replace. Give the folder "
+                         "that holds the program's librocblas.so or rocblas.dll")
           : absl::StrCat(place.path.string(),
                          " has several copies of ROCm. Give one of ",
                          absl::StrJoin(found, ", ")));
+}
+
+Path FindSwappedFolder(const ProgramPlace& place) {
+  const Path around = place.top.empty() ? FolderAround(place.binary) : place.top;
+  for (const Path& top : {IsFolder(place.path) ? place.path : Path(), around}) {
+    if (top.empty()) continue;
+    for (const Path folder : NearestCopies(top)) {
+      if (Exists(folder / kSwapFolder)) return folder;
+    }
+  }
+  return {};
 }
 
 bool KeepsOwnKernels(const Path& folder, const std::string& library) {
@@ -108,11 +133,15 @@ absl::StatusOr<ProgramFolder> ProgramFolder::Examine(const ProgramPlace& place,
   ProgramFolder program = {folder, {}};
   ASSIGN_OR_RETURN(program.back_ends,
                    ExamineProgram(place, variables, count_kernels));
+  const bool shares = absl::c_any_of(program.back_ends, [&](const BackEnd& one) {
+    return one.shares_rocm && LiesIn(one.folder, folder);
+  });
   std::erase_if(program.back_ends, [&](const BackEnd& back_end) {
-    const Path& own = back_end.copy.empty() ? back_end.folder : back_end.copy;
+    const Path own = OwnFolderOf(back_end);
     return !folder.empty() && !(LiesIn(own, folder) && LiesIn(folder, own));
   });
   if (program.back_ends.empty()) {
+    if (shares) return SharesItsRocm(place);
     // No engine loads it, so it stands by itself.
     if (!folder.empty() && place.top != folder) {
       return Examine({folder, folder}, folder, variables, count_kernels);

@@ -14,10 +14,15 @@
 
 namespace gfxdepot::agent {
 
-// The nearest folder, at or beneath the program's top, that holds ROCm
-// libraries; or else that of its one engine. kInvalidArgument if there is none,
-// or more than one.
-absl::StatusOr<Path> FindProgramFolder(const ProgramPlace& place);
+// The folder from which the program takes its own ROCm libraries, or would. Of
+// several, one that has had a swap, or else the one for HIP of that major, if
+// that is not 0. kInvalidArgument if that leaves none, or more than one.
+absl::StatusOr<Path> FindProgramFolder(const ProgramPlace& place,
+                                       uint32_t hip_major = 0);
+
+// The first such folder that has had a swap. Empty if none has. It reads no
+// library, as each start of the program may ask.
+Path FindSwappedFolder(const ProgramPlace& place);
 
 // Whether kernels alone would join the library's own in `folder`. Otherwise
 // they take the place of its whole folder, where it would find its own first.

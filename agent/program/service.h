@@ -28,7 +28,9 @@ struct Service {
   // It gets a /dev with no GPU in it.
   bool private_devices = false;
   Variables variables = {};
-  // The file that sets each of them.
+  // Those of them that its command line sets, and no drop-in can change.
+  Variables forced = {};
+  // The file that sets each variable.
   std::map<std::string, Path> origins = {};
   // It reads variables from files, which win over those that it states.
   bool reads_files = false;

@@ -12,6 +12,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "agent/program/place.h"
+#include "agent/program/script.h"
 #include "agent/program/service.h"
 #include "agent/root/environment.h"
 #include "base/text.h"
@@ -23,8 +24,8 @@ namespace {
 using Words = std::vector<std::string>;
 using Pair = std::pair<std::string, std::string>;
 
-// Drop-ins apply in the order of their names, and this one must come last.
-constexpr char kDropIn[] = "zz-gfxdepot.conf";
+// Drop-ins apply in the order of their names, and ours must come last.
+constexpr char kOwnEnding[] = "z-gfxdepot.conf";
 constexpr char kOwnVariables[] = "zz-gfxdepot.env";
 
 // Without comments, and with continued lines joined.
@@ -49,29 +50,6 @@ Pair Assignment(absl::string_view line) {
   absl::StripAsciiWhitespace(&pair.first);
   absl::StripAsciiWhitespace(&pair.second);
   return pair;
-}
-
-// Quotes may open anywhere in a word. With `splits` false, all is one word.
-Words Unquoted(absl::string_view text, bool splits = true) {
-  Words words;
-  bool in_word = false;
-  char quote = 0;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const char sign = text[i];
-    if (splits && quote == 0 && absl::ascii_isspace(sign)) {
-      in_word = false;
-      continue;
-    }
-    if (!std::exchange(in_word, true)) words.emplace_back();
-    if (sign == '\\' && i + 1 < text.size()) {
-      words.back() += text[++i];
-    } else if (quote == 0 ? sign == '"' || sign == '\'' : sign == quote) {
-      quote = quote == 0 ? sign : '\0';
-    } else {
-      words.back() += sign;
-    }
-  }
-  return words;
 }
 
 class UnitReader {
@@ -158,21 +136,21 @@ class UnitReader {
   void SetCommand() {
     if (start_.empty()) return;
     start_[0].erase(0, start_[0].find_first_not_of("@-:+!|"));
-    auto word = start_.begin();
-    if (Path(*word).filename() == Path("env")) {
-      while (++word != start_.end() &&
-             (absl::StrContains(*word, '=') || word->starts_with('-'))) {
-        SetWord(*word, start_file_);
-      }
+    const Script script = ReadCommandLine(start_);
+    service_.forced = script.variables;
+    for (const auto& [name, value] : script.variables) {
+      Set(name, value, start_file_);
     }
-    if (word == start_.end()) return;
-    service_.command = *word;
+    if (script.command.empty()) return;
+    service_.command = script.command;
     const std::string path = absl::StrCat(
         service_.variables.contains("PATH") ? service_.variables["PATH"] : "",
         ":/usr/local/bin:/usr/bin");
     for (const Path folder : absl::StrSplit(path, ':', absl::SkipEmpty())) {
       if (service_.command.is_absolute()) break;
-      if (Exists(folder / *word)) service_.command = folder / *word;
+      if (Exists(folder / script.command)) {
+ service_.command = folder / script.command;
+}
     }
   }
 
@@ -203,11 +181,7 @@ void AddServices(const std::vector<Path>& folders, const Path& machine,
   for (const auto& [name, file] : FilesIn(folders, "*.service")) {
     // Another name for a unit is a link to it.
     if (RealPath(file).value_or("").filename().string() != name) continue;
-    UnitReader reader(
-        {.name = name,
-         .machine = machine,
-         .drop_in = folders[0] / absl::StrCat(name, ".d") / kDropIn},
-        home);
+    UnitReader reader({.name = name, .machine = machine}, home);
     if (machine.empty()) {
       for (const auto& [ignored, settings] :
            FilesIn({home / ".config/environment.d"}, "*.conf")) {
@@ -221,10 +195,14 @@ void AddServices(const std::vector<Path>& folders, const Path& machine,
         drop_ins.push_back(folder / absl::StrCat(unit, ".d"));
       }
     }
+    std::string last = "z";
     for (const auto& [inner, drop_in] : FilesIn(drop_ins, "*.conf")) {
-      if (inner != kDropIn) reader.Read(drop_in);
+      if (inner.ends_with(kOwnEnding)) continue;
+      reader.Read(drop_in);
+      if (inner > absl::StrCat(last, kOwnEnding)) last = inner;
     }
     Service service = std::move(reader).Finish();
+    service.drop_in = drop_ins[0] / absl::StrCat(last, kOwnEnding);
     if (service.command.is_absolute()) services.push_back(std::move(service));
   }
 }

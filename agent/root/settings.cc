@@ -111,4 +111,12 @@ std::vector<std::string> DescribeRemembered(const v1::RootSettings& remembered,
   return parts;
 }
 
+bool HoldsNothing(const Root& root) {
+  const absl::StatusOr<v1::AgentState> state = root.ReadState();
+  const absl::StatusOr<v1::RootSettings> settings = ReadSettings(root);
+  return state.ok() && state->trees().empty() && settings.ok() &&
+         settings->trust().ByteSizeLong() == 0 && settings->labels().empty() &&
+         settings->servers().empty() && !Exists(root.credential_file());
+}
+
 }  // namespace gfxdepot::agent

@@ -47,6 +47,9 @@ v1::RootSettings Changed(v1::RootSettings remembered,
 std::vector<std::string> DescribeRemembered(const v1::RootSettings& remembered,
                                             const SettingsChange& change);
 
+// Whether the root has no tree, no enrolment and no setting to remember.
+bool HoldsNothing(const Root& root);
+
 }  // namespace gfxdepot::agent
 
 #endif  // GFXDEPOT_AGENT_ROOT_SETTINGS_H_

@@ -34,7 +34,7 @@ std::string Headline(const Fix& fix, bool undoing) {
     case Fix::ACTION_FIXED:
       return "Fixed: it can use the GPU" + proof;
     case Fix::ACTION_UNDONE:
-      return "Undone: all is as it was before the fix.";
+      return fix.notes().empty() ? "Undone: all is as it was before the fix." : "Undone, but for the above.";
     case Fix::ACTION_NOTHING_FITS:
       return "It cannot be made to use the GPU with what is here.";
     case Fix::ACTION_NOT_VALIDATED:
@@ -68,9 +68,7 @@ void PrintOutcome(const Fix& fix, bool undoing, const Output& output) {
   }
   for (const v1::Finding& obstacle : fix.obstacles()) {
     output.Line("  " + obstacle.message());
-    if (obstacle.reason() != "UNCOVERED_ARCH" || fix.sources().empty()) {
-      output.Line("    Fix: " + obstacle.fix());
-    }
+    output.Line("    Fix: " + obstacle.fix());
   }
   for (const std::string& note : fix.notes()) output.Line("  " + note);
   output.Line(Headline(fix, undoing));

@@ -18,10 +18,10 @@ RootFlags::RootFlags(Flags& flags) {
             "In place of a root: a program, or its own copy of ROCm", "DIR");
 }
 
-absl::StatusOr<agent::Root> RootFlags::ToChange() const {
+absl::StatusOr<agent::Root> RootFlags::ToChange(uint32_t hip_major) const {
   ShareNewFiles();
   SurviveFileSizeLimit();
-  return Find(agent::OwnRoot());
+  return Find(agent::OwnRoot(), hip_major);
 }
 
 absl::StatusOr<std::optional<agent::ProgramPlace>> RootFlags::Program() const {
@@ -45,12 +45,12 @@ absl::StatusOr<gfxdepot::Variables> RootFlags::Variables(
   return agent::SettledVariables(root, inherited);
 }
 
-absl::StatusOr<agent::Root> RootFlags::Find(const Path& default_folder) const {
+absl::StatusOr<agent::Root> RootFlags::Find(const Path& default_folder, uint32_t hip_major) const {
   if (into_.empty()) {
     return agent::Root::At(root_.empty() ? default_folder : Path(root_));
   }
   ASSIGN_OR_RETURN(const auto program, Program());
-  ASSIGN_OR_RETURN(const Path folder, agent::FindProgramFolder(*program));
+  ASSIGN_OR_RETURN(const Path folder, agent::FindProgramFolder(*program, hip_major));
   return agent::Root::InProgram(folder);
 }
 

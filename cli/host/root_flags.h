@@ -3,6 +3,7 @@
 #ifndef GFXDEPOT_CLI_HOST_ROOT_FLAGS_H_
 #define GFXDEPOT_CLI_HOST_ROOT_FLAGS_H_
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -20,7 +21,8 @@ class RootFlags {
 
   // For commands that change it. What they write from now on can be read by
   // all, as programs and the check user need.
-  absl::StatusOr<agent::Root> ToChange() const;
+  // `hip_major` is that of what is to go in, if it is known.
+  absl::StatusOr<agent::Root> ToChange(uint32_t hip_major = 0) const;
 
   bool in_program() const { return !into_.empty(); }
   // Nothing without --into.
@@ -33,7 +35,7 @@ class RootFlags {
       const gfxdepot::Variables& inherited) const;
 
  private:
-  absl::StatusOr<agent::Root> Find(const Path& default_folder) const;
+  absl::StatusOr<agent::Root> Find(const Path& default_folder, uint32_t hip_major = 0) const;
 
   std::string root_;
   std::string into_;

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "agent/fix/fix.h"
+#include "agent/host/runtimes.h"
 #include "agent/round/host_report.h"
 #include "agent/round/session.h"
 #include "base/status.h"
@@ -74,13 +75,17 @@ void NameTheArchive(const v1::ArtifactSummary& archive, v1::RootSettings& given,
 absl::StatusOr<agent::RoundResult> RunSync(const SyncFlags& sync, bool dry_run,
                                            agent::SyncOptions& options) {
   ASSIGN_OR_RETURN(agent::SettingsChange change, sync.Change());
-  ASSIGN_OR_RETURN(const agent::Root root, sync.root().ToChange());
   std::unique_ptr<client::Depot> depot;
+  uint32_t hip_major = 0;
   if (sync.from_archive()) {
     ASSIGN_OR_RETURN(depot, sync.OpenArchive());
     ASSIGN_OR_RETURN(const v1::Offer offer, depot->GetOffer(""));
-    NameTheArchive(offer.candidates(0).artifact(), change.given, options);
+    const v1::ArtifactSummary& archive = offer.candidates(0).artifact();
+    NameTheArchive(archive, change.given, options);
+    hip_major = agent::HipMajorOf(archive.needs());
   }
+  ASSIGN_OR_RETURN(const agent::Root root, sync.root().ToChange(hip_major));
+  const bool is_new = !Exists(root.own_folder());
   std::optional<File> claim;
   if (!dry_run) {
     ASSIGN_OR_RETURN(claim, root.Claim());
@@ -100,6 +105,10 @@ absl::StatusOr<agent::RoundResult> RunSync(const SyncFlags& sync, bool dry_run,
   agent::Session session(root, *depot, options, std::move(setup));
   ASSIGN_OR_RETURN(agent::RoundResult result, agent::SyncOnce(session));
   options.names = session.options().names;
+  // A refusal leaves nothing in the program's folder.
+  if (options.program && is_new && agent::HoldsNothing(root)) {
+    result.failure.Update(RemoveTree(root.own_folder()));
+  }
   if (options.program) {
     agent::FixReviewer reviewer(
         {.probe = options.probe, .validate = options.validate});

@@ -76,6 +76,38 @@ TEST_F(ProgramDoctorTest, AProgramIsNeverRun) {
   EXPECT_FALSE(Exists(home_ / "ran"));
 }
 
+TEST_F(ProgramDoctorTest, WrappersAndLinkedFoldersAreFollowed) {
+  PutEngine(scratch_.path() / "disk/deep/libengine.so", {"gfx906"});
+  PutCommand(app_ / "server");
+  ASSERT_OK(MakeLink(scratch_.path() / "disk", app_ / "engines"));
+  const Path wrapper = home_ / ".local/bin/serve";
+  ASSERT_OK(fixtures::Put(
+      wrapper, absl::StrCat("#!/bin/sh\nexec \"", app_.string(), "/server\" \"$@\"\n")));
+  EXPECT_THAT(Doctor(wrapper), ExitsWith(1, "libengine.so has no code"));
+}
+
+TEST_F(ProgramDoctorTest, AnEngineThatIsDamagedOrGoneIsNamed) {
+  const Path engine = app_ / "lib/ollama/rocm/libggml-hip.so";
+  PutBlas(engine.parent_path(), {"gfx1030"});
+  PutEngine(engine, {"gfx1030"});
+  PutPlainLibrary(app_ / "lib/ollama/libggml-base.so");
+  EXPECT_THAT(Doctor(app_), ExitsWith(0));
+  ASSERT_OK(fixtures::Put(engine, ReadFile(engine)->substr(0, 3000)));
+  EXPECT_THAT(Doctor(app_), ExitsWith(1, "libggml-hip.so is damaged"));
+  ASSERT_OK(RemoveFile(engine));
+  EXPECT_THAT(Doctor(app_), ExitsWith(1, "needs libggml-hip.so"));
+}
+
+TEST_F(ProgramDoctorTest, TheEngineThatACommandLinksHasNoAlternative) {
+  PutEngine(app_ / "libggml-hip.so", {"gfx906"});
+  PutEngine(app_ / "earlier/libggml-hip.so", {"gfx1030"});
+  PutCommand(app_ / "server");
+  EXPECT_THAT(Doctor(app_), ExitsWith(0));
+  Patch(app_ / "server", {"--add-needed", "libggml-hip.so"});
+  Patch(app_ / "server", {"--set-rpath", "$ORIGIN"});
+  EXPECT_THAT(Doctor(app_), ExitsWith(1, "no code for gfx1030"));
+}
+
 TEST_F(ProgramDoctorTest, BackEndsAreAlternativesEachWithItsOwnRocm) {
   const Path top = app_ / "lib/ollama";
   PutBlas(top / "rocm_v5", {"gfx906"});
@@ -167,6 +199,9 @@ TEST_F(ProgramDoctorTest, AWindowsFolderHasNoOverrideAndNoneOfOurVariables) {
                                           .targets = {"gfx1030"},
                                           .os = "windows",
                                           .tensile_pack = true}));
+  ASSERT_OK(fixtures::Put(
+      app_ / "oldrocblas.dll",
+      fixtures::BuildBinary({.targets = {"gfx906"}, .os = "windows"}).value()));
   environment_["HIP_VISIBLE_DEVICES"] = "";
   EXPECT_THAT(Doctor(app_), ExitsWith(0, "It is for Windows"));
   ASSERT_OK(host_.ReplaceGpus({"gfx1031"}));
@@ -213,7 +248,7 @@ TEST_F(ProgramDoctorTest, APackageManagersFilesAreNotProposedForReplacement) {
   ASSERT_OK(host_.ReplaceGpus({"gfx1201"}));
   const ProcessResult result = Run({"doctor"});
   EXPECT_THAT(result,
-              ExitsWith(1, "For librocrand.so, it has no code for gfx1201"));
+              ExitsWith(1, "rocrand, it has no code for gfx1201"));
   EXPECT_THAT(result.output, Not(HasSubstr("--into")));
 }
 

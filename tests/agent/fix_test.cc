@@ -110,6 +110,16 @@ TEST_F(FixTest, WhatCannotBeHelpedIsNamedWithWhereToGetIt) {
   EXPECT_THAT(WholeSnapshotOf(home_), IsEmpty());
 }
 
+TEST_F(FixTest, ASubstituteThatTakesConsentIsOfferedAndThenRemembered) {
+  ASSERT_OK(host_.ReplaceGpus({"gfx906"}));
+  ASSERT_OK(RemoveTree(app_));
+  PutBlas(app_, {"gfx900"});
+  EXPECT_THAT(Fix(app_), ExitsWith(3, "--allow-substitute gfx906=gfx900"));
+  EXPECT_THAT(Fix(app_, {"--allow-substitute", "gfx906=gfx900"}),
+              ExitsWith(0, "=9.0.0"));
+  EXPECT_THAT(Fix(app_), ExitsWith(0, "needs no change"));
+}
+
 TEST_F(FixTest, ALibraryGoesInOnlyIfItPassesAndComesOutAgain) {
   ASSERT_OK(host_.ReplaceGpus({"gfx906"}));
   const Snapshot before = WholeSnapshotOf(app_);
@@ -218,6 +228,39 @@ TEST_F(FixTest, AServiceGetsADropInThatWinsOverItsOwnFiles) {
   EXPECT_FALSE(Exists(Machine() / "var"));
 }
 
+TEST_F(FixTest, WhatAUnitSetsItselfIsKeptOutdoneOrNamed) {
+  const Path unit = Machine() / "etc/systemd/system/llama.service";
+  const auto write = [&](const std::string& wrapper, const std::string& value) {
+    ASSERT_OK(fixtures::Put(unit, absl::StrCat("[Service]\nExecStart=", wrapper, "\"",
+                                               app_.string(), "/llama-cli\"\n")));
+    ASSERT_OK(fixtures::Put(unit.string() + ".d/zz-override.conf",
+                            absl::StrCat("[Service]\nEnvironment=", kOverride, "=", value)));
+  };
+  write("", "10.3.0");
+  EXPECT_THAT(Run({"fix", app_}), ExitsWith(0, "as proven there"));
+  write("/usr/bin/env HSA_OVERRIDE_GFX_VERSION=11.0.0 ", "10.3.0");
+  EXPECT_THAT(Fix(app_), ExitsWith(3, "no fix can undo that"));
+  write("", "11.0.0");
+  EXPECT_THAT(Fix(app_), ExitsWith(0, "Fixed"));
+  EXPECT_THAT(NamesIn(unit.string() + ".d").back(), HasSubstr("gfxdepot"));
+}
+
+TEST_F(FixTest, ALauncherBringsTheFolderThatACommandDoesNotFind) {
+  Patch(app_ / "llama-cli", {"--add-needed", "libggml-hip.so"});
+  ASSERT_THAT(Fix(app_), ExitsWith(0, "LD_LIBRARY_PATH"));
+  EXPECT_EQ(Start({launcher_, kOverride}).output, "10.3.0\n");
+}
+
+TEST_F(FixTest, ALinkThatAnUpdateTurnsStillLeadsToTheProgram) {
+  const Path current = scratch_.path() / "current";
+  ASSERT_OK(MakeLink(app_, current));
+  ASSERT_THAT(Fix(current / "llama-cli"), ExitsWith(0));
+  ASSERT_OK(Rename(app_, scratch_.path() / "2.0"));
+  ASSERT_OK(RemoveFile(current));
+  ASSERT_OK(MakeLink("2.0", current));
+  EXPECT_EQ(Start({home_ / ".local/bin/llama-cli-gpu", kOverride}).output, "10.3.0\n");
+}
+
 TEST_F(FixTest, AVirtualEnvironmentGetsAHookThatKeepsASchedulersChoice) {
   ASSERT_OK(host_.ReplaceGpus({"gfx90c", "gfx1031", "gfx1031"}));
   ASSERT_OK(RemoveTree(app_));
@@ -235,6 +278,8 @@ TEST_F(FixTest, AVirtualEnvironmentGetsAHookThatKeepsASchedulersChoice) {
   EXPECT_EQ(Start(show, {{kOverride, "9.0.0"}}).output, "10.3.0 1,2 0,1\n");
   EXPECT_EQ(Start(show, {{"HIP_VISIBLE_DEVICES", "2"}}).output,
             "10.3.0 None 2\n");
+  EXPECT_EQ(Start(show, {{"HIP_VISIBLE_DEVICES", "0,2"}}).output, "10.3.0 2 0\n");
+  EXPECT_EQ(Start(show, {{"ROCR_VISIBLE_DEVICES", "0"}}).output, "None 0 None\n");
   ExpectUndone(app_ / "bin/python", before);
 }
 
@@ -247,6 +292,8 @@ TEST_F(FixTest, ItKeepsWithinTheDevicesThatTheUserHasMadeVisible) {
   EXPECT_EQ(
       Start({launcher_, "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"}).output,
       "1\n0\n");
+  EXPECT_EQ(Start({launcher_, "HIP_VISIBLE_DEVICES", kOverride},
+                  {{"HIP_VISIBLE_DEVICES", "0"}}).output, "0\n");
 }
 
 TEST_F(FixTest, AfterAnUpdateItStillStartsAndIsJudgedAnew) {

@@ -25,9 +25,9 @@ class GraftTest : public ProgramFixture {
 
   void ExpectRefused(const Path& from, const std::string& reason,
                      const Arguments& more = {"--no-validate"}) const {
-    const Snapshot before = SnapshotOf(app_);
+    const Snapshot before = WholeSnapshotOf(app_);
     EXPECT_THAT(Into(from, more), ExitsWith(3, reason));
-    EXPECT_EQ(SnapshotOf(app_), before);
+    EXPECT_EQ(WholeSnapshotOf(app_), before);
   }
 
   void ExpectRestored(const Snapshot& original) const {
@@ -134,6 +134,20 @@ TEST_F(GraftTest, AMissingLibraryIsAddedIfNeededNamedOrAlone) {
   EXPECT_FALSE(Exists(app_ / "librocfft.so.0"));
   EXPECT_THAT(Into(download_), ExitsWith(0));
   EXPECT_EQ(NamesIn(app_), names);
+}
+
+TEST_F(GraftTest, ALibraryGoesOnlyWhereTheProgramLoadsFrom) {
+  PutBlas(app_ / "download", {"gfx900"});
+  PutBlas(app_ / "usr/lib", {"gfx900"});
+  const Path engine = app_ / "usr/engines/libengine.so";
+  PutEngine(engine, {"gfx1030"});
+  Patch(engine, {"--add-needed", "librocblas.so.0"});
+  PutBlas(download_, {"gfx900"});
+  Patch(engine, {"--set-rpath", download_});
+  EXPECT_THAT(Into(Pack({.release = 2})), ExitsWith(2, "from outside its folder"));
+  Patch(engine, {"--set-rpath", "$ORIGIN/../lib"});
+  EXPECT_THAT(Into(Pack({.release = 2})), ExitsWith(0));
+  EXPECT_TRUE(Exists(app_ / "usr/lib/librocblas.so.0.2"));
 }
 
 TEST_F(GraftTest, ALibraryWhoseOwnNeedIsNowhereStaysOut) {
