@@ -167,6 +167,8 @@ class Fitter {
       for (const bool with_engine : {true, false}) {
         ASSIGN_OR_RETURN(Trial trial, Try(build, with_engine));
         trials.push_back(std::move(trial));
+        // Without the engine it could do no better.
+        if (release_.engine.empty() || trials.back().verdict.cards > 0) break;
       }
     }
     return *std::ranges::max_element(trials, {}, MeritOf);
