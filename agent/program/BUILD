@@ -1,4 +1,4 @@
-load("//tools/bazel:cc.bzl", "package_library")
+load("//tools/bazel:cc.bzl", "package_library", "unit_test")
 
 package(default_visibility = [
     "//agent:__subpackages__",
@@ -13,12 +13,23 @@ package_library(
     deps = [
         "//agent/host",
         "//agent/root",
+        "//artifact",
         "//artifact/formats",
         "//artifact/ingest",
         "//artifact/output",
         "//base",
         "//gpu",
         "//os",
+        "//policy",
         "//proto:resolution",
+    ],
+)
+
+unit_test(
+    name = "program_test",
+    srcs = glob(["*_test.cc"]),
+    deps = [
+        ":program",
+        "//testing/packs",
     ],
 )
