@@ -139,7 +139,9 @@ TEST_F(DownloadAdviceTest, TheNewestOfManyBuildsWinsForManyKindsOfGpu) {
   os_ = "linux";
   const char* gpus =
       "gfx900 gfx906 gfx1010 gfx1012 gfx1031 gfx1032 gfx1103 gfx1201";
-  for (int i = 1; i <= 100; ++i) Pack("rocblas", absl::StrCat(i), gpus);
+  for (int i = 1; i <= 100; ++i) {
+    Pack("rocblas", absl::StrCat(i), "gfx906 gfx1030 gfx1102 gfx1201");
+  }
   const Way way = Ask(gpus, "ollama", "0.32").best;
   ASSERT_EQ(way.resolution.choices_size(), 1);
   EXPECT_EQ(way.resolution.choices(0).version(), "100");
