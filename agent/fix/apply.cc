@@ -179,7 +179,8 @@ absl::Status Fixer::Commit() {
   RETURN_IF_ERROR(SaveFix(fix_, around_));
   if (changes) report_.set_action(Fix::ACTION_FIXED);
   if (changes || !hook_.launcher.empty()) {
-    AddLines({hook_.next_step.empty() ? HowToRestart(program_.place) : hook_.next_step},
+    AddLines({hook_.next_step.empty() ? HowToRestart(program_.place)
+                                      : hook_.next_step},
              *report_.mutable_next_steps());
   }
   return absl::OkStatus();

@@ -33,7 +33,9 @@ std::string DescribeVariables(const Variables& variables) {
   if (variables.empty()) return "Drop the variables, which it no longer needs.";
   return absl::StrCat(
       set.empty() ? "" : "Give it the variables ", absl::StrJoin(set, ", "),
-      unset.empty() ? "" : (set.empty() ? "Keep from it the variables " : ", and keep from it "),
+      unset.empty() ? ""
+                    : (set.empty() ? "Keep from it the variables "
+                                   : ", and keep from it "),
       absl::StrJoin(unset, ", "), ".");
 }
 
@@ -89,7 +91,8 @@ absl::StatusOr<Fixer> Fixer::Plan(const ProgramPlace& place,
 
 Variables Fixer::Inherited() const {
   const ProgramPlace& place = program_.place;
-  Variables variables = place.service ? place.service->variables : symptoms_.variables;
+  Variables variables =
+      place.service ? place.service->variables : symptoms_.variables;
   for (const auto& [name, value] : place.forced) variables[name] = value;
   return variables;
 }
@@ -123,7 +126,9 @@ absl::Status Fixer::Judge() {
 
 void Fixer::PlanVariables() {
   const BackEnd& back_end = program_.best();
-  const Variables needed = NeededVariables(program_, symptoms_.host, given_.variables, Inherited(), !fix_.record.variables().empty());
+  const Variables needed =
+      NeededVariables(program_, symptoms_.host, given_.variables, Inherited(),
+                      !fix_.record.variables().empty());
   next_ = fix_.record;
   next_.mutable_variables()->clear();
   next_.mutable_variables()->insert(needed.begin(), needed.end());
@@ -216,8 +221,8 @@ absl::StatusOr<bool> Fixer::PlanLibraries() {
                               preview.environment().end()};
   Variables given;
   if (!delivery.root.program_folder()) given[kLibraryPath] = "that folder";
-  const Variables wanted =
-      NeededVariables(bare, symptoms_.host, given, Inherited(), /*has_any=*/false);
+  const Variables wanted = NeededVariables(bare, symptoms_.host, given,
+                                           Inherited(), /*has_any=*/false);
   if (!wanted.empty() && program_.best().os == symptoms_.host.profile.os()) {
     v1::FixRecord planned = fix_.record;
     planned.mutable_variables()->insert(wanted.begin(), wanted.end());
@@ -246,7 +251,8 @@ void Fixer::GiveUp() {
   const v1::Diagnosis diagnosis = Diagnose(alone);
   *report_.mutable_obstacles() = diagnosis.findings();
   AddLines(SourcesFor(program_), *report_.mutable_sources());
-  if (has_gpu_code()) AddLines(OptInsFor(program_), *report_.mutable_next_steps());
+  if (has_gpu_code())
+    AddLines(OptInsFor(program_), *report_.mutable_next_steps());
   if (!fix_.record.variables().empty() && GpusHaveChanged(fix_.record)) {
     report_.add_next_steps(absl::StrCat("Its variables are for other GPUs. ",
                                         FixCommand(program_.place),

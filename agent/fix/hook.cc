@@ -50,15 +50,16 @@ std::string PythonText(absl::string_view text) {
 std::string PythonHook(Variables ours) {
   const std::string covered = std::exchange(ours[kVisibleDevices], "");
   ours.erase(kVisibleDevices);
-  return absl::StrCat(
-      "import os; exec(", PythonText(kPython), ", {'os': os, 'covered': ",
-      PythonText(covered), ".replace(',', ' ').split(), 'ours': {",
-      absl::StrJoin(ours, ", ",
-                    [](std::string* out, const auto& variable) {
-                      absl::StrAppend(out, PythonText(variable.first), ": ",
-                                      PythonText(variable.second));
-                    }),
-      "}})\n");
+  return absl::StrCat("import os; exec(", PythonText(kPython),
+                      ", {'os': os, 'covered': ", PythonText(covered),
+                      ".replace(',', ' ').split(), 'ours': {",
+                      absl::StrJoin(ours, ", ",
+                                    [](std::string* out, const auto& variable) {
+                                      absl::StrAppend(
+                                          out, PythonText(variable.first), ": ",
+                                          PythonText(variable.second));
+                                    }),
+                      "}})\n");
 }
 
 // Empty unless the folder has one command that stands out.
@@ -99,9 +100,9 @@ Hook HookFor(const ProgramPlace& place, const BackEnd& back_end,
   if (place.service) {
     const Service& service = *place.service;
     return {.files = DropInFiles(service, ChangesUnder(ours, inherited)),
-            .change =
-                absl::StrCat("Write ", service.drop_in.string(),
-                             ", which gives them to ", service.name, " alone.")};
+            .change = absl::StrCat("Write ", service.drop_in.string(),
+                                   ", which gives them to ", service.name,
+                                   " alone.")};
   }
   // A process that has started cannot change its own library path.
   const Path file = PythonHookOf(PythonEnvironmentOf(place.top).empty()
@@ -110,8 +111,9 @@ Hook HookFor(const ProgramPlace& place, const BackEnd& back_end,
   if (!file.empty() && !back_end.site_packages.empty() &&
       !ours.contains(kLibraryPath) && record.launcher().empty()) {
     return {.files = {{file, PythonHook(ours)}},
-            .change = absl::StrCat("Write ", file.string(),
-                                   ", which gives them to that environment alone.")};
+            .change =
+                absl::StrCat("Write ", file.string(),
+                             ", which gives them to that environment alone.")};
   }
   const Path launcher = LauncherFor(place, record, around);
   const Path command = CommandOf(place);
@@ -127,9 +129,11 @@ Hook HookFor(const ProgramPlace& place, const BackEnd& back_end,
 Path PythonHookOf(const Path& path) {
   const Path prefix = PythonEnvironmentOf(path);
   if (prefix.empty()) return {};
-  const std::vector<Path> sites = PathsLike(prefix, "lib/python3*/site-packages");
+  const std::vector<Path> sites =
+      PathsLike(prefix, "lib/python3*/site-packages");
   if (sites.empty()) return {};
-  const auto own = absl::c_find_if(sites, [&](const Path& site) { return LiesIn(path, site); });
+  const auto own = absl::c_find_if(
+      sites, [&](const Path& site) { return LiesIn(path, site); });
   return (own != sites.end() ? *own : sites.back()) / "00_gfxdepot_fix.pth";
 }
 
@@ -152,7 +156,9 @@ Variables ForDevicesInSight(Variables ours, const Variables& inherited) {
 EnvironmentChanges ChangesUnder(const Variables& ours,
                                 const Variables& inherited) {
   if (ours.empty()) return {};
-  return ChangesFor(WithinVisibleDevices(ForDevicesInSight(ours, inherited), inherited), inherited);
+  return ChangesFor(
+      WithinVisibleDevices(ForDevicesInSight(ours, inherited), inherited),
+      inherited);
 }
 
 Variables VariablesUnder(const Variables& ours, Variables inherited) {

@@ -57,8 +57,9 @@ Variables NeededVariables(const Patient& program, const HostFacts& host,
   const auto is_there = [&](const auto& variable) {
     const auto& [name, value] = variable;
     return (IsSteering(name) && !name.starts_with(kOverride)) ||
-           ((program.place.service || program.place.forced.contains(name)) && !value.empty() &&
-            inherited.contains(name) && inherited.at(name) == value);
+           ((program.place.service || program.place.forced.contains(name)) &&
+            !value.empty() && inherited.contains(name) &&
+            inherited.at(name) == value);
   };
   const bool changes =
       !absl::c_all_of(needed, is_there) ||
@@ -75,8 +76,10 @@ std::optional<v1::Finding> OverruledBy(const Patient& program,
     return MakeFinding(
         "OVERRULED",
         absl::StrCat(program.settings.at(name)[0].string(), " sets ", name, "=",
-                     value, " as it starts the program, and no fix can undo that."),
-        absl::StrCat("# take it out of that file, and run: ", FixCommand(program.place)));
+                     value,
+                     " as it starts the program, and no fix can undo that."),
+        absl::StrCat("# take it out of that file, and run: ",
+                     FixCommand(program.place)));
   }
   return std::nullopt;
 }
@@ -99,7 +102,8 @@ std::vector<std::string> OptInsFor(const Patient& program) {
       }
       lines.push_back(absl::StrCat(
           "With `--allow-substitute ", own->name(), "=", rule.code.name(),
-          "`, `fix` tries that code. It takes your consent: ", rule.reason, "."));
+          "`, `fix` tries that code. It takes your consent: ", rule.reason,
+          "."));
       break;
     }
   }

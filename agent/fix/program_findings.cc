@@ -129,7 +129,8 @@ class ProgramDoctor {
 
   // The verdict's back end, without the paths that help it.
   const BackEnd& AsItIs() const {
-    return program_.back_ends[std::min(verdict_.back_end, program_.back_ends.size() - 1)];
+    return program_
+        .back_ends[std::min(verdict_.back_end, program_.back_ends.size() - 1)];
   }
 
   void CheckNeeds() {
@@ -158,7 +159,8 @@ class ProgramDoctor {
   }
 
   void CheckPaths() {
-    if (AsItIs().shares_rocm && !program_.best().shares_rocm && AsItIs().unmet.empty()) {
+    if (AsItIs().shares_rocm && !program_.best().shares_rocm &&
+        AsItIs().unmet.empty()) {
       Add("STALE_PATH",
           absl::StrCat(kLibraryPath, " leads ", program_.place.path.string(),
                        " past its own libraries, to others that lack the GPU."),
@@ -195,9 +197,9 @@ class ProgramDoctor {
   // What keeps any variables from serving it. Nothing, if they do, or if they
   // serve a card in the place of an integrated GPU.
   std::vector<Gap> LastingGaps(const v1::Device& device) const {
-    const size_t index =
-        std::ranges::find(host_.usable_devices, device.node(), &v1::Device::node) -
-        host_.usable_devices.begin();
+    const size_t index = std::ranges::find(host_.usable_devices, device.node(),
+                                           &v1::Device::node) -
+                         host_.usable_devices.begin();
     if (!verdict_.devices[index].code_target().empty() ||
         (device.integrated() && verdict_.cards > 0)) {
       return {};
@@ -247,9 +249,10 @@ class ProgramDoctor {
       return Add("UNCOVERED_ARCH", message, FixWithPack());
     }
     Add("UNCOVERED_ARCH",
-        absl::StrCat(message,
-                     " No library helps with that: it takes a build of the program for ",
-                     device.processor(), "."),
+        absl::StrCat(
+            message,
+            " No library helps with that: it takes a build of the program for ",
+            device.processor(), "."),
         FixCommand(program_.place) + "  # says where to get such a build");
   }
 
@@ -269,9 +272,10 @@ std::vector<v1::Finding> ProgramFindings(const Symptoms& symptoms,
   if (!program.back_ends.empty()) return ProgramDoctor(symptoms, program).Run();
   return {MakeFinding(
       "NO_GPU_CODE",
-      absl::StrCat(program.place.path.string(),
-                   " shows no code for any AMD GPU. It is a build for the CPU or "
-                   "for another maker's GPUs, or it starts another program."),
+      absl::StrCat(
+          program.place.path.string(),
+          " shows no code for any AMD GPU. It is a build for the CPU or "
+          "for another maker's GPUs, or it starts another program."),
       "# install its build for ROCm, or name the program that it starts")};
 }
 

@@ -222,8 +222,9 @@ std::optional<StoredFix> FixInForce(const ProgramPlace& place,
         absl::c_all_of(DropInFiles(*place.service, {}), [&](const auto& file) {
           return absl::c_linear_search(record.hooks(), file.first.string());
         });
-    if (record.service() == (place.service ? place.service->name : "") && comes_last &&
-        !record.hooks().empty() && absl::c_all_of(record.hooks(), IsOwnFile)) {
+    if (record.service() == (place.service ? place.service->name : "") &&
+        comes_last && !record.hooks().empty() &&
+        absl::c_all_of(record.hooks(), IsOwnFile)) {
       return std::move(fix);
     }
   }

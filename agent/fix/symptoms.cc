@@ -28,7 +28,8 @@ absl::StatusOr<Patient> AssessUnderItsFix(const ProgramPlace& place,
                                              record.variables().end()),
                                    symptoms, sysfs_root));
   for (const auto& [name, value] : record.variables()) {
-    if (!place.forced.contains(name)) program.settings[name] = {record.hooks(0)};
+    if (!place.forced.contains(name))
+      program.settings[name] = {record.hooks(0)};
   }
   if (!record.launcher().empty()) {
     program.notes.push_back(absl::StrCat(place.path.string(), " was judged as ",
@@ -90,7 +91,8 @@ absl::StatusOr<Patient> AssessAsStarted(const ProgramPlace& place,
                    Assess(place, variables, symptoms.host, how));
   if (!place.service) program.settings = symptoms.settings;
   for (const auto& [name, value] : place.forced) {
-    program.settings[name] = {place.service ? place.service->command : place.command};
+    program.settings[name] = {place.service ? place.service->command
+                                            : place.command};
   }
   if (!place.service) return program;
   for (const auto& [name, file] : place.service->origins) {

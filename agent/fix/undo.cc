@@ -29,7 +29,8 @@ v1::ProgramFix PlanUndo(const StoredFix& fix) {
     }
   }
   if (Exists(fix.file)) {
-    report.add_changes(ValidUtf8(absl::StrCat("Remove ", fix.file.string(), ".")));
+    report.add_changes(
+        ValidUtf8(absl::StrCat("Remove ", fix.file.string(), ".")));
   }
   return report;
 }

@@ -27,13 +27,17 @@ bool IsLanguageRuntime(const std::string& name) {
 }
 
 // By the name of its command, or of a folder that holds the back end.
-const gpu::KnownProgram* KnownAs(const ProgramPlace& place, const Path& folder) {
+const gpu::KnownProgram* KnownAs(const ProgramPlace& place,
+                                 const Path& folder) {
   for (const gpu::KnownProgram& known : gpu::KnownPrograms()) {
     for (const std::string& end : known.tops) {
-      if (absl::StrContains((folder / "").string(), absl::StrCat("/", end, "/"))) return &known;
+      if (absl::StrContains((folder / "").string(),
+                            absl::StrCat("/", end, "/")))
+        return &known;
     }
     for (const Path name : known.commands) {
-      for (const Path& path : {place.binary, place.top, folder, folder.parent_path()}) {
+      for (const Path& path :
+           {place.binary, place.top, folder, folder.parent_path()}) {
         if (path.filename() == name) return &known;
       }
     }
@@ -42,8 +46,8 @@ const gpu::KnownProgram* KnownAs(const ProgramPlace& place, const Path& folder) 
 }
 
 bool HasStartScript(const Path& top) {
-  return !PathsLike(top, "*.sh").empty() || !PathsLike(top, "bin/*.sh").empty() ||
-         Exists(top / "AppRun");
+  return !PathsLike(top, "*.sh").empty() ||
+         !PathsLike(top, "bin/*.sh").empty() || Exists(top / "AppRun");
 }
 
 // Follows one outline.
@@ -53,7 +57,7 @@ class Examiner {
   Examiner(const Outline& outline, Path home, const Variables& variables,
            Binaries& binaries, artifact::InstalledCodeReader& reader)
       : outline_(outline),
- home_(std::move(home)),
+        home_(std::move(home)),
         variables_(variables),
         binaries_(binaries),
         reader_(reader),
@@ -70,9 +74,10 @@ class Examiner {
     for (const Path& extra : outline_.extras) LoadExtra(extra);
     back_end_.loaded = linker_.names();
     for (const Linker::Loaded& file : linker_.files()) Read(file);
-    if (back_end_.gpu_files.empty() && back_end_.unmet.empty() && outline_.damaged.empty()) {
- return {};
-}
+    if (back_end_.gpu_files.empty() && back_end_.unmet.empty() &&
+        outline_.damaged.empty()) {
+      return {};
+    }
     AddNeedsOfCommands();
     if (back_end_.os == "windows") KeepNeedsOfRocm();
     for (const Path& file : outline_.damaged) {
@@ -188,7 +193,8 @@ class Examiner {
   void SettleCopy() {
     const GpuFile* first = nullptr;
     for (const GpuFile& file : back_end_.gpu_files) {
-      if (IsRocmLibrary(file.name()) && (first == nullptr || file.name() == "rocblas")) {
+      if (IsRocmLibrary(file.name()) &&
+          (first == nullptr || file.name() == "rocblas")) {
         first = &file;
       }
     }
@@ -218,15 +224,18 @@ class Examiner {
                           [&](const Linker::Loaded& file) {
                             return marks.contains(file.binary->name);
                           }) &&
-          std::ranges::none_of(linker.unmet(), IsNamedForRocm, &UnmetNeed::name)) {
+          std::ranges::none_of(linker.unmet(), IsNamedForRocm,
+                               &UnmetNeed::name)) {
         continue;
       }
       // With nothing to set its library path, it has only what its files say.
       Linker alone(binaries_, variables_, {});
       alone.Load(command);
-      const bool is_helped = outline_.search.leads || back_end_.os == "windows" ||
+      const bool is_helped = outline_.search.leads ||
+                             back_end_.os == "windows" ||
                              HasStartScript(outline_.search.top);
-      for (const UnmetNeed& need : (is_helped ? linker : alone).unmet()) AddUnmet(need);
+      for (const UnmetNeed& need : (is_helped ? linker : alone).unmet())
+        AddUnmet(need);
     }
   }
 
@@ -278,7 +287,8 @@ void KeepLinked(const Variables& variables, Binaries& binaries,
       linker.Load(command);
       return !outline.roots.empty() &&
              absl::c_any_of(linker.files(), [&](const Linker::Loaded& file) {
-               return file.path != command && LiesIn(file.path, outline.roots[0]);
+               return file.path != command &&
+                      LiesIn(file.path, outline.roots[0]);
              });
     });
   };
@@ -303,23 +313,24 @@ absl::StatusOr<std::vector<BackEnd>> ExamineProgram(const ProgramPlace& place,
   } else if (!absl::IsNotFound(command.status())) {
     return Annotate(command.status(), place.binary.string());
   }
-  artifact::InstalledCodeReader reader(count_kernels
-                                           ? artifact::Depth::kFull
-                                           : artifact::Depth::kHeaders);
+  artifact::InstalledCodeReader reader(
+      count_kernels ? artifact::Depth::kFull : artifact::Depth::kHeaders);
   ProgramPlace around = place;
   if (place.top.empty()) around.top = FolderAround(place.binary);
   std::vector<BackEnd> back_ends;
   for (Outline& outline : outlines) {
     const gpu::KnownProgram* known = KnownAs(place, outline.folder);
     outline.search.leads = known != nullptr && !known->beside.empty();
-    BackEnd back_end = Examiner(outline, around.top, variables, binaries, reader).Run();
+    BackEnd back_end =
+        Examiner(outline, around.top, variables, binaries, reader).Run();
     back_end.known = known;
     if (!back_end.folder.empty()) back_ends.push_back(std::move(back_end));
   }
   if (around.top != place.top && absl::c_none_of(back_ends, HasEngine) &&
       (back_ends.empty() || back_ends[0].unmet.empty())) {
     // It may open its engine by a path that only it knows.
-    ASSIGN_OR_RETURN(auto wider, ExamineProgram(around, variables, count_kernels));
+    ASSIGN_OR_RETURN(auto wider,
+                     ExamineProgram(around, variables, count_kernels));
     if (back_ends.empty() || absl::c_any_of(wider, HasEngine)) return wider;
   }
   KeepThoseAt(place.path, back_ends);

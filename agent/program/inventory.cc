@@ -34,8 +34,8 @@ bool IsSpare(const std::string& name) {
 }  // namespace
 
 bool IsNamedForRocm(const std::string& file) {
-  static const RE2& form =
-      *new RE2(R"((?i)(^|^lib|[_-])(hip|roc(m|blas|solver|sparse|rand|fft|tx))[\w-]*\.(dll|so(\.\d+)*)$)");
+  static const RE2& form = *new RE2(
+      R"((?i)(^|^lib|[_-])(hip|roc(m|blas|solver|sparse|rand|fft|tx))[\w-]*\.(dll|so(\.\d+)*)$)");
   return RE2::PartialMatch(file, form);
 }
 
@@ -62,12 +62,14 @@ void Inventory::AddTree(const Path& top) {
     const Path path = top / inner;
     const std::string name = path.filename();
     if (name.starts_with(".gfxdepot") || name == ".git" ||
-        name == "__pycache__" || (info.type == FileType::kFolder && IsSpare(name))) {
+        name == "__pycache__" ||
+        (info.type == FileType::kFolder && IsSpare(name))) {
       return false;
     }
     if (info.type == FileType::kLink && IsFolder(path)) {
       AddOuter(path, top);
-    } else if (name.ends_with(".pth") && path.parent_path().string().ends_with("-packages")) {
+    } else if (name.ends_with(".pth") &&
+               path.parent_path().string().ends_with("-packages")) {
       const std::string text = ReadSavedText(path, 1 << 16).value_or("");
       for (const Path line : absl::StrSplit(text, '\n')) {
         if (line.is_absolute() && IsFolder(line)) AddOuter(line, top);
@@ -80,8 +82,9 @@ void Inventory::AddTree(const Path& top) {
 }
 
 void Inventory::AddOuter(const Path& folder, const Path& top) {
-  if (LiesIn(top, folder) ||
-      absl::c_any_of(trees_, [&](const Path& tree) { return LiesIn(folder, tree); })) {
+  if (LiesIn(top, folder) || absl::c_any_of(trees_, [&](const Path& tree) {
+        return LiesIn(folder, tree);
+      })) {
     return;
   }
   // Of a whole ROCm, only the libraries are the program's.

@@ -86,7 +86,9 @@ bool AreRivals(const Group& a, const Group& b) {
 class Outliner {
  public:
   Outliner(const ProgramPlace& place, const Inventory& inventory)
-      : top_(place.top), folders_(inventory.folders()), damaged_(inventory.damaged()) {
+      : top_(place.top),
+        folders_(inventory.folders()),
+        damaged_(inventory.damaged()) {
     for (const auto& [folder, files] : folders_) {
       if (absl::c_any_of(files, IsOfRocm) || absl::c_any_of(files, IsHip)) {
         copies_.push_back(folder);
@@ -174,9 +176,10 @@ class Outliner {
     const bool holds_files = absl::c_any_of(files, [&](const Found& file) {
       return IsOfRocm(file) && LiesIn(file.path, copy);
     });
-    const bool is_others = copy != home && !named && absl::StrContains(manifest, "-vendor-");
-    return std::tuple(suits && !is_others, holds_files, copy == home, named, supplied,
-                      nearness, Version(copy.string()));
+    const bool is_others =
+        copy != home && !named && absl::StrContains(manifest, "-vendor-");
+    return std::tuple(suits && !is_others, holds_files, copy == home, named,
+                      supplied, nearness, Version(copy.string()));
   }
 
   Outline Around(const Path& folder, const Path& copy) const {
@@ -189,7 +192,8 @@ class Outliner {
     };
     add(folder);
     if (!copy.empty()) std::ranges::for_each(CompanionFolders(copy), add);
-    for (Path up = folder.parent_path(); up.string().starts_with(top_.string()) && up.has_filename();
+    for (Path up = folder.parent_path();
+         up.string().starts_with(top_.string()) && up.has_filename();
          up = up.parent_path()) {
       add(up);
       add(up / "lib");
@@ -257,10 +261,11 @@ class Outliner {
     for (const auto& [folder, files] : folders_) {
       for (const Found& file : files) {
         for (const gpu::KnownProgram& known : gpu::KnownPrograms()) {
-          if (!damaged_.empty() || file.binary->name != known.opener + "-base") continue;
+          if (!damaged_.empty() || file.binary->name != known.opener + "-base")
+            continue;
           const bool windows = file.facts().os() == "windows";
-          outline.unmet = {{absl::StrCat(windows ? "" : "lib", known.opener, "-hip",
-                                         windows ? ".dll" : ".so"),
+          outline.unmet = {{absl::StrCat(windows ? "" : "lib", known.opener,
+                                         "-hip", windows ? ".dll" : ".so"),
                             ValidUtf8(top_.string())}};
         }
       }

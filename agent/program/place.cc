@@ -104,7 +104,8 @@ Path KnownTopOf(const Path& command) {
 // An environment's Python is a link to the system's, so links are not followed.
 Path EnvironmentOfCommand(const Path& command) {
   const Path prefix = command.parent_path().parent_path();
-  return !prefix.empty() && IsPythonEnvironment(prefix) ? Resolved(prefix) : Path();
+  return !prefix.empty() && IsPythonEnvironment(prefix) ? Resolved(prefix)
+                                                        : Path();
 }
 
 // Sets `top`, `binary` and `forced`, through at most `scripts` scripts.
@@ -112,7 +113,8 @@ void Follow(const Path& command, int scripts, ProgramPlace& place) {
   place.binary = command;
   place.top = KnownTopOf(command);
   const std::optional<std::string> text = TextOfScript(command);
-  if (place.top.empty() && (text || command.filename().string().starts_with("python"))) {
+  if (place.top.empty() &&
+      (text || command.filename().string().starts_with("python"))) {
     place.top = EnvironmentOfCommand(command);
   }
   // A program for Windows takes what lies around it.
@@ -123,16 +125,19 @@ void Follow(const Path& command, int scripts, ProgramPlace& place) {
   const Variables variables = ChangedEnvironment({});
   const Path folder = Resolved(command).parent_path();
   // With no command, the first line names a shell.
-  Script script = ReadCommandLine(Unquoted(text->substr(2, text->find('\n') - 2)));
+  Script script =
+      ReadCommandLine(Unquoted(text->substr(2, text->find('\n') - 2)));
   const bool is_shell = script.command.empty();
-  if (is_shell) script = ReadScript(*text, folder, {{"HOME", ValueOf(variables, "HOME")}});
+  if (is_shell)
+    script = ReadScript(*text, folder, {{"HOME", ValueOf(variables, "HOME")}});
   for (const auto& [name, value] : script.variables) place.forced[name] = value;
   if (!place.top.empty()) return;
   const Path next = absl::StrContains(script.command, '/')
                         ? folder / script.command
                         : FindCommand(script.command, variables);
   const Path around = FolderAround(command);
-  const bool leads_on = Exists(next) && !IsFolder(next) && !LiesIn(next, around) &&
+  const bool leads_on = Exists(next) && !IsFolder(next) &&
+                        !LiesIn(next, around) &&
                         (is_shell || !EnvironmentOfCommand(next).empty());
   if (leads_on) Follow(NameOfPath(next), scripts - 1, place);
   // What it starts from a shared folder may be any tool, and not the program.
@@ -145,8 +150,9 @@ bool Starts(const Service& service, const ProgramPlace& place) {
   const absl::StatusOr<ProgramPlace> started = PlaceAt(service.command);
   if (!started.ok()) return false;
   for (const Path& file : {started->command, started->binary}) {
-    if (place.top.empty() ? LiesIn(file, place.binary)
-                          : IsFolder(place.path) && LiesIn(file.parent_path(), place.path)) {
+    if (place.top.empty()
+            ? LiesIn(file, place.binary)
+            : IsFolder(place.path) && LiesIn(file.parent_path(), place.path)) {
       return true;
     }
   }
@@ -224,9 +230,10 @@ absl::StatusOr<ProgramPlace> PlaceAt(const Path& path) {
     return place;
   }
   place.top = TopAround(Resolved(path));
-  place.is_rocm = Exists(place.top / ".info/version") ||
-                  (RE2::FullMatch(place.top.filename().string(), "lib|lib64|bin") &&
-                   Exists(place.top / "../.info/version"));
+  place.is_rocm =
+      Exists(place.top / ".info/version") ||
+      (RE2::FullMatch(place.top.filename().string(), "lib|lib64|bin") &&
+       Exists(place.top / "../.info/version"));
   return place;
 }
 

@@ -42,7 +42,8 @@ std::vector<policy::BackEnd> Judged(absl::Span<const BackEnd> back_ends) {
 }
 
 bool HasEngine(const BackEnd& back_end) {
-  return !std::ranges::all_of(back_end.gpu_files, IsRocmLibrary, &GpuFile::name);
+  return !std::ranges::all_of(back_end.gpu_files, IsRocmLibrary,
+                              &GpuFile::name);
 }
 
 void SpareAllBut(const std::set<std::string>& renewed, BackEnd& back_end) {

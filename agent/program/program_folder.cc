@@ -64,7 +64,8 @@ absl::Status SharesItsRocm(const ProgramPlace& place) {
   return absl::InvalidArgumentError(absl::StrCat(
       place.path.string(),
       " takes its ROCm libraries from outside its folder, and would not load "
-      "any that were put there. `gfxdepot fix --from` gives it libraries of its own"));
+      "any that were put there. `gfxdepot fix --from` gives it libraries of "
+      "its own"));
 }
 
 // The folder's libraries, whether or not a back end is known to load them.
@@ -86,7 +87,8 @@ absl::StatusOr<Path> FindProgramFolder(const ProgramPlace& place,
   if (HoldsRocm(place.path, deeper)) return place.path;
   const Path swapped = FindSwappedFolder(place);
   if (!swapped.empty() && hip_major == 0) return swapped;
-  ASSIGN_OR_RETURN(auto back_ends, ExamineProgram(place, ChangedEnvironment({})));
+  ASSIGN_OR_RETURN(auto back_ends,
+                   ExamineProgram(place, ChangedEnvironment({})));
   const auto is_for_another = [&](const BackEnd& back_end) {
     return back_end.hip_major != hip_major;
   };
@@ -96,21 +98,24 @@ absl::StatusOr<Path> FindProgramFolder(const ProgramPlace& place,
   std::set<std::string> found;
   for (const BackEnd& back_end : back_ends) found.insert(OwnFolderOf(back_end));
   found.erase("");
-  if (!swapped.empty() && (found.empty() || found.contains(swapped))) return swapped;
+  if (!swapped.empty() && (found.empty() || found.contains(swapped)))
+    return swapped;
   if (found.size() == 1) return Path(*found.begin());
   if (!back_ends.empty() && found.empty()) return SharesItsRocm(place);
   return absl::InvalidArgumentError(
       found.empty()
-          ? absl::StrCat(place.path.string(),
-                         " has no ROCm library to replace. Give the folder "
-                         "that holds the program's librocblas.so or rocblas.dll")
+          ? absl::StrCat(
+                place.path.string(),
+                " has no ROCm library to replace. Give the folder "
+                "that holds the program's librocblas.so or rocblas.dll")
           : absl::StrCat(place.path.string(),
                          " has several copies of ROCm. Give one of ",
                          absl::StrJoin(found, ", ")));
 }
 
 Path FindSwappedFolder(const ProgramPlace& place) {
-  const Path around = place.top.empty() ? FolderAround(place.binary) : place.top;
+  const Path around =
+      place.top.empty() ? FolderAround(place.binary) : place.top;
   for (const Path& top : {IsFolder(place.path) ? place.path : Path(), around}) {
     if (top.empty()) continue;
     for (const Path folder : NearestCopies(top)) {
@@ -133,9 +138,10 @@ absl::StatusOr<ProgramFolder> ProgramFolder::Examine(const ProgramPlace& place,
   ProgramFolder program = {folder, {}};
   ASSIGN_OR_RETURN(program.back_ends,
                    ExamineProgram(place, variables, count_kernels));
-  const bool shares = absl::c_any_of(program.back_ends, [&](const BackEnd& one) {
-    return one.shares_rocm && LiesIn(one.folder, folder);
-  });
+  const bool shares =
+      absl::c_any_of(program.back_ends, [&](const BackEnd& one) {
+        return one.shares_rocm && LiesIn(one.folder, folder);
+      });
   std::erase_if(program.back_ends, [&](const BackEnd& back_end) {
     const Path own = OwnFolderOf(back_end);
     return !folder.empty() && !(LiesIn(own, folder) && LiesIn(folder, own));

@@ -30,7 +30,8 @@ std::string Expanded(std::string line, const Path& folder,
   static const RE2& own_folder = *new RE2(
       R"(\$\((?:cd )?"?(?:\$\()?dirname [^)]*\)(?:\)*"?\))?(?:"? && pwd\))?)");
   RE2::GlobalReplace(&line, own_folder, "${0%/*}");
-  line = absl::StrReplaceAll(line, {{"${0%/*}", folder.string()}, {" ~/", " $HOME/"}});
+  line = absl::StrReplaceAll(
+      line, {{"${0%/*}", folder.string()}, {" ~/", " $HOME/"}});
   // Of two names that start alike, the longer comes first.
   for (auto one = known.rbegin(); one != known.rend(); ++one) {
     absl::StrReplaceAll({{absl::StrCat("${", one->first, "}"), one->second},
@@ -72,7 +73,8 @@ Script ReadCommandLine(const Words& words) {
     std::string value;
     if (IsAssignment(words[i], name, value)) {
       if (IsSpelledOut(value)) script.variables[name] = value;
-    } else if (RE2::FullMatch(program, "(ba|da|z)?sh") && i + 2 < words.size() &&
+    } else if (RE2::FullMatch(program, "(ba|da|z)?sh") &&
+               i + 2 < words.size() &&
                RE2::FullMatch(words[i + 1], R"(-\w*c)")) {
       Script inner = ReadScript(words[i + 2], {}, {});
       inner.variables.merge(script.variables);
@@ -87,10 +89,13 @@ Script ReadCommandLine(const Words& words) {
 
 Script ReadScript(absl::string_view text, const Path& folder, Variables known) {
   Script script;
-  const std::string lines = absl::StrReplaceAll(
-      text, {{"\r", ""}, {"\\\n", " "}, {"; ", "\n"}, {" && exec ", "\nexec "},
-             {" && /", "\n/"}});
-  for (const absl::string_view line : absl::StrSplit(lines, '\n', absl::SkipEmpty())) {
+  const std::string lines = absl::StrReplaceAll(text, {{"\r", ""},
+                                                       {"\\\n", " "},
+                                                       {"; ", "\n"},
+                                                       {" && exec ", "\nexec "},
+                                                       {" && /", "\n/"}});
+  for (const absl::string_view line :
+       absl::StrSplit(lines, '\n', absl::SkipEmpty())) {
     // What is indented may depend on a condition.
     if (absl::ascii_isspace(line[0]) || line[0] == '#') continue;
     Words words = Unquoted(Expanded(std::string(line), folder, known));
@@ -105,7 +110,8 @@ Script ReadScript(absl::string_view text, const Path& folder, Variables known) {
     } else if (IsSpelledOut(step.command) &&
                (absl::StrContains(step.command, '/') || words[0] == "exec")) {
       script.command = step.command;
-      for (const auto& [name, value] : step.variables) script.variables[name] = value;
+      for (const auto& [name, value] : step.variables)
+        script.variables[name] = value;
     }
   }
   return script;

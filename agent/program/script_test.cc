@@ -17,12 +17,14 @@ TEST(ScriptTest, ItFindsTheCommandAndWhatIsAlwaysExported) {
       "D='two words' exec \"${TOP}/bin/server\" \\\n  --port 1 \"$@\"\n",
       "/opt/app/scripts", {});
   EXPECT_EQ(script.command, "/opt/app/scripts/../bin/server");
-  EXPECT_THAT(script.variables, ElementsAre(Pair("A", "1"), Pair("D", "two words")));
+  EXPECT_THAT(script.variables,
+              ElementsAre(Pair("A", "1"), Pair("D", "two words")));
 }
 
 TEST(ScriptTest, ACommandLineIsReadPastItsWrappers) {
-  const Script script = ReadCommandLine(
-      {"/usr/bin/env", "A=1", "/bin/sh", "-ec", "cd /srv && exec /opt/server -v"});
+  const Script script =
+      ReadCommandLine({"/usr/bin/env", "A=1", "/bin/sh", "-ec",
+                       "cd /srv && exec /opt/server -v"});
   EXPECT_EQ(script.command, "/opt/server");
   EXPECT_THAT(script.variables, ElementsAre(Pair("A", "1")));
   EXPECT_EQ(ReadScript("exec ~/app/run", "", {{"HOME", "/home/a"}}).command,

@@ -149,8 +149,8 @@ class UnitReader {
     for (const Path folder : absl::StrSplit(path, ':', absl::SkipEmpty())) {
       if (service_.command.is_absolute()) break;
       if (Exists(folder / script.command)) {
- service_.command = folder / script.command;
-}
+        service_.command = folder / script.command;
+      }
     }
   }
 

@@ -34,7 +34,8 @@ std::string Headline(const Fix& fix, bool undoing) {
     case Fix::ACTION_FIXED:
       return "Fixed: it can use the GPU" + proof;
     case Fix::ACTION_UNDONE:
-      return fix.notes().empty() ? "Undone: all is as it was before the fix." : "Undone, but for the above.";
+      return fix.notes().empty() ? "Undone: all is as it was before the fix."
+                                 : "Undone, but for the above.";
     case Fix::ACTION_NOTHING_FITS:
       return "It cannot be made to use the GPU with what is here.";
     case Fix::ACTION_NOT_VALIDATED:

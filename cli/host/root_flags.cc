@@ -45,12 +45,14 @@ absl::StatusOr<gfxdepot::Variables> RootFlags::Variables(
   return agent::SettledVariables(root, inherited);
 }
 
-absl::StatusOr<agent::Root> RootFlags::Find(const Path& default_folder, uint32_t hip_major) const {
+absl::StatusOr<agent::Root> RootFlags::Find(const Path& default_folder,
+                                            uint32_t hip_major) const {
   if (into_.empty()) {
     return agent::Root::At(root_.empty() ? default_folder : Path(root_));
   }
   ASSIGN_OR_RETURN(const auto program, Program());
-  ASSIGN_OR_RETURN(const Path folder, agent::FindProgramFolder(*program, hip_major));
+  ASSIGN_OR_RETURN(const Path folder,
+                   agent::FindProgramFolder(*program, hip_major));
   return agent::Root::InProgram(folder);
 }
 

@@ -35,7 +35,8 @@ class RootFlags {
       const gfxdepot::Variables& inherited) const;
 
  private:
-  absl::StatusOr<agent::Root> Find(const Path& default_folder, uint32_t hip_major = 0) const;
+  absl::StatusOr<agent::Root> Find(const Path& default_folder,
+                                   uint32_t hip_major = 0) const;
 
   std::string root_;
   std::string into_;

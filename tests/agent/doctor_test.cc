@@ -82,7 +82,8 @@ TEST_F(ProgramDoctorTest, WrappersAndLinkedFoldersAreFollowed) {
   ASSERT_OK(MakeLink(scratch_.path() / "disk", app_ / "engines"));
   const Path wrapper = home_ / ".local/bin/serve";
   ASSERT_OK(fixtures::Put(
-      wrapper, absl::StrCat("#!/bin/sh\nexec \"", app_.string(), "/server\" \"$@\"\n")));
+      wrapper,
+      absl::StrCat("#!/bin/sh\nexec \"", app_.string(), "/server\" \"$@\"\n")));
   EXPECT_THAT(Doctor(wrapper), ExitsWith(1, "libengine.so has no code"));
 }
 
@@ -247,8 +248,7 @@ TEST_F(ProgramDoctorTest, AServiceIsJudgedByItsUnitAndNotByTheShell) {
 TEST_F(ProgramDoctorTest, APackageManagersFilesAreNotProposedForReplacement) {
   ASSERT_OK(host_.ReplaceGpus({"gfx1201"}));
   const ProcessResult result = Run({"doctor"});
-  EXPECT_THAT(result,
-              ExitsWith(1, "rocrand, it has no code for gfx1201"));
+  EXPECT_THAT(result, ExitsWith(1, "rocrand, it has no code for gfx1201"));
   EXPECT_THAT(result.output, Not(HasSubstr("--into")));
 }
 

@@ -231,10 +231,12 @@ TEST_F(FixTest, AServiceGetsADropInThatWinsOverItsOwnFiles) {
 TEST_F(FixTest, WhatAUnitSetsItselfIsKeptOutdoneOrNamed) {
   const Path unit = Machine() / "etc/systemd/system/llama.service";
   const auto write = [&](const std::string& wrapper, const std::string& value) {
-    ASSERT_OK(fixtures::Put(unit, absl::StrCat("[Service]\nExecStart=", wrapper, "\"",
-                                               app_.string(), "/llama-cli\"\n")));
-    ASSERT_OK(fixtures::Put(unit.string() + ".d/zz-override.conf",
-                            absl::StrCat("[Service]\nEnvironment=", kOverride, "=", value)));
+    ASSERT_OK(
+        fixtures::Put(unit, absl::StrCat("[Service]\nExecStart=", wrapper, "\"",
+                                         app_.string(), "/llama-cli\"\n")));
+    ASSERT_OK(fixtures::Put(
+        unit.string() + ".d/zz-override.conf",
+        absl::StrCat("[Service]\nEnvironment=", kOverride, "=", value)));
   };
   write("", "10.3.0");
   EXPECT_THAT(Run({"fix", app_}), ExitsWith(0, "as proven there"));
@@ -258,7 +260,8 @@ TEST_F(FixTest, ALinkThatAnUpdateTurnsStillLeadsToTheProgram) {
   ASSERT_OK(Rename(app_, scratch_.path() / "2.0"));
   ASSERT_OK(RemoveFile(current));
   ASSERT_OK(MakeLink("2.0", current));
-  EXPECT_EQ(Start({home_ / ".local/bin/llama-cli-gpu", kOverride}).output, "10.3.0\n");
+  EXPECT_EQ(Start({home_ / ".local/bin/llama-cli-gpu", kOverride}).output,
+            "10.3.0\n");
 }
 
 TEST_F(FixTest, AVirtualEnvironmentGetsAHookThatKeepsASchedulersChoice) {
@@ -278,8 +281,10 @@ TEST_F(FixTest, AVirtualEnvironmentGetsAHookThatKeepsASchedulersChoice) {
   EXPECT_EQ(Start(show, {{kOverride, "9.0.0"}}).output, "10.3.0 1,2 0,1\n");
   EXPECT_EQ(Start(show, {{"HIP_VISIBLE_DEVICES", "2"}}).output,
             "10.3.0 None 2\n");
-  EXPECT_EQ(Start(show, {{"HIP_VISIBLE_DEVICES", "0,2"}}).output, "10.3.0 2 0\n");
-  EXPECT_EQ(Start(show, {{"ROCR_VISIBLE_DEVICES", "0"}}).output, "None 0 None\n");
+  EXPECT_EQ(Start(show, {{"HIP_VISIBLE_DEVICES", "0,2"}}).output,
+            "10.3.0 2 0\n");
+  EXPECT_EQ(Start(show, {{"ROCR_VISIBLE_DEVICES", "0"}}).output,
+            "None 0 None\n");
   ExpectUndone(app_ / "bin/python", before);
 }
 
@@ -293,7 +298,9 @@ TEST_F(FixTest, ItKeepsWithinTheDevicesThatTheUserHasMadeVisible) {
       Start({launcher_, "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"}).output,
       "1\n0\n");
   EXPECT_EQ(Start({launcher_, "HIP_VISIBLE_DEVICES", kOverride},
-                  {{"HIP_VISIBLE_DEVICES", "0"}}).output, "0\n");
+                  {{"HIP_VISIBLE_DEVICES", "0"}})
+                .output,
+            "0\n");
 }
 
 TEST_F(FixTest, AfterAnUpdateItStillStartsAndIsJudgedAnew) {

@@ -144,7 +144,8 @@ TEST_F(GraftTest, ALibraryGoesOnlyWhereTheProgramLoadsFrom) {
   Patch(engine, {"--add-needed", "librocblas.so.0"});
   PutBlas(download_, {"gfx900"});
   Patch(engine, {"--set-rpath", download_});
-  EXPECT_THAT(Into(Pack({.release = 2})), ExitsWith(2, "from outside its folder"));
+  EXPECT_THAT(Into(Pack({.release = 2})),
+              ExitsWith(2, "from outside its folder"));
   Patch(engine, {"--set-rpath", "$ORIGIN/../lib"});
   EXPECT_THAT(Into(Pack({.release = 2})), ExitsWith(0));
   EXPECT_TRUE(Exists(app_ / "usr/lib/librocblas.so.0.2"));
