@@ -102,7 +102,14 @@ absl::Status Fixer::Apply() {
         return result.outcome() != v1::OUTCOME_PASSED &&
                JudgesArtifact(result.outcome());
       });
-  return blames_code ? PlanLibraries().status() : absl::OkStatus();
+  const absl::Status planned =
+      blames_code ? PlanLibraries().status() : absl::OkStatus();
+  // The proof's result matters more than why no other library could be tried.
+  if (!planned.ok()) {
+    report_.add_notes(ValidUtf8(
+        absl::StrCat("No other library was tried: ", planned.message(), ".")));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Fixer::ApplyLibraries() {

@@ -333,6 +333,13 @@ absl::StatusOr<std::vector<BackEnd>> ExamineProgram(const ProgramPlace& place,
                      ExamineProgram(around, variables, count_kernels));
     if (back_ends.empty() || absl::c_any_of(wider, HasEngine)) return wider;
   }
+  if (back_ends.empty() && place.top.filename() == Path("bin")) {
+    // Its commands have their libraries beside that folder.
+    around.top = FolderAround(place.top / "command");
+    if (!around.top.empty()) {
+      return ExamineProgram(around, variables, count_kernels);
+    }
+  }
   KeepThoseAt(place.path, back_ends);
   return back_ends;
 }

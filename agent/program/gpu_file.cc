@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/algorithm/container.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "agent/host/library_file.h"
@@ -25,9 +26,8 @@ Path KernelsFolderOf(const Path& file, const gpu::KnownLibrary& known,
   const Path named = variables[known.kernels_variable];
   if (!named.empty()) return IsFolder(named) ? named : Path();
   for (const Path& own : {file, RealPath(file).value_or(file)}) {
-    // Debian's build has its version there.
     std::vector<Path> places =
-        PathsLike(own.parent_path(), known.kernels_folder + "/*.*/library");
+        VersionedKernelsIn(own.parent_path() / known.kernels_folder);
     std::ranges::reverse(places);
     for (const gpu::KernelPlace& place : gpu::KernelPlacesOf(known.name)) {
       places.push_back(own.parent_path() / place.path);
@@ -87,6 +87,14 @@ absl::StatusOr<std::optional<GpuFile>> ReadGpuFile(
   }
   if (!read.code.for_gpu && !read.kernels) return std::nullopt;
   return read;
+}
+
+std::vector<Path> VersionedKernelsIn(const Path& folder) {
+  std::vector<Path> places = PathsLike(folder, "*/library");
+  std::erase_if(places, [](const Path& place) {
+    return !absl::ascii_isdigit(place.parent_path().filename().string()[0]);
+  });
+  return places;
 }
 
 std::vector<std::string> CodePathVariables() {

@@ -20,6 +20,10 @@ absl::StatusOr<std::optional<GpuFile>> ReadGpuFile(
 // The variables that lead libraries to other GPU code than their own.
 std::vector<std::string> CodePathVariables();
 
+// Debian's builds keep their kernels under their version: in "4.4.1/library" or
+// "5/library" of `folder`, which has the library's name.
+std::vector<Path> VersionedKernelsIn(const Path& folder);
+
 }  // namespace gfxdepot::agent
 
 #endif  // GFXDEPOT_AGENT_PROGRAM_GPU_FILE_H_

@@ -8,6 +8,7 @@
 #include "artifact/library_unit.h"
 #include "base/digest.h"
 #include "base/status.h"
+#include "os/identity.h"
 
 namespace gfxdepot::agent {
 namespace {
@@ -17,6 +18,12 @@ using Fate = PlacedFiles::Fate;
 bool IsRealFolder(const Path& path) {
   const absl::StatusOr<FileInfo> info = ExamineEntry(path);
   return info.ok() && info->type == FileType::kFolder;
+}
+
+bool AreOneEntry(const Path& a, const Path& b) {
+  const absl::StatusOr<std::string> target = ReadLink(a);
+  if (target.ok() || ReadLink(b).ok()) return target == ReadLink(b);
+  return IsSameFile(a, b);
 }
 
 // The new name is durable before the old one goes.
@@ -189,6 +196,11 @@ absl::Status Mover::Merge(const Path& from, const Path& to, const Path& inner,
       RETURN_IF_ERROR(Merge(from / name, to / name, inner / name, winner));
     }
     RETURN_IF_ERROR(RemoveIfEmpty(from));
+    return SyncFolder(from.parent_path());
+  }
+  // A power cut in the middle of a move can leave it under both names.
+  if (AreOneEntry(from, to)) {
+    RETURN_IF_ERROR(RemoveFile(from));
     return SyncFolder(from.parent_path());
   }
   if (Exists(to) && winner == Winner::kPresent && !IsRealFolder(from)) {

@@ -177,7 +177,9 @@ class Outliner {
       return IsOfRocm(file) && LiesIn(file.path, copy);
     });
     const bool is_others =
-        copy != home && !named && absl::StrContains(manifest, "-vendor-");
+        copy != home && !named &&
+        RE2::PartialMatch(manifest,
+                          R"re("vendor_lib_package_names"\s*:\s*\[\s*")re");
     return std::tuple(suits && !is_others, holds_files, copy == home, named,
                       supplied, nearness, Version(copy.string()));
   }

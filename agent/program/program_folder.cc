@@ -127,7 +127,7 @@ Path FindSwappedFolder(const ProgramPlace& place) {
 
 bool KeepsOwnKernels(const Path& folder, const std::string& library) {
   return library == artifact::kKpackUnit ||
-         PathsLike(folder, library + "/*.*/library").empty();
+         VersionedKernelsIn(folder / library).empty();
 }
 
 absl::StatusOr<ProgramFolder> ProgramFolder::Examine(const ProgramPlace& place,

@@ -31,6 +31,33 @@ Path FileFor(const BackEnd& back_end, const std::string& need) {
   return {};
 }
 
+// What the tree needs of the program and would not find by name.
+std::vector<Path> PreloadsFor(const BackEnd& back_end, const StagedTree& tree) {
+  std::vector<std::string> needs;
+  for (const v1::Library& library : tree.artifact.libraries()) {
+    std::ranges::move(NeededBy(tree.folder / library.binary_path()),
+                      std::back_inserter(needs));
+  }
+  // HIP opens its compiler by the soname, and does not link it.
+  const auto compiler = artifact::ReadInstalledBinary(
+      back_end.hip.parent_path() / LibraryFileName("amd_comgr"));
+  if (!back_end.hip.empty() && compiler.ok()) {
+    needs.push_back(compiler->layout.binary.soname());
+  }
+  std::vector<Path> files;
+  for (const std::string& need : needs) {
+    const Path file = FileFor(back_end, need);
+    if (file.empty() || file == back_end.hip || Exists(tree.folder / need) ||
+        Exists(file.parent_path() / need)) {
+      continue;
+    }
+    // Its HIP comes first, or one of these might bring the system's.
+    if (files.empty() && !back_end.hip.empty()) files.push_back(back_end.hip);
+    files.push_back(file);
+  }
+  return files;
+}
+
 void AppendFolder(const Path& folder, Variables& variables) {
   std::string& path = variables[kLibraryPath];
   const auto framed = [](const std::string& text) {
@@ -123,22 +150,7 @@ void SetInProgram(const BackEnd& back_end, const Variables& inherited,
       AppendFolder(file.parent_path(), variables);
     }
   }
-  std::vector<Path> preloaded;
-  for (const v1::Library& library : tree.artifact.libraries()) {
-    for (const std::string& need :
-         NeededBy(tree.folder / library.binary_path())) {
-      const Path file = FileFor(back_end, need);
-      if (file.empty() || file == back_end.hip || Exists(tree.folder / need) ||
-          Exists(file.parent_path() / need)) {
-        continue;
-      }
-      // Its HIP comes first, or one of these might bring the system's.
-      if (preloaded.empty() && !back_end.hip.empty()) {
-        preloaded.push_back(back_end.hip);
-      }
-      preloaded.push_back(file);
-    }
-  }
+  const std::vector<Path> preloaded = PreloadsFor(back_end, tree);
   for (const Path& file : preloaded) {
     AppendFolder(file.parent_path(), variables);
     Preload(file.filename(), variables);

@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "agent/program/place.h"
 #include "agent/program/script.h"
 #include "agent/program/service.h"
@@ -199,7 +200,9 @@ void AddServices(const std::vector<Path>& folders, const Path& machine,
     for (const auto& [inner, drop_in] : FilesIn(drop_ins, "*.conf")) {
       if (inner.ends_with(kOwnEnding)) continue;
       reader.Read(drop_in);
-      if (inner > absl::StrCat(last, kOwnEnding)) last = inner;
+      if (inner > absl::StrCat(last, kOwnEnding)) {
+        last = absl::StripSuffix(inner, ".conf");
+      }
     }
     Service service = std::move(reader).Finish();
     service.drop_in = drop_ins[0] / absl::StrCat(last, kOwnEnding);

@@ -133,7 +133,6 @@ class FixCommand {
     const auto around = agent::Surroundings::Of(gpu_.sysfs_root, variables);
     ASSIGN_OR_RETURN(const auto fixes, FixesNamed(name_, variables, around));
     if (fixes.empty()) output_.Line("There is no fix to undo.");
-    if (fixes.empty() && !dry_run_) TidyRecords(around);
     for (const agent::StoredFix& fix : fixes) {
       Fix report = PlanUndo(fix);
       PrintPlan(report, output_);
@@ -144,6 +143,7 @@ class FixCommand {
       PrintOutcome(report, /*undoing=*/true, output_);
       *report_.add_programs() = report;
     }
+    if (!dry_run_ && !declined_) TidyRecords(around);
     return absl::OkStatus();
   }
 

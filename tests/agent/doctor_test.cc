@@ -134,6 +134,26 @@ TEST_F(ProgramDoctorTest, LmStudiosEngineTakesTheCopyThatItsManifestNames) {
   ASSERT_OK(fixtures::Put(top / "rocm-1.0/backend-manifest.json",
                           R"({"vendor_lib_package_names": ["rocm-v2"]})"));
   EXPECT_THAT(Doctor("LM Studio"), ExitsWith(0, "2 files with GPU code"));
+  Patch(top / "rocm-1.0/libggml-hip.so", {"--add-needed", "librocblas.so.0"});
+  ASSERT_OK(RemoveTree(top / "vendor/rocm-v2"));
+  EXPECT_THAT(Doctor("LM Studio"), ExitsWith(1, "needs librocblas.so.0"));
+}
+
+TEST_F(ProgramDoctorTest, KernelsAreFoundUnderDebiansVersions) {
+  for (const char* version : {"4.4.1", "5"}) {
+    const Path lib = app_ / version / "lib";
+    PutBlas(lib, {"gfx1030"});
+    ASSERT_OK(MakeFolders(lib / "rocblas" / version));
+    ASSERT_OK(
+        Rename(lib / "rocblas/library", lib / "rocblas" / version / "library"));
+    EXPECT_THAT(Doctor(lib), ExitsWith(0)) << version;
+  }
+}
+
+TEST_F(ProgramDoctorTest, AFolderOfCommandsStandsForItsPrefix) {
+  PutEngine(app_ / "lib/libggml-hip.so", {"gfx906"});
+  PutCommand(app_ / "bin/llama-cli");
+  EXPECT_THAT(Doctor(app_ / "bin"), ExitsWith(1, "libggml-hip.so has no code"));
 }
 
 TEST_F(ProgramDoctorTest, PythonsPackagesShareOneProcess) {

@@ -188,16 +188,13 @@ TEST_F(ShapedTest, APytorchWheel) {
                   ? RemoveFile(lib / name)
                   : Rename(lib / name, lib / name.substr(0, end + 3)));
   }
-  // The wheel's build gives the runtime's own needs those names too.
-  for (const char* need : {"libhsa-runtime64.so.1", "libamd_comgr.so.3"}) {
-    const std::string name = need;
-    ASSERT_THAT(*RunProcess({{"patchelf", "--replace-needed", name,
-                              name.substr(0, name.rfind('.')),
-                              lib / "libamdhip64.so"}}),
-                ExitsWith(0));
-  }
-  PutEngine(lib / "libtorch_hip.so",
-            {"librocblas.so", "libhipblaslt.so", "librocrand.so"});
+  // The wheel's build gives the runtime's own need that name too.
+  ASSERT_THAT(
+      *RunProcess({{"patchelf", "--replace-needed", "libhsa-runtime64.so.1",
+                    "libhsa-runtime64.so", lib / "libamdhip64.so"}}),
+      ExitsWith(0));
+  PutEngine(lib / "libtorch_hip.so", {"librocblas.so", "libhipblaslt.so",
+                                      "librocrand.so", "libamd_comgr.so"});
   ASSERT_OK(fixtures::Put(lib / "../version.py", "hip: str = '7.2.53211'\n"));
   ASSERT_OK(fixtures::Put(venv / "pyvenv.cfg", "home = /usr/bin\n"));
   ExpectVerdicts(venv, PathOfKernels(lib), lib / "libroctx64.so");
