@@ -251,8 +251,9 @@ void Fixer::GiveUp() {
   const v1::Diagnosis diagnosis = Diagnose(alone);
   *report_.mutable_obstacles() = diagnosis.findings();
   AddLines(SourcesFor(program_), *report_.mutable_sources());
-  if (has_gpu_code())
+  if (has_gpu_code()) {
     AddLines(OptInsFor(program_), *report_.mutable_next_steps());
+  }
   if (!fix_.record.variables().empty() && GpusHaveChanged(fix_.record)) {
     report_.add_next_steps(absl::StrCat("Its variables are for other GPUs. ",
                                         FixCommand(program_.place),

@@ -53,8 +53,9 @@ class HostDoctor {
     for (const v1::Device& device : usable_) {
       if (!seen.contains(device.node())) continue;
       visible_.push_back(device);
-      if (!as_themselves.contains(device.node()))
+      if (!as_themselves.contains(device.node())) {
         overridden_.insert(device.node());
+      }
     }
     if (has_program_) return;
     needs_own_access_ = uses_system_hip_ = true;

@@ -45,8 +45,9 @@ Path OwnFolderOf(const BackEnd& back_end) {
 std::set<std::string> NamesThatMayHelp(const Patient& program,
                                        const v1::Offer& offer) {
   std::set<std::string> lacking;
-  for (const GpuFile* file : LackingFiles(program))
+  for (const GpuFile* file : LackingFiles(program)) {
     lacking.insert(file->name());
+  }
   for (const policy::UnmetNeed& need : program.best().unmet) {
     lacking.insert(artifact::LibraryNameOf(need.name));
   }
@@ -59,8 +60,9 @@ std::set<std::string> NamesThatMayHelp(const Patient& program,
   std::set<std::string> names;
   for (const v1::Candidate& build : offer.candidates()) {
     for (const v1::Library& library : build.artifact().libraries()) {
-      if (lacking.contains(library.name()))
+      if (lacking.contains(library.name())) {
         names.insert(build.artifact().name());
+      }
     }
   }
   return names;

@@ -116,8 +116,9 @@ class Assessor {
     }
     for (const GpuFile& file : back_end.gpu_files) {
       const Path own = FolderWith(file.soname, back_end, {});
-      if (file.soname.empty() || !LiesIn(own, back_end.folder.parent_path()))
+      if (file.soname.empty() || !LiesIn(own, back_end.folder.parent_path())) {
         continue;
+      }
       RETURN_IF_ERROR(TryToBetter(kLibraryPath, own, program));
     }
     return absl::OkStatus();

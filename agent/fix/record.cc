@@ -180,8 +180,9 @@ absl::StatusOr<std::vector<ProgramPlace>> ProgramsMeant(
   const Surroundings own = {around.user, {around.machines[0]}};
   const std::vector<Service> own_services = own.Services();
   for (const StoredFix& fix : ListFixes(own)) {
-    if (auto place = PlaceOf(fix.record, own_services))
+    if (auto place = PlaceOf(fix.record, own_services)) {
       places.push_back(*place);
+    }
   }
   const std::vector<ProgramPlace> fixed = places;
   for (ProgramPlace& place :

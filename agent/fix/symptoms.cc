@@ -28,8 +28,9 @@ absl::StatusOr<Patient> AssessUnderItsFix(const ProgramPlace& place,
                                              record.variables().end()),
                                    symptoms, sysfs_root));
   for (const auto& [name, value] : record.variables()) {
-    if (!place.forced.contains(name))
+    if (!place.forced.contains(name)) {
       program.settings[name] = {record.hooks(0)};
+    }
   }
   if (!record.launcher().empty()) {
     program.notes.push_back(absl::StrCat(place.path.string(), " was judged as ",
@@ -113,8 +114,9 @@ absl::StatusOr<Symptoms> GatherSymptoms(const ProbeOptions& options,
   for (const ProgramPlace& place : places) {
     absl::StatusOr<Patient> program =
         AssessUnderItsFix(place, symptoms, around, options.sysfs_root);
-    if (!symptoms.named && (!program.ok() || program->back_ends.empty()))
+    if (!symptoms.named && (!program.ok() || program->back_ends.empty())) {
       continue;
+    }
     RETURN_IF_ERROR(program.status());
     if (program->back_ends.empty() && !HoldsAnyProgram(place)) {
       return absl::InvalidArgumentError(absl::StrCat(

@@ -32,8 +32,9 @@ const gpu::KnownProgram* KnownAs(const ProgramPlace& place,
   for (const gpu::KnownProgram& known : gpu::KnownPrograms()) {
     for (const std::string& end : known.tops) {
       if (absl::StrContains((folder / "").string(),
-                            absl::StrCat("/", end, "/")))
+                            absl::StrCat("/", end, "/"))) {
         return &known;
+      }
     }
     for (const Path name : known.commands) {
       for (const Path& path :
@@ -234,8 +235,9 @@ class Examiner {
       const bool is_helped = outline_.search.leads ||
                              back_end_.os == "windows" ||
                              HasStartScript(outline_.search.top);
-      for (const UnmetNeed& need : (is_helped ? linker : alone).unmet())
+      for (const UnmetNeed& need : (is_helped ? linker : alone).unmet()) {
         AddUnmet(need);
+      }
     }
   }
 

@@ -126,8 +126,9 @@ std::string LossIn(const ProgramVerdict& before, const ProgramVerdict& after,
   for (size_t i = 0; i < before.devices.size(); ++i) {
     if (!Served(before.devices[i])) continue;
     if (!Served(after.devices[i])) {
-      if (profile.devices(i).integrated() && after.cards > before.cards)
+      if (profile.devices(i).integrated() && after.cards > before.cards) {
         continue;
+      }
       return "the program would lose " + WhyUnserved(after.devices[i]);
     }
     for (const policy::Gap& gap : after.gaps[i]) {
@@ -338,8 +339,9 @@ absl::StatusOr<ProgramVerdict> Graft::Weigh(const std::vector<BackEnd>& after,
         unmet[0].name, unmet[0].fault.empty() ? ", which is not there" : "; ",
         unmet[0].fault));
   }
-  if (verdict.devices.empty())
+  if (verdict.devices.empty()) {
     return refusal("this host has no usable AMD GPU");
+  }
   if (!verdict.works) {
     return refusal("with it the program could not use " +
                    WhyUnserved(verdict.devices[0]));
@@ -352,8 +354,9 @@ absl::StatusOr<ProgramVerdict> Graft::Weigh(const std::vector<BackEnd>& after,
       const auto later =
           std::ranges::find(after[i].gpu_files, file.name(), &GpuFile::name);
       file.expendable = later != after[i].gpu_files.end() && later->expendable;
-      if (!file.kernels || !file.kernels_folder.empty())
+      if (!file.kernels || !file.kernels_folder.empty()) {
         had.insert(file.name());
+      }
     }
   }
   ASSIGN_OR_RETURN(ProgramVerdict before,

@@ -263,8 +263,10 @@ class Outliner {
     for (const auto& [folder, files] : folders_) {
       for (const Found& file : files) {
         for (const gpu::KnownProgram& known : gpu::KnownPrograms()) {
-          if (!damaged_.empty() || file.binary->name != known.opener + "-base")
+          if (!damaged_.empty() ||
+              file.binary->name != known.opener + "-base") {
             continue;
+          }
           const bool windows = file.facts().os() == "windows";
           outline.unmet = {{absl::StrCat(windows ? "" : "lib", known.opener,
                                          "-hip", windows ? ".dll" : ".so"),

@@ -128,8 +128,9 @@ void Follow(const Path& command, int scripts, ProgramPlace& place) {
   Script script =
       ReadCommandLine(Unquoted(text->substr(2, text->find('\n') - 2)));
   const bool is_shell = script.command.empty();
-  if (is_shell)
+  if (is_shell) {
     script = ReadScript(*text, folder, {{"HOME", ValueOf(variables, "HOME")}});
+  }
   for (const auto& [name, value] : script.variables) place.forced[name] = value;
   if (!place.top.empty()) return;
   const Path next = absl::StrContains(script.command, '/')

@@ -98,8 +98,9 @@ absl::StatusOr<Path> FindProgramFolder(const ProgramPlace& place,
   std::set<std::string> found;
   for (const BackEnd& back_end : back_ends) found.insert(OwnFolderOf(back_end));
   found.erase("");
-  if (!swapped.empty() && (found.empty() || found.contains(swapped)))
+  if (!swapped.empty() && (found.empty() || found.contains(swapped))) {
     return swapped;
+  }
   if (found.size() == 1) return Path(*found.begin());
   if (!back_ends.empty() && found.empty()) return SharesItsRocm(place);
   return absl::InvalidArgumentError(

@@ -109,8 +109,9 @@ StagedTree TreeOf(const GpuFile& file, const BackEnd& back_end,
   tree.artifact.mutable_needs()->set_hip_major(back_end.hip_major);
   v1::Library& library = *tree.artifact.add_libraries() = file.code.library;
   library.set_binary_path(Real(file.path).string());
-  if (file.kernels)
+  if (file.kernels) {
     library.set_kernels_path(Real(file.kernels_folder).string());
+  }
   return tree;
 }
 
@@ -119,8 +120,9 @@ absl::StatusOr<std::vector<v1::ValidationResult>> ValidateServed(
     absl::Span<const v1::Device> devices, const policy::ProgramVerdict& verdict,
     const EnvironmentChanges& environment, const CheckerOptions& options) {
   CheckerOptions steered = WithoutSteering(options);
-  for (const auto& [name, value] : environment)
+  for (const auto& [name, value] : environment) {
     steered.environment[name] = value;
+  }
   std::vector<v1::Device> served;
   for (size_t i = 0; i < devices.size(); ++i) {
     if (verdict.devices[i].code_target().empty()) continue;

@@ -110,8 +110,9 @@ Script ReadScript(absl::string_view text, const Path& folder, Variables known) {
     } else if (IsSpelledOut(step.command) &&
                (absl::StrContains(step.command, '/') || words[0] == "exec")) {
       script.command = step.command;
-      for (const auto& [name, value] : step.variables)
+      for (const auto& [name, value] : step.variables) {
         script.variables[name] = value;
+      }
     }
   }
   return script;

@@ -61,8 +61,9 @@ class UnitReader {
   void ReadVariables(const Path& file) {
     for (const std::string& line : LinesOf(file)) {
       const auto [name, value] = Assignment(line);
-      if (!absl::StrContains(line, '=') || absl::StrContains(name, ' '))
+      if (!absl::StrContains(line, '=') || absl::StrContains(name, ' ')) {
         continue;
+      }
       const Words words = Unquoted(value, /*splits=*/false);
       Set(name, words.empty() ? "" : words[0], file);
     }
@@ -201,7 +202,7 @@ void AddServices(const std::vector<Path>& folders, const Path& machine,
       if (inner.ends_with(kOwnEnding)) continue;
       reader.Read(drop_in);
       if (inner > absl::StrCat(last, kOwnEnding)) {
-        last = absl::StripSuffix(inner, ".conf");
+        last = std::string(absl::StripSuffix(inner, ".conf"));
       }
     }
     Service service = std::move(reader).Finish();
