@@ -33,6 +33,7 @@ class ProgramTest : public ::testing::Test {
                             visible)
                    .value();
     std::vector<std::string> words;
+    words.reserve(verdict_.devices.size());
     for (const v1::DeviceFit& fit : verdict_.devices) {
       words.push_back(fit.code_target().empty() ? "-" : fit.code_target());
     }

@@ -100,7 +100,8 @@ class FixReviewer {
   std::vector<std::string> Review(const Path& path = {});
 
  private:
-  absl::StatusOr<std::string> Review(StoredFix fix, const ProgramPlace& place,
+  absl::StatusOr<std::string> Review(const StoredFix& fix,
+                                     const ProgramPlace& place,
                                      const Surroundings& around) const;
 
   FixOptions options_;

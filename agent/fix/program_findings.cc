@@ -78,7 +78,7 @@ class ProgramDoctor {
   // As the program is started now.
   std::optional<gpu::Target> SeenAs(const v1::Device& device,
                                     const std::string& by) const {
-    const auto own = artifact::ParseTarget(device.target());
+    auto own = artifact::ParseTarget(device.target());
     if (!own || !variables_.contains(by)) return own;
     const auto code = gpu::Processor::FromOverride(variables_.at(by));
     return code.ok() ? gpu::Target(*code, own->sramecc(), own->xnack()) : own;
@@ -109,7 +109,7 @@ class ProgramDoctor {
 
   // The lasting way, and the one for the caller's shell.
   std::string FixWith(const Variables& changes) const {
-    const std::string command = ShellCommandFor(changes);
+    std::string command = ShellCommandFor(changes);
     if (program_.place.is_rocm) return command;
     return absl::StrCat(
         FixCommand(program_.place),

@@ -71,7 +71,7 @@ std::vector<std::string> FixReviewer::Review(const Path& path) {
 }
 
 absl::StatusOr<std::string> FixReviewer::Review(
-    StoredFix fix, const ProgramPlace& place,
+    const StoredFix& fix, const ProgramPlace& place,
     const Surroundings& around) const {
   const v1::FixRecord& record = fix.record;
   // The program starts from its user's shell, and not from this process.

@@ -89,6 +89,7 @@ Path KnownTopOf(const Path& command) {
       continue;
     }
     std::vector<Path> tops;
+    tops.reserve(known.beside.size());
     for (const std::string& inner : known.beside) {
       tops.push_back(Resolved(command).parent_path() / inner);
     }

@@ -313,7 +313,7 @@ absl::StatusOr<std::string> StampOf(const Root& root,
                                     const std::string& library) {
   const Path program = HomeOf(root, library);
   ASSIGN_OR_RETURN(const Entries entries, EntriesOf(program, library));
-  const std::string stamp = FilesStamp(program, entries);
+  std::string stamp = FilesStamp(program, entries);
   if (library != artifact::kKpackUnit) return stamp;
   return stamp + FilesStamp(*root.program_folder(), BinariesFor(root, library));
 }

@@ -85,7 +85,7 @@ absl::StatusOr<Path> FindProgramFolder(const ProgramPlace& place,
                                        uint32_t hip_major) {
   std::vector<Path> deeper;
   if (HoldsRocm(place.path, deeper)) return place.path;
-  const Path swapped = FindSwappedFolder(place);
+  Path swapped = FindSwappedFolder(place);
   if (!swapped.empty() && hip_major == 0) return swapped;
   ASSIGN_OR_RETURN(auto back_ends,
                    ExamineProgram(place, ChangedEnvironment({})));

@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include <ranges>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -33,9 +34,9 @@ std::string Expanded(std::string line, const Path& folder,
   line = absl::StrReplaceAll(
       line, {{"${0%/*}", folder.string()}, {" ~/", " $HOME/"}});
   // Of two names that start alike, the longer comes first.
-  for (auto one = known.rbegin(); one != known.rend(); ++one) {
-    absl::StrReplaceAll({{absl::StrCat("${", one->first, "}"), one->second},
-                         {absl::StrCat("$", one->first), one->second}},
+  for (const auto& [name, value] : std::views::reverse(known)) {
+    absl::StrReplaceAll({{absl::StrCat("${", name, "}"), value},
+                         {absl::StrCat("$", name), value}},
                         &line);
   }
   return line;
