@@ -20,12 +20,12 @@ expect_flags() {
 
 # expect_calls COMMAND FILE: the flags on the lines, and their continuations, that run it.
 expect_calls() {
-  sed -z 's/\\\n//g' "packaging/$2" | grep -oP "gfxdepot $1 \K[^|]*" | grep -oE -- '--[a-z-]+' | expect_flags "$1"
+  sed -z 's/\\\n//g' "packaging/$2" | grep -oP "gfxdepot $1 \K[^|]*" | grep -oE -- '--[a-z0-9-]+' | expect_flags "$1"
 }
 
 sed -nE 's/^#?([a-z-]+) = .*/--\1/p' packaging/systemd/server.conf | expect_flags serve
 sed -nE 's/^#?([a-z-]+) = .*/--\1/p' packaging/systemd/agent.conf | expect_flags agent
-sed -nE 's/^ *- (--[a-z-]+)=.*/\1/p' packaging/examples/daemonset.yml | expect_flags agent
+sed -nE 's/^ *- (--[a-z0-9-]+)=.*/\1/p' packaging/examples/daemonset.yml | expect_flags agent
 expect_calls serve systemd/gfxdepot-server.service
 expect_calls agent systemd/gfxdepot-agent.service
 expect_calls fetch examples/Dockerfile
@@ -37,7 +37,7 @@ done
 
 tools/reference/write_reference "$TEST_TMPDIR"
 share=$TEST_TMPDIR/share
-sed 's/\\-/-/g' "$share/man/man1/gfxdepot-sync.1" | grep -oP '^\\fB\\&\K--[a-z-]+' | expect_flags sync
+sed 's/\\-/-/g' "$share/man/man1/gfxdepot-sync.1" | grep -oP '^\\fB\\&\K--[a-z0-9-]+' | expect_flags sync
 grep -rhoE 'gfxdepot-[a-z-]+\(1\)' packaging/systemd/* | while read -r page; do
   [[ -e $share/man/man1/${page%(1)}.1 ]] || fail "there is no page $page"
 done

@@ -129,7 +129,7 @@ class Outliner {
     if (!outlines.empty()) return outlines;
     for (const Path& copy : copies_) {
       std::vector<Path> libraries = RocmLibrariesOf(folders_.at(copy));
-      if (libraries.empty()) continue;
+      if (libraries.empty() || OnlyLinksToAnother(copy)) continue;
       Outline& outline = outlines.emplace_back(Around(copy, copy));
       outline.extras = std::move(libraries);
       outline.damaged = damaged_;
@@ -143,6 +143,15 @@ class Outliner {
   static Path GroupOf(const Path& folder) {
     const Path site = SitePackagesOf(folder);
     return site.empty() ? folder : site;
+  }
+
+  // As TheRock's folder for developers does.
+  bool OnlyLinksToAnother(const Path& copy) const {
+    return absl::c_all_of(folders_.at(copy), [&](const Found& file) {
+      const Path home = RealPath(file.path).value_or(file.path).parent_path();
+      return !IsOfRocm(file) ||
+             (!LiesIn(home, copy) && absl::c_linear_search(copies_, home));
+    });
   }
 
   // How well the copy suits the group; nothing if it is another's.
@@ -172,16 +181,13 @@ class Outliner {
     const auto nearness =
         std::ranges::mismatch(copy.string(), home.string()).in1 -
         copy.string().begin();
-    // TheRock's folder for developers links to the libraries in another.
-    const bool holds_files = absl::c_any_of(files, [&](const Found& file) {
-      return IsOfRocm(file) && LiesIn(file.path, copy);
-    });
     const bool is_others =
         copy != home && !named &&
         RE2::PartialMatch(manifest,
                           R"re("vendor_lib_package_names"\s*:\s*\[\s*")re");
-    return std::tuple(suits && !is_others, holds_files, copy == home, named,
-                      supplied, nearness, Version(copy.string()));
+    return std::tuple(suits && !is_others, !OnlyLinksToAnother(copy),
+                      copy == home, named, supplied, nearness,
+                      Version(copy.string()));
   }
 
   Outline Around(const Path& folder, const Path& copy) const {

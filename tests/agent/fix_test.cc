@@ -273,7 +273,7 @@ TEST_F(FixTest, AVirtualEnvironmentGetsAHookThatKeepsASchedulersChoice) {
   PutEngine(python / "site-packages/torch/lib/libtorch_hip.so", {"gfx1030"});
   const Snapshot before = WholeSnapshotOf(app_);
   environment_["VIRTUAL_ENV"] = app_;
-  ASSERT_THAT(Run({"fix", "--yes"}), ExitsWith(0, "Python"));
+  ASSERT_THAT(Run({"fix", "--yes"}), ExitsWith(0, "that environment alone"));
   const Arguments show = {
       app_ / "bin/python", "-Bc",
       "import os; print(*map(os.environ.get, ['HSA_OVERRIDE_GFX_VERSION', "

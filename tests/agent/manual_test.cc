@@ -77,6 +77,8 @@ TEST_F(ManualTest, OnePc) {
   script +=
       "printf '#!/bin/sh\\necho under $HSA_OVERRIDE_GFX_VERSION' "
       ">llama/llama-server; chmod +x llama/llama-server\n";
+  // The programs bring no HIP, so their loader must find it.
+  if (HipMajor() == 6) script += "export LD_LIBRARY_PATH=$ROCM_PATH/lib\n";
   // No program of this machine's may be found, and fixed.
   script += "unset GFXDEPOT_SERVER SUDO_USER VIRTUAL_ENV CONDA_PREFIX\n";
   for (const std::string& line : Lines("one-pc.md", "sh")) {
