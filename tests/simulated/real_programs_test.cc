@@ -134,7 +134,9 @@ class ShapedTest : public RealSystemTest {
 
   ProcessResult On(const std::string& processor, const Arguments& words) const {
     return Run(SimulatedHost::Create({processor}).value(), words,
-               {{"LD_LIBRARY_PATH", rest_}});
+               {{"LD_LIBRARY_PATH", rest_},
+                {"GFXDEPOT_SERVER", std::nullopt},
+                {"HOME", folder_.path()}});
   }
 
   void ExpectVerdicts(const Path& program, const Path& kernels,
