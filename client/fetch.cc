@@ -110,7 +110,7 @@ absl::Status CheckSparesOtherCuts(const artifact::Manifest& manifest,
 class Heir {
  public:
   explicit Heir(const FetchOutput& to) {
-    const Path path = AbsolutePath(to.path).value_or(to.path);
+    const Path path = AbsoluteOrSame(to.path);
     owner_ = OtherOwnerOf(to.zip && Exists(path) ? path.parent_path() : path);
     for (Path above = path.parent_path(); owner_ && !Exists(above);
          above = above.parent_path()) {
@@ -124,7 +124,7 @@ class Heir {
     for (const artifact::CutEntry& entry : cut.entries) {
       HandOver(*owner_, place, entry.path, /*deep=*/false);
     }
-    GiveOne(AbsolutePath(place).value_or(place));
+    GiveOne(AbsoluteOrSame(place));
     for (const Path& folder : new_folders_) GiveOne(folder);
   }
 

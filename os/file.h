@@ -137,10 +137,13 @@ absl::Status RemoveEmptyFolder(const Path& folder);
 // A file or a whole tree. A missing one is no error.
 absl::Status RemoveTree(const Path& path);
 
+// $TMPDIR, or else /var/tmp: /tmp is often memory, and archives are large.
+Path TemporaryPlace();
+
 // A new private folder that is removed, with its content, on destruction.
 class TempFolder {
  public:
-  // In $TMPDIR, or else /var/tmp: /tmp is often memory, and archives are large.
+  // In TemporaryPlace().
   static absl::StatusOr<TempFolder> Create();
   static absl::StatusOr<TempFolder> CreateIn(const Path& parent);
 

@@ -263,9 +263,13 @@ absl::Status RemoveTree(const Path& path) {
   return Outcome(error.value(), "remove", path);
 }
 
-absl::StatusOr<TempFolder> TempFolder::Create() {
+Path TemporaryPlace() {
   const std::string chosen = GetVariable("TMPDIR").value_or("");
-  return CreateIn(chosen.empty() ? "/var/tmp" : chosen);
+  return chosen.empty() ? "/var/tmp" : chosen;
+}
+
+absl::StatusOr<TempFolder> TempFolder::Create() {
+  return CreateIn(TemporaryPlace());
 }
 
 absl::StatusOr<TempFolder> TempFolder::CreateIn(const Path& parent) {

@@ -18,8 +18,7 @@ bool IsSameFile(const Path& one, const Path& other) {
 }
 
 bool LiesWithin(const Path& inner, const Path& folder) {
-  for (Path path = AbsolutePath(inner).value_or(inner);;
-       path = path.parent_path()) {
+  for (Path path = AbsoluteOrSame(inner);; path = path.parent_path()) {
     if (IsSameFile(path, folder)) return true;
     if (path == path.parent_path()) return false;
   }

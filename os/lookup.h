@@ -57,6 +57,13 @@ absl::StatusOr<std::string> ReadLink(const Path& link);
 absl::StatusOr<Path> RealPath(const Path& path);
 // The same for a path whose last parts need not exist yet.
 absl::StatusOr<Path> AbsolutePath(const Path& path);
+// Those two, and the path as it is where they fail.
+inline Path RealOrSame(const Path& path) {
+  return RealPath(path).value_or(path);
+}
+inline Path AbsoluteOrSame(const Path& path) {
+  return AbsolutePath(path).value_or(path);
+}
 
 // The names in a folder, sorted.
 absl::StatusOr<std::vector<std::string>> ListFolder(const Path& folder);

@@ -4,16 +4,10 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "base/status.h"
-#include "os/this_process.h"
 #include "os/work_folder.h"
 
 namespace gfxdepot {
 namespace {
-
-Path TemporaryPlace() {
-  const std::string chosen = GetVariable("TMPDIR").value_or("");
-  return chosen.empty() ? "/var/tmp" : chosen;
-}
 
 std::string OwnPrefix() {
   return absl::StrCat("gfxdepot-work-", geteuid(), "-");

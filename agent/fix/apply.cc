@@ -34,7 +34,7 @@ absl::Status WithAdviceOnRights(const absl::Status& status) {
 // What the judgement went by. The stamp comes once the hooks are written.
 void NoteGrounds(const Patient& program, const Variables& inherited,
                  const Path& sysfs_root, v1::FixRecord& record) {
-  record.set_sysfs_root(AbsolutePath(sysfs_root).value_or(sysfs_root).string());
+  record.set_sysfs_root(AbsoluteOrSame(sysfs_root).string());
   const std::vector<std::string> gpus = GpusAt(sysfs_root);
   record.mutable_gpus()->Assign(gpus.begin(), gpus.end());
   record.clear_inherited();

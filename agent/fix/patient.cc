@@ -48,9 +48,8 @@ Path FolderWith(const std::string& name, const BackEnd& back_end,
 // Greater is better.
 auto MeritOf(const Patient& program) {
   const policy::ProgramVerdict& verdict = program.verdict;
-  const auto lost = absl::c_count_if(program.best().gpu_files, [](auto& file) {
-    return file.kernels && file.kernels_folder.empty();
-  });
+  const auto lost =
+      std::ranges::count_if(program.best().gpu_files, &GpuFile::lost_kernels);
   return std::tuple(verdict.works, verdict.cards, verdict.integrated, -lost,
                     -std::ssize(LackingFiles(program)));
 }

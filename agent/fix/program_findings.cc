@@ -177,8 +177,7 @@ class ProgramDoctor {
 
   bool HasLostKernels(const std::string& library) const {
     return absl::c_any_of(program_.best().gpu_files, [&](const GpuFile& file) {
-      return file.name() == library && file.kernels &&
-             file.kernels_folder.empty();
+      return file.name() == library && file.lost_kernels();
     });
   }
 

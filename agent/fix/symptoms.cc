@@ -42,7 +42,7 @@ absl::StatusOr<Patient> AssessUnderItsFix(const ProgramPlace& place,
 // Those that no program has loaded from.
 void AddSharedRocm(const Path& sysfs_root, Symptoms& symptoms) {
   for (const Path& folder : SharedRocmFolders(symptoms.variables)) {
-    const Path real = RealPath(folder).value_or(folder);
+    const Path real = RealOrSame(folder);
     const auto uses_it = [&](const Patient& program) {
       return absl::c_any_of(program.best().gpu_files, [&](const GpuFile& file) {
         return RealPath(file.path.parent_path()).value_or("") == real;

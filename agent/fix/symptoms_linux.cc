@@ -161,7 +161,7 @@ std::vector<DeniedDevice> DeniedTo(const Service& service,
 }
 
 bool IsPackaged(const Path& file) {
-  const std::string real = RealPath(file).value_or(file);
+  const std::string real = RealOrSame(file);
   const Path prefix = PythonEnvironmentOf(real);
   if (real.starts_with("/nix/store/") || real.starts_with("/gnu/store/") ||
       real.starts_with("/snap/") ||

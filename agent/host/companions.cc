@@ -24,7 +24,7 @@ bool IsOfRocm(const std::string& file) {
 
 // A library's own file has its whole version in its name.
 Version VersionOf(const Path& file) {
-  return Version(RealPath(file).value_or(file).filename().string());
+  return Version(RealOrSame(file).filename().string());
 }
 
 class Search {
@@ -41,7 +41,7 @@ class Search {
     const bool loader_has_hip = by_loader_.contains(hip_);
     if (loader_has_hip) {
       const Path& file = by_loader_.at(hip_);
-      homes.insert(homes.begin(), RealPath(file).value_or(file).parent_path());
+      homes.insert(homes.begin(), RealOrSame(file).parent_path());
     }
     if (homes.empty()) return;
     needed.insert(needed.begin(), hip_);

@@ -29,7 +29,7 @@ std::set<Path> FilesBeneath(const Path& folder) {
   std::set<Path> files;
   WalkFolder(folder, [&](const std::string& inner, const FileInfo& info) {
     if (info.type != FileType::kFolder) {
-      files.insert(RealPath(folder / inner).value_or(folder / inner));
+      files.insert(RealOrSame(folder / inner));
     }
     return true;
   });

@@ -9,7 +9,9 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "agent/host/library_file.h"
+#include "agent/host/loader.h"
 #include "agent/host/platform.h"
+#include "artifact/formats/names.h"
 #include "base/status.h"
 #include "gpu/releases.h"
 #include "gpu/tables.h"
@@ -25,7 +27,7 @@ Path KernelsFolderOf(const Path& file, const gpu::KnownLibrary& known,
                      Variables variables) {
   const Path named = variables[known.kernels_variable];
   if (!named.empty()) return IsFolder(named) ? named : Path();
-  for (const Path& own : {file, RealPath(file).value_or(file)}) {
+  for (const Path& own : {file, RealOrSame(file)}) {
     std::vector<Path> places =
         VersionedKernelsIn(own.parent_path() / known.kernels_folder);
     std::ranges::reverse(places);
@@ -33,7 +35,7 @@ Path KernelsFolderOf(const Path& file, const gpu::KnownLibrary& known,
       places.push_back(own.parent_path() / place.path);
     }
     const auto found = std::ranges::find_if(places, IsFolder);
-    if (found != places.end()) return RealPath(*found).value_or(*found);
+    if (found != places.end()) return RealOrSame(*found);
   }
   return {};
 }
@@ -49,12 +51,12 @@ std::vector<Path> ArchivesOf(const Path& file, Variables variables) {
   add_listed(kOnlyArchives);
   if (!archives.empty()) return archives;
   add_listed(kFirstArchives);
-  const Path folder = RealPath(file).value_or(file).parent_path();
+  const Path folder = RealOrSame(file).parent_path();
   for (const std::string& place : KpackMarkerOf(file).search_paths) {
     for (const Path& archive :
          PathsLike(Path(place).is_absolute() ? Path("/") : folder,
                    absl::StrReplaceAll(place, {{"@GFXARCH@", "*"}}))) {
-      archives.push_back(RealPath(archive).value_or(archive));
+      archives.push_back(RealOrSame(archive));
     }
   }
   return archives;
@@ -87,6 +89,14 @@ absl::StatusOr<std::optional<GpuFile>> ReadGpuFile(
   }
   if (!read.code.for_gpu && !read.kernels) return std::nullopt;
   return read;
+}
+
+Path FileForNeed(const Path& folder, const std::string& need) {
+  if (Exists(folder / need)) return folder / need;
+  Path plain = folder / LibraryFileName(artifact::LibraryNameOf(need));
+  const auto binary = artifact::ReadInstalledBinary(plain);
+  if (binary.ok() && binary->layout.binary.soname() == need) return plain;
+  return {};
 }
 
 std::vector<Path> VersionedKernelsIn(const Path& folder) {

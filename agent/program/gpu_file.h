@@ -20,6 +20,9 @@ absl::StatusOr<std::optional<GpuFile>> ReadGpuFile(
 // The variables that lead libraries to other GPU code than their own.
 std::vector<std::string> CodePathVariables();
 
+// The folder's file for a need, or empty. A wheel's has no version in its name.
+Path FileForNeed(const Path& folder, const std::string& need);
+
 // Debian's builds keep their kernels under their version: in "4.4.1/library" or
 // "5/library" of `folder`, which has the library's name.
 std::vector<Path> VersionedKernelsIn(const Path& folder);

@@ -354,9 +354,7 @@ absl::StatusOr<ProgramVerdict> Graft::Weigh(const std::vector<BackEnd>& after,
       const auto later =
           std::ranges::find(after[i].gpu_files, file.name(), &GpuFile::name);
       file.expendable = later != after[i].gpu_files.end() && later->expendable;
-      if (!file.kernels || !file.kernels_folder.empty()) {
-        had.insert(file.name());
-      }
+      if (!file.lost_kernels()) had.insert(file.name());
     }
   }
   ASSIGN_OR_RETURN(ProgramVerdict before,

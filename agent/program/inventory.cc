@@ -57,7 +57,7 @@ void Inventory::AddFolder(const Path& folder) {
 }
 
 void Inventory::AddTree(const Path& top) {
-  trees_.insert(RealPath(top).value_or(top));
+  trees_.insert(RealOrSame(top));
   WalkFolder(top, [&](const std::string& inner, const FileInfo& info) {
     const Path path = top / inner;
     const std::string name = path.filename();

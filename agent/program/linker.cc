@@ -28,7 +28,7 @@ Linker::Linker(Binaries& binaries, const Variables& variables, OwnSearch own)
   for (const absl::string_view folder :
        absl::StrSplit(variables.at(kLibraryPath), absl::ByAnyChar(":;"),
                       absl::SkipEmpty())) {
-    library_path_.push_back(AbsolutePath(folder).value_or(folder));
+    library_path_.push_back(AbsoluteOrSame(folder));
   }
 }
 
@@ -50,8 +50,7 @@ void Linker::Load(const Path& file) {
 
 void Linker::Add(const Path& file, const std::vector<Path>& inherited) {
   const auto& binary = binaries_->At(file);
-  if (!binary.ok() ||
-      !real_files_.insert(RealPath(file).value_or(file)).second) {
+  if (!binary.ok() || !real_files_.insert(RealOrSame(file)).second) {
     return;
   }
   Loaded loaded = {file, &*binary};
@@ -124,14 +123,13 @@ std::vector<Path> Linker::RunPath(const Path& file,
                                   const std::string& list) const {
   // A command's own folder is known with links resolved, and a library's not.
   const bool shared = binaries_->At(file)->layout.binary.shared();
-  const std::string origin =
-      (shared ? file : RealPath(file).value_or(file)).parent_path();
+  const std::string origin = (shared ? file : RealOrSame(file)).parent_path();
   std::vector<Path> folders;
   for (const absl::string_view entry :
        absl::StrSplit(list, ':', absl::SkipEmpty())) {
     const Path folder = absl::StrReplaceAll(
         entry, {{"$ORIGIN", origin}, {"${ORIGIN}", origin}});
-    folders.push_back(AbsolutePath(folder).value_or(folder));
+    folders.push_back(AbsoluteOrSame(folder));
     if (!own_.top.empty() && entry[0] == '/') {
       folders.push_back(own_.top / entry.substr(1));
     }

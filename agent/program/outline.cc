@@ -148,7 +148,7 @@ class Outliner {
   // As TheRock's folder for developers does.
   bool OnlyLinksToAnother(const Path& copy) const {
     return absl::c_all_of(folders_.at(copy), [&](const Found& file) {
-      const Path home = RealPath(file.path).value_or(file.path).parent_path();
+      const Path home = RealOrSame(file.path).parent_path();
       return !IsOfRocm(file) ||
              (!LiesIn(home, copy) && absl::c_linear_search(copies_, home));
     });
@@ -346,7 +346,7 @@ std::vector<Outline> OutlineFolder(const ProgramPlace& place,
 
 Outline OutlineCommand(const Path& command, const Variables& variables,
                        Binaries& binaries) {
-  const Path home = RealPath(command).value_or(command).parent_path();
+  const Path home = RealOrSame(command).parent_path();
   Outline outline = {.folder = home, .roots = {command}};
   Linker linker(binaries, variables, {});
   linker.Load(command);

@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "agent/host/loader.h"
+#include "agent/program/gpu_file.h"
 #include "agent/program/outline.h"
 #include "artifact/formats/names.h"
 #include "artifact/library_unit.h"
@@ -201,14 +202,10 @@ class Packer {
       std::ranges::move(CompanionFolders(own_.hip.parent_path()),
                         std::back_inserter(folders));
     }
-    return absl::c_any_of(
-               folders,
-               [&](const Path& folder) {
-                 const auto plain = artifact::ReadInstalledBinary(
-                     folder / LibraryFileName(name));
-                 return Exists(folder / need) ||
-                        (plain.ok() && plain->layout.binary.soname() == need);
-               }) ||
+    return absl::c_any_of(folders,
+                          [&](const Path& folder) {
+                            return !FileForNeed(folder, need).empty();
+                          }) ||
            LoaderLibraries(program_.variables).contains(need);
   }
 

@@ -25,8 +25,6 @@ namespace {
 
 using Places = std::vector<ProgramPlace>;
 
-Path Resolved(const Path& path) { return AbsolutePath(path).value_or(path); }
-
 std::string ValueOf(const Variables& variables, const std::string& name) {
   return variables.contains(name) ? variables.at(name) : "";
 }
@@ -51,7 +49,7 @@ Path TopAround(const Path& folder) {
 
 // Nothing if it is no script.
 std::optional<std::string> TextOfScript(const Path& script) {
-  const std::optional<File> file = File::OpenRegular(Resolved(script));
+  const std::optional<File> file = File::OpenRegular(AbsoluteOrSame(script));
   if (!file) return std::nullopt;
   artifact::FileBytes bytes(*file, file->Size().value_or(0));
   std::string text = bytes.ReadUpTo(0, 1 << 16).value_or("");
@@ -65,7 +63,7 @@ bool IsSharedFolder(const Path& folder) {
   return absl::c_any_of(
       std::vector<Path>{"/bin", "/usr/bin", "/usr/sbin", "/usr/local/bin",
                         "/snap/bin", home, home / "bin", home / ".local/bin"},
-      [&](const Path& shared) { return Resolved(shared) == folder; });
+      [&](const Path& shared) { return AbsoluteOrSame(shared) == folder; });
 }
 
 Path FindCommand(const std::string& name, const Variables& variables) {
@@ -91,13 +89,13 @@ Path KnownTopOf(const Path& command) {
     std::vector<Path> tops;
     tops.reserve(known.beside.size());
     for (const std::string& inner : known.beside) {
-      tops.push_back(Resolved(command).parent_path() / inner);
+      tops.push_back(AbsoluteOrSame(command).parent_path() / inner);
     }
     for (const std::string& place : known.places) {
       if (place.starts_with("~/")) tops.push_back(home / place.substr(2));
     }
     const auto top = absl::c_find_if(tops, IsFolder);
-    if (top != tops.end()) return Resolved(*top);
+    if (top != tops.end()) return AbsoluteOrSame(*top);
   }
   return {};
 }
@@ -105,7 +103,7 @@ Path KnownTopOf(const Path& command) {
 // An environment's Python is a link to the system's, so links are not followed.
 Path EnvironmentOfCommand(const Path& command) {
   const Path prefix = command.parent_path().parent_path();
-  return !prefix.empty() && IsPythonEnvironment(prefix) ? Resolved(prefix)
+  return !prefix.empty() && IsPythonEnvironment(prefix) ? AbsoluteOrSame(prefix)
                                                         : Path();
 }
 
@@ -124,7 +122,7 @@ void Follow(const Path& command, int scripts, ProgramPlace& place) {
   }
   if (!text || scripts == 0) return;
   const Variables variables = ChangedEnvironment({});
-  const Path folder = Resolved(command).parent_path();
+  const Path folder = AbsoluteOrSame(command).parent_path();
   // With no command, the first line names a shell.
   Script script =
       ReadCommandLine(Unquoted(text->substr(2, text->find('\n') - 2)));
@@ -231,7 +229,7 @@ absl::StatusOr<ProgramPlace> PlaceAt(const Path& path) {
     Follow(place.path, /*scripts=*/3, place);
     return place;
   }
-  place.top = TopAround(Resolved(path));
+  place.top = TopAround(AbsoluteOrSame(path));
   place.is_rocm =
       Exists(place.top / ".info/version") ||
       (RE2::FullMatch(place.top.filename().string(), "lib|lib64|bin") &&
@@ -295,17 +293,17 @@ ProgramPlace AsService(ProgramPlace place, const Service& service) {
 }
 
 Path FolderAround(const Path& command) {
-  const Path folder = Resolved(command).parent_path();
+  const Path folder = AbsoluteOrSame(command).parent_path();
   if (IsSharedFolder(folder)) return {};
   return folder.filename() == Path("bin") ? folder.parent_path() : folder;
 }
 
 Path NameOfPath(const Path& path) {
-  Path name = path.is_absolute() ? Path("/") : Resolved(".");
+  Path name = path.is_absolute() ? Path("/") : AbsoluteOrSame(".");
   for (const absl::string_view part :
        absl::StrSplit(path.string(), '/', absl::SkipEmpty())) {
     if (part == "..") {
-      name = Resolved(name / part);
+      name = AbsoluteOrSame(name / part);
     } else if (part != ".") {
       name /= part;
     }
@@ -315,9 +313,9 @@ Path NameOfPath(const Path& path) {
 
 bool LiesIn(const Path& path, const Path& folder) {
   return !path.empty() && !folder.empty() &&
-         (Resolved(path) / "")
+         (AbsoluteOrSame(path) / "")
              .string()
-             .starts_with((Resolved(folder) / "").string());
+             .starts_with((AbsoluteOrSame(folder) / "").string());
 }
 
 std::vector<Path> PathsLike(const Path& base, const std::string& pattern) {

@@ -20,16 +20,15 @@ policy::BackEnd Judged(const BackEnd& back_end) {
                                    back_end.known->reads_only_plain_override,
       .unmet = back_end.unmet};
   for (const GpuFile& file : back_end.gpu_files) {
-    const bool kernels_lost = file.kernels && file.kernels_folder.empty();
     // Ollama has one for rocBLAS to link, which then uses its own kernels.
-    if (kernels_lost && file.name() == "hipblaslt") continue;
+    if (file.lost_kernels() && file.name() == "hipblaslt") continue;
     const std::string path = ValidUtf8(file.path.string());
     if (file.code.for_gpu) {
       judged.code.push_back({path, file.code.library, file.expendable});
     }
     if (!file.kernels) continue;
     judged.code.push_back(
-        {kernels_lost ? path : ValidUtf8(file.kernels_folder.string()),
+        {file.lost_kernels() ? path : ValidUtf8(file.kernels_folder.string()),
          *file.kernels, file.expendable});
   }
   return judged;

@@ -23,6 +23,7 @@ namespace gfxdepot::agent {
 // A library or a command with GPU code in it, or in files of its own.
 struct GpuFile {
   const std::string& name() const { return code.library.name(); }
+  bool lost_kernels() const { return kernels && kernels_folder.empty(); }
 
   Path path;
   std::string soname = {};

@@ -10,8 +10,8 @@
 #include "agent/host/library_file.h"
 #include "agent/host/loader.h"
 #include "agent/host/platform.h"
+#include "agent/program/gpu_file.h"
 #include "agent/program/outline.h"
-#include "artifact/formats/names.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "gpu/programs.h"
@@ -19,14 +19,12 @@
 namespace gfxdepot::agent {
 namespace {
 
-// The program's file for a need. A wheel's has no version in its name.
+// The program's file for a need, or empty.
 Path FileFor(const BackEnd& back_end, const std::string& need) {
   if (back_end.loaded.contains(need)) return back_end.loaded.at(need);
   for (const Path& folder : back_end.own_folders) {
-    Path plain = folder / LibraryFileName(artifact::LibraryNameOf(need));
-    if (Exists(folder / need)) return folder / need;
-    const auto binary = artifact::ReadInstalledBinary(plain);
-    if (binary.ok() && binary->layout.binary.soname() == need) return plain;
+    Path file = FileForNeed(folder, need);
+    if (!file.empty()) return file;
   }
   return {};
 }
@@ -72,11 +70,9 @@ void AppendFolder(const Path& folder, Variables& variables) {
   absl::StrAppend(&path, path.empty() ? "" : kPathSeparator, folder.string());
 }
 
-Path Real(const Path& path) { return RealPath(path).value_or(path); }
-
 // The nearest folder that holds the file and its kernels.
 Path FolderOf(const GpuFile& file) {
-  Path folder = Real(file.path).parent_path();
+  Path folder = RealOrSame(file.path).parent_path();
   while (!file.kernels_folder.empty() && !LiesIn(file.kernels_folder, folder) &&
          folder.has_filename()) {
     folder = folder.parent_path();
@@ -108,9 +104,9 @@ StagedTree TreeOf(const GpuFile& file, const BackEnd& back_end,
   tree.artifact.set_os(back_end.os);
   tree.artifact.mutable_needs()->set_hip_major(back_end.hip_major);
   v1::Library& library = *tree.artifact.add_libraries() = file.code.library;
-  library.set_binary_path(Real(file.path).string());
+  library.set_binary_path(RealOrSame(file.path).string());
   if (file.kernels) {
-    library.set_kernels_path(Real(file.kernels_folder).string());
+    library.set_kernels_path(RealOrSame(file.kernels_folder).string());
   }
   return tree;
 }
@@ -148,7 +144,8 @@ void SetInProgram(const BackEnd& back_end, const Variables& inherited,
   // Its run paths, and what it puts on the library path, are not the checker's.
   const LibraryFiles by_loader = LoaderLibraries(variables);
   for (const auto& [name, file] : back_end.loaded) {
-    if (!by_loader.contains(name) || Real(by_loader.at(name)) != Real(file)) {
+    if (!by_loader.contains(name) ||
+        RealOrSame(by_loader.at(name)) != RealOrSame(file)) {
       AppendFolder(file.parent_path(), variables);
     }
   }
@@ -182,7 +179,7 @@ absl::StatusOr<ProgramProof> ProveProgram(absl::Span<const v1::Device> devices,
         " has code for the GPU, which was not loaded: ", why, ".")));
   };
   for (const GpuFile& file : back_end.gpu_files) {
-    if (file.kernels && file.kernels_folder.empty()) continue;
+    if (file.lost_kernels()) continue;
     if (!file.loadable || file.code.specialised) {
       pass_over(file, "only the program itself can load it");
       continue;

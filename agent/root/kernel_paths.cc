@@ -26,7 +26,7 @@ bool FindsByItself(const std::string& library, const Path& binary,
   const Path folder = binary.parent_path();
   // It takes for its own file the last loaded one whose path has this in it.
   if (absl::StrContains(folder.string(), library + ".")) return false;
-  const Path wanted = RealPath(kernels).value_or(kernels);
+  const Path wanted = RealOrSame(kernels);
   bool finds = false;
   for (const gpu::KernelPlace& place : gpu::KernelPlacesOf(library)) {
     const absl::StatusOr<Path> found = RealPath(folder / place.path);
