@@ -211,14 +211,12 @@ class Counter {
     return gpus_.size() <= kMaxDevices;
   }
 
-  bool Integrated(const Processor& processor) const {
-    const ProcessorInfo* info = tables_.Find(processor);
-    return info != nullptr && info->integrated;
-  }
-
   bool Integrated(const Gpu& gpu) const {
-    if (!gpu.hardware.empty()) return Integrated(*gpu.hardware.begin());
-    return gpu.seen.printed && Integrated(gpu.seen.printed->processor());
+    if (!gpu.hardware.empty()) {
+      return tables_.IsIntegrated(*gpu.hardware.begin());
+    }
+    return gpu.seen.printed &&
+           tables_.IsIntegrated(gpu.seen.printed->processor());
   }
 
   // How likely it is that `gpu`, whose hardware is not known, is `other`: 0 if
@@ -243,7 +241,7 @@ class Counter {
     // Otherwise only an override that the text does not show would explain it.
     if (!override_.possible || override_.shown ||
         gpu.seen.strength == Strength::kPassing ||
-        (Integrated(*arch) && !Integrated(other))) {
+        (tables_.IsIntegrated(*arch) && !Integrated(other))) {
       return 0;
     }
     const bool on_bus = std::ranges::any_of(
@@ -251,7 +249,7 @@ class Counter {
     if (arch->generation() == other.hardware.begin()->generation()) {
       return preference + 2;
     }
-    return !Integrated(*arch) &&
+    return !tables_.IsIntegrated(*arch) &&
                    (on_bus || gpu.seen.strength == Strength::kClaimed)
                ? preference
                : 0;

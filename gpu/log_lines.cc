@@ -254,16 +254,12 @@ class LineReader {
     }
   }
 
-  bool Integrated(const Processor& processor) const {
-    const ProcessorInfo* info = tables_.Find(processor);
-    return info != nullptr && info->integrated;
-  }
-
   // An override hardly ever makes a card pass for an integrated GPU.
   bool MayPrint(const ProcessorSet& hardware,
                 const std::optional<Target>& printed) const {
-    return !printed || hardware.empty() || !Integrated(printed->processor()) ||
-           Integrated(*hardware.begin());
+    return !printed || hardware.empty() ||
+           !tables_.IsIntegrated(printed->processor()) ||
+           tables_.IsIntegrated(*hardware.begin());
   }
 
   bool Fits(const Clue& clue, const Clue& gpu) const {

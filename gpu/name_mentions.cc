@@ -123,10 +123,8 @@ std::optional<Strength> StrengthOf(absl::string_view cell,
   static const RE2 kModel(
       R"((?i)(radeon|instinct|firepro)\S*( (rx|hd|pro|ai|r\d))* [a-z]{0,2}\d{3})",
       RE2::Latin1);
-  const bool of_card = std::ranges::any_of(processors, [&](const auto& one) {
-    const ProcessorInfo* info = tables.Find(one);
-    return info == nullptr || !info->integrated;
-  });
+  const bool of_card = std::ranges::any_of(
+      processors, [&](const auto& one) { return !tables.IsIntegrated(one); });
   if (Has(cell, kCpu) && !absl::StrContains(cell, "[Radeon") &&
       (!of_card || absl::StrContains(cell, "Accelerator"))) {
     if (setting == Setting::kTyped) {

@@ -224,6 +224,11 @@ const ProcessorInfo* Tables::Find(const Processor& processor) const {
   return found == processors_.end() ? nullptr : &found->second;
 }
 
+bool Tables::IsIntegrated(const Processor& processor) const {
+  const ProcessorInfo* info = Find(processor);
+  return info != nullptr && info->integrated;
+}
+
 const Chip* Tables::FindByPciId(uint32_t device_id) const {
   const auto found = chips_.find(device_id);
   return found == chips_.end() ? nullptr : &found->second;

@@ -79,6 +79,9 @@ class Tables {
   const ProcessorInfo* Find(const Processor& processor) const;
   const Chip* FindByPciId(uint32_t device_id) const;
 
+  // False if not known.
+  bool IsIntegrated(const Processor& processor) const;
+
   // The target of a code object, from e_ident[EI_ABIVERSION] and e_flags.
   // kNotFound for a processor that is not known (its metadata names it), and
   // kUnimplemented for code object v2.

@@ -17,6 +17,9 @@
 
 namespace gfxdepot::gpu {
 
+// The variable that makes a GPU pass for another processor.
+inline constexpr char kOverride[] = "HSA_OVERRIDE_GFX_VERSION";
+
 // "gfx1031", "gfx10-3-generic", or "amdgcnspirv" for code that the runtime
 // compiles when it loads it. Ordered by generation: gfx90a before gfx1010.
 class Processor {

@@ -10,7 +10,6 @@ namespace gfxdepot::policy {
 std::map<std::string, std::string> EnvironmentFor(const v1::Profile& profile,
                                                   const Guises& effective,
                                                   OverrideForms forms) {
-  constexpr char kOverride[] = "HSA_OVERRIDE_GFX_VERSION";
   Guises own;
   std::vector<int> visible;
   std::set<gpu::Processor> in_use;
@@ -32,12 +31,12 @@ std::map<std::string, std::string> EnvironmentFor(const v1::Profile& profile,
   }
   if (!plain) return environment;
   if (in_use.size() > 1 && !forms.plain_too) plain.reset();
-  if (plain) environment[kOverride] = plain->OverrideValue();
+  if (plain) environment[gpu::kOverride] = plain->OverrideValue();
   for (int i = 0; i < profile.devices_size() && forms.per_node; ++i) {
     const std::optional<gpu::Processor>& wanted =
         effective[i] ? effective[i] : own[i];
     if (!wanted || wanted == (plain ? plain : own[i])) continue;
-    environment[absl::StrCat(kOverride, "_", profile.devices(i).node())] =
+    environment[absl::StrCat(gpu::kOverride, "_", profile.devices(i).node())] =
         wanted->OverrideValue();
   }
   return environment;

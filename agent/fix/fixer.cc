@@ -13,6 +13,7 @@
 #include "agent/host/steering.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "gpu/target.h"
 #include "os/machine.h"
 #include "policy/resolve.h"
 
@@ -109,7 +110,7 @@ absl::Status Fixer::Judge() {
   Variables ours = given_.variables;
   // The user's overrides stay for now: what they do is part of the judgement.
   for (const auto& [name, value] : Inherited()) {
-    if (name.starts_with(kOverride) && !value.empty()) ours[name] = value;
+    if (name.starts_with(gpu::kOverride) && !value.empty()) ours[name] = value;
   }
   ASSIGN_OR_RETURN(
       program_,
@@ -245,8 +246,9 @@ void Fixer::GiveUp() {
   alone.named = true;
   alone.programs = {program_};
   // No override of the user's is to blame, where none would help.
-  std::erase_if(alone.programs[0].variables,
-                [](auto& one) { return one.first.starts_with(kOverride); });
+  std::erase_if(alone.programs[0].variables, [](auto& one) {
+    return one.first.starts_with(gpu::kOverride);
+  });
   alone.variables = alone.programs[0].variables;
   const v1::Diagnosis diagnosis = Diagnose(alone);
   *report_.mutable_obstacles() = diagnosis.findings();

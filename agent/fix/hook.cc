@@ -15,6 +15,7 @@
 #include "agent/root/environment.h"
 #include "base/digest.h"
 #include "base/text.h"
+#include "gpu/target.h"
 
 namespace gfxdepot::agent {
 namespace {
@@ -148,7 +149,7 @@ Variables ForDevicesInSight(Variables ours, const Variables& inherited) {
   if (narrowed["HIP_VISIBLE_DEVICES"] != "-1") return ours;
   std::erase_if(ours, [](const auto& one) { return IsSteering(one.first); });
   for (const auto& [name, value] : inherited) {
-    if (name.starts_with(kOverride)) ours[name] = value;
+    if (name.starts_with(gpu::kOverride)) ours[name] = value;
   }
   return ours;
 }

@@ -9,6 +9,7 @@
 #include "agent/fix/per_system.h"
 #include "agent/host/platform.h"
 #include "agent/host/steering.h"
+#include "gpu/target.h"
 
 namespace gfxdepot::agent {
 namespace {
@@ -50,13 +51,13 @@ Variables NeededVariables(const Patient& program, const HostFacts& host,
   needed.insert(program.verdict.environment.begin(),
                 program.verdict.environment.end());
   for (const auto& [name, value] : inherited) {
-    if (name.starts_with(kOverride)) needed.emplace(name, "");
+    if (name.starts_with(gpu::kOverride)) needed.emplace(name, "");
   }
   // A service has its unit's variables at each start. An override that the
   // caller's shell has is one that the next may lack.
   const auto is_there = [&](const auto& variable) {
     const auto& [name, value] = variable;
-    return (IsSteering(name) && !name.starts_with(kOverride)) ||
+    return (IsSteering(name) && !name.starts_with(gpu::kOverride)) ||
            ((program.place.service || program.place.forced.contains(name)) &&
             !value.empty() && inherited.contains(name) &&
             inherited.at(name) == value);

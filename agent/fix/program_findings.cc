@@ -17,6 +17,7 @@
 #include "artifact/formats/names.h"
 #include "base/text.h"
 #include "gpu/sources.h"
+#include "gpu/target.h"
 
 namespace gfxdepot::agent {
 namespace {
@@ -94,7 +95,7 @@ class ProgramDoctor {
     std::erase_if(gaps, std::not_fn(&Gap::fatal));
     if (!gaps.empty() || !judged.reads_only_plain_override) return gaps;
     // It looks for rocBLAS's kernels itself, before HIP is asked.
-    gaps = policy::GapsOn(*SeenAs(device, kOverride), judged, tables);
+    gaps = policy::GapsOn(*SeenAs(device, gpu::kOverride), judged, tables);
     std::erase_if(gaps,
                   [](const Gap& gap) { return gap.library != "rocblas"; });
     return gaps;
@@ -235,7 +236,7 @@ class ProgramDoctor {
         ".");
     if (lasting.empty()) {
       if (Judged(program_.best()).reads_only_plain_override && !by.empty() &&
-          by != kOverride) {
+          by != gpu::kOverride) {
         message += " The program reads no override that has a node's number.";
       }
       return Add("UNCOVERED_ARCH", message, FixWith(Steering()));

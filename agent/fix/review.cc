@@ -9,6 +9,7 @@
 #include "agent/host/steering.h"
 #include "agent/program/program_folder.h"
 #include "base/status.h"
+#include "gpu/target.h"
 
 namespace gfxdepot::agent {
 namespace {
@@ -116,8 +117,8 @@ absl::StatusOr<Variables> VariablesOfProgram(const std::string& name,
         ", or an update has undone it. `gfxdepot fix` judges it anew."));
     // Its own overrides are as good as any.
     Variables own = inherited;
-    std::erase_if(own,
-                  [](auto& one) { return !one.first.starts_with(kOverride); });
+    std::erase_if(
+        own, [](auto& one) { return !one.first.starts_with(gpu::kOverride); });
     return own;
   }
   const v1::FixRecord& record = fixes.front().record;

@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "gpu/programs.h"
 #include "gpu/tables.h"
+#include "gpu/target.h"
 
 namespace gfxdepot::agent {
 namespace {
@@ -31,7 +32,7 @@ class SteeringDoctor {
 
   std::vector<v1::Finding> Run() && {
     for (const auto& [name, value] : variables_) {
-      static const RE2 pattern(absl::StrCat(kOverride, R"((_\d+)?)"));
+      static const RE2 pattern(absl::StrCat(gpu::kOverride, R"((_\d+)?)"));
       if (RE2::FullMatch(name, pattern)) CheckOverride(name, value);
     }
     CheckOrder();
@@ -93,7 +94,7 @@ class SteeringDoctor {
       return;
     }
     const std::vector<v1::Device> struck = StruckBy(name, visible_);
-    if (name != kOverride && StruckBy(name, usable_).empty()) {
+    if (name != gpu::kOverride && StruckBy(name, usable_).empty()) {
       Add("STALE_OVERRIDE",
           Setting(name) +
               " names no GPU: the number counts CPU nodes too, so "

@@ -7,11 +7,12 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "gpu/target.h"
 
 namespace gfxdepot::agent {
 
 bool IsSteering(const std::string& name) {
-  return name.starts_with(kOverride) || name == "ROCR_VISIBLE_DEVICES" ||
+  return name.starts_with(gpu::kOverride) || name == "ROCR_VISIBLE_DEVICES" ||
          name == "HIP_VISIBLE_DEVICES" || name == "CUDA_VISIBLE_DEVICES" ||
          name == "GPU_DEVICE_ORDINAL";
 }
@@ -51,9 +52,9 @@ std::vector<v1::Device> VisibleDevices(std::vector<v1::Device> devices,
 }
 
 std::string OverrideFor(const v1::Device& device, const Variables& variables) {
-  std::string own = absl::StrCat(kOverride, "_", device.node());
+  std::string own = absl::StrCat(gpu::kOverride, "_", device.node());
   if (variables.contains(own)) return own;
-  return variables.contains(kOverride) ? kOverride : "";
+  return variables.contains(gpu::kOverride) ? gpu::kOverride : "";
 }
 
 }  // namespace gfxdepot::agent

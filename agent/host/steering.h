@@ -11,8 +11,6 @@
 
 namespace gfxdepot::agent {
 
-inline constexpr char kOverride[] = "HSA_OVERRIDE_GFX_VERSION";
-
 // Whether the variable hides GPUs or renames their processors.
 bool IsSteering(const std::string& name);
 

@@ -13,6 +13,7 @@
 #include "artifact/library_unit.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "gpu/target.h"
 
 namespace gfxdepot::agent {
 namespace {
@@ -99,8 +100,8 @@ std::string WhyUnserved(const v1::DeviceFit& fit) {
 // An override that the user has set serves too, though no plan would choose it.
 void AddUsersOverride(const policy::BackEnd& back_end,
                       const Variables& variables, ProgramVerdict& verdict) {
-  if (!variables.contains(kOverride) || back_end.os == "windows") return;
-  const auto seen = gpu::Processor::FromOverride(variables.at(kOverride));
+  if (!variables.contains(gpu::kOverride) || back_end.os == "windows") return;
+  const auto seen = gpu::Processor::FromOverride(variables.at(gpu::kOverride));
   if (!seen.ok()) return;
   const gpu::Tables& tables = gpu::Tables::Builtin();
   const auto gaps = policy::GapsOn(gpu::Target(*seen), back_end, tables);

@@ -16,6 +16,7 @@
 #include "agent/root/link_folder.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "gpu/target.h"
 
 namespace gfxdepot::agent {
 namespace {
@@ -194,9 +195,8 @@ std::vector<std::string> StaleVariables(const Variables& ours,
   std::vector<std::string> stale;
   for (const auto& [name, value] : inherited) {
     const size_t end = name.find_last_not_of("_0123456789") + 1;
-    if (ours.contains(name)
-            ? ours.at(name).empty()
-            : name.substr(0, end) == "HSA_OVERRIDE_GFX_VERSION") {
+    if (ours.contains(name) ? ours.at(name).empty()
+                            : name.substr(0, end) == gpu::kOverride) {
       stale.push_back(name);
     }
   }

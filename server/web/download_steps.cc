@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "gpu/target.h"
 #include "policy/channel/public_view.h"
 
 namespace gfxdepot::server::web {
@@ -18,8 +19,6 @@ using policy::Shortage;
 using policy::Way;
 using Outcome = Way::Outcome;
 using Names = std::set<std::string>;
-
-constexpr char kOverride[] = "HSA_OVERRIDE_GFX_VERSION";
 
 std::string Both(const Names& names) { return absl::StrJoin(names, " and "); }
 
@@ -124,7 +123,7 @@ std::optional<Step> OverrideStep(const gpu::Processor& in_use,
     return std::nullopt;
   }
   return Step{absl::StrCat(
-      "Remove the variable `", kOverride,
+      "Remove the variable `", gpu::kOverride,
       "` from wherever it is set. It makes your GPU pass for ", in_use.name(),
       ", and this answer is for ", Both(EffectiveProcessors(resolution)), ".")};
 }
@@ -196,7 +195,7 @@ std::vector<Step> SettingSteps(const v1::Resolution& resolution,
         question.numbering == Numbering::kNone) {
       lacks_order = true;
       environment.erase(name);
-    } else if (absl::StartsWith(name, absl::StrCat(kOverride, "_")) &&
+    } else if (absl::StartsWith(name, absl::StrCat(gpu::kOverride, "_")) &&
                question.numbering != Numbering::kOrderAndNodes) {
       environment.erase(name);
       lacks_nodes = true;
@@ -204,7 +203,7 @@ std::vector<Step> SettingSteps(const v1::Resolution& resolution,
   }
   // The plain override is enough if all the GPUs in sight have the same.
   if (EffectiveProcessors(resolution).size() == 1) lacks_nodes = false;
-  if (lacks_nodes) environment.erase(kOverride);
+  if (lacks_nodes) environment.erase(gpu::kOverride);
 
   std::vector<Step> steps;
   const std::string paste =
