@@ -83,6 +83,11 @@ class Flags {
   std::string config_file_;
 };
 
+// Rounded up, since 0 stands for no limit or for the default.
+inline int64_t WholeSeconds(absl::Duration duration) {
+  return absl::ToInt64Seconds(absl::Ceil(duration, absl::Seconds(1)));
+}
+
 struct Command {
   // "sync", or "token create" for one of a group.
   std::string name;

@@ -14,6 +14,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/config_file.h"
+#include "cli/times.h"
 #include "os/file.h"
 #include "os/identity.h"
 #include "os/lookup.h"
@@ -47,13 +48,8 @@ ExitCode ExitCodeFor(const absl::Status& status) {
 }
 
 absl::Duration ParseDuration(const std::string& flag, absl::string_view text) {
-  absl::Duration duration;
-  const bool in_days = absl::ConsumeSuffix(&text, "d");
-  if (!absl::ParseDuration(absl::StrCat(text, in_days ? "h" : ""), &duration) ||
-      duration < absl::ZeroDuration()) {
-    throw CLI::ValidationError(flag, "give a time such as 90s, 12h or 30d");
-  }
-  return in_days ? duration * 24 : duration;
+  if (const auto length = ParseLength(text)) return *length;
+  throw CLI::ValidationError(flag, "give a time such as 90s, 12h or 30d");
 }
 
 CLI::Option* Bind(CLI::App& parser, const Flag& flag, bool* target) {

@@ -51,17 +51,21 @@ void Output::Line(absl::string_view text) const {
 }
 
 void Output::Print(const Table& table) const {
+  // A longer cell shifts only its own row.
+  constexpr size_t kWidestColumn = 64;
   std::vector<size_t> widths;
   for (const auto& row : table) {
     widths.resize(std::max(widths.size(), row.size()));
     for (size_t i = 0; i < row.size(); ++i) {
-      widths[i] = std::max(widths[i], CharacterCount(row[i]));
+      const size_t width = CharacterCount(row[i]);
+      if (width <= kWidestColumn) widths[i] = std::max(widths[i], width);
     }
   }
   for (const auto& row : table) {
     std::string line;
     for (size_t i = 0; i < row.size(); ++i) {
-      line.append(row[i]).append(widths[i] - CharacterCount(row[i]) + 2, ' ');
+      const size_t width = std::min(CharacterCount(row[i]), widths[i]);
+      line.append(row[i]).append(widths[i] - width + 2, ' ');
     }
     Line(absl::StripTrailingAsciiWhitespace(line));
   }

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
@@ -40,14 +41,19 @@ class Depot : public ArtifactSource {
 
   // Makes later calls as a host, with the credential in `credential_file`.
   // It calls nothing yet: a check-in trades the configured token for a
-  // credential when the file is missing or the server no longer knows it. An
-  // empty `name` stands for the machine's own, made unique if it is taken.
+  // credential when the file is missing, or the server no longer takes it from
+  // this root. An empty `name` stands for the machine's own, made unique if it
+  // is taken.
   virtual void ActAsHost(Path credential_file, std::string name) = 0;
+
+  // What the user should hear of the enrolments since the last call.
+  virtual std::vector<std::string> TakeNotes() { return {}; }
 
   // Reports, and returns this host's offer, with pins, blocks and rollouts
   // applied. While the offer equals the one last returned, it waits up to
   // `wait` for a change, also through a proxy that cuts long calls. An
-  // unchanged report is not sent twice.
+  // unchanged report is not sent twice. A round must lie between two calls, as
+  // the second gives back a turn in a rollout that the first has brought.
   virtual absl::StatusOr<v1::Offer> CheckIn(const v1::HostReport& report,
                                             absl::Duration wait) = 0;
 

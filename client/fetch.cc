@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
+#include <tuple>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -12,6 +14,7 @@
 #include "base/version.h"
 #include "os/account.h"
 #include "os/identity.h"
+#include "policy/passage.h"
 #include "policy/phrases.h"
 #include "policy/resolve.h"
 
@@ -20,22 +23,24 @@ namespace {
 
 constexpr absl::string_view kPartialSuffix = ".gfxdepot-partial";
 
+// One that has passed no canary yet comes last.
 std::optional<v1::Resolution> Newest(const policy::Shortlist& shortlist,
                                      const std::string& name,
                                      const std::string& os) {
-  std::map<std::pair<Version, int64_t>, std::string> ids;
+  std::map<std::tuple<bool, Version, int64_t>, std::string> ids;
   for (const policy::Contender& build : shortlist) {
     const v1::ArtifactSummary& one = *build.artifact;
     if (one.name() == name && !build.Excluded() &&
         (os.empty() || one.os().empty() || one.os() == os)) {
-      ids[{Version(one.version()), build.sequence}] = one.id();
+      const bool passed = !build.passage || !build.passage->stretches.empty();
+      ids[{passed, Version(one.version()), build.sequence}] = one.id();
     }
   }
   if (ids.empty()) return std::nullopt;
   v1::Resolution newest;
   v1::Choice& choice = *newest.add_choices();
   choice.set_name(name);
-  choice.set_version(ids.rbegin()->first.first.text());
+  choice.set_version(std::get<Version>(ids.rbegin()->first).text());
   choice.set_artifact_id(ids.rbegin()->second);
   newest.add_notes("No build fits this host, so this is the newest one.");
   return newest;
@@ -176,18 +181,28 @@ absl::StatusOr<v1::Resolution> Choose(const VettedOffer& offer,
                                       const Order& order) {
   policy::Shortlist shortlist = offer.shortlist();
   std::vector<std::string> names;
+  std::set<std::string> asked_for;
   for (const auto& [name, version] : order.builds) {
     names.push_back(name);
     for (policy::Contender& build : shortlist) {
-      if (!version.empty() && build.artifact->name() == name &&
-          build.artifact->version() != version) {
+      if (version.empty() || build.artifact->name() != name) continue;
+      if (build.artifact->version() == version) {
+        asked_for.insert(build.artifact->id());
+      } else {
         build.exclusions.push_back({"version " + version + " was asked for"});
       }
     }
   }
   ASSIGN_OR_RETURN(const auto tables, policy::TablesFor(offer.rules()));
+  const auto passed_over =
+      policy::KeepToPassed(order.profile, asked_for, *tables, shortlist);
   ASSIGN_OR_RETURN(v1::Resolution resolution,
                    policy::Resolve(order.profile, shortlist, names, *tables));
+  for (const auto& [name, note] : passed_over) {
+    if (names.empty() || std::ranges::count(names, name) > 0) {
+      resolution.add_notes(note + " Name that version to take it.");
+    }
+  }
   if (order.or_newest_for && !names.empty() &&
       !policy::Served(resolution.choices(0))) {
     auto newest = Newest(shortlist, names[0], *order.or_newest_for);

@@ -18,7 +18,7 @@ namespace gfxdepot::client {
 
 struct WantedBuild {
   std::string name;
-  // Empty if any will do.
+  // Empty for the newest that has passed its canary; see policy::KeepToPassed.
   std::string version;
 };
 

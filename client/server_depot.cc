@@ -57,11 +57,18 @@ class ServerDepot final : public Depot {
 
   absl::StatusOr<v1::Offer> CheckIn(const v1::HostReport& report,
                                     absl::Duration wait) override {
-    if (!secret_) RETURN_IF_ERROR(Enroll());
+    if (!secret_) RETURN_IF_ERROR(Enroll(report.claim()));
     absl::Status status = Await(report, wait);
     if (ReasonOf(status) == "TOKEN_UNKNOWN") {
-      RETURN_IF_ERROR(
-          Annotate(Enroll(), "the server no longer knows this host"));
+      RETURN_IF_ERROR(Annotate(Enroll(report.claim()),
+                               "the server no longer knows this host"));
+      status = Await(report, wait);
+    } else if (ReasonOf(status) == "OTHER_HOST") {
+      const std::string why(status.message());
+      RETURN_IF_ERROR(Annotate(Enroll(report.claim()),
+                               why + ". It must enrol as a host of its own"));
+      notes_.push_back("It has enrolled as a host of its own, since " + why +
+                       ".");
       status = Await(report, wait);
     }
     RETURN_IF_ERROR(status);
@@ -80,6 +87,10 @@ class ServerDepot final : public Depot {
     return response->last_report();
   }
 
+  std::vector<std::string> TakeNotes() override {
+    return std::exchange(notes_, {});
+  }
+
   void Cancel() override { connection_.Cancel(); }
 
  private:
@@ -92,7 +103,7 @@ class ServerDepot final : public Depot {
   // The new secret is on disk before the server hears of it, and replaces the
   // old one only afterwards. So neither a crash nor a lost answer nor a wrong
   // server costs the host its name.
-  absl::Status Enroll() {
+  absl::Status Enroll(const v1::Claim& claim) {
     const Path draft = credential_file_.string() + ".new";
     absl::StatusOr<std::string> secret = ReadTokenFile(draft);
     if (!secret.ok()) {
@@ -104,7 +115,11 @@ class ServerDepot final : public Depot {
     request.set_name(name_.empty() ? MachineName() : name_);
     request.set_allow_suffix(name_.empty());
     request.set_secret_digest(Digest::Of(*secret).bytes());
-    RETURN_IF_ERROR(connection_.Call<v1::EnrollResponse>(request).status());
+    request.set_is_new_root(!secret_);
+    if (claim.has_machine()) *request.mutable_machine() = claim.machine();
+    ASSIGN_OR_RETURN(const auto enrolled,
+                     connection_.Call<v1::EnrollResponse>(request));
+    if (!enrolled.note().empty()) notes_.push_back(enrolled.note());
     RETURN_IF_ERROR(RenameDurably(draft, credential_file_));
     UseSecret(*secret);
     return absl::OkStatus();
@@ -134,6 +149,7 @@ class ServerDepot final : public Depot {
     std::string bytes = StableBytes(report);
     v1::CheckInRequest request;
     request.set_offer_etag(offer_etag_);
+    request.set_round_ended(!offer_etag_.empty());
     request.set_wait_seconds(
         absl::ToInt64Seconds(absl::Ceil(wait, absl::Seconds(1))));
     // A wait that is cut must not simply be repeated.
@@ -168,6 +184,7 @@ class ServerDepot final : public Depot {
   Path credential_file_;
   std::string name_;
   std::optional<std::string> secret_;
+  std::vector<std::string> notes_;
 
   WaitLimit wait_limit_;
   std::string reported_bytes_;

@@ -1,5 +1,6 @@
-
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "db/hosts.h"
 #include "db/record.h"
 #include "policy/channel/cohort.h"
@@ -25,6 +26,77 @@ std::vector<std::string> TagsOf(const HostFilter& filter) {
   return tags;
 }
 
+// The conditions of a query, with their values.
+class Conditions {
+ public:
+  // Returns its placeholder.
+  std::string Bind(Value value) {
+    values_.push_back(std::move(value));
+    return absl::StrCat("$", values_.size());
+  }
+  std::string Bind(absl::Time time) { return Bind(absl::ToUnixSeconds(time)); }
+
+  void Add(const std::string& condition) {
+    absl::StrAppend(&text_, " AND ", condition);
+  }
+
+  // The first so many values of `key` after `last`.
+  absl::StatusOr<std::vector<std::string>> Page(Sql& sql,
+                                                const std::string& source,
+                                                const std::string& key,
+                                                const std::string& last,
+                                                int64_t limit) {
+    const std::string after = Bind(last);
+    const std::string query = absl::StrCat(
+        "SELECT DISTINCT ", key, " FROM ", source, " WHERE ", key, " > ", after,
+        text_, " ORDER BY ", key, " LIMIT ", Bind(limit));
+    return QueryTexts(sql, query, values_);
+  }
+
+ private:
+  std::string text_;
+  std::vector<Value> values_;
+};
+
+void AddNamePart(const HostFilter& filter, const std::string& column,
+                 Conditions& where) {
+  if (filter.name_part.empty()) return;
+  const std::string part =
+      absl::StrReplaceAll(absl::AsciiStrToLower(filter.name_part),
+                          {{"!", "!!"}, {"%", "!%"}, {"_", "!_"}});
+  where.Add(absl::StrCat("LOWER(", column, ") LIKE ",
+                         where.Bind("%" + part + "%"), " ESCAPE '!'"));
+}
+
+// Of the table `switches`.
+std::string Ran(const HostFilter::Installed& asked, Conditions& where) {
+  std::string text = "switches.name = " + where.Bind(asked.name);
+  if (!asked.version.empty())
+    text += " AND version = " + where.Bind(asked.version);
+  text += " AND start_time <= " + where.Bind(asked.until);
+  return text + " AND end_time > " + where.Bind(asked.since);
+}
+
+std::string HasRecord(const HostFilter::Record& asked, Conditions& where) {
+  std::string text =
+      "EXISTS (SELECT 1 FROM rollout_hosts own WHERE own.host = hosts.name";
+  text += " AND artifact_id = " + where.Bind(asked.artifact_id);
+  text += " AND channel = " + where.Bind(asked.channel);
+  // So that it is looked up by its host.
+  text += " AND state + 0 = " + where.Bind(int64_t{asked.state});
+  if (!asked.processor.empty()) {
+    text += " AND processors LIKE " + where.Bind("% " + asked.processor + " %");
+  }
+  return text + ")";
+}
+
+bool AsksOnlyForHistory(const HostFilter& filter) {
+  return filter.installed && TagsOf(filter).empty() && !filter.live &&
+         !filter.cohort_ids && !filter.record &&
+         filter.seen_since == absl::InfinitePast() &&
+         filter.seen_before == absl::InfiniteFuture();
+}
+
 // One page, of one cohort unless `cohort_id` is empty. Each form of the query
 // walks an index that is already in the order of names.
 absl::StatusOr<std::vector<std::string>> FindPage(Sql& sql,
@@ -32,39 +104,35 @@ absl::StatusOr<std::vector<std::string>> FindPage(Sql& sql,
                                                   const std::string& cohort_id,
                                                   const std::string& after_name,
                                                   int64_t limit) {
-  std::vector<Value> values = {after_name, limit, int64_t{filter.state},
-                               absl::ToUnixSeconds(filter.seen_since),
-                               absl::ToUnixSeconds(filter.seen_before)};
-  const auto add = [&values](const std::string& text) {
-    values.emplace_back(text);
-    return absl::StrCat("$", values.size());
-  };
+  Conditions where;
   std::vector<std::string> tags = TagsOf(filter);
-  std::string key = "name";
-  std::string source = "hosts WHERE TRUE";
+  std::string key = "hosts.name";
+  std::string source = "hosts";
   if (!cohort_id.empty()) {
-    source = "hosts WHERE live + 0 = 1 AND cohort_id = " + add(cohort_id);
+    where.Add("cohort_id = " + where.Bind(cohort_id));
   } else if (!tags.empty()) {
     key = "walked.host";
-    source =
-        "host_tags walked JOIN hosts ON name = walked.host WHERE walked.tag "
-        "= " +
-        add(tags.front());
+    source = "host_tags walked JOIN hosts ON name = walked.host";
+    where.Add("walked.tag = " + where.Bind(tags.front()));
     tags.erase(tags.begin());
   }
   for (const std::string& tag : tags) {
-    absl::StrAppend(&source,
-                    " AND EXISTS (SELECT 1 FROM host_tags other WHERE "
-                    "other.host = name AND other.tag = ",
-                    add(tag), ")");
+    where.Add(
+        "EXISTS (SELECT 1 FROM host_tags other WHERE other.host = name AND "
+        "other.tag = " +
+        where.Bind(tag) + ")");
   }
-  return QueryTexts(
-      sql,
-      absl::StrCat("SELECT name FROM ", source, " AND ", key,
-                   " > $1 AND $3 IN (0, state) AND seen_time >= $4 AND "
-                   "seen_time < $5 ORDER BY ",
-                   key, " LIMIT $2"),
-      values);
+  if (filter.live) where.Add("live + 0 = 1");
+  where.Add("seen_time >= " + where.Bind(filter.seen_since));
+  where.Add("seen_time < " + where.Bind(filter.seen_before));
+  AddNamePart(filter, "hosts.name", where);
+  if (filter.record) where.Add(HasRecord(*filter.record, where));
+  if (filter.installed) {
+    where.Add(
+        "EXISTS (SELECT 1 FROM switches WHERE switches.host = hosts.name AND " +
+        Ran(*filter.installed, where) + ")");
+  }
+  return where.Page(sql, source, key, after_name, limit);
 }
 
 }  // namespace
@@ -72,11 +140,15 @@ absl::StatusOr<std::vector<std::string>> FindPage(Sql& sql,
 absl::StatusOr<std::vector<std::string>> FindHostNames(
     Sql& sql, const HostFilter& filter, const std::string& after_name,
     int64_t limit) {
-  if (filter.cohort_ids.empty()) {
-    return FindPage(sql, filter, "", after_name, limit);
+  if (AsksOnlyForHistory(filter)) {
+    Conditions where;
+    where.Add(Ran(*filter.installed, where));
+    AddNamePart(filter, "host", where);
+    return where.Page(sql, "switches", "host", after_name, limit);
   }
+  if (!filter.cohort_ids) return FindPage(sql, filter, "", after_name, limit);
   std::set<std::string> names;
-  for (const std::string& cohort_id : filter.cohort_ids) {
+  for (const std::string& cohort_id : *filter.cohort_ids) {
     ASSIGN_OR_RETURN(const auto page,
                      FindPage(sql, filter, cohort_id, after_name, limit));
     names.insert(page.begin(), page.end());
@@ -88,7 +160,7 @@ absl::StatusOr<std::vector<std::string>> FindHostNames(
 absl::StatusOr<v1::Host> LoadHost(Sql& sql, const std::string& name) {
   ASSIGN_OR_RETURN(
       const Rows rows,
-      sql.Query("SELECT record, state, seen_time, live, cohort_id FROM hosts "
+      sql.Query("SELECT record, seen_time, live, cohort_id FROM hosts "
                 "JOIN reports ON host = name WHERE name = $1",
                 {name}));
   if (rows.empty()) {
@@ -100,10 +172,9 @@ absl::StatusOr<v1::Host> LoadHost(Sql& sql, const std::string& name) {
   v1::Host host;
   host.set_name(name);
   ASSIGN_OR_RETURN(*host.mutable_report(), Decode<v1::HostReport>(rows[0], 0));
-  host.set_state(static_cast<v1::Host::State>(rows[0].Int(1)));
-  host.mutable_last_seen_time()->set_seconds(rows[0].Int(2));
-  host.set_live(rows[0].Int(3) != 0);
-  host.set_cohort_id(rows[0].Text(4));
+  host.mutable_last_seen_time()->set_seconds(rows[0].Int(1));
+  host.set_live(rows[0].Int(2) != 0);
+  host.set_cohort_id(rows[0].Text(3));
   return host;
 }
 

@@ -4,7 +4,6 @@
 
 #include "base/digest.h"
 #include "db/record.h"
-#include "policy/channel/cohort.h"
 
 namespace gfxdepot::db {
 namespace {
@@ -40,28 +39,6 @@ absl::Status SaveTags(Sql& sql, const std::string& name,
   return absl::OkStatus();
 }
 
-absl::Status ExtendHistory(Sql& sql, const std::string& name,
-                           const v1::HostReport& before,
-                           const v1::HostReport& after) {
-  std::set<std::string> known;
-  for (const auto& result : before.results()) known.insert(StableBytes(result));
-  ASSIGN_OR_RETURN(
-      const Rows last,
-      sql.Query(
-          "SELECT COALESCE(MAX(sequence), 0) FROM results WHERE host = $1",
-          {name}));
-  int64_t sequence = last[0].Int(0);
-  for (const v1::ValidationResult& result : after.results()) {
-    RawBytes record = Encode(result);
-    if (known.contains(record.bytes)) continue;
-    RETURN_IF_ERROR(sql.Run("INSERT INTO results VALUES ($1, $2, $3)",
-                            {name, ++sequence, std::move(record)}));
-  }
-  if (sequence <= kHistoryLength) return absl::OkStatus();
-  return sql.Run("DELETE FROM results WHERE host = $1 AND sequence <= $2",
-                 {name, sequence - kHistoryLength});
-}
-
 // Sets `live` on the hosts that match, and changes their cohorts' counts.
 absl::Status FlipLiveness(Sql& sql, const std::string& condition,
                           absl::Time cutoff, bool live) {
@@ -87,43 +64,76 @@ std::string CohortIdOf(const v1::CohortTraits& traits) {
 
 absl::StatusOr<std::optional<HostRow>> FindHostRow(Sql& sql,
                                                    const std::string& name) {
-  ASSIGN_OR_RETURN(
-      const Rows rows,
-      sql.Query(
-          "SELECT cohort_id, report_digest, live FROM hosts WHERE name = $1",
-          {name}));
+  ASSIGN_OR_RETURN(const Rows rows,
+                   sql.Query("SELECT cohort_id, report_digest, live, seen_time "
+                             "FROM hosts WHERE name = $1",
+                             {name}));
   if (rows.empty()) return std::nullopt;
-  return HostRow{name, rows[0].Text(0), rows[0].Bytes(1), rows[0].Int(2) != 0};
+  return HostRow{name, rows[0].Text(0), rows[0].Bytes(1), rows[0].Int(2) != 0,
+                 absl::FromUnixSeconds(rows[0].Int(3))};
+}
+
+absl::StatusOr<LastWord> FindLastWord(Sql& sql, const std::string& name) {
+  LastWord last;
+  ASSIGN_OR_RETURN(last.row, FindHostRow(sql, name));
+  if (!last.row) return last;
+  ASSIGN_OR_RETURN(
+      auto report,
+      QueryRecord<v1::HostReport>(
+          sql, "SELECT record FROM reports WHERE host = $1", {name}));
+  if (report) last.report = *std::move(report);
+  return last;
 }
 
 absl::StatusOr<HostRow> SaveHost(Sql& sql, const std::string& name,
+                                 const LastWord& last,
                                  const v1::HostReport& report,
                                  const v1::CohortTraits& traits,
                                  absl::Time now) {
   const RawBytes record = Encode(report);
-  HostRow host{name, CohortIdOf(traits), Digest::Of(record.bytes).bytes(),
-               true};
-  ASSIGN_OR_RETURN(const std::optional<HostRow> old, FindHostRow(sql, name));
-  ASSIGN_OR_RETURN(
-      const auto old_report,
-      QueryRecord<v1::HostReport>(
-          sql, "SELECT record FROM reports WHERE host = $1", {name}));
+  HostRow host{name, CohortIdOf(traits), Digest::Of(record.bytes).bytes(), true,
+               now};
   RETURN_IF_ERROR(JoinCohort(sql, host, traits));
-  if (old) RETURN_IF_ERROR(LeaveCohort(sql, *old));
-  RETURN_IF_ERROR(sql.Run(
-      "INSERT INTO hosts VALUES ($1, $2, $3, $4, 1, $5) ON CONFLICT (name) "
-      "DO UPDATE SET cohort_id = $2, report_digest = $3, state = $4, live = 1, "
-      "seen_time = $5",
-      {name, host.cohort_id, RawBytes{host.report_digest},
-       int64_t{policy::StateOf(traits)}, absl::ToUnixSeconds(now)}));
+  if (last.row) RETURN_IF_ERROR(LeaveCohort(sql, *last.row));
+  RETURN_IF_ERROR(
+      sql.Run("INSERT INTO hosts VALUES ($1, $2, $3, 1, $4) ON CONFLICT (name) "
+              "DO UPDATE SET cohort_id = $2, report_digest = $3, live = 1, "
+              "seen_time = $4",
+              {name, host.cohort_id, RawBytes{host.report_digest},
+               absl::ToUnixSeconds(now)}));
   RETURN_IF_ERROR(
       sql.Run("INSERT INTO reports VALUES ($1, $2) ON CONFLICT (host) "
               "DO UPDATE SET record = $2",
               {name, record}));
-  const v1::HostReport before = old_report.value_or(v1::HostReport());
-  RETURN_IF_ERROR(SaveTags(sql, name, before, report));
-  RETURN_IF_ERROR(ExtendHistory(sql, name, before, report));
+  RETURN_IF_ERROR(SaveTags(sql, name, last.report, report));
   return host;
+}
+
+absl::Status ExtendHistory(Sql& sql, const std::string& name,
+                           absl::Span<const v1::ValidationResult> results) {
+  if (results.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(
+      const Rows last,
+      sql.Query(
+          "SELECT COALESCE(MAX(sequence), 0) FROM results WHERE host = $1",
+          {name}));
+  int64_t sequence = last[0].Int(0);
+  for (const v1::ValidationResult& result : results) {
+    const RawBytes record = Encode(result);
+    if (last[0].Int(0) > 0) {
+      ASSIGN_OR_RETURN(
+          const Rows known,
+          sql.Query(
+              "SELECT sequence FROM results WHERE host = $1 AND record = $2",
+              {name, record}));
+      if (!known.empty()) continue;
+    }
+    RETURN_IF_ERROR(sql.Run("INSERT INTO results VALUES ($1, $2, $3)",
+                            {name, ++sequence, record}));
+  }
+  if (sequence <= kHistoryLength) return absl::OkStatus();
+  return sql.Run("DELETE FROM results WHERE host = $1 AND sequence <= $2",
+                 {name, sequence - kHistoryLength});
 }
 
 absl::Status MoveHost(Sql& sql, const HostRow& host,
@@ -144,8 +154,9 @@ absl::Status RemoveHost(Sql& sql, const HostRow& host) {
 absl::Status MarkSeen(Sql& sql, absl::Span<const std::string> names,
                       absl::Time time) {
   constexpr size_t kBatch = 32;
-  const std::string update = "UPDATE hosts SET seen_time = $1 WHERE name IN (" +
-                             Placeholders(kBatch, 2) + ")";
+  const std::string update =
+      "UPDATE hosts SET seen_time = $1 WHERE seen_time < $1 AND name IN (" +
+      Placeholders(kBatch, 2) + ")";
   for (size_t at = 0; at < names.size(); at += kBatch) {
     std::vector<Value> values = {absl::ToUnixSeconds(time)};
     // Repeating the last name lets one prepared statement serve every batch.
@@ -188,6 +199,11 @@ absl::StatusOr<std::vector<v1::Cohort>> LoadCohorts(
                      Decode<v1::CohortTraits>(row, 2));
   }
   return cohorts;
+}
+
+absl::StatusOr<std::vector<std::string>> LiveCohortIds(Sql& sql) {
+  return QueryTexts(
+      sql, "SELECT id FROM cohorts WHERE live_hosts > 0 ORDER BY id", {});
 }
 
 }  // namespace gfxdepot::db

@@ -27,6 +27,7 @@ struct HostRow {
   std::string cohort_id;
   std::string report_digest;
   bool live = false;
+  absl::Time last_seen = {};
 };
 
 std::string CohortIdOf(const v1::CohortTraits& traits);
@@ -34,12 +35,24 @@ std::string CohortIdOf(const v1::CohortTraits& traits);
 absl::StatusOr<std::optional<HostRow>> FindHostRow(Sql& sql,
                                                    const std::string& name);
 
-// Adds the host or replaces its report, as seen at `now`. Results that the old
-// report lacked join its history.
+// A host as it is stored, with no row and an empty report if it is new.
+struct LastWord {
+  std::optional<HostRow> row;
+  v1::HostReport report;
+};
+
+absl::StatusOr<LastWord> FindLastWord(Sql& sql, const std::string& name);
+
+// Adds the host or replaces its report, as seen at `now`.
 absl::StatusOr<HostRow> SaveHost(Sql& sql, const std::string& name,
+                                 const LastWord& last,
                                  const v1::HostReport& report,
                                  const v1::CohortTraits& traits,
                                  absl::Time now);
+
+// One that the history has already, as after a rollback, is not added again.
+absl::Status ExtendHistory(Sql& sql, const std::string& name,
+                           absl::Span<const v1::ValidationResult> results);
 
 // Puts the host in the cohort with those traits.
 absl::Status MoveHost(Sql& sql, const HostRow& host,
@@ -61,19 +74,42 @@ absl::StatusOr<v1::CohortTraits> LoadTraits(Sql& sql,
 absl::StatusOr<std::vector<v1::Cohort>> LoadCohorts(Sql& sql,
                                                     const std::string& channel);
 
+// Sorted.
+absl::StatusOr<std::vector<std::string>> LiveCohortIds(Sql& sql);
+
 // host_search.cc: labels, processors and channels are indexed as tags.
 
 // A host must match all that is set.
 struct HostFilter {
+  // The host has that state in that rollout, on the processor if one is given.
+  struct Record {
+    std::string channel;
+    std::string artifact_id;
+    v1::RolloutHost::State state;
+    std::string processor;
+  };
+  // It ran that name at some time from `since` to `until`. With any version if
+  // that is empty.
+  struct Installed {
+    std::string name;
+    std::string version;
+    absl::Time since;
+    absl::Time until;
+  };
+
   // "key=value".
-  std::vector<std::string> labels;
-  std::string processor;
-  std::string channel;
-  v1::Host::State state = v1::Host::STATE_UNSPECIFIED;
+  std::vector<std::string> labels = {};
+  std::string processor = {};
+  std::string channel = {};
+  std::string name_part = {};
+  bool live = false;
   absl::Time seen_since = absl::InfinitePast();
   absl::Time seen_before = absl::InfiniteFuture();
-  // Live hosts of any of these.
-  std::vector<std::string> cohort_ids;
+  // Hosts of any of these.
+  std::optional<std::set<std::string>> cohort_ids = {};
+  std::optional<Record> record = {};
+  // With nothing else but `name_part`, it finds forgotten hosts too.
+  std::optional<Installed> installed = {};
 };
 
 // By name.
@@ -81,7 +117,8 @@ absl::StatusOr<std::vector<std::string>> FindHostNames(
     Sql& sql, const HostFilter& filter, const std::string& after_name,
     int64_t limit);
 
-// kNotFound if it has never reported.
+// Without its state, which depends on its channel. kNotFound if it has never
+// reported.
 absl::StatusOr<v1::Host> LoadHost(Sql& sql, const std::string& name);
 
 // Newest first.

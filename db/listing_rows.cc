@@ -35,6 +35,12 @@ absl::Status LoadArtifacts(Sql& sql, const Listing& known, Listing& listing) {
     ASSIGN_OR_RETURN(artifact.record, Decode<v1::Artifact>(row, 2));
     ASSIGN_OR_RETURN(artifact.summary, LoadSummary(sql, row.Text(0), known));
   }
+  ASSIGN_OR_RETURN(const Rows deleted,
+                   sql.Query("SELECT id, record FROM deleted_artifacts", {}));
+  for (const Row& row : deleted) {
+    ASSIGN_OR_RETURN(listing.deleted[row.Text(0)],
+                     Decode<v1::DeletedArtifact>(row, 1));
+  }
   return absl::OkStatus();
 }
 
@@ -74,6 +80,10 @@ std::vector<TableRows> ToTables(const Listing& listing) {
       "INSERT INTO artifacts VALUES ($1, $2, $3) ON CONFLICT (id) "
       "DO UPDATE SET record = $3",
       "DELETE FROM artifacts WHERE id = $1"};
+  TableRows deleted{
+      "INSERT INTO deleted_artifacts VALUES ($1, $2) ON CONFLICT (id) "
+      "DO UPDATE SET record = $2",
+      "DELETE FROM deleted_artifacts WHERE id = $1"};
   TableRows channels{
       "INSERT INTO channels VALUES ($1, $2) ON CONFLICT (name) "
       "DO UPDATE SET record = $2",
@@ -99,6 +109,9 @@ std::vector<TableRows> ToTables(const Listing& listing) {
   for (const auto& [id, artifact] : listing.artifacts) {
     artifacts.rows[{id}] = {artifact.sequence, Encode(artifact.record)};
   }
+  for (const auto& [id, artifact] : listing.deleted) {
+    deleted.rows[{id}] = {Encode(artifact)};
+  }
   for (const auto& [name, channel] : listing.channels) {
     channels.rows[{name}] = {Encode(channel.settings)};
     for (const auto& [id, publication] : channel.publications) {
@@ -113,8 +126,9 @@ std::vector<TableRows> ToTables(const Listing& listing) {
     pins.rows[{pin.name(), pin.host(), pin.label()}] = {pin.version()};
   }
   settings.rows[{"gpu_rules"}] = {Encode(listing.rules)};
-  return {std::move(artifacts), std::move(channels), std::move(publications),
-          std::move(rollouts),  std::move(pins),     std::move(settings)};
+  return {std::move(artifacts),    std::move(deleted),  std::move(channels),
+          std::move(publications), std::move(rollouts), std::move(pins),
+          std::move(settings)};
 }
 
 absl::Status SaveDifference(Sql& sql, const TableRows& before,

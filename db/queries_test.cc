@@ -45,7 +45,9 @@ class Queries : public ::testing::Test {
     v1::CohortTraits traits;
     traits.set_channel("stable");
     *traits.mutable_profile() = report.profile();
-    return SaveHost(sql_, name, report, traits, At(second)).value();
+    return SaveHost(sql_, name, FindLastWord(sql_, name).value(), report,
+                    traits, At(second))
+        .value();
   }
 
   // The live hosts of each cohort.
@@ -166,9 +168,11 @@ TEST_F(Queries, CohortsCountTheirLiveHosts) {
 }
 
 TEST_F(Queries, AResultJoinsTheHistoryOnce) {
-  Report("one", "gfx1030", 1, "results { version: '1' }");
-  Report("one", "gfx1030", 2,
-         "results { version: '1' } results { version: '2' }");
+  Report("one", "gfx1030", 1);
+  for (const std::string version : {"1", "2", "1"}) {
+    const v1::ValidationResult result = Text("version: '" + version + "'");
+    ASSERT_OK(ExtendHistory(sql_, "one", {result}));
+  }
   EXPECT_THAT(LoadHistory(sql_, "one").value(),
               ElementsAre(Property(&v1::ValidationResult::version, "2"),
                           Property(&v1::ValidationResult::version, "1")));
@@ -192,7 +196,7 @@ TEST_F(Queries, HostsAreFoundByAllThatIsAsked) {
   filter.seen_since = At(11);
   EXPECT_THAT(find(filter), IsEmpty());
   filter = {};
-  filter.cohort_ids = {c.cohort_id};
+  filter.cohort_ids = std::set{c.cohort_id};
   EXPECT_THAT(find(filter), ElementsAre("c"));
 }
 

@@ -8,6 +8,7 @@
 #include "base/digest.h"
 #include "base/status.h"
 #include "db/counters.h"
+#include "db/rederive.h"
 
 namespace gfxdepot::db {
 namespace {
@@ -71,7 +72,27 @@ CREATE INDEX claims_by_upload ON claims (upload_id);
                                     R"sql(
 CREATE TABLE fences (name TEXT PRIMARY KEY, deleters BIGINT NOT NULL);
 CREATE TABLE ended_sessions (id TEXT PRIMARY KEY, expire_time BIGINT NOT NULL);
+)sql",
+                                    R"sql(
+ALTER TABLE hosts DROP COLUMN state;
+CREATE TABLE deleted_artifacts (id TEXT PRIMARY KEY, record BYTEA NOT NULL);
+CREATE TABLE rollout_hosts (
+  host TEXT NOT NULL, artifact_id TEXT NOT NULL, channel TEXT NOT NULL,
+  state BIGINT NOT NULL, update_time BIGINT NOT NULL, silences BIGINT NOT NULL,
+  processors TEXT NOT NULL, record BYTEA NOT NULL,
+  PRIMARY KEY (host, artifact_id, channel),
+  FOREIGN KEY (artifact_id, channel) REFERENCES rollouts ON DELETE CASCADE);
+CREATE INDEX rollout_hosts_by_state
+  ON rollout_hosts (artifact_id, channel, state, update_time);
+CREATE TABLE switches (
+  host TEXT NOT NULL, sequence BIGINT NOT NULL, name TEXT NOT NULL,
+  version TEXT NOT NULL, start_time BIGINT NOT NULL, end_time BIGINT NOT NULL,
+  record BYTEA NOT NULL, PRIMARY KEY (host, sequence));
+CREATE INDEX switches_by_build ON switches (name, version, host);
 )sql"};
+
+// The first whose rollouts have a record for each host.
+constexpr int64_t kFormatWithRecords = 3;
 
 struct CopiedTable {
   const char* name;
@@ -97,6 +118,9 @@ constexpr auto kCopiedTables = std::to_array<CopiedTable>({
     {"reports", "host"},
     {"host_tags", "host, tag", 2},
     {"results", "host, sequence", 2},
+    {"rollout_hosts", "host, artifact_id, channel", 3},
+    {"switches", "host, sequence", 2},
+    {"deleted_artifacts", "id"},
     {"audit_events", "id"},
     {"ended_sessions", "id"},
 });
@@ -115,6 +139,7 @@ absl::Status Migrate(Sql& sql) {
                           "; upgrade gfxdepot")),
                       "NEWER_FORMAT");
   }
+  const bool lacks_records = version < kFormatWithRecords;
   for (; version < std::ssize(kMigrations); ++version) {
     for (const absl::string_view statement :
          absl::StrSplit(kMigrations[version], ';', absl::SkipWhitespace())) {
@@ -123,7 +148,7 @@ absl::Status Migrate(Sql& sql) {
     }
     RETURN_IF_ERROR(Advance(sql, Counter::kSchemaVersion).status());
   }
-  return absl::OkStatus();
+  return lacks_records ? RederiveFromReports(sql) : absl::OkStatus();
 }
 
 absl::Status CopyRow(const CopiedTable& table, const Row& row, Sql& to) {

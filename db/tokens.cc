@@ -40,10 +40,13 @@ absl::StatusOr<std::vector<v1::Token>> ListTokens(Sql& sql,
       {after_name, limit});
 }
 
+absl::Status RewriteToken(Sql& sql, const v1::Token& token) {
+  return sql.Run("UPDATE tokens SET record = $3 WHERE host = $1 AND name = $2",
+                 {token.host(), token.name(), Encode(token)});
+}
+
 absl::Status UpdateToken(Sql& sql, const v1::Token& token) {
-  RETURN_IF_ERROR(
-      sql.Run("UPDATE tokens SET record = $3 WHERE host = $1 AND name = $2",
-              {token.host(), token.name(), Encode(token)}));
+  RETURN_IF_ERROR(RewriteToken(sql, token));
   return Advance(sql, Counter::kTokens).status();
 }
 

@@ -31,6 +31,9 @@ absl::StatusOr<std::vector<v1::Token>> ListTokens(Sql& sql,
                                                   const std::string& after_name,
                                                   int64_t limit);
 
+// For a change that no cached copy needs. It advances no counter.
+absl::Status RewriteToken(Sql& sql, const v1::Token& token);
+
 // Both advance Counter::kTokens.
 absl::Status UpdateToken(Sql& sql, const v1::Token& token);
 absl::Status RemoveToken(Sql& sql, const v1::Token& token);

@@ -17,12 +17,14 @@ package_library(
     deps = [
         "//base",
         "//gpu",
+        "//proto:catalog",
         "//proto:coverage_report",
         "//proto:device",
         "//proto:fleet",
         "//proto:host_report",
         "//proto:resolution",
         "//proto:summary",
+        "//proto:validation",
     ],
 )
 

@@ -5,58 +5,58 @@
 #ifndef GFXDEPOT_POLICY_FLEET_H_
 #define GFXDEPOT_POLICY_FLEET_H_
 
+#include <map>
 #include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "gpu/tables.h"
-#include "policy/blocks.h"
-#include "policy/shortlist.h"
+#include "policy/stock.h"
 #include "proto/coverage_report.pb.h"
 #include "proto/fleet.pb.h"
 #include "proto/summary.pb.h"
 
 namespace gfxdepot::policy {
 
-// What a channel has, as the server knows it.
-struct Stock {
-  // Whether a host with that trust would accept the artifact's signatures.
-  bool Satisfies(const v1::Trust& trust, const std::string& id) const;
-
-  Shortlist builds = {};
-  v1::GpuRules rules = {};
-  // Artifact ids, with the public keys that have signed them.
-  std::set<std::pair<std::string, std::string>> signatures = {};
-  Rulings rulings = {};
-  std::string catalog_id = {};
-};
-
-v1::Offer OfferOf(const Stock& stock);
-
-// Excludes the other versions of each name that the cohort is pinned on.
-void KeepToPins(const v1::CohortTraits& traits, Shortlist& builds);
-
-// What the cohort's hosts will take from the stock, by their own planner: a
-// choice for each name that they follow. It has no artifact where they can only
-// keep what they have. `tables` stands for stock.rules.
-absl::StatusOr<v1::Resolution> Foresee(const v1::CohortTraits& traits,
-                                       const Stock& stock,
-                                       const gpu::Tables& tables);
-absl::StatusOr<v1::Resolution> Foresee(const v1::CohortTraits& traits,
-                                       const Stock& stock);
-
-// Whether the outcome counts against the artifact, not against the host.
-bool IsFailure(v1::Outcome outcome);
-
 // kInvalidArgument also for a family or a processor that does not exist.
 absl::StatusOr<v1::CoverageReport> CoverageOf(
     absl::Span<const v1::Cohort> cohorts, const Stock& stock,
     const v1::CoverageFilter& filter);
 
+// What CoverageOf counts of one cohort.
+struct Share {
+  std::string cohort_id;
+  int64_t hosts = 0;
+  // The rows that it is in.
+  std::set<gpu::Processor> processors = {};
+  // By processor and library.
+  std::map<std::pair<std::string, std::string>, v1::CohortCoverage> cells = {};
+  std::vector<v1::CoverageGap> gaps = {};
+};
+
+// For the cohorts that the filter leaves. It fails as CoverageOf does.
+absl::StatusOr<std::vector<Share>> SharesOf(
+    absl::Span<const v1::Cohort> cohorts, const Stock& stock,
+    const v1::CoverageFilter& filter);
+
+// See CohortCoverage.group.
+std::string GroupOf(v1::CohortCoverage cell);
+
+// Whether the filter leaves a processor its row, and a library its column.
+bool HasRow(const gpu::Processor& processor, const v1::CoverageFilter& filter,
+            const gpu::Tables& tables);
+bool HasColumn(const std::string& name, const std::string& library,
+               const v1::CoverageFilter& filter);
+
+using PinnedVersions = google::protobuf::Map<std::string, std::string>;
+
+// With `pins`, those are the cohorts' after the change.
 absl::StatusOr<v1::Impact> ImpactOf(absl::Span<const v1::Cohort> cohorts,
-                                    const Stock& before, const Stock& after);
+                                    const Stock& before, const Stock& after,
+                                    const PinnedVersions* pins = nullptr);
 
 // The cohorts may be of any channels. A host that cannot use generic code or an
 // override, for its OS or its HIP, keeps its own processors on the list.

@@ -1,6 +1,7 @@
 #include "policy/fleet.h"
 
 #include "absl/strings/str_join.h"
+#include "policy/passage.h"
 #include "policy/phrases.h"
 #include "policy/planner.h"
 #include "policy/test_offers.h"
@@ -32,7 +33,10 @@ class FleetTest : public testing::Test {
     verdict.set_processor(traits.profile().devices(0).target());
     verdict.set_outcome(outcome);
     if (outcome == v1::OUTCOME_PASSED) {
-      traits.add_installations()->set_artifact_id(artifact);
+      v1::Installation& installed = *traits.add_installations();
+      installed.set_name("rocblas");
+      installed.set_artifact_id(artifact);
+      installed.set_proven(true);
     }
   }
 
@@ -85,7 +89,7 @@ TEST_F(FleetTest, CoverageCountsHostsNotDevices) {
   AddHosts(30, "gfx1030", "5.7");
   AddHosts(2, "gfx1031");
   AddHosts(0, "gfx906");
-  EXPECT_EQ(Cell("gfx1030"), "FIT_NATIVE 1 40/30/10/0");
+  EXPECT_EQ(Cell("gfx1030"), "FIT_NONE  40/30/10/0");
   EXPECT_EQ(Cell("gfx1031"), "FIT_SUBSTITUTE 1 2/0/0/0");
   EXPECT_EQ(Cell("gfx1151"), "FIT_GENERIC 1 0/0/0/0");
   EXPECT_EQ(Cell("gfx906"), "FIT_NONE  0/0/0/0");
@@ -126,7 +130,7 @@ TEST_F(FleetTest, AHostPassesOverWhatItFailedAndKeepsToItsPin) {
   Record(AddHosts(1, "gfx1100"), "rocblas-2", v1::OUTCOME_BUSY);
   (*AddHosts(1, "gfx942").mutable_pinned_versions())["rocblas"] = "1";
   EXPECT_EQ(Cell("gfx1030"), "FIT_NATIVE 1 1/0/0/1");
-  EXPECT_EQ(Cell("gfx1100"), "FIT_NATIVE 2 1/0/0/0");
+  EXPECT_EQ(Cell("gfx1100"), "FIT_NONE  1/0/0/0");
   EXPECT_EQ(Cell("gfx942"), "FIT_NATIVE 1 1/0/0/0");
 }
 
@@ -148,7 +152,6 @@ TEST_F(FleetTest, WhatAHostCanOnlyKeepIsNoCoverage) {
   Publish(offer_, "rocblas", "1", "gfx1030");
   v1::CohortTraits& traits = AddHosts(1, "gfx1030");
   Record(traits, "rocblas-1", v1::OUTCOME_PASSED);
-  traits.mutable_installations(0)->set_name("rocblas");
   (*traits.mutable_pinned_versions())["rocblas"] = "2";
   EXPECT_EQ(Cell("gfx1030"), "FIT_NONE  1/1/1/0");
   EXPECT_THAT(Report().gaps(0).reason(), HasSubstr("pinned to version 2"));
@@ -184,6 +187,29 @@ TEST(ShortlistTest, ExclusionsCrossTheWireAndLeaveTheOfferAlone) {
   EXPECT_THAT(WhyNothing(choice()),
               ElementsAre("2: it failed", "1: no reason was given"));
   EXPECT_EQ(Resolve(HostWith("gfx1030"), offer, {})->choices(0).version(), "1");
+}
+
+TEST(PassageTest, AMachineWithNoTurnTakesWhatHasPassedUnlessNothingElseFits) {
+  v1::Offer offer;
+  Publish(offer, "a", "1", "gfx906 gfx1030");
+  Publish(offer, "a", "2", "gfx906 gfx1030 gfx1100")
+      .mutable_rollout()
+      ->add_passed_processors("gfx1030");
+  Publish(offer, "a", "3", "gfx906 gfx1030 gfx1100")
+      .mutable_rollout()
+      ->set_paused(true);
+  const auto version = [&](const char* gpus,
+                           const std::string& asked_for = "") {
+    const gpu::Tables& tables = gpu::Tables::Builtin();
+    Shortlist builds = ShortlistOf(OfferOf(ShortlistOf(offer), {}));
+    KeepToPassed(HostWith(gpus), {asked_for}, tables, builds);
+    return Resolve(HostWith(gpus), builds, {}, tables)->choices(0).version();
+  };
+  EXPECT_EQ(version("gfx1030"), "2");
+  EXPECT_EQ(version("gfx906"), "1");
+  EXPECT_EQ(version("gfx906 gfx1030"), "1");
+  EXPECT_EQ(version("gfx1100"), "2");
+  EXPECT_EQ(version("gfx906", "a-3"), "3");
 }
 
 TEST(PhrasesTest, ValuesReadAsWords) {

@@ -4,6 +4,7 @@
 #include "base/status.h"
 #include "base/version.h"
 #include "policy/fleet.h"
+#include "policy/forecast.h"
 #include "policy/resolve.h"
 #include "policy/supply.h"
 
@@ -78,16 +79,33 @@ struct Side {
 
 std::optional<v1::Effect> EffectOn(const SupplyKey& key, const Side& before,
                                    const Side& after, const Arrivals& arrivals,
-                                   const v1::Profile& profile) {
-  const Supply had = before.At(key);
+                                   const v1::CohortTraits& traits) {
+  const Supply due = before.At(key);
   const Supply gets = after.At(key);
+  // What was due may not have come yet. The hosts move from what they run.
+  Supply had = due;
+  if (const auto* installed = FindInstallation(traits, key.name);
+      installed != nullptr && due.covered()) {
+    had.artifact_id = installed->artifact_id();
+    had.version = installed->version();
+    if (had.artifact_id == gets.artifact_id &&
+        had.artifact_id != due.artifact_id) {
+      had.fit = gets.fit;
+    }
+  }
+  const bool differs = KindOfChange(due, gets).has_value();
   v1::Effect effect;
-  if (const auto kind = KindOfChange(had, gets)) {
+  if (const auto kind = KindOfChange(had, gets); differs && kind) {
     effect.set_kind(*kind);
     effect.set_reason(*kind == v1::Effect::MOVES_TO_OLDER
                           ? RefusalOf(after.resolution, had.artifact_id)
                           : gets.fit.reason());
-  } else if (const auto* missed = Missed(arrivals, profile, key.name, gets)) {
+  } else if (differs) {
+    if (Version(due.version) < Version(gets.version)) return std::nullopt;
+    effect.set_kind(v1::Effect::LEFT_ON_OLD_VERSION);
+    effect.set_reason(RefusalOf(after.resolution, due.artifact_id));
+  } else if (const auto* missed =
+                 Missed(arrivals, traits.profile(), key.name, gets)) {
     effect.set_kind(gets.covered() ? v1::Effect::LEFT_ON_OLD_VERSION
                                    : v1::Effect::LEFT_WITH_NOTHING);
     effect.set_reason(gets.covered() ? RefusalOf(after.resolution, missed->id())
@@ -105,10 +123,16 @@ std::optional<v1::Effect> EffectOn(const SupplyKey& key, const Side& before,
   return effect;
 }
 
+v1::CohortTraits Repinned(v1::CohortTraits traits, const PinnedVersions& pins) {
+  *traits.mutable_pinned_versions() = pins;
+  return traits;
+}
+
 }  // namespace
 
 absl::StatusOr<v1::Impact> ImpactOf(absl::Span<const v1::Cohort> cohorts,
-                                    const Stock& before, const Stock& after) {
+                                    const Stock& before, const Stock& after,
+                                    const PinnedVersions* pins) {
   ASSIGN_OR_RETURN(const auto old_tables, TablesFor(before.rules));
   ASSIGN_OR_RETURN(const auto new_tables, TablesFor(after.rules));
   const Arrivals arrivals = ArrivalsOf(before.builds, after.builds);
@@ -122,22 +146,24 @@ absl::StatusOr<v1::Impact> ImpactOf(absl::Span<const v1::Cohort> cohorts,
       effects;
   for (const v1::Cohort& cohort : cohorts) {
     if (cohort.live_hosts() == 0) continue;
-    const auto side = [&](const Stock& stock, const gpu::Tables& tables) {
+    const v1::CohortTraits& traits = cohort.traits();
+    const auto side = [&](const v1::CohortTraits& as, const Stock& stock,
+                          const gpu::Tables& tables) {
       // A host with a malformed report has nothing on either side.
       Side result = {
-          Foresee(cohort.traits(), stock, tables).value_or(v1::Resolution()),
-          {}};
+          Forecast(as, stock, tables).Next().value_or(v1::Resolution()), {}};
       result.supplies = SuppliesOf(result.resolution, libraries);
       return result;
     };
-    const Side had = side(before, *old_tables);
-    const Side gets = side(after, *new_tables);
+    const Side had = side(traits, before, *old_tables);
+    const Side gets =
+        side(pins ? Repinned(traits, *pins) : traits, after, *new_tables);
     std::map<SupplyKey, Supply> either = had.supplies;
     either.insert(gets.supplies.begin(), gets.supplies.end());
     bool loses = false;
     for (const auto& [key, unused] : either) {
       const std::optional<v1::Effect> effect =
-          EffectOn(key, had, gets, arrivals, cohort.traits().profile());
+          EffectOn(key, had, gets, arrivals, traits);
       if (!effect.has_value()) continue;
       loses |= effect->kind() == v1::Effect::LOSES_COVERAGE;
       v1::Effect& shared =

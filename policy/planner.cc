@@ -99,7 +99,7 @@ class Planner {
   bool Blocked(const std::string& name) const {
     const InUse& current = root_.installed.at(name);
     const Contender* build = FindContender(offered_, current.artifact->id());
-    return build != nullptr && !root_.held.contains(name) &&
+    return build != nullptr &&
            std::ranges::all_of(current.processors, [&](const auto& processor) {
              return build->ExcludedOn(processor) != nullptr;
            });
@@ -109,7 +109,7 @@ class Planner {
   Contender Fallback(const std::string& name) const {
     Contender own = {root_.installed.at(name).artifact};
     const Contender* build = FindContender(offered_, own.artifact->id());
-    if (build == nullptr || root_.held.contains(name)) return own;
+    if (build == nullptr) return own;
     for (const Exclusion& exclusion : build->exclusions) {
       if (exclusion.processor) own.exclusions.push_back(exclusion);
     }
@@ -123,24 +123,28 @@ class Planner {
     const InUse* current = Current(name);
     const bool replaces = current != nullptr && current->artifact->id() != id;
     const bool held = root_.held.contains(name);
-    if (held) {
-      std::erase_if(build.exclusions,
-                    [](auto& one) { return one.processor.has_value(); });
-    }
     if (replaces && !Wanted(name)) {
       build.exclusions.push_back({held ? "a rollback holds the host's version"
                                        : "the host does not follow it"});
     }
-    if (root_.skips_validation) return build;
-    // It may still serve the GPUs on which it did not fail, but not at the
-    // price of one that the current build serves.
+    // It may still serve the other GPUs, but not at the price of one that the
+    // current build serves.
+    const auto keep_off = [&](const std::string& processor, const char* why) {
+      build.exclusions.push_back({why, processor});
+      if (replaces && current->processors.contains(processor)) {
+        build.exclusions.push_back({why});
+      }
+    };
+    for (const std::string& processor : root_.faulty) {
+      if (current != nullptr && !replaces &&
+          current->processors.contains(processor)) {
+        continue;
+      }
+      keep_off(processor, "gfxdepot's own kernels fail on this host");
+    }
     const auto [first, last] = root_.failures.equal_range(id);
     for (auto failure = first; failure != last; ++failure) {
-      constexpr char kFailed[] = "it failed validation on this host";
-      build.exclusions.push_back({kFailed, failure->second});
-      if (replaces && current->processors.contains(failure->second)) {
-        build.exclusions.push_back({kFailed});
-      }
+      keep_off(failure->second, "it failed validation on this host");
     }
     return build;
   }
@@ -211,9 +215,7 @@ class Planner {
 absl::StatusOr<RootPlan> WithAnyRuntime(RootPlan strict, RootFacts root,
                                         Shortlist offered,
                                         const gpu::Tables& tables) {
-  root.profile.clear_glibc();
-  root.profile.clear_libstdcxx();
-  root.profile.clear_hip_versions();
+  AllowAnyRuntime(root.profile);
   std::map<std::string, std::string> chosen;
   for (const v1::Choice& choice : strict.resolution.choices()) {
     if (Served(choice)) chosen[choice.name()] = choice.artifact_id();
@@ -245,18 +247,49 @@ absl::StatusOr<RootPlan> WithAnyRuntime(RootPlan strict, RootFacts root,
   return wider;
 }
 
+// The held names whose build is blocked on a processor that it serves.
+Names BeatenHolds(const RootFacts& root, const Shortlist& offered) {
+  Names beaten;
+  for (const auto& [name, in_use] : root.installed) {
+    if (!root.held.contains(name)) continue;
+    const Contender* build = FindContender(offered, in_use.artifact->id());
+    if (build && std::ranges::any_of(in_use.processors, [&](const auto& one) {
+          return build->ExcludedOn(one) != nullptr;
+        })) {
+      beaten.insert(name);
+    }
+  }
+  return beaten;
+}
+
 }  // namespace
 
-absl::StatusOr<RootPlan> PlanRoot(const RootFacts& root,
-                                  const Shortlist& offered,
+void RootFacts::NoteFailure(const std::string& artifact_id,
+                            const std::string& processor, v1::Subject subject) {
+  if (skips_validation && subject != v1::SUBJECT_CHECK_COMMAND) return;
+  failures.emplace(artifact_id, processor);
+  if (subject == v1::SUBJECT_OWN_KERNELS) faulty.insert(processor);
+}
+
+absl::StatusOr<RootPlan> PlanRoot(RootFacts root, const Shortlist& offered,
                                   const gpu::Tables& tables) {
+  const Names released = BeatenHolds(root, offered);
+  for (const std::string& name : released) root.held.erase(name);
   ASSIGN_OR_RETURN(RootPlan plan, Planner(root, offered, tables).Decide());
-  if (!root.skips_validation || root.in_program ||
-      (plan.unserved.empty() &&
-       std::ranges::all_of(plan.resolution.choices(), Served))) {
-    return plan;
+  if (root.skips_validation && !root.in_program &&
+      (!plan.unserved.empty() ||
+       !std::ranges::all_of(plan.resolution.choices(), Served))) {
+    ASSIGN_OR_RETURN(plan, WithAnyRuntime(std::move(plan), std::move(root),
+                                          offered, tables));
   }
-  return WithAnyRuntime(std::move(plan), root, offered, tables);
+  plan.released = released;
+  return plan;
+}
+
+void AllowAnyRuntime(v1::Profile& profile) {
+  profile.clear_glibc();
+  profile.clear_libstdcxx();
+  profile.clear_hip_versions();
 }
 
 std::vector<std::string> WhyNothing(const v1::Choice& choice) {

@@ -32,6 +32,11 @@ Shortlist ShortlistOf(const v1::Offer& offer) {
     if (!candidate.withheld_reason().empty()) {
       build.exclusions.push_back({candidate.withheld_reason()});
     }
+    if (!candidate.has_rollout()) continue;
+    build.passage = Passage{candidate.rollout().paused()};
+    for (const auto& processor : candidate.rollout().passed_processors()) {
+      build.passage->stretches[processor].reach = Reach::kPassed;
+    }
   }
   return shortlist;
 }
@@ -53,6 +58,12 @@ v1::Offer OfferOf(const Shortlist& shortlist, const v1::GpuRules& rules) {
       } else {
         candidate.set_withheld_reason(exclusion.reason);
       }
+    }
+    if (!build.passage) continue;
+    candidate.mutable_rollout()->set_paused(build.passage->paused);
+    for (const auto& [processor, stretch] : build.passage->stretches) {
+      if (stretch.reach == Reach::kCanary) continue;
+      candidate.mutable_rollout()->add_passed_processors(processor);
     }
   }
   return offer;

@@ -5,6 +5,7 @@
 #define GFXDEPOT_POLICY_SHORTLIST_H_
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -24,6 +25,33 @@ struct Exclusion {
   friend bool operator==(const Exclusion&, const Exclusion&) = default;
 };
 
+// Who may have a build on one processor.
+enum class Reach {
+  // One host at a time.
+  kCanary,
+  // Also hosts that have nothing better, with no turn.
+  kPassed,
+  kOpen,
+};
+
+// How far a build's rollout has come, as far as that changes offers.
+struct Passage {
+  struct Stretch {
+    Reach reach = Reach::kCanary;
+    // For hosts that do not validate.
+    Reach unproven_reach = Reach::kCanary;
+    std::string halt_reason = {};
+
+    friend bool operator==(const Stretch&, const Stretch&) = default;
+  };
+
+  friend bool operator==(const Passage&, const Passage&) = default;
+
+  bool paused = false;
+  // By processor. One that is not here awaits its canary.
+  std::map<std::string, Stretch> stretches = {};
+};
+
 struct Contender {
   // The latest exclusion from the whole host. Null if there is none.
   const Exclusion* Excluded() const;
@@ -36,11 +64,14 @@ struct Contender {
   // The higher wins between equal versions.
   int64_t sequence = 0;
   std::vector<Exclusion> exclusions = {};
+  // Nothing if it has had no rollout.
+  std::optional<Passage> passage = {};
 };
 
 using Shortlist = std::vector<Contender>;
 
-// What the server has blocked or withheld becomes exclusions, and back.
+// What the server has blocked or withheld becomes exclusions, and back. Of a
+// passage, only the pause and the passed canaries cross the wire.
 Shortlist ShortlistOf(const v1::Offer& offer);
 v1::Offer OfferOf(const Shortlist& shortlist, const v1::GpuRules& rules);
 

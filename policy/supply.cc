@@ -45,14 +45,17 @@ void AddLibraries(const Shortlist& builds, Libraries& libraries) {
   }
 }
 
+std::set<std::string> LibrariesOf(const v1::Choice& choice,
+                                  const Libraries& libraries) {
+  const auto known = libraries.find(choice.name());
+  return known == libraries.end() ? std::set{choice.name()} : known->second;
+}
+
 std::map<SupplyKey, Supply> SuppliesOf(const v1::Resolution& resolution,
                                        const Libraries& libraries) {
   std::map<SupplyKey, Supply> supplies;
   for (const v1::Choice& choice : resolution.choices()) {
-    const auto known = libraries.find(choice.name());
-    const std::set<std::string> itself = {choice.name()};
-    for (const std::string& library :
-         known == libraries.end() ? itself : known->second) {
+    for (const std::string& library : LibrariesOf(choice, libraries)) {
       for (int device = 0; device < choice.devices_size(); ++device) {
         const v1::DeviceFit& fit = choice.devices(device);
         if (fit.processor().empty()) continue;

@@ -17,6 +17,10 @@ using Libraries = std::map<std::string, std::set<std::string>>;
 
 void AddLibraries(const Shortlist& builds, Libraries& libraries);
 
+// Those of the choice's name. A name that has none counts as one.
+std::set<std::string> LibrariesOf(const v1::Choice& choice,
+                                  const Libraries& libraries);
+
 // What one processor of a host gets of one library.
 struct Supply {
   bool covered() const { return fit.fit() != v1::FIT_NONE; }
@@ -36,7 +40,7 @@ struct SupplyKey {
 };
 
 // One entry for each choice, each of its name's libraries and each known
-// processor. A name that has no libraries counts as one.
+// processor.
 std::map<SupplyKey, Supply> SuppliesOf(const v1::Resolution& resolution,
                                        const Libraries& libraries);
 

@@ -11,7 +11,8 @@
 #include "os/file.h"
 #include "os/this_process.h"
 #include "server/access/access_handlers.h"
-#include "server/fleet/check_in.h"
+#include "server/fleet/reports.h"
+#include "server/fleet/rollout_keeper.h"
 #include "server/heap.h"
 #include "server/upkeep/upkeep_handlers.h"
 #include "store/open.h"
@@ -120,7 +121,8 @@ absl::Status Server::Listen(const ServerOptions& options) {
                              {.address = options.http,
                               .tls = options.tls,
                               .cache_folder = options.installation.data / "web",
-                              .zip_cache_bytes = options.zip_cache_bytes}));
+                              .zip_cache_bytes = options.zip_cache_bytes,
+                              .grpc = {options.grpc.host(), rpc_->port()}}));
   listening_.set_grpc_address(LocalAddress(options.grpc, rpc_->port()));
   listening_.set_http_url((options.tls.enabled() ? "https://" : "http://") +
                           LocalAddress(options.http, web_->port()));
@@ -145,8 +147,9 @@ void Server::StartUpkeep(const ServerOptions& options) {
     backend_->health().NoteStore(status, remote);
     return status;
   }));
-  upkeep_.push_back(Repeat("ending silent hosts' turns", kHealthPeriod,
-                           [this] { return ExpireTurns(*backend_); }));
+  upkeep_.push_back(Repeat(
+      "keeping rollouts going", kHealthPeriod,
+      [keeper = RolloutKeeper(*backend_)]() mutable { return keeper.Tend(); }));
   upkeep_.push_back(Repeat("freeing memory", kTrimPeriod, [] {
     TrimHeaps();
     return absl::OkStatus();

@@ -17,6 +17,7 @@
 #include "agent/program/proof.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "policy/condition.h"
 
 namespace gfxdepot::agent {
 namespace {
@@ -99,8 +100,7 @@ absl::Status Fixer::Apply() {
   report_.clear_changes();
   const bool blames_code =
       absl::c_any_of(report_.results(), [](const v1::ValidationResult& result) {
-        return result.outcome() != v1::OUTCOME_PASSED &&
-               JudgesArtifact(result.outcome());
+        return policy::BlamesBuild(result);
       });
   const absl::Status planned =
       blames_code ? PlanLibraries().status() : absl::OkStatus();

@@ -101,7 +101,8 @@ CheckerRun Launch(ProcessOptions process, const CheckerOptions& options) {
   const CheckHome home(account, inherited);
   if (!home.path().empty()) {
     MakeHome(home.path(), inherited, process.environment);
-  } else if (process.arguments[1] == protocol::kValidate) {
+  } else if (process.arguments[1] != protocol::kProbe &&
+             process.arguments[1] != protocol::kCxxLibrary) {
     return NotRun(v1::OUTCOME_NO_SPACE,
                   "no folder for temporary files has room for HIP's; set "
                   "TMPDIR to one that has");
@@ -114,7 +115,8 @@ CheckerRun Launch(ProcessOptions process, const CheckerOptions& options) {
                       : v1::OUTCOME_MISSING_DEPENDENCY,
                   result.status().message());
   }
-  CheckerRun run = ParseCheckerRun(*std::move(result));
+  CheckerRun run;
+  run.process = *std::move(result);
   if (account) {
     run.closed_path =
         FirstClosedTo(*account, LoaderPaths(inherited)).value_or("");
@@ -122,14 +124,34 @@ CheckerRun Launch(ProcessOptions process, const CheckerOptions& options) {
   return run;
 }
 
+void ReadRecords(CheckerRun& run) {
+  for (const absl::string_view line :
+       absl::StrSplit(run.process.output, '\n')) {
+    ReadRecord(line, run);
+  }
+}
+
 }  // namespace
 
 CheckerRun ParseCheckerRun(ProcessResult process) {
   CheckerRun run;
-  for (const absl::string_view line : absl::StrSplit(process.output, '\n')) {
-    ReadRecord(line, run);
-  }
   run.process = std::move(process);
+  ReadRecords(run);
+  return run;
+}
+
+absl::StatusOr<CheckerRun> RunConfined(ProcessOptions process,
+                                       const CheckerOptions& options) {
+  for (const auto& [name, none] :
+       WithoutSecrets(ChangedEnvironment(options.environment))) {
+    process.environment[name] = none;
+  }
+  ASSIGN_OR_RETURN(process.account, ChooseCheckUser(options));
+  CheckerRun run = Launch(process, options);
+  if (options.cancel.stop_requested()) {
+    return absl::CancelledError("the GPU check was cancelled");
+  }
+  if (process.account) run.user = ValidUtf8(process.account->user);
   return run;
 }
 
@@ -150,28 +172,18 @@ absl::StatusOr<CheckerRun> RunChecker(
   for (const std::string& location : hip_locations) {
     process.arguments.push_back(CheckerArgument(protocol::kHipKey, location));
   }
-  for (const auto& [name, none] :
-       WithoutSecrets(ChangedEnvironment(options.environment))) {
-    process.environment[name] = none;
-  }
   // HIP would keep all the code that it unpacks, and some releases then hand
   // out one bundle's for another.
   process.environment[kCodeCache] = "0";
-  ASSIGN_OR_RETURN(process.account, ChooseCheckUser(options));
-  CheckerRun run = Launch(process, options);
-  if (absl::StrContains(run.evidence, kStackRefusal)) {
-    const std::string others =
-        ChangedEnvironment(process.environment)[kTunables];
-    process.environment[kTunables] =
-        absl::StrCat(others, others.empty() ? "" : ":", kExecutableStack);
-    run = Launch(process, options);
-    run.needed_executable_stack =
-        !absl::StrContains(run.evidence, kStackRefusal);
-  }
-  if (options.cancel.stop_requested()) {
-    return absl::CancelledError("the GPU check was cancelled");
-  }
-  if (process.account) run.user = ValidUtf8(process.account->user);
+  ASSIGN_OR_RETURN(CheckerRun run, RunConfined(process, options));
+  ReadRecords(run);
+  if (!absl::StrContains(run.evidence, kStackRefusal)) return run;
+  const std::string others = ChangedEnvironment(process.environment)[kTunables];
+  process.environment[kTunables] =
+      absl::StrCat(others, others.empty() ? "" : ":", kExecutableStack);
+  ASSIGN_OR_RETURN(run, RunConfined(process, options));
+  ReadRecords(run);
+  run.needed_executable_stack = !absl::StrContains(run.evidence, kStackRefusal);
   return run;
 }
 

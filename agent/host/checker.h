@@ -98,6 +98,12 @@ struct CheckerInput {
 
 CheckerRun ParseCheckerRun(ProcessResult process);
 
+// Runs any program as the checker is run: as the check user, with no secret and
+// with a home of its own. What it prints is not read as records, so there is a
+// verdict only if it could not be started. It fails as RunChecker does.
+absl::StatusOr<CheckerRun> RunConfined(ProcessOptions process,
+                                       const CheckerOptions& options);
+
 // It uses the first HIP of `hip_locations` that is there. A checker that cannot
 // be started gives a verdict that says so. Fails with kCancelled, or
 // kInvalidArgument for a user who cannot be used.

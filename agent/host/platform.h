@@ -38,6 +38,10 @@ std::vector<Path> DeviceFiles(const Path& sysfs_root);
 void DescribeSystem(v1::Profile& profile);
 // Changes each time that the machine starts. Empty if it is not known.
 std::string BootId();
+// The built-in addresses of the machine's own network cards.
+std::vector<std::string> NetworkAddresses(const Path& sysfs_root);
+// The arguments that have the system's shell run a command line.
+std::vector<std::string> ShellCommand(const std::string& line);
 
 // HIP and the loader.
 

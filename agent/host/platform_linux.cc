@@ -63,6 +63,22 @@ std::string BootId() {
   return ReadFile("/proc/sys/kernel/random/boot_id").value_or("");
 }
 
+std::vector<std::string> NetworkAddresses(const Path& sysfs_root) {
+  std::vector<std::string> addresses;
+  for (const std::string& name : NamesIn(sysfs_root / "class/net")) {
+    const Path card = sysfs_root / "class/net" / name;
+    if (Exists(card / "device") &&
+        ReadFile(card / "addr_assign_type").value_or("") == "0\n") {
+      addresses.push_back(ReadFile(card / "address").value_or(""));
+    }
+  }
+  return addresses;
+}
+
+std::vector<std::string> ShellCommand(const std::string& line) {
+  return {"/bin/sh", "-c", line};
+}
+
 bool IsRuntimeFile(const Path& path) {
   const std::string name = path.filename().string();
   return name.starts_with("libamdhip64.") ||

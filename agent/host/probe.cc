@@ -276,6 +276,10 @@ absl::StatusOr<HostFacts> Probe(const ProbeOptions& options) {
   std::set<std::string> runtime_files = DriverFiles();
   for (const CheckerRun& run : plain) {
     facts.runtimes.push_back(RuntimeOf(run, facts.usable_devices));
+    if (run.verdict == v1::OUTCOME_NO_RUNTIME ||
+        run.verdict == v1::OUTCOME_NO_PERMISSION) {
+      absl::StrAppend(&facts.cut_off, " ", run.runtime_version);
+    }
     std::ranges::copy_if(run.files,
                          std::inserter(runtime_files, runtime_files.end()),
                          IsRuntimeFile);

@@ -44,6 +44,8 @@ struct HostFacts {
   // Of the GPUs, the driver and the runtimes. A validation holds for as long
   // as this stays the same.
   std::string fingerprint;
+  // The runtimes that find no driver, or may not use it. Usually empty.
+  std::string cut_off;
   // What Unchanged looks at, and what it must find.
   std::vector<std::string> watched_files;
   std::string stamp;

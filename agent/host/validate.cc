@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "gpu/tables.h"
 #include "kernels/protocol.h"
+#include "policy/condition.h"
 
 namespace gfxdepot::agent {
 namespace {
@@ -203,6 +204,33 @@ std::vector<std::pair<v1::Library, v1::DeviceFit>> LibrariesFor(
   return covered;
 }
 
+// Whether a failure before the library's turn is the GPU's own. A HIP that the
+// artifact brings, or an override, may be to blame instead, so the GPU is then
+// tried without them.
+absl::StatusOr<bool> IsGpusFault(const v1::ValidationResult& result,
+                                 const StagedTree& tree, int index,
+                                 absl::Span<const v1::Device> devices,
+                                 const CheckerOptions& options) {
+  if (!policy::IsFailure(result.outcome()) ||
+      result.outcome() == v1::OUTCOME_NO_CODE ||
+      result.depth() != v1::DEPTH_UNSPECIFIED) {
+    return false;
+  }
+  if (result.outcome() == v1::OUTCOME_WRONG_RESULT &&
+      tree.artifact.needs().bundled_hip_path().empty() &&
+      tree.choice.devices(index).fit() != v1::FIT_SUBSTITUTE) {
+    return true;
+  }
+  const CheckerOptions plain = WithoutSteering(options);
+  ASSIGN_OR_RETURN(const v1::ValidationResult alone,
+                   RunTrial({Select(devices[index],
+                                    {devices.begin(), devices.begin() + index}),
+                             InstalledRuntimes(0, plain.environment)},
+                            plain));
+  return policy::IsFailure(alone.outcome()) &&
+         alone.outcome() != v1::OUTCOME_NO_CODE;
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<v1::ValidationResult>> ValidateDevices(
@@ -243,9 +271,17 @@ absl::StatusOr<std::vector<v1::ValidationResult>> ValidateTree(
       if (results.size() == first) {
         arguments.push_back(CheckerArgument(protocol::kCapabilitiesKey, "1"));
       }
-      ASSIGN_OR_RETURN(
-          v1::ValidationResult result,
-          CheckLibrary(arguments, tree, library, fit, as_applications));
+      v1::ValidationResult result;
+      if (results.size() > first &&
+          results.back().subject() == v1::SUBJECT_OWN_KERNELS) {
+        result = results.back();
+      } else {
+        ASSIGN_OR_RETURN(result, CheckLibrary(arguments, tree, library, fit,
+                                              as_applications));
+        ASSIGN_OR_RETURN(const bool own,
+                         IsGpusFault(result, tree, index, devices, options));
+        if (own) result.set_subject(v1::SUBJECT_OWN_KERNELS);
+      }
       result.set_artifact_id(tree.choice.artifact_id());
       result.set_version(tree.artifact.version());
       result.set_library(library.name());

@@ -53,7 +53,8 @@ struct StagedTree {
 
 // gfxdepot's own kernels, then the library's. `devices` are the usable ones, in
 // the order of `tree.choice.devices`. One result for each library on each
-// device that it covers, so the tree is proven if all of them passed.
+// device that it covers, so the tree is proven if all of them passed. Where the
+// GPU itself fails, the results have SUBJECT_OWN_KERNELS.
 absl::StatusOr<std::vector<v1::ValidationResult>> ValidateTree(
     absl::Span<const v1::Device> devices, const StagedTree& tree,
     const CheckerOptions& options);

@@ -111,6 +111,14 @@ absl::StatusOr<v1::AgentState> RolledBack(const v1::AgentState& state,
   for (const std::string& name : chosen) {
     RETURN_IF_ERROR(Follow(SlotOf(after, name), chosen, after));
   }
+  for (const v1::Install& install : CurrentInstalls(after)) {
+    const v1::KeptBlock* block = FindBlock(state.blocks(), install);
+    if (block == nullptr || InService(state, install)) continue;
+    return CannotGoBack(absl::StrCat(
+        "the previous ", block->name(), ", ", block->version(),
+        ", is blocked on ", block->ruling().processor(), " (", block->reason(),
+        "). An admin can lift that with `gfxdepot unblock`"));
+  }
   return after;
 }
 

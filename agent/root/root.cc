@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "absl/time/clock.h"
 #include "agent/host/platform.h"
 #include "agent/root/amendment.h"
 #include "agent/root/state.h"
@@ -211,9 +212,12 @@ LockedRoot::~LockedRoot() {
 
 absl::Status LockedRoot::Save() {
   if (amendment_.empty() && Equal(state_, saved_)) return absl::OkStatus();
-  const std::string json = AsJson(state_);
+  v1::AgentState next = state_;
+  NoteSwitches(saved_, absl::Now(), next);
+  const std::string json = AsJson(next);
   RETURN_IF_ERROR(WriteFileDurably(root_.state_file(), json));
-  saved_ = state_;
+  *state_.mutable_switches() = next.switches();
+  saved_ = std::move(next);
   digest_ = DigestOf(json);
   amendment_.clear();
   unsaved_ = absl::OkStatus();

@@ -74,6 +74,11 @@ v1::RootSettings Changed(v1::RootSettings remembered,
   Replace(given.labels(), forget.labels, remembered.mutable_labels());
   Replace(given.names(), forget.names, remembered.mutable_names());
   Replace(given.channel(), forget.channel, remembered.mutable_channel());
+  Replace(given.check_command(), forget.check_command,
+          remembered.mutable_check_command());
+  if (forget.check_command || given.check_command_seconds() > 0) {
+    remembered.set_check_command_seconds(given.check_command_seconds());
+  }
   if (remembered.channel().empty()) remembered.set_channel(kDefaultChannel);
   return remembered;
 }
@@ -104,6 +109,8 @@ std::vector<std::string> DescribeRemembered(const v1::RootSettings& remembered,
       remembered.channel() == kDefaultChannel ? "" : remembered.channel());
   add("names", given.names(), forget.names,
       absl::StrJoin(remembered.names(), " "));
+  add("check-command", given.check_command(), forget.check_command,
+      remembered.check_command());
   add("labels", given.labels(), forget.labels,
       absl::StrJoin(std::map<std::string, std::string>(
                         remembered.labels().begin(), remembered.labels().end()),
@@ -116,7 +123,8 @@ bool HoldsNothing(const Root& root) {
   const absl::StatusOr<v1::RootSettings> settings = ReadSettings(root);
   return state.ok() && state->trees().empty() && settings.ok() &&
          settings->trust().ByteSizeLong() == 0 && settings->labels().empty() &&
-         settings->servers().empty() && !Exists(root.credential_file());
+         settings->check_command().empty() && settings->servers().empty() &&
+         !Exists(root.credential_file());
 }
 
 }  // namespace gfxdepot::agent

@@ -29,6 +29,7 @@ struct SettingsChange {
     bool labels = false;
     bool channel = false;
     bool names = false;
+    bool check_command = false;
   };
 
   // What is empty was not given. It has no servers.

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "agent/host/validate.h"
 #include "artifact/library_unit.h"
+#include "base/message.h"
 #include "base/status.h"
 #include "re2/re2.h"
 
@@ -161,6 +162,36 @@ v1::PendingSwap RestoringSwap(const v1::PlacedLibrary& placed) {
 void Retire(v1::Slot& slot) {
   *slot.mutable_previous() = slot.current();
   slot.clear_current();
+}
+
+void NoteSwitches(const v1::AgentState& before, absl::Time now,
+                  v1::AgentState& state) {
+  constexpr int kListed = 16;
+  auto& switches = *state.mutable_switches();
+  for (const v1::Slot& slot : state.slots()) {
+    const v1::Slot& old = SlotOf(before, slot.name());
+    const v1::ArtifactSummary& artifact = slot.current().artifact();
+    if (artifact.id() == old.current().artifact().id()) continue;
+    v1::Switch& one = *switches.Add();
+    one.set_name(slot.name());
+    one.set_artifact_id(artifact.id());
+    one.set_version(artifact.version());
+    one.set_rollback(slot.held() && !old.held());
+    *one.mutable_create_time() = ToTimestamp(now);
+  }
+  switches.DeleteSubrange(0, std::max(switches.size() - kListed, 0));
+}
+
+const v1::KeptBlock* FindBlock(
+    const google::protobuf::RepeatedPtrField<v1::KeptBlock>& blocks,
+    const v1::Install& install) {
+  for (const v1::KeptBlock& block : blocks) {
+    if (block.ruling().artifact_id() == install.artifact().id() &&
+        Covers(install, block.ruling().processor())) {
+      return &block;
+    }
+  }
+  return nullptr;
 }
 
 v1::NameChange ChangeOf(const v1::AgentState& before,

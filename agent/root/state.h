@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "absl/time/time.h"
 #include "absl/types/span.h"
 #include "os/this_process.h"
 #include "proto/agent_state.pb.h"
@@ -55,6 +56,16 @@ v1::PendingSwap RestoringSwap(const v1::PlacedLibrary& placed);
 // Takes the slot's install out of service, and keeps it as the previous one.
 void Retire(v1::Slot& slot);
 
+// Lists the switches from `before` in the state, which keeps the latest few for
+// its next report.
+void NoteSwitches(const v1::AgentState& before, absl::Time now,
+                  v1::AgentState& state);
+
+// One on a processor that the install serves. Null if there is none.
+const v1::KeptBlock* FindBlock(
+    const google::protobuf::RepeatedPtrField<v1::KeptBlock>& blocks,
+    const v1::Install& install);
+
 // What became of `name` between two states: kept, switched, held or removed.
 v1::NameChange ChangeOf(const v1::AgentState& before,
                         const v1::AgentState& after, const std::string& name);
@@ -64,7 +75,8 @@ v1::NameChange ChangeOf(const v1::AgentState& before,
 
 // Returns `names`, or if empty those of the last switch, to their previous
 // installs and holds them. Where that changes the environment, the names that
-// share it go back too. A held name stays. kFailedPrecondition says why not.
+// share it go back too. A held name stays, and no blocked build returns.
+// kFailedPrecondition says why not.
 absl::StatusOr<v1::AgentState> RolledBack(const v1::AgentState& state,
                                           absl::Span<const std::string> names);
 

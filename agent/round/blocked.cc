@@ -14,9 +14,8 @@ std::string WhyBlocked(const v1::Install& install,
   const policy::Contender* build = policy::FindContender(offered, id);
   std::vector<policy::Exclusion> exclusions;
   if (build != nullptr) exclusions = build->exclusions;
-  for (const v1::KeptBlock& block : kept) {
-    if (block.ruling().artifact_id() != id) continue;
-    exclusions.push_back({block.reason(), block.ruling().processor()});
+  if (const v1::KeptBlock* block = FindBlock(kept, install)) {
+    exclusions.push_back({block->reason(), block->ruling().processor()});
   }
   for (const auto& [reason, processor] : exclusions) {
     if (!processor || !Covers(install, *processor)) continue;
@@ -40,11 +39,11 @@ Withdrawal WithdrawBlocked(const policy::Shortlist& offered,
                            v1::AgentState& state) {
   Withdrawal withdrawal;
   for (v1::Slot& slot : *state.mutable_slots()) {
-    if (slot.held()) continue;
     const std::string why = WhyBlocked(slot.current(), offered, kept);
     if (!why.empty()) {
       withdrawal.reasons[slot.name()] = why;
       Retire(slot);
+      slot.clear_held();
     }
     const std::string& folder = slot.previous().tree().folder();
     if (folder != slot.current().tree().folder() &&

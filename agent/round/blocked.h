@@ -26,8 +26,8 @@ struct Withdrawal {
   std::set<std::string> folders;
 };
 
-// Retires each install that serves a processor on which it is blocked, unless a
-// rollback holds it.
+// Retires each install that serves a processor on which it is blocked, and ends
+// any hold on it.
 Withdrawal WithdrawBlocked(const policy::Shortlist& offered,
                            const policy::KeptBlocks& kept,
                            v1::AgentState& state);

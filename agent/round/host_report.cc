@@ -7,9 +7,11 @@
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "agent/root/state.h"
+#include "agent/round/proof.h"
 #include "base/message.h"
 #include "base/release.h"
 #include "base/text.h"
+#include "policy/passage.h"
 #include "re2/re2.h"
 
 namespace gfxdepot::agent {
@@ -37,6 +39,7 @@ void AddResult(const v1::ValidationResult& result, v1::HostReport& report) {
   if (absl::c_none_of(report.results(), [&](const v1::ValidationResult& known) {
         return known.artifact_id() == result.artifact_id() &&
                known.library() == result.library() &&
+               known.processor() == result.processor() &&
                known.pci_address() == result.pci_address();
       })) {
     *report.add_results() = result;
@@ -116,15 +119,20 @@ v1::HostReport HostReportOf(const v1::AgentState& state, const RootSite& site,
   report.set_in_program(site.program.has_value());
   const bool same_host = state.failures_host() == site.fingerprint;
   for (const v1::Slot& slot : state.slots()) {
-    if (!slot.has_current()) continue;
+    if (!slot.has_current()) {
+      if (slot.held()) report.add_held_out_names(slot.name());
+      continue;
+    }
     const v1::Install& install = slot.current();
     v1::Installation& installation = *report.add_installations();
     installation.set_name(slot.name());
     installation.set_artifact_id(install.artifact().id());
     installation.set_version(install.artifact().version());
     installation.set_held(slot.held());
+    const policy::ProcessorNames served = policy::ServedBy(install.choice());
+    installation.mutable_processors()->Assign(served.begin(), served.end());
     const std::string& validated = install.validated_host();
-    if (validated.empty() ? !same_host : validated != site.fingerprint) {
+    if (validated.empty() ? !same_host : validated != site.proof_mark()) {
       continue;
     }
     installation.set_proven(Proven(install));
@@ -137,8 +145,12 @@ v1::HostReport HostReportOf(const v1::AgentState& state, const RootSite& site,
   if (same_host) {
     for (const auto& result : state.unjudged()) AddResult(result, report);
     std::for_each(state.failures().rbegin(), state.failures().rend(),
-                  [&](const auto& result) { AddResult(result, report); });
+                  [&](const auto& failure) {
+                    if (Stands(failure, state, options))
+                      AddResult(failure, report);
+                  });
   }
+  *report.mutable_switches() = state.switches();
   Shrink(report);
   return report;
 }

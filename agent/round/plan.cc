@@ -111,7 +111,8 @@ absl::StatusOr<Plan> PlanRound(const v1::AgentState& state,
     root.installed[slot.name()] = InUseOf(slot.current());
   }
   for (const v1::ValidationResult& failure : state.failures()) {
-    root.failures.emplace(failure.artifact_id(), failure.processor());
+    root.NoteFailure(failure.artifact_id(), failure.processor(),
+                     failure.subject());
   }
   ASSIGN_OR_RETURN(const auto tables, policy::TablesFor(rules));
   ASSIGN_OR_RETURN(auto decided, policy::PlanRoot(root, offered, *tables));
@@ -194,6 +195,7 @@ void Switch(const Plan& plan, v1::AgentState& state) {
     if (SameSetting(slot.previous(), install)) slot.clear_previous();
   }
   for (const std::string& name : plan.retired) Retire(MutableSlot(state, name));
+  for (const auto& name : plan.released) MutableSlot(state, name).clear_held();
 }
 
 }  // namespace gfxdepot::agent

@@ -13,6 +13,8 @@
 #include "agent/root/state.h"
 #include "base/message.h"
 #include "base/status.h"
+#include "policy/condition.h"
+#include "policy/passage.h"
 
 namespace gfxdepot::agent {
 namespace {
@@ -30,25 +32,64 @@ void CopyProof(const v1::Install& from, v1::Install& to) {
 
 bool SameSubject(const v1::ValidationResult& a, const v1::ValidationResult& b) {
   return a.artifact_id() == b.artifact_id() && a.library() == b.library() &&
-         a.processor() == b.processor();
+         a.processor() == b.processor() && a.subject() == b.subject();
 }
 
-void BlameForLostBoots(const RootSite& site, v1::Install& install) {
-  install.set_validated_host(site.fingerprint);
-  for (const v1::Device& device : site.host.usable_devices) {
-    if (!Covers(install, device.processor())) continue;
-    v1::ValidationResult& result = *install.add_results();
-    result.set_outcome(v1::OUTCOME_CRASH);
-    result.set_proof_version(kProofVersion);
-    result.set_processor(device.processor());
-    result.set_pci_address(device.pci_address());
-    result.set_artifact_id(install.artifact().id());
-    result.set_library(install.choice().name());
-    result.set_version(install.artifact().version());
-    result.set_evidence(kLostBoots);
-    result.set_next_step("Look in `journalctl -k -b -1` for a GPU fault.");
-    *result.mutable_create_time() = ToTimestamp(absl::Now());
+v1::ValidationResult LostBoots() {
+  v1::ValidationResult result;
+  result.set_outcome(v1::OUTCOME_CRASH);
+  result.set_proof_version(kProofVersion);
+  result.set_evidence(kLostBoots);
+  result.set_next_step("Look in `journalctl -k -b -1` for a GPU fault.");
+  *result.mutable_create_time() = ToTimestamp(absl::Now());
+  return result;
+}
+
+// A result about all of the install, once for each processor that it serves.
+std::vector<v1::ValidationResult> ForEachProcessor(v1::ValidationResult result,
+                                                   const v1::Install& install) {
+  result.set_artifact_id(install.artifact().id());
+  result.set_library(install.choice().name());
+  result.set_version(install.artifact().version());
+  std::vector<v1::ValidationResult> results;
+  for (const std::string& processor : policy::ServedBy(install.choice())) {
+    results.emplace_back(result).set_processor(processor);
   }
+  return results;
+}
+
+template <typename Results, typename Predicate>
+void EraseResults(Results& results, Predicate is_void) {
+  results.erase(std::remove_if(results.begin(), results.end(), is_void),
+                results.end());
+}
+
+// The next round validates them again.
+void DropFailedVerdicts(v1::AgentState& state) {
+  for (v1::Slot& slot : *state.mutable_slots()) {
+    if (slot.has_current() && !Proven(slot.current())) {
+      slot.mutable_current()->clear_validated_host();
+    }
+    if (slot.has_previous() && !Proven(slot.previous())) {
+      slot.mutable_previous()->clear_validated_host();
+    }
+  }
+}
+
+// The installs that are new to service. One that only gets another cut or
+// environment counts if there is no other.
+std::vector<v1::Install*> Arrivals(const v1::AgentState& state,
+                                   std::vector<v1::Install>& all) {
+  std::vector<v1::Install*> builds;
+  std::vector<v1::Install*> settings;
+  for (v1::Install& install : all) {
+    if (InService(state, install)) continue;
+    const v1::Install& current =
+        SlotOf(state, install.choice().name()).current();
+    (current.artifact().id() == install.artifact().id() ? settings : builds)
+        .push_back(&install);
+  }
+  return builds.empty() ? settings : builds;
 }
 
 void Remember(const v1::ValidationResult& result, bool in_service,
@@ -66,29 +107,51 @@ void Remember(const v1::ValidationResult& result, bool in_service,
 
 }  // namespace
 
+bool Stands(const v1::ValidationResult& failure, const v1::AgentState& state,
+            const SyncOptions& options) {
+  // Older checks also failed what is sound. But no build gets to take the
+  // machine down again.
+  return !options.retry &&
+         (!Outdated(failure) || failure.evidence() == kLostBoots) &&
+         (failure.subject() != v1::SUBJECT_CHECK_COMMAND ||
+          state.failures_check_command() == options.check_command.line);
+}
+
 void ForgetStaleVerdicts(const RootSite& site, const SyncOptions& options,
                          v1::AgentState& state) {
   state.clear_unjudged();
-  // Older checks also failed what is sound. But no build gets to take the
-  // machine down again.
-  auto& failures = *state.mutable_failures();
-  failures.erase(std::remove_if(failures.begin(), failures.end(),
-                                [](const v1::ValidationResult& failure) {
-                                  return Outdated(failure) &&
-                                         failure.evidence() != kLostBoots;
-                                }),
-                 failures.end());
+  EraseResults(*state.mutable_failures(), [&](const auto& failure) {
+    return !Stands(failure, state, options);
+  });
+  state.set_failures_check_command(options.check_command.line);
   if (!options.retry && state.failures_host() == site.fingerprint) return;
   state.clear_failures();
   state.set_failures_host(site.fingerprint);
-  for (v1::Slot& slot : *state.mutable_slots()) {
-    if (slot.has_current() && !Proven(slot.current())) {
-      slot.mutable_current()->clear_validated_host();
-    }
-    if (slot.has_previous() && !Proven(slot.previous())) {
-      slot.mutable_previous()->clear_validated_host();
-    }
+  DropFailedVerdicts(state);
+}
+
+absl::Status Prover::ReviewGpus(v1::AgentState& state) const {
+  const auto is_gpus = [](const v1::ValidationResult& failure) {
+    return failure.subject() == v1::SUBJECT_OWN_KERNELS;
+  };
+  if (!options_.validate || absl::c_none_of(state.failures(), is_gpus)) {
+    return absl::OkStatus();
   }
+  options_.on_step("validating the GPUs");
+  ASSIGN_OR_RETURN(const auto results,
+                   ValidateDevices(site_.host.usable_devices,
+                                   WithoutSteering(options_.probe.checker)));
+  const int known = state.failures_size();
+  EraseResults(*state.mutable_failures(), [&](const auto& failure) {
+    return is_gpus(failure) &&
+           absl::c_none_of(results, [&](const v1::ValidationResult& result) {
+             return result.processor() == failure.processor() &&
+                    (policy::IsFailure(result.outcome()) ||
+                     result.outcome() == v1::OUTCOME_BUSY);
+           });
+  });
+  if (state.failures_size() < known) DropFailedVerdicts(state);
+  return absl::OkStatus();
 }
 
 absl::Status Prover::Prove(LockedRoot& locked, v1::Install& install,
@@ -117,9 +180,17 @@ absl::Status Prover::Prove(LockedRoot& locked, v1::Install& install,
   }
   options_.on_step(
       absl::StrCat("validating ", name, " ", install.artifact().version()));
-  RETURN_IF_ERROR(Try(locked, install, all));
+  ASSIGN_OR_RETURN(const bool ran, Try(locked, install.artifact().id(), [&] {
+                     return Validate(locked.root(), install, all);
+                   }));
+  if (!ran) {
+    const auto results = ForEachProcessor(LostBoots(), install);
+    install.mutable_results()->Assign(results.begin(), results.end());
+    install.set_validated_host(site_.proof_mark());
+  }
   tried_.push_back(install);
   for (const v1::ValidationResult& result : install.results()) {
+    results_.push_back(result);
     Remember(result, in_service, state);
   }
   if (in_service) {
@@ -153,37 +224,108 @@ bool Prover::Recall(const v1::Slot& slot, v1::Install& install) const {
     return true;
   };
   const auto adopt_if_it_holds = [&](const v1::Install& known) {
-    return known.validated_host() == site_.fingerprint &&
+    return known.validated_host() == site_.proof_mark() &&
            absl::c_none_of(known.results(), Outdated) && adopt(known);
   };
   return absl::c_any_of(tried_, adopt) || adopt_if_it_holds(slot.current()) ||
          adopt_if_it_holds(slot.previous());
 }
 
+absl::StatusOr<std::vector<v1::Install>> Prover::Test(
+    LockedRoot& locked, std::vector<v1::Install>& all) {
+  std::vector<v1::Install*> suspects = Arrivals(locked.state(), all);
+  std::vector<v1::Install> refused;
+  if (options_.check_command.line.empty() || suspects.empty()) return refused;
+  options_.on_step("running the check command");
+  v1::ValidationResult result = LostBoots();
+  result.set_subject(v1::SUBJECT_CHECK_COMMAND);
+  const auto trial = [&]() -> absl::Status {
+    ASSIGN_OR_RETURN(result, RunCommand(locked.root(), all));
+    if (!policy::IsFailure(result.outcome())) return absl::OkStatus();
+    ASSIGN_OR_RETURN(suspects, Culprits(locked, all, suspects));
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(Try(locked, suspects[0]->artifact().id(), trial).status());
+  const bool passed = result.outcome() == v1::OUTCOME_PASSED;
+  for (v1::Install* install : suspects) {
+    EraseResults(*install->mutable_results(), [](const auto& earlier) {
+      return earlier.subject() == v1::SUBJECT_CHECK_COMMAND;
+    });
+    for (const auto& own : ForEachProcessor(result, *install)) {
+      results_.push_back(own);
+      Remember(own, /*in_service=*/false, locked.state());
+      // By itself it proves nothing.
+      if (!passed || Proven(*install)) *install->add_results() = own;
+    }
+    if (!passed) refused.push_back(*install);
+  }
+  return refused;
+}
+
 // Bad code can hang a whole machine, and an agent that starts with it would do
-// so for ever. Once may be a power cut.
-absl::Status Prover::Try(LockedRoot& locked, v1::Install& install,
-                         absl::Span<const v1::Install> all) const {
+// so for ever. Once may be a power cut. Returns whether the trial ran.
+absl::StatusOr<bool> Prover::Try(LockedRoot& locked,
+                                 const std::string& artifact_id,
+                                 absl::FunctionRef<absl::Status()> trial) {
   v1::AgentState& state = locked.state();
   const std::string boot_id = BootId();
-  v1::Trial& trial = *state.mutable_trial();
-  if (trial.artifact_id() != install.artifact().id()) {
-    trial.set_artifact_id(install.artifact().id());
-    trial.clear_lost_boots();
-  } else if (trial.boot_id() != boot_id) {
-    trial.set_lost_boots(trial.lost_boots() + 1);
+  if (!interrupted_) {
+    interrupted_ = state.trial();
+    if (interrupted_->boot_id() != boot_id) {
+      interrupted_->set_lost_boots(interrupted_->lost_boots() + 1);
+    }
   }
-  trial.set_boot_id(boot_id);
-  if (trial.lost_boots() >= 2) {
-    state.clear_trial();
-    BlameForLostBoots(site_, install);
-    return absl::OkStatus();
-  }
-  RETURN_IF_ERROR(locked.Save());
-  absl::Status validated = Validate(locked.root(), install, all);
+  const uint32_t lost_boots = interrupted_->artifact_id() == artifact_id
+                                  ? interrupted_->lost_boots()
+                                  : 0;
   state.clear_trial();
-  if (!validated.ok()) RETURN_IF_ERROR(locked.Save());
-  return validated;
+  if (lost_boots >= 2) return false;
+  v1::Trial& begun = *state.mutable_trial();
+  begun.set_artifact_id(artifact_id);
+  begun.set_boot_id(boot_id);
+  begun.set_lost_boots(lost_boots);
+  RETURN_IF_ERROR(locked.Save());
+  const absl::Status ended = trial();
+  state.clear_trial();
+  if (ended.ok()) return true;
+  RETURN_IF_ERROR(locked.Save());
+  return ended;
+}
+
+absl::StatusOr<v1::ValidationResult> Prover::RunCommand(
+    const Root& root, absl::Span<const v1::Install> all) const {
+  CheckerOptions checker = WithoutSteering(options_.probe.checker);
+  const Variables inherited = ChangedEnvironment(checker.environment);
+  ASSIGN_OR_RETURN(const Variables ours, VariablesFor(root, all, inherited));
+  for (const auto& [name, value] : ChangesFor(ours, inherited)) {
+    checker.environment[name] = value;
+  }
+  for (const v1::Install& install : all) {
+    checker.needed_paths.push_back(root.TreeFolder(install.tree()));
+  }
+  return RunCheckCommand(options_.check_command, checker);
+}
+
+// Of several builds that have failed together, the one without which the
+// command passes. All of them if there is no such one.
+absl::StatusOr<std::vector<v1::Install*>> Prover::Culprits(
+    LockedRoot& locked, absl::Span<const v1::Install> all,
+    std::vector<v1::Install*> suspects) const {
+  if (suspects.size() == 1) return suspects;
+  for (v1::Install* suspect : suspects) {
+    const v1::Slot& slot = SlotOf(locked.state(), suspect->choice().name());
+    std::vector<v1::Install> without;
+    for (const v1::Install& install : all) {
+      if (&install != suspect) without.push_back(install);
+    }
+    if (slot.has_current()) {
+      if (EnvironmentOf(slot.current()) != EnvironmentOf(*suspect)) continue;
+      without.push_back(slot.current());
+    }
+    ASSIGN_OR_RETURN(const auto result, RunCommand(locked.root(), without));
+    if (result.outcome() == v1::OUTCOME_PASSED) return std::vector{suspect};
+  }
+  return suspects;
 }
 
 absl::Status Prover::Validate(const Root& root, v1::Install& install,
@@ -207,7 +349,7 @@ absl::Status Prover::Validate(const Root& root, v1::Install& install,
   *install.mutable_results() = {results.begin(), results.end()};
   if (std::ranges::all_of(results, JudgesArtifact,
                           &v1::ValidationResult::outcome)) {
-    install.set_validated_host(site_.fingerprint);
+    install.set_validated_host(site_.proof_mark());
   }
   return absl::OkStatus();
 }

@@ -1,7 +1,8 @@
 // A round keeps this order, so that a crash leaves the old trees or the new:
 //  1. Plan, and vet what the plan chose.
 //  2. Stage each of its trees beside the current ones, verified and synced.
-//  3. Validate each that has no proof. After news in 1 to 3, start again.
+//  3. Validate each that has no proof, and run the site's test on them all.
+//     After news in 1 to 3, start again.
 //  4. Write the state. This one rename is the switch, for all names at once.
 //  5. Flip the links, or swap the program's files (upkeep.h).
 //  6. Remove the trees that are no longer needed.
@@ -24,6 +25,8 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "client/vetted_offer.h"
+#include "policy/passage.h"
+#include "policy/resolve.h"
 
 namespace gfxdepot::agent {
 namespace {
@@ -152,6 +155,7 @@ class Round {
     v1::AgentState& state = locked.state();
     ForgetStaleVerdicts(site_, options_, state);
     NoteBlocks(state);
+    RETURN_IF_ERROR(prover_.ReviewGpus(state));
     Plan plan;
     for (bool ready = false; !ready;) {
       ASSIGN_OR_RETURN(plan, NextPlan(state));
@@ -159,6 +163,7 @@ class Round {
       ready = ready && IsIdle(locked.root(), state, plan);
       ASSIGN_OR_RETURN(ready, ready ? Stage(locked, plan) : false);
       ASSIGN_OR_RETURN(ready, ready ? Prove(locked, plan) : false);
+      ASSIGN_OR_RETURN(ready, ready ? Test(locked, plan) : false);
       ready = ready && IsIdle(locked.root(), state, plan);
     }
     *state.mutable_rules() = offer_.rules();
@@ -191,6 +196,12 @@ class Round {
                               .in_program = site_.program.has_value()};
     policy::Shortlist offered = offer_.shortlist();
     policy::KeepToLostBlocks(kept_, {}, offered);
+    std::set<std::string> installed;
+    for (const v1::Slot& slot : state.slots()) {
+      installed.insert(slot.current().artifact().id());
+    }
+    ASSIGN_OR_RETURN(const auto tables, policy::TablesFor(offer_.rules()));
+    policy::KeepToPassed(site_.profile, installed, *tables, offered);
     if (!setbacks_.Narrow(root, offered)) return Plan();
     return graft_ ? PlanForProgram(state, root, std::move(offered),
                                    offer_.rules(), *graft_)
@@ -265,6 +276,19 @@ class Round {
     return true;
   }
 
+  absl::StatusOr<bool> Test(LockedRoot& locked, Plan& plan) {
+    const v1::AgentState& state = locked.state();
+    const int failures = state.failures_size();
+    ASSIGN_OR_RETURN(const auto refused, prover_.Test(locked, plan.installs));
+    if (refused.empty()) return true;
+    RETURN_IF_ERROR(locked.Save());
+    for (const v1::Install& install : refused) {
+      setbacks_.DidNotPass(state, plan, install,
+                           state.failures_size() > failures);
+    }
+    return false;
+  }
+
   absl::StatusOr<artifact::Manifest> ManifestOf(const Root& root,
                                                 const v1::StoredTree& tree) {
     if (auto own = ReadManifest(root, tree.artifact_id()); own.ok()) return own;
@@ -320,9 +344,8 @@ class Round {
       report.add_notes(note);
     }
     report.mutable_notes()->MergeFrom(plan.resolution.notes());
-    for (const v1::Install& tried : prover_.tried()) {
-      report.mutable_results()->MergeFrom(tried.results());
-    }
+    report.mutable_results()->Add(prover_.results().begin(),
+                                  prover_.results().end());
     for (const v1::KeptBlock& block : kept_) {
       if (block.lost()) report.add_notes(policy::ExplainLostBlock(block));
     }

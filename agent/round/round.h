@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "agent/host/check_command.h"
 #include "agent/host/probe.h"
 #include "agent/program/program_folder.h"
 #include "agent/root/root.h"
@@ -40,6 +41,8 @@ struct SyncOptions {
   // them. So do those that have the name of a build in `names`.
   std::set<std::string> named_libraries = {};
   bool validate = true;
+  // It gates each switch, also without `validate`.
+  CheckCommand check_command = {};
   // Forget which builds have failed here.
   bool retry = false;
   StageOptions stage = {};
@@ -50,6 +53,9 @@ struct SyncOptions {
 // The host as one root sees it. A program's folder has an OS and a ROCm of its
 // own, and only the GPUs are the host's.
 struct RootSite {
+  // Unlike a failure, a proof also ends when HIP loses the driver.
+  std::string proof_mark() const { return fingerprint + host.cut_off; }
+
   HostFacts host;
   std::optional<ProgramFolder> program;
   // What decisions about the root go by.

@@ -15,8 +15,7 @@ namespace {
 
 using Change = v1::NameChange;
 
-// A faulty GPU fails every build. One round does not go through a whole
-// channel.
+// One round does not go through a whole channel.
 constexpr int kMostFailedBuildsInARound = 5;
 
 // Whether the failure is the artifact's, so that another may do better.
@@ -35,6 +34,22 @@ bool Stayed(const Change& change) {
          change.action() == Change::ACTION_HELD;
 }
 
+std::string WhyKeptOut(const v1::ValidationResult& failure) {
+  const std::string where =
+      absl::StrCat(" on this host's ", failure.processor(), " (",
+                   policy::InWords(failure.outcome()), ")");
+  if (failure.subject() == v1::SUBJECT_OWN_KERNELS) {
+    return absl::StrCat(
+        "gfxdepot's own kernels fail", where,
+        ", which is no build's fault. Each round tries them again.");
+  }
+  return absl::StrCat(failure.version(), ": it has failed",
+                      failure.subject() == v1::SUBJECT_CHECK_COMMAND
+                          ? " the check command"
+                          : where,
+                      ". `sync --retry` tries it again.");
+}
+
 // For a name that had no setback: what the plan passed over, and why.
 void Explain(const v1::AgentState& state, const Plan& plan,
              const policy::Shortlist& offered, const SyncOptions& options,
@@ -44,13 +59,11 @@ void Explain(const v1::AgentState& state, const Plan& plan,
   const bool lacking = plan.unserved.contains(name);
   for (const v1::ValidationResult& failure : state.failures()) {
     const auto* build = policy::FindContender(offered, failure.artifact_id());
-    if (!options.validate || !build || build->artifact->name() != name) {
+    if (!build || build->artifact->name() != name ||
+        (!options.validate && failure.subject() != v1::SUBJECT_CHECK_COMMAND)) {
       continue;
     }
-    change.add_reasons(absl::StrCat(
-        failure.version(), ": it has failed on this host's ",
-        failure.processor(), " (", policy::InWords(failure.outcome()),
-        "). `sync --retry` tries it again."));
+    change.add_reasons(WhyKeptOut(failure));
     if (!lacking || !stayed) continue;
     change.set_action(Change::ACTION_NOT_VALIDATED);
     *report.add_results() = failure;
@@ -151,6 +164,9 @@ RoundResult Setbacks::Account(const v1::AgentState& before,
   result.worth_retrying = worth_retrying_;
   for (const std::string& name : names) {
     Change& change = *result.report.add_names() = ChangeOf(before, after, name);
+    if (plan.released.contains(name)) {
+      change.add_reasons("A block has ended the rollback's hold.");
+    }
     if (!by_name_.contains(name)) {
       Explain(after, plan, offered, options, change, result.report);
       continue;

@@ -98,6 +98,11 @@ void Setup::Apply(SyncOptions& options) const {
   options.channel = settings.channel();
   options.labels = {settings.labels().begin(), settings.labels().end()};
   options.names = {names.begin(), names.end()};
+  options.check_command = {settings.check_command()};
+  if (settings.check_command_seconds() > 0) {
+    options.check_command.timeout =
+        absl::Seconds(settings.check_command_seconds());
+  }
 }
 
 // A full disk must not keep a round from taking a blocked build out of service.

@@ -8,9 +8,12 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "agent/host/platform.h"
 #include "agent/root/settings.h"
+#include "agent/root/state.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "os/machine.h"
 
 namespace gfxdepot::agent {
 namespace {
@@ -59,6 +62,25 @@ v1::KnownServer Describe(const client::ServerSettings& settings,
 bool ShareAnAddress(const v1::KnownServer& a, const v1::KnownServer& b) {
   return absl::c_find_first_of(a.addresses(), b.addresses()) !=
          a.addresses().end();
+}
+
+v1::Machine MachineOf(const Root& root, const Path& sysfs_root,
+                      const v1::HostReport& report) {
+  std::vector<std::string> parts = NetworkAddresses(sysfs_root);
+  if (parts.empty()) {
+    for (const v1::Device& device : report.devices()) {
+      parts.push_back(
+          absl::StrCat(device.pci_address(), " ", device.processor()));
+    }
+  }
+  std::ranges::sort(parts);
+  v1::Machine machine;
+  machine.set_host_name(ValidUtf8(HostName()));
+  machine.set_root(ValidUtf8(root.name()));
+  for (const std::string& part : parts) {
+    machine.add_hardware(ShortId(Digest::Of(part).hex()));
+  }
+  return machine;
 }
 
 auto WhatWasRead(const client::ConnectionOptions& options) {
@@ -128,9 +150,14 @@ class Uplink final : public client::Depot {
     RETURN_IF_ERROR(Prepare());
     // A new root has no server to lose to a mistyped one.
     if (known_.empty() && !Exists(root_.credential_file())) Remember();
-    ASSIGN_OR_RETURN(v1::Offer offer, depot_->CheckIn(report, wait));
+    v1::HostReport claimed = report;
+    *claimed.mutable_claim() = ClaimOf(report);
+    absl::StatusOr<v1::Offer> offer = depot_->CheckIn(claimed, wait);
+    for (const std::string& note : depot_->TakeNotes()) options_.on_note(note);
+    RETURN_IF_ERROR(offer.status());
     failed_ = false;
-    server_.set_catalog_id(offer.catalog_id());
+    server_.set_catalog_id(offer->catalog_id());
+    *server_.mutable_machine() = claimed.claim().machine();
     Remember();
     return offer;
   }
@@ -141,6 +168,19 @@ class Uplink final : public client::Depot {
   absl::Status Prepare() {
     if (std::exchange(failed_, true)) RETURN_IF_ERROR(Load());
     return Identify();
+  }
+
+  v1::Claim ClaimOf(const v1::HostReport& report) const {
+    v1::Claim claim;
+    claim.set_name(ValidUtf8(options_.host_name));
+    *claim.mutable_machine() = MachineOf(root_, options_.sysfs_root, report);
+    for (const v1::KnownServer& known : known_) {
+      if (known.credential_suffix() == server_.credential_suffix() &&
+          known.has_machine() && !Equal(known.machine(), claim.machine())) {
+        *claim.mutable_last_machine() = known.machine();
+      }
+    }
+    return claim;
   }
 
   // Chooses the credential.

@@ -27,12 +27,13 @@ struct UplinkOptions {
   bool forget = false;
   // See Depot::ActAsHost.
   std::string host_name = {};
+  Path sysfs_root = "/sys";
   // Reads the files that the settings name. It is called again after each
   // check-in that fails, as they may have appeared or been renewed since.
   std::function<absl::StatusOr<client::ConnectionOptions>(
       const client::ServerSettings&)>
       load;
-  // Told when the root takes up another server.
+  // Told when the root takes up another server, or is not the host that it was.
   std::function<void(absl::string_view)> on_note = [](absl::string_view) {};
 };
 

@@ -28,11 +28,6 @@ void AddArtifactArgument(Flags& flags, std::string* target,
 // --limit, for a list.
 void AddLimit(Flags& flags, int64_t* target);
 
-// Rounded up, since the API reads 0 as "no limit".
-inline int64_t WholeSeconds(absl::Duration duration) {
-  return absl::ToInt64Seconds(absl::Ceil(duration, absl::Seconds(1)));
-}
-
 // --dry-run and --force, of a command that changes what hosts are offered.
 class ChangeFlags {
  public:

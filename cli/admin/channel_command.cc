@@ -28,11 +28,15 @@ std::string Retention(const v1::Channel& channel) {
 }
 
 Table ChannelTable(absl::Span<const v1::Channel> channels) {
-  Table table = {{"CHANNEL", "ARTIFACTS", "DOWNLOADS", "KEEPS"}};
+  Table table = {{"CHANNEL", "ARTIFACTS", "DOWNLOADS", "SOAK", "KEEPS"}};
   for (const v1::Channel& channel : channels) {
-    table.push_back({channel.name(), absl::StrCat(channel.artifact_count()),
-                     channel.public_downloads() ? "public" : "private",
-                     Retention(channel)});
+    table.push_back(
+        {channel.name(), absl::StrCat(channel.artifact_count()),
+         channel.public_downloads() ? "public" : "private",
+         channel.soak_seconds() == 0
+             ? "-"
+             : absl::FormatDuration(absl::Seconds(channel.soak_seconds())),
+         Retention(channel)});
   }
   return table;
 }
@@ -55,6 +59,7 @@ absl::StatusOr<ExitCode> SetChannel(Flags& flags, Output& output) {
   std::string keep_builds;
   // Negative unless it is given.
   absl::Duration keep_time = -absl::InfiniteDuration();
+  absl::Duration soak = keep_time;
   flags.Require("name", request.mutable_channel()->mutable_name(),
                 "The channel; a new one is created");
   flags.Add(
@@ -68,6 +73,9 @@ absl::StatusOr<ExitCode> SetChannel(Flags& flags, Output& output) {
   flags.Add("--keep-time", &keep_time,
             "Have gc keep what was published so lately; 0 lifts the "
             "rule");
+  flags.Add("--soak", &soak,
+            "Widen a rollout only after its hosts have kept the build so long; "
+            "0 lifts the rule");
   ASSIGN_OR_RETURN(const auto server, Connect(flags));
   v1::Channel& wanted = *request.mutable_channel();
   auto& mask = *request.mutable_update_mask();
@@ -89,6 +97,10 @@ absl::StatusOr<ExitCode> SetChannel(Flags& flags, Output& output) {
   if (keep_time >= absl::ZeroDuration()) {
     wanted.set_keep_seconds(WholeSeconds(keep_time));
     mask.add_paths("keep_seconds");
+  }
+  if (soak >= absl::ZeroDuration()) {
+    wanted.set_soak_seconds(WholeSeconds(soak));
+    mask.add_paths("soak_seconds");
   }
   ASSIGN_OR_RETURN(const auto channel, server->Call<v1::Channel>(request));
   output.Answer(channel);
@@ -212,9 +224,10 @@ absl::StatusOr<ExitCode> ListPins(Flags& flags, Output& output) {
   ASSIGN_OR_RETURN(const auto list,
                    server->List<v1::ListPinsResponse>(v1::ListPinsRequest()));
   output.Answer(list);
-  Table table = {{"NAME", "VERSION", "FOR"}};
+  Table table = {{"NAME", "VERSION", "FOR", "NOTE"}};
   for (const v1::Pin& pin : list.pins()) {
-    table.push_back({pin.name(), pin.version(), Holder(pin)});
+    table.push_back({pin.name(), pin.version(), Holder(pin),
+                     pin.dangling() ? "that version has been deleted" : ""});
   }
   PrintList(table, "Nothing is pinned.", output);
   return ExitCode::kDone;
@@ -222,7 +235,8 @@ absl::StatusOr<ExitCode> ListPins(Flags& flags, Output& output) {
 
 const Registration kCommands = {
     {"channel list", "List the channels", ListChannels},
-    {"channel set", "Change a channel's retention, or open it to the public",
+    {"channel set",
+     "Change a channel's retention or soak, or open it to the public",
      SetChannel},
     {"promote", "Add an artifact to a channel", Promote},
     {"withdraw", "Take an artifact out of a channel", Withdraw},

@@ -13,27 +13,42 @@
 namespace gfxdepot::cli {
 namespace {
 
-// "substitute gfx1030 6.4.4 (11 proven, 1 failed)".
+// "substitute gfx1030 6.4.4 (11 proven, 1 failed)", or with hosts on their way
+// "native 6.3.3 (12 proven, 12 waiting for 6.4.4)".
 std::string CellText(const v1::CoverageCell& cell) {
   std::string text = InWords(cell.fit());
   if (cell.fit() == v1::FIT_SUBSTITUTE) text += " " + cell.code_target();
-  if (cell.fit() != v1::FIT_NONE) text += " " + cell.version();
+  std::string version = cell.version();
+  if (!cell.installed().empty()) {
+    version = absl::StrJoin(
+        cell.installed(), "/",
+        [](std::string* out, const auto& one) { out->append(one.version()); });
+  }
+  if (cell.fit() != v1::FIT_NONE) text += " " + version;
+  const std::string waiting =
+      version == cell.version() || cell.version().empty()
+          ? " waiting"
+          : " waiting for " + cell.version();
   std::vector<std::string> counts;
   for (const auto& [hosts, word] :
        {std::pair(cell.proven_hosts(), " proven"),
         std::pair(cell.failed_hosts(), " failed"),
-        std::pair(cell.uncovered_hosts(), " uncovered")}) {
+        std::pair(cell.broken_hosts(), " broken"),
+        std::pair(cell.blocked_hosts(), " blocked"),
+        std::pair(cell.uncovered_hosts(), " uncovered"),
+        std::pair(cell.waiting_hosts(), waiting.c_str())}) {
     if (hosts > 0) counts.push_back(absl::StrCat(hosts, word));
   }
   if (counts.empty()) return text;
   return absl::StrCat(text, " (", absl::StrJoin(counts, ", "), ")");
 }
 
-Table Matrix(const v1::CoverageReport& report) {
+Table Matrix(const v1::CoverageReport& report, bool all) {
   Table table = {{"ARCH", "FAMILY", "HOSTS"}};
   table[0].insert(table[0].end(), report.libraries().begin(),
                   report.libraries().end());
   for (const v1::CoverageRow& row : report.rows()) {
+    if (row.hosts() == 0 && !all) continue;
     table.push_back({row.processor(), OrDash(row.family()),
                      row.hosts() == 0 ? "-" : absl::StrCat(row.hosts())});
     for (const v1::CoverageCell& cell : row.cells()) {
@@ -46,15 +61,22 @@ Table Matrix(const v1::CoverageReport& report) {
 Table CellRows(const v1::CoverageReport& report) {
   Table table = {{"processor", "family", "library", "fit", "code_target",
                   "version", "artifact_id", "hosts", "uncovered_hosts",
-                  "proven_hosts", "failed_hosts", "reason"}};
+                  "proven_hosts", "failed_hosts", "reason", "broken_hosts",
+                  "blocked_hosts", "waiting_hosts", "installed"}};
   for (const v1::CoverageRow& row : report.rows()) {
     for (const v1::CoverageCell& cell : row.cells()) {
-      table.push_back({row.processor(), row.family(), cell.library(),
-                       InWords(cell.fit()), cell.code_target(), cell.version(),
-                       cell.artifact_id(), absl::StrCat(cell.hosts()),
-                       absl::StrCat(cell.uncovered_hosts()),
-                       absl::StrCat(cell.proven_hosts()),
-                       absl::StrCat(cell.failed_hosts()), cell.reason()});
+      table.push_back(
+          {row.processor(), row.family(), cell.library(), InWords(cell.fit()),
+           cell.code_target(), cell.version(), cell.artifact_id(),
+           absl::StrCat(cell.hosts()), absl::StrCat(cell.uncovered_hosts()),
+           absl::StrCat(cell.proven_hosts()), absl::StrCat(cell.failed_hosts()),
+           cell.reason(), absl::StrCat(cell.broken_hosts()),
+           absl::StrCat(cell.blocked_hosts()),
+           absl::StrCat(cell.waiting_hosts()),
+           absl::StrJoin(
+               cell.installed(), " ", [](std::string* out, const auto& one) {
+                 absl::StrAppend(out, one.version(), "=", one.hosts());
+               })});
     }
   }
   return table;
@@ -99,6 +121,9 @@ void PrintReasons(const v1::CoverageReport& report, const Output& output) {
       if (!cell.reason().empty()) {
         table.push_back({cell.library(), cell.reason()});
       }
+      if (cell.broken_hosts() > 0 && cell.broken_reason() != cell.reason()) {
+        table.push_back({cell.library(), cell.broken_reason()});
+      }
     }
   }
   PrintSection(table, output);
@@ -117,7 +142,7 @@ absl::Status NameAllHosts(client::Connection& server, v1::CoverageGap& gap) {
 }
 
 void Print(const v1::CoverageReport& report,
-           const v1::GetCoverageRequest& request, bool gaps,
+           const v1::GetCoverageRequest& request, bool gaps, bool all,
            const Output& output) {
   if (gaps) {
     PrintGaps(report, output);
@@ -125,7 +150,13 @@ void Print(const v1::CoverageReport& report,
     output.Line(absl::StrCat("No library of ", request.channel(),
                              " matches; `gfxdepot upload` publishes one."));
   } else {
-    output.Print(Matrix(report));
+    // A filter by processor asks for those rows.
+    all |= !request.filter().processor().empty() ||
+           !request.filter().family().empty();
+    const Table matrix = Matrix(report, all);
+    if (matrix.size() > 1) output.Print(matrix);
+    if (!all)
+      output.Line("--all shows what archs with no live host would get.");
     if (!request.filter().processor().empty()) PrintReasons(report, output);
     output.Line();
   }
@@ -145,6 +176,7 @@ absl::StatusOr<ExitCode> Coverage(Flags& flags, Output& output) {
   bool gaps = false;
   bool fail_on_gap = false;
   bool csv = false;
+  bool all = false;
   v1::CoverageFilter& filter = *request.mutable_filter();
   request.set_channel("stable");
   flags.Add("--channel", request.mutable_channel(),
@@ -158,6 +190,7 @@ absl::StatusOr<ExitCode> Coverage(Flags& flags, Output& output) {
             "Only this family, such as RDNA3", "NAME");
   flags.Add("--arch", filter.mutable_processor(),
             "Only this arch, with the reasons", "ARCH");
+  flags.Add("--all", &all, "Show also the archs that no live host has");
   flags.Add("--gaps", &gaps, "List the hosts that nothing serves, and why");
   flags.Add("--fail-on-gap", &fail_on_gap,
             "Exit with 3 if there is such a host");
@@ -172,7 +205,7 @@ absl::StatusOr<ExitCode> Coverage(Flags& flags, Output& output) {
   if (csv) {
     output.PrintCsv(gaps ? GapRows(report) : CellRows(report));
   } else {
-    Print(report, request, gaps, output);
+    Print(report, request, gaps, all, output);
   }
   return fail_on_gap && report.gap_hosts() > 0 ? ExitCode::kNothingFits
                                                : ExitCode::kDone;

@@ -5,9 +5,11 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/time/clock.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "cli/admin/admin_call.h"
+#include "cli/times.h"
 #include "cli/words.h"
 #include "gpu/target.h"
 #include "policy/blocks.h"
@@ -62,53 +64,110 @@ void NoteLostBlocks(const v1::ListHostsResponse& list) {
   }
 }
 
+// The filters of `host list`.
+class HostFilterFlags {
+ public:
+  explicit HostFilterFlags(Flags& flags) {
+    flags.Add("--name", request_.mutable_name_part(),
+              "Only hosts with this in their name", "TEXT");
+    flags.Add("--label", &labels_,
+              "Only hosts with this label; may be repeated", "KEY=VALUE");
+    flags.Add("--arch", request_.mutable_processor(),
+              "Only hosts with this arch", "ARCH");
+    flags.AddChoice("--state", &state_, "Only hosts in this state",
+                    {"proven", "unproven", "empty", "failing"});
+    flags.Add("--channel", request_.mutable_channel(),
+              "Only hosts that follow this channel", "NAME");
+    flags.Add("--seen-within", &seen_within_, "Only hosts seen so lately");
+    flags.Add("--silent-for", &silent_for_, "Only hosts silent so long");
+    flags.Add("--live", &live_, "Only hosts that count in coverage");
+    flags.Add("--gap", &gap_, "Only live hosts with a gap");
+    flags.Add("--library", request_.mutable_library(),
+              "Only live hosts that follow this library", "NAME");
+    flags.Add("--rollout", request_.mutable_rollout(),
+              "Go by the counts of this artifact's rollout", "ARTIFACT");
+    flags.AddChoice(
+        "--counted-as", &count_,
+        "Only the hosts behind this count of `coverage`, or of that rollout",
+        {"proven", "failed", "uncovered", "broken", "blocked", "waiting",
+         "updated", "trying", "soaking", "passed", "unproven", "silent"});
+    flags.Add("--installed", request_.mutable_installed(),
+              "Only hosts that run this build", "NAME=VERSION");
+    flags.Add(
+        "--at", &at_,
+        "That ran it then: 2026-03-01 for all of a day, '2026-03-01 14:05', "
+        "or 3d for so long ago. Times are UTC unless they have an offset",
+        "TIME");
+  }
+
+  absl::StatusOr<v1::ListHostsRequest> Request() const {
+    v1::ListHostsRequest request = request_;
+    if (v1::Host::State state{};
+        v1::Host::State_Parse(absl::AsciiStrToUpper(state_), &state)) {
+      request.set_state(state);
+    }
+    if (v1::ListHostsRequest::Count count{}; v1::ListHostsRequest::Count_Parse(
+            absl::AsciiStrToUpper(count_), &count)) {
+      request.set_count(count);
+    }
+    request.mutable_labels()->Assign(labels_.begin(), labels_.end());
+    request.set_seen_within_seconds(WholeSeconds(seen_within_));
+    request.set_silent_for_seconds(WholeSeconds(silent_for_));
+    request.set_live(live_);
+    request.set_gap(gap_);
+    if (at_.empty()) return request;
+    ASSIGN_OR_RETURN(const TimeSpan span, ParseTimeSpan(at_, absl::Now()));
+    *request.mutable_at_time() = ToTimestamp(span.start);
+    request.set_at_span_seconds(absl::ToInt64Seconds(span.rest));
+    return request;
+  }
+
+ private:
+  v1::ListHostsRequest request_;
+  std::vector<std::string> labels_;
+  std::string state_;
+  std::string count_;
+  std::string at_;
+  absl::Duration seen_within_;
+  absl::Duration silent_for_;
+  bool live_ = false;
+  bool gap_ = false;
+};
+
 absl::StatusOr<ExitCode> ListHosts(Flags& flags, Output& output) {
-  v1::ListHostsRequest request;
-  std::vector<std::string> labels;
-  std::string state_name;
-  absl::Duration seen_within;
-  absl::Duration silent_for;
   int64_t limit = 0;
   bool csv = false;
-  flags.Add("--label", &labels, "Only hosts with this label; may be repeated",
-            "KEY=VALUE");
-  flags.Add("--arch", request.mutable_processor(), "Only hosts with this arch",
-            "ARCH");
-  flags.AddChoice("--state", &state_name, "Only hosts in this state",
-                  {"proven", "unproven", "empty", "failing"});
-  flags.Add("--channel", request.mutable_channel(),
-            "Only hosts that follow this channel", "NAME");
-  flags.Add("--seen-within", &seen_within, "Only hosts seen so lately");
-  flags.Add("--silent-for", &silent_for, "Only hosts silent so long");
+  HostFilterFlags filter(flags);
   AddLimit(flags, &limit);
   flags.Add("--csv", &csv, "Print CSV");
   ASSIGN_OR_RETURN(const auto server, Connect(flags));
-  v1::Host::State state{};
-  if (v1::Host::State_Parse(absl::AsciiStrToUpper(state_name), &state)) {
-    request.set_state(state);
-  }
-  request.mutable_labels()->Assign(labels.begin(), labels.end());
-  request.set_seen_within_seconds(WholeSeconds(seen_within));
-  request.set_silent_for_seconds(WholeSeconds(silent_for));
+  ASSIGN_OR_RETURN(const auto request, filter.Request());
   ASSIGN_OR_RETURN(const auto list,
                    server->List<v1::ListHostsResponse>(request, limit));
   output.Answer(list);
   Table table = {{"HOST", "STATE", "ARCH", "HIP", "CHANNEL", "INSTALLED",
-                  "LAST SEEN", "LABELS"}};
+                  "LAST SEEN", "LABELS", "WHY"}};
   for (const v1::Host& host : list.hosts()) {
+    if (host.forgotten()) {
+      table.push_back({host.name(), "forgotten"});
+      table.back().resize(table[0].size());
+      continue;
+    }
     const v1::HostReport& report = host.report();
     table.push_back(
         {host.name(), InWords(host.state()), Archs(report),
          absl::StrJoin(report.profile().hip_versions(), " "), report.channel(),
          Installed(report),
          csv ? FormatTimestamp(host.last_seen_time()) : LastSeen(host),
-         Labels(report)});
+         Labels(report), host.reason()});
   }
   if (csv) {
-    table[0] = {"host",    "state",     "processors", "hip_versions",
-                "channel", "installed", "last_seen",  "labels"};
+    table[0] = {"host",         "state",   "processors",
+                "hip_versions", "channel", "installed",
+                "last_seen",    "labels",  "reason"};
     output.PrintCsv(table);
   } else {
+    if (request.has_at_time()) table[0][5] = "INSTALLED NOW";
     PrintList(table, "No host matches. Hosts join with `gfxdepot sync`.",
               output);
   }
@@ -151,6 +210,16 @@ Table History(const v1::GetHostResponse& response) {
   return table;
 }
 
+Table Switches(const v1::GetHostResponse& response) {
+  Table table = {{"SWITCHED", "LIBRARY", "FROM", "TO", "NOTE"}};
+  for (const v1::Switch& one : response.switches()) {
+    table.push_back({FormatTimestamp(one.create_time()), one.name(),
+                     OrDash(one.replaced_version()), OrDash(one.version()),
+                     one.rollback() ? "rollback" : ""});
+  }
+  return table;
+}
+
 absl::StatusOr<ExitCode> ShowHost(Flags& flags, Output& output) {
   v1::GetHostRequest request;
   AddHostArgument(flags, request.mutable_name());
@@ -159,10 +228,16 @@ absl::StatusOr<ExitCode> ShowHost(Flags& flags, Output& output) {
                    server->Call<v1::GetHostResponse>(request));
   output.Answer(response);
   const v1::Host& host = response.host();
+  if (host.forgotten()) {
+    PrintFields({{"Host", host.name()}, {"State", "forgotten"}}, output);
+    PrintSection(Switches(response), output);
+    return ExitCode::kDone;
+  }
   const v1::HostReport& report = host.report();
   const v1::Profile& profile = report.profile();
   PrintFields({{"Host", host.name()},
                {"State", InWords(host.state())},
+               {"Why", host.reason()},
                {"Last seen", LastSeen(host)},
                {"Channel", report.channel()},
                {"Follows", absl::StrJoin(report.names(), " ")},
@@ -183,6 +258,11 @@ absl::StatusOr<ExitCode> ShowHost(Flags& flags, Output& output) {
     output.Line("What the channel has for it:");
     PrintResolution(response.resolution(), output);
   }
+  for (const v1::GetHostResponse::Wait& wait : response.waits()) {
+    output.Line(absl::StrCat("Waiting for ", wait.name(), " ", wait.version(),
+                             ": ", wait.reason(), "."));
+  }
+  PrintSection(Switches(response), output);
   PrintSection(History(response), output);
   return ExitCode::kDone;
 }
@@ -202,8 +282,9 @@ absl::StatusOr<ExitCode> ForgetHost(Flags& flags, Output& output) {
 
 const Registration kCommands = {
     {"host list", "List the fleet's hosts", ListHosts},
-    {"host show", "Show a host's GPUs, libraries and validations", ShowHost},
-    {"host forget", "Remove a host, with its history and its credential",
+    {"host show", "Show a host's GPUs, libraries, switches and validations",
+     ShowHost},
+    {"host forget", "Remove a host and its credential; its switches are kept",
      ForgetHost}};
 
 }  // namespace

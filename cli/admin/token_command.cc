@@ -61,6 +61,10 @@ absl::StatusOr<ExitCode> CreateToken(Flags& flags, Output& output) {
   bool never_expires = false;
   flags.Add("--never-expires", &never_expires,
             "Make a join token that lasts for ever");
+  bool may_reclaim = false;
+  flags.Add("--may-reclaim", &may_reclaim,
+            "Let a new root with this join token take over the host of its "
+            "name, as a diskless node must");
   flags.Add("-o,--output", &file,
             "Write the secret to this private file, not to standard "
             "output",
@@ -74,6 +78,7 @@ absl::StatusOr<ExitCode> CreateToken(Flags& flags, Output& output) {
   v1::Role role{};
   v1::Role_Parse("ROLE_" + absl::AsciiStrToUpper(role_name), &role);
   wanted.set_role(role);
+  wanted.set_may_reclaim(may_reclaim);
   wanted.mutable_libraries()->Assign(libraries.begin(), libraries.end());
   wanted.mutable_channels()->Assign(channels.begin(), channels.end());
   request.set_lifetime_seconds(WholeSeconds(lifetime));
@@ -111,9 +116,11 @@ absl::StatusOr<ExitCode> ListTokens(Flags& flags, Output& output) {
     return names.empty() ? "all" : absl::StrJoin(names, ",");
   };
   for (const v1::Token& token : list.tokens()) {
-    table.push_back({token.name(), InWords(token.role()),
-                     listed(token.libraries()), listed(token.channels()),
-                     FromNow(token.create_time()), Expiry(token)});
+    table.push_back(
+        {token.name(),
+         InWords(token.role()) + (token.may_reclaim() ? ", may reclaim" : ""),
+         listed(token.libraries()), listed(token.channels()),
+         FromNow(token.create_time()), Expiry(token)});
   }
   output.Print(table);
   return ExitCode::kDone;

@@ -78,14 +78,20 @@ SyncFlags::SyncFlags(Flags& flags)
             "NAME");
   flags.Add("--no-validate", &no_validate_,
             "Install without running anything, recorded as unproven");
+  flags.Add("--check-command", &check_command_,
+            "Switch only if this passes under the new libraries: 0 passes, 75 "
+            "means later, and any other end fails the build",
+            "CMD");
+  flags.Add("--check-command-timeout", &check_command_timeout_,
+            "How long that command may take; the default is 10m");
   flags.Add("--retry", &retry_, "Try again the builds that have failed here");
   flags.Add("--label", &labels_, "A label of this host", "KEY=VALUE");
   flags
       .Add("--forget", &forget_,
            "Clear what the root remembers of that, unless it is given too; "
            "may be repeated")
-      .choices = {"keys",  "substitutes", "labels", "channel",
-                  "names", "server",      "all"};
+      .choices = {"keys",  "substitutes",   "labels", "channel",
+                  "names", "check-command", "server", "all"};
   flags.Add("--host-name", &host_name_,
             "The name to enrol under; by default the machine's", "NAME");
   flags.Add("--feature-file", &feature_file_,
@@ -115,10 +121,14 @@ absl::StatusOr<agent::SettingsChange> SyncFlags::Change() const {
                    .substitutes = Forgets("substitutes"),
                    .labels = Forgets("labels"),
                    .channel = Forgets("channel"),
-                   .names = Forgets("names")};
+                   .names = Forgets("names"),
+                   .check_command = Forgets("check-command")};
   v1::RootSettings& given = change.given;
   RETURN_IF_ERROR(CheckIsText("--channel", depot_.given_channel()));
   given.set_channel(depot_.given_channel());
+  RETURN_IF_ERROR(CheckIsText("--check-command", check_command_));
+  given.set_check_command(check_command_);
+  given.set_check_command_seconds(WholeSeconds(check_command_timeout_));
   std::set<std::string> names;
   for (const std::string& text : names_.empty() ? more_names_ : names_) {
     ASSIGN_OR_RETURN(const std::string name, ParseLibraryName(text));
@@ -138,6 +148,7 @@ agent::UplinkOptions SyncFlags::Uplink() const {
   agent::UplinkOptions options = depot_.Uplink();
   options.forget = Forgets("server");
   options.host_name = host_name_;
+  options.sysfs_root = gpu_.sysfs_root;
   return options;
 }
 

@@ -57,6 +57,8 @@ class SyncFlags {
   std::vector<std::string> more_names_;
   std::vector<std::string> labels_;
   std::vector<std::string> forget_;
+  std::string check_command_;
+  absl::Duration check_command_timeout_;
   std::string host_name_;
   std::string feature_file_;
   int64_t min_free_megabytes_ = 256;

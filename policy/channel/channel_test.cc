@@ -6,6 +6,7 @@
 
 #include "base/message.h"
 #include "policy/channel/cohort.h"
+#include "policy/channel/history.h"
 #include "policy/channel/listing.h"
 #include "policy/channel/public_view.h"
 #include "policy/channel/rollout.h"
@@ -55,15 +56,6 @@ TEST(CohortTest, AHostsOwnPinWinsAndThenTheLowestVersion) {
   EXPECT_TRUE(traits.pinned_versions().empty());
 }
 
-TEST(CohortTest, TheStateIsTheWorstThatHolds) {
-  EXPECT_EQ(StateOf({}), v1::Host::EMPTY);
-  EXPECT_EQ(StateOf(Text("installations { proven: true }")), v1::Host::PROVEN);
-  EXPECT_EQ(StateOf(Text("installations { proven: true } installations {}")),
-            v1::Host::UNPROVEN);
-  EXPECT_EQ(StateOf(Text("verdicts { outcome: OUTCOME_BUSY }")),
-            v1::Host::FAILING);
-}
-
 // The channel has rocblas 1 and 2, and the cohort is a gfx1030 that runs 1.
 class ChannelTest : public ::testing::Test {
  protected:
@@ -89,9 +81,13 @@ class ChannelTest : public ::testing::Test {
   }
 
   std::string Foreseen() const {
-    return Foresee(traits_, CohortStock(listing_, traits_))
-        ->choices(0)
-        .version();
+    const Stock stock = ChannelStock(listing_, "stable");
+    return Forecast(traits_, stock, tables_).Due()->choices(0).version();
+  }
+
+  Gating Gates() const {
+    const Stock stock = ChannelStock(listing_, "stable");
+    return Forecast(traits_, stock, tables_).Gates();
   }
 
   std::vector<std::string> RetiredWithNoHosts() const {
@@ -104,7 +100,7 @@ class ChannelTest : public ::testing::Test {
 
   // The version that the public gets for the GPU, where live hosts have these.
   std::string PublicVersion(const std::string& gpu, const v1::Rollout& rollout,
-                            const std::vector<std::string>& fleet) const {
+                            const std::vector<std::string>& fleet) {
     std::vector<v1::Cohort> cohorts;
     for (const std::string& processor : fleet) {
       v1::Cohort& cohort = cohorts.emplace_back();
@@ -112,17 +108,19 @@ class ChannelTest : public ::testing::Test {
       *cohort.mutable_traits() = traits_;
       *cohort.mutable_traits()->mutable_profile() = HostWith(processor);
     }
-    const Stock stock = PublicStock(listing_, "stable", {rollout}, cohorts);
+    channel_.rollouts[rollout.artifact_id()] = rollout;
+    const Stock stock = PublicStock(listing_, "stable", cohorts);
     return Resolve(HostWith(gpu), OfferOf(stock.builds, stock.rules), {})
         ->choices(0)
         .version();
   }
 
+  const gpu::Tables& tables_ = gpu::Tables::Builtin();
   Listing listing_;
   ListedChannel& channel_ = listing_.channels["stable"];
   int64_t sequence_ = 0;
   v1::CohortTraits traits_ = Text(R"(channel: 'stable'
-      installations { name: 'rocblas' artifact_id: 'rocblas-1' })");
+      installations { name: 'rocblas' artifact_id: 'rocblas-1' version: '1' })");
 };
 
 TEST_F(ChannelTest, AReferenceMustNameOneArtifact) {
@@ -139,8 +137,9 @@ TEST_F(ChannelTest, AHostsOfferHasItsNamesAndSaysWhatIsWithheld) {
   Add("hipblaslt", "1");
   traits_.add_names("rocblas");
   (*traits_.mutable_pinned_versions())["rocblas"] = "2";
+  const Stock stock = ChannelStock(listing_, "stable");
   const v1::Offer offer =
-      HostOffer(listing_, traits_, {"rocblas-1", "rocblas-2"});
+      Forecast(traits_, stock, tables_).Offer({"rocblas-2"});
   ASSERT_EQ(offer.candidates_size(), 2);
   EXPECT_EQ(offer.candidates(0).withheld_reason(),
             "the host is pinned to version 2");
@@ -159,33 +158,64 @@ TEST_F(ChannelTest, AHaltDoesNotTakeAwayWhatAHostHas) {
 
 TEST_F(ChannelTest, OnlyAHostThatWouldTakeABuildTakesATurnForIt) {
   RollOutTwo();
-  EXPECT_THAT(GatingOf(listing_, traits_).gates.at(0).processors,
-              ElementsAre("gfx1030"));
+  EXPECT_THAT(Gates().gates.at(0).processors, ElementsAre("gfx1030"));
   traits_.mutable_trust()->add_keys("key");
-  EXPECT_THAT(GatingOf(listing_, traits_).gates, IsEmpty());
+  EXPECT_THAT(Gates().gates, IsEmpty());
   listing_.artifacts["rocblas-2"].record.add_signatures()->set_public_key(
       "key");
-  EXPECT_EQ(GatingOf(listing_, traits_).gates.size(), 1);
+  EXPECT_EQ(Gates().gates.size(), 1);
   traits_.mutable_installations(0)->set_held(true);
-  EXPECT_THAT(GatingOf(listing_, traits_).closed, ElementsAre("rocblas-2"));
-  EXPECT_THAT(GatingOf(listing_, traits_).gates, IsEmpty());
+  EXPECT_THAT(Gates().closed, ElementsAre("rocblas-2"));
+  EXPECT_THAT(Gates().gates, IsEmpty());
 }
 
-TEST_F(ChannelTest, OneCanaryGoesFirstAndAPassMakesRoom) {
-  v1::Rollout& rollout = RollOutTwo();
-  const Gate gate = {"rocblas-2", {"gfx1030"}};
-  ASSERT_EQ(Admit(rollout, gate, "a"), Admission::kMayTakeTurn);
-  TakeTurn(gate, "a", absl::FromUnixSeconds(60), rollout);
-  EXPECT_EQ(Admit(rollout, gate, "a"), Admission::kAdmitted);
-  EXPECT_EQ(Admit(rollout, gate, "b"), Admission::kMustWait);
-  EXPECT_TRUE(CountVerdicts("a", traits_, Text(R"(
-      installations { artifact_id: 'rocblas-2' }
-      verdicts { artifact_id: 'rocblas-2' processor: 'gfx1030'
-                 outcome: OUTCOME_PASSED })"),
-                            rollout));
-  EXPECT_EQ(Admit(rollout, gate, "b"), Admission::kMayTakeTurn);
-  rollout.set_state(v1::Rollout::PAUSED);
-  EXPECT_EQ(Admit(rollout, gate, "b"), Admission::kMustWait);
+TEST_F(ChannelTest, AHaltOnOneOfAHostsProcessorsKeepsTheBuildOffTheHost) {
+  Add("rocblas", "3", "gfx906 gfx1030");
+  channel_.rollouts["rocblas-3"] =
+      Text("processors { processor: 'gfx906' halt_reason: 'crash' }");
+  EXPECT_EQ(Foreseen(), "3");
+  *traits_.mutable_profile() = HostWith("gfx906 gfx1030");
+  EXPECT_EQ(Foreseen(), "2");
+}
+
+TEST(RecountTest, HaltsAtMoreThanOneFailureInTenPassesAndOpensAtAHundred) {
+  v1::Rollout rollout;
+  const auto count = [&](const std::string& state, int hosts) {
+    for (int i = 0; i < hosts; ++i) {
+      Recount({},
+              Text("host: 'a' reason: 'timeout' processors: 'gfx906' state: " +
+                   state),
+              {}, rollout);
+    }
+    return PassageOf(rollout).stretches["gfx906"];
+  };
+  EXPECT_EQ(count("PASSED", 10).reach, Reach::kPassed);
+  EXPECT_EQ(count("FAILED", 1).halt_reason, "");
+  EXPECT_EQ(count("PASSED", 89).reach, Reach::kPassed);
+  EXPECT_EQ(count("PASSED", 1).reach, Reach::kOpen);
+  EXPECT_EQ(count("FAILED", 9).halt_reason, "");
+  EXPECT_EQ(count("FAILED", 1).halt_reason, "timeout on a");
+}
+
+TEST(HistoryTest, AHostsOwnListCountsOnceAndOnlyWithinItsSilence) {
+  const v1::HostReport before =
+      Text(R"(installations { name: 'a' artifact_id: '1' }
+      switches { name: 'a' artifact_id: '9' create_time { seconds: 101 } })");
+  v1::HostReport after = before;
+  const v1::HostReport more = Text(R"(
+      switches { name: 'a' artifact_id: '8' create_time { seconds: 99 } }
+      switches { name: 'a' artifact_id: '2' create_time { seconds: 150 } }
+      switches { name: 'a' artifact_id: '3' create_time { seconds: 999 } })");
+  after.MergeFrom(more);
+  std::vector<std::string> steps;
+  for (const v1::Switch& one :
+       SwitchesBetween(before, after, absl::FromUnixSeconds(100),
+                       absl::FromUnixSeconds(200))) {
+    steps.push_back(absl::StrCat(one.replaced_artifact_id(), ">",
+                                 one.artifact_id(), "@",
+                                 one.create_time().seconds()));
+  }
+  EXPECT_THAT(steps, ElementsAre("1>2@150", "2>3@200", "3>1@200"));
 }
 
 TEST_F(ChannelTest, RetentionSparesWhatALiveHostHasOrWouldChoose) {
@@ -238,17 +268,17 @@ TEST_F(ChannelTest, ThePublicGetsABuildWhereNoCanaryIsAwaited) {
   // No host can run it, so none will ever try.
   EXPECT_EQ(PublicVersion("gfx1030", rollout, {"gfx942"}), "3");
 
-  *rollout.add_processors() = Text("processor: 'gfx906' passed: 1");
+  *rollout.add_processors() = Text("processor: 'gfx906' passed_canary: true");
   EXPECT_EQ(PublicVersion("gfx906", rollout, fleet), "3");
   EXPECT_EQ(PublicVersion("gfx1100", rollout, fleet), "3");
   EXPECT_EQ(PublicVersion("gfx1030", rollout, fleet), "2");
   EXPECT_EQ(PublicVersion("gfx1031", rollout, fleet), "2");
 
-  *rollout.add_processors() = Text("processor: 'gfx1030' passed: 1");
+  *rollout.add_processors() = Text("processor: 'gfx1030' passed_canary: true");
   EXPECT_EQ(PublicVersion("gfx1030", rollout, fleet), "3");
   rollout.mutable_processors(1)->set_halt_reason("crash on a");
   EXPECT_EQ(PublicVersion("gfx1030", rollout, fleet), "2");
-  rollout.set_state(v1::Rollout::PAUSED);
+  rollout.set_paused(true);
   EXPECT_EQ(PublicVersion("gfx906", rollout, fleet), "");
 }
 

@@ -10,6 +10,28 @@
 #include "base/version.h"
 
 namespace gfxdepot::policy {
+namespace {
+
+// A card that computes makes up for any GPU that does not, and an integrated
+// one for its like.
+void AddUnusableGpus(const v1::HostReport& report, v1::CohortTraits& traits) {
+  const auto& usable = report.profile().devices();
+  if (!std::ranges::all_of(usable, &v1::Profile::Gpu::integrated)) return;
+  std::set<std::pair<std::string, std::string>> gpus;
+  for (const v1::Device& device : report.devices()) {
+    if (!device.unusable_reason().empty() &&
+        (usable.empty() || !device.integrated())) {
+      gpus.emplace(device.processor(), device.unusable_reason());
+    }
+  }
+  for (const auto& [processor, reason] : gpus) {
+    v1::CohortTraits::UnusableGpu& gpu = *traits.add_unusable_gpus();
+    gpu.set_processor(processor);
+    gpu.set_reason(reason);
+  }
+}
+
+}  // namespace
 
 v1::CohortTraits TraitsOf(const v1::HostReport& report) {
   v1::CohortTraits traits;
@@ -20,6 +42,10 @@ v1::CohortTraits TraitsOf(const v1::HostReport& report) {
   traits.mutable_names()->Assign(names.begin(), names.end());
   traits.set_skips_validation(report.skips_validation());
   traits.set_in_program(report.in_program());
+  const std::set<std::string> held_out(report.held_out_names().begin(),
+                                       report.held_out_names().end());
+  traits.mutable_held_out_names()->Assign(held_out.begin(), held_out.end());
+  AddUnusableGpus(report, traits);
 
   // An empty message would count as a trait, and change the cohort's id.
   const v1::Trust& trust = report.trust();
@@ -41,18 +67,21 @@ v1::CohortTraits TraitsOf(const v1::HostReport& report) {
             traits.mutable_installations()->end(),
             [](const auto& a, const auto& b) { return a.name() < b.name(); });
 
-  std::set<std::tuple<std::string, std::string, std::string, v1::Outcome>>
+  std::set<std::tuple<std::string, std::string, std::string, v1::Outcome,
+                      v1::Subject>>
       verdicts;
   for (const v1::ValidationResult& result : report.results()) {
     verdicts.emplace(result.artifact_id(), result.library(), result.processor(),
-                     result.outcome());
+                     result.outcome(), result.subject());
   }
-  for (const auto& [artifact_id, library, processor, outcome] : verdicts) {
+  for (const auto& [artifact_id, library, processor, outcome, subject] :
+       verdicts) {
     v1::CohortTraits::Verdict& verdict = *traits.add_verdicts();
     verdict.set_artifact_id(artifact_id);
     verdict.set_library(library);
     verdict.set_processor(processor);
     verdict.set_outcome(outcome);
+    verdict.set_subject(subject);
   }
   return traits;
 }
@@ -80,18 +109,6 @@ void ApplyPins(absl::Span<const v1::Pin> pins, const std::string& host,
   for (const v1::Pin& pin : pins) {
     if (pin.host() == host) pinned[pin.name()] = pin.version();
   }
-}
-
-v1::Host::State StateOf(const v1::CohortTraits& traits) {
-  if (std::ranges::any_of(traits.verdicts(), [](const auto& verdict) {
-        return verdict.outcome() != v1::OUTCOME_PASSED;
-      })) {
-    return v1::Host::FAILING;
-  }
-  if (traits.installations().empty()) return v1::Host::EMPTY;
-  return std::ranges::all_of(traits.installations(), &v1::Installation::proven)
-             ? v1::Host::PROVEN
-             : v1::Host::UNPROVEN;
 }
 
 }  // namespace gfxdepot::policy

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "absl/types/span.h"
-#include "proto/catalog.pb.h"
 #include "proto/fleet.pb.h"
 
 namespace gfxdepot::policy {
@@ -23,8 +22,6 @@ std::vector<std::string> LabelsOf(const v1::HostReport& report);
 // among labels the lowest version does.
 void ApplyPins(absl::Span<const v1::Pin> pins, const std::string& host,
                absl::Span<const std::string> labels, v1::CohortTraits& traits);
-
-v1::Host::State StateOf(const v1::CohortTraits& traits);
 
 }  // namespace gfxdepot::policy
 

@@ -8,7 +8,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "base/digest.h"
 #include "base/status.h"
+#include "policy/channel/rollout.h"
 #include "policy/phrases.h"
 
 namespace gfxdepot::policy {
@@ -27,23 +29,43 @@ bool Names(const std::string& reference, const v1::ArtifactSummary& artifact) {
           absl::StartsWithIgnoreCase(artifact.id(), reference));
 }
 
-void AddHalts(const v1::Rollout& rollout, Contender& build) {
-  for (const v1::ProcessorRollout& progress : rollout.processors()) {
-    if (progress.halt_reason().empty()) continue;
-    build.exclusions.push_back({"its rollout halted: " + progress.halt_reason(),
-                                progress.processor()});
+// Release 0.1.0 recorded a block with no ruling.
+template <typename Record>
+void AddBlocks(const Record& record, Contender& build, Rulings& rulings) {
+  rulings.MergeFrom(record.rulings());
+  for (const v1::Block& block : record.blocks()) {
+    build.exclusions.push_back({block.reason(), block.processor()});
+    v1::Ruling ruling;
+    ruling.set_artifact_id(build.artifact->id());
+    ruling.set_processor(block.processor());
+    ruling.set_blocked(true);
+    if (!FindRuling(record.rulings(), ruling)) *rulings.Add() = ruling;
   }
 }
 
-// Release 0.1.0 recorded a block with no ruling.
-void AddRulings(const ListedArtifact& artifact, Rulings& rulings) {
-  rulings.MergeFrom(artifact.record.rulings());
-  for (const v1::Block& block : artifact.record.blocks()) {
-    v1::Ruling ruling;
-    ruling.set_artifact_id(artifact.summary->id());
-    ruling.set_processor(block.processor());
-    ruling.set_blocked(true);
-    if (!FindRuling(artifact.record.rulings(), ruling)) *rulings.Add() = ruling;
+template <typename Record>
+void AddBygone(std::shared_ptr<const v1::ArtifactSummary> summary,
+               const Record& record, Stock& stock) {
+  Contender& build = stock.bygone.emplace_back(
+      Contender{std::move(summary), 0, {{"it is not in the channel"}}});
+  AddBlocks(record, build, stock.rulings);
+}
+
+void AddBygones(const Listing& listing, const ListedChannel& channel,
+                Stock& stock) {
+  for (const auto& [id, artifact] : listing.artifacts) {
+    if (!artifact.record.blocks().empty() &&
+        !channel.publications.contains(id)) {
+      AddBygone(artifact.summary, artifact.record, stock);
+    }
+  }
+  for (const auto& [id, deleted] : listing.deleted) {
+    if (deleted.blocks().empty()) continue;
+    auto summary = std::make_shared<v1::ArtifactSummary>();
+    summary->set_id(id);
+    summary->set_name(deleted.name());
+    summary->set_version(deleted.version());
+    AddBygone(std::move(summary), deleted, stock);
   }
 }
 
@@ -78,10 +100,13 @@ absl::StatusOr<std::string> FindArtifact(const Listing& listing,
   }
   if (matches.size() == 1) return matches[0]->id();
   if (matches.empty()) {
-    return WithReason(
-        absl::NotFoundError(absl::StrCat("no artifact is called \"", reference,
-                                         "\"; see `artifact list`")),
-        "NO_SUCH_ARTIFACT");
+    const std::string what =
+        Digest::FromHex(reference).ok()
+            ? absl::StrCat("the artifact ", ShortId(reference),
+                           " has been deleted, or was never uploaded here")
+            : absl::StrCat("no artifact is called \"", reference, "\"");
+    return WithReason(absl::NotFoundError(what + "; see `artifact list`"),
+                      "NO_SUCH_ARTIFACT");
   }
   std::string message =
       absl::StrCat("\"", reference, "\" fits ", matches.size(),
@@ -102,12 +127,31 @@ v1::Artifact DescribeArtifact(const Listing& listing, const std::string& id) {
   return artifact;
 }
 
+ListedArtifact& AddArtifact(
+    Listing& listing, std::shared_ptr<const v1::ArtifactSummary> summary) {
+  ListedArtifact& artifact = listing.artifacts[summary->id()];
+  if (const auto earlier = listing.deleted.extract(summary->id())) {
+    *artifact.record.mutable_blocks() = earlier.mapped().blocks();
+    *artifact.record.mutable_rulings() = earlier.mapped().rulings();
+  }
+  artifact.summary = std::move(summary);
+  return artifact;
+}
+
 void RemoveArtifact(Listing& listing, const std::string& id) {
   for (auto& [name, channel] : listing.channels) {
     channel.publications.erase(id);
     channel.rollouts.erase(id);
   }
-  listing.artifacts.erase(id);
+  const auto removed = listing.artifacts.extract(id);
+  if (!removed) return;
+  const auto& [summary, record, sequence] = removed.mapped();
+  if (record.blocks().empty() && record.rulings().empty()) return;
+  v1::DeletedArtifact& deleted = listing.deleted[id];
+  deleted.set_name(summary->name());
+  deleted.set_version(summary->version());
+  *deleted.mutable_blocks() = record.blocks();
+  *deleted.mutable_rulings() = record.rulings();
 }
 
 absl::Status Rule(const v1::Block& block, bool blocked, absl::Time now,
@@ -141,47 +185,31 @@ absl::Status Rule(const v1::Block& block, bool blocked, absl::Time now,
 }
 
 Stock ChannelStock(const Listing& listing, const std::string& channel) {
-  v1::CohortTraits nobody;
-  nobody.set_channel(channel);
-  return CohortStock(listing, nobody);
-}
-
-Stock CohortStock(const Listing& listing, const v1::CohortTraits& traits) {
   Stock stock = {.rules = listing.rules, .catalog_id = listing.catalog_id};
-  const auto found = listing.channels.find(traits.channel());
-  if (found == listing.channels.end()) return stock;
-  const ListedChannel& channel = found->second;
-  for (const auto& [id, publication] : channel.publications) {
+  const ListedChannel none;
+  const auto found = listing.channels.find(channel);
+  const ListedChannel& listed =
+      found == listing.channels.end() ? none : found->second;
+  for (const auto& [id, publication] : listed.publications) {
     const ListedArtifact& artifact = listing.artifacts.at(id);
-    const std::string& name = artifact.summary->name();
-    if (!traits.names().empty() &&
-        std::ranges::count(traits.names(), name) == 0) {
-      continue;
-    }
     Contender& build = stock.builds.emplace_back(
         Contender{artifact.summary, publication.sequence});
-    for (const v1::Block& block : artifact.record.blocks()) {
-      build.exclusions.push_back({block.reason(), block.processor()});
-    }
-    AddRulings(artifact, stock.rulings);
+    AddBlocks(artifact.record, build, stock.rulings);
     for (const v1::Signature& signature : artifact.record.signatures()) {
       stock.signatures.emplace(id, signature.public_key());
     }
-    const v1::Installation* installed = FindInstallation(traits, name);
-    if (channel.rollouts.contains(id) &&
-        (installed == nullptr || installed->artifact_id() != id)) {
-      AddHalts(channel.rollouts.at(id), build);
+    if (listed.rollouts.contains(id)) {
+      build.passage = PassageOf(listed.rollouts.at(id));
     }
   }
-  KeepToPins(traits, stock.builds);
+  AddBygones(listing, listed, stock);
   return stock;
 }
 
-const v1::Installation* FindInstallation(const v1::CohortTraits& traits,
-                                         const std::string& name) {
-  const auto found =
-      std::ranges::find(traits.installations(), name, &v1::Installation::name);
-  return found == traits.installations().end() ? nullptr : &*found;
+Stock StockForAnyone(const Listing& listing, const std::string& channel) {
+  Stock stock = ChannelStock(listing, channel);
+  BlockHalts(stock.builds);
+  return stock;
 }
 
 }  // namespace gfxdepot::policy

@@ -13,7 +13,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "absl/types/span.h"
-#include "policy/fleet.h"
+#include "policy/stock.h"
 #include "proto/catalog.pb.h"
 #include "proto/fleet.pb.h"
 
@@ -40,6 +40,7 @@ struct ListedChannel {
 
 struct Listing {
   std::map<std::string, ListedArtifact> artifacts;
+  std::map<std::string, v1::DeletedArtifact> deleted;
   std::map<std::string, ListedChannel> channels;
   std::vector<v1::Pin> pins;
   v1::GpuRules rules;
@@ -55,7 +56,11 @@ absl::StatusOr<std::string> FindArtifact(const Listing& listing,
 // The record with its summary and its channels.
 v1::Artifact DescribeArtifact(const Listing& listing, const std::string& id);
 
-// Takes the artifact out of the catalog and of every channel.
+// Lists a new artifact, with any blocks that it had before it was deleted.
+ListedArtifact& AddArtifact(Listing& listing,
+                            std::shared_ptr<const v1::ArtifactSummary> summary);
+
+// Takes the artifact out of the catalog and of every channel. Its blocks stay.
 void RemoveArtifact(Listing& listing, const std::string& id);
 
 // Records that the artifact is blocked on the processor, or no longer is. The
@@ -65,17 +70,12 @@ absl::Status Rule(const v1::Block& block, bool blocked, absl::Time now,
                   absl::Span<const v1::Cohort> cohorts,
                   ListedArtifact& artifact);
 
-// What a channel has for no host in particular. A processor on which a rollout
-// has halted counts as blocked.
+// What a channel has, with its blocks as exclusions and its rollouts as
+// passages. policy/forecast.h narrows it for a host.
 Stock ChannelStock(const Listing& listing, const std::string& channel);
 
-// What it has for a cohort, before turns in rollouts: the cohort's names alone,
-// with its pins. A halt does not take away what the cohort has.
-Stock CohortStock(const Listing& listing, const v1::CohortTraits& traits);
-
-// The cohort's installation of that name, or null.
-const v1::Installation* FindInstallation(const v1::CohortTraits& traits,
-                                         const std::string& name);
+// The same for no host in particular: a halt counts as a block.
+Stock StockForAnyone(const Listing& listing, const std::string& channel);
 
 struct Retirement {
   std::string channel;

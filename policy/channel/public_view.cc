@@ -1,9 +1,9 @@
 #include "policy/channel/public_view.h"
 
 #include <algorithm>
-#include <map>
 #include <set>
 
+#include "policy/passage.h"
 #include "policy/resolve.h"
 
 namespace gfxdepot::policy {
@@ -11,9 +11,9 @@ namespace {
 
 using Names = std::set<std::string>;
 
-// The processors, but for the `settled` ones, on which a live host has another
-// build of this name and could run this one. Pins and holds may be lifted, and
-// a later build may fail, so none of those count.
+// The processors, but for the `settled` ones, on which a live host has a build
+// of this name, and could prove this one or is doing so. Pins and holds may be
+// lifted, and a later build may fail, so none of those count.
 Names AwaitedOn(const Contender& build, const Names& settled,
                 absl::Span<const v1::Cohort> cohorts,
                 const gpu::Tables& tables) {
@@ -26,18 +26,12 @@ Names AwaitedOn(const Contender& build, const Names& settled,
     const v1::Profile& profile = cohort.traits().profile();
     const auto* installed = FindInstallation(cohort.traits(), artifact.name());
     if (cohort.live_hosts() == 0 || installed == nullptr ||
-        installed->artifact_id() == artifact.id() ||
+        (installed->artifact_id() == artifact.id() && !installed->proven()) ||
         std::ranges::all_of(ProcessorsOf(profile), is_known)) {
       continue;
     }
-    const v1::Resolution resolution =
-        Resolve(profile, {{build.artifact}}, {}, tables)
-            .value_or(v1::Resolution());
-    for (const v1::DeviceFit& device : resolution.devices()) {
-      if (device.fit() != v1::FIT_NONE &&
-          !settled.contains(device.processor())) {
-        awaited.insert(device.processor());
-      }
+    for (const auto& one : ServedAlone({build.artifact}, profile, tables)) {
+      if (!settled.contains(one)) awaited.insert(one);
     }
   }
   return awaited;
@@ -62,22 +56,19 @@ Names StandingOn(const Names& closed, const v1::ArtifactSummary& artifact,
   return found;
 }
 
-void AddRollout(const v1::Rollout& rollout,
-                absl::Span<const v1::Cohort> cohorts, const gpu::Tables& tables,
-                Contender& build) {
+void AddRollout(const Passage& passage, absl::Span<const v1::Cohort> cohorts,
+                const gpu::Tables& tables, Contender& build) {
   Names passed;
   Names closed;
-  for (const v1::ProcessorRollout& progress : rollout.processors()) {
-    const bool halted = !progress.halt_reason().empty();
-    if (!halted && progress.passed() > 0) {
-      passed.insert(progress.processor());
-    } else if (halted || !progress.trying().empty()) {
-      closed.insert(progress.processor());
+  for (const auto& [processor, stretch] : passage.stretches) {
+    if (!stretch.halt_reason.empty()) {
+      closed.insert(processor);
+    } else if (stretch.reach != Reach::kCanary) {
+      passed.insert(processor);
     }
   }
   closed.merge(AwaitedOn(build, passed, cohorts, tables));
-  if (rollout.state() != v1::Rollout::RUNNING ||
-      (passed.empty() && !closed.empty())) {
+  if (passage.paused || (passed.empty() && !closed.empty())) {
     build.exclusions.push_back({});
     return;
   }
@@ -92,16 +83,12 @@ void AddRollout(const v1::Rollout& rollout,
 }  // namespace
 
 Stock PublicStock(const Listing& listing, const std::string& channel,
-                  absl::Span<const v1::Rollout> rollouts,
                   absl::Span<const v1::Cohort> cohorts) {
-  std::map<std::string, const v1::Rollout*> by_artifact;
-  for (const v1::Rollout& one : rollouts) by_artifact[one.artifact_id()] = &one;
   const auto tables = TablesFor(listing.rules).value_or(nullptr);
   Stock stock = ChannelStock(listing, channel);
   for (Contender& build : stock.builds) {
-    if (const auto rollout = by_artifact.find(build.artifact->id());
-        rollout != by_artifact.end()) {
-      AddRollout(*rollout->second, cohorts,
+    if (const auto passage = std::exchange(build.passage, std::nullopt)) {
+      AddRollout(*passage, cohorts,
                  tables != nullptr ? *tables : gpu::Tables::Builtin(), build);
     }
     for (Exclusion& exclusion : build.exclusions) {

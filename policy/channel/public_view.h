@@ -18,10 +18,8 @@ inline constexpr absl::string_view kWithheld = "withheld by the publisher";
 // awaits its canary; for the last two, also from those that would run that
 // one's code. It is withheld from all while its rollout is paused, or awaits
 // its first pass. No canary is awaited where no live host could be one.
-//
-// `rollouts` are the channel's, with their latest counts, and `cohorts` too.
+// `cohorts` are the channel's.
 Stock PublicStock(const Listing& listing, const std::string& channel,
-                  absl::Span<const v1::Rollout> rollouts,
                   absl::Span<const v1::Cohort> cohorts);
 
 }  // namespace gfxdepot::policy

@@ -5,14 +5,18 @@
 
 #include "base/version.h"
 #include "policy/channel/listing.h"
+#include "policy/forecast.h"
+#include "policy/resolve.h"
 
 namespace gfxdepot::policy {
 namespace {
 
-// The artifacts that live hosts of each channel have or would choose.
+// The artifacts that live hosts of each channel have, would choose or wait for.
 std::map<std::string, std::set<std::string>> NeededBuilds(
     const Listing& listing, absl::Span<const v1::Cohort> cohorts) {
   std::map<std::string, std::set<std::string>> in_use;
+  std::map<std::string, Stock> stocks;
+  const auto tables = TablesFor(listing.rules).value_or(nullptr);
   for (const v1::Cohort& cohort : cohorts) {
     if (cohort.live_hosts() == 0) continue;
     const v1::CohortTraits& traits = cohort.traits();
@@ -20,12 +24,15 @@ std::map<std::string, std::set<std::string>> NeededBuilds(
     for (const auto& installed : traits.installations()) {
       ids.insert(installed.artifact_id());
     }
-    const v1::Resolution resolution =
-        Foresee(traits, CohortStock(listing, traits))
-            .value_or(v1::Resolution());
-    for (const v1::Choice& choice : resolution.choices()) {
+    const auto [stock, added] = stocks.try_emplace(traits.channel());
+    if (added) stock->second = ChannelStock(listing, traits.channel());
+    const Forecast forecast(traits, stock->second,
+                            tables ? *tables : gpu::Tables::Builtin());
+    const v1::Resolution due = forecast.Due().value_or(v1::Resolution());
+    for (const v1::Choice& choice : due.choices()) {
       ids.insert(choice.artifact_id());
     }
+    for (const Gate& gate : forecast.Awaited(due)) ids.insert(gate.artifact_id);
   }
   return in_use;
 }
@@ -52,9 +59,9 @@ std::string ReleaseOf(const v1::ArtifactSummary& artifact) {
 }
 
 // Adds the first `count` builds of each line. It also adds the first that has
-// each target and is not blocked on it, since those who download a zip are not
-// live hosts. Kernels alone serve only their own ROCm release.
-void KeepFirst(const Listing& listing, const Builds& builds, uint32_t count,
+// each target and may run on it, since those who download a zip, or have yet to
+// join, are not live hosts. Kernels alone serve only their own ROCm release.
+void KeepFirst(const Stock& stock, const Builds& builds, uint32_t count,
                std::set<std::string>& kept) {
   using Line = decltype(LineOf(*builds[0]));
   std::map<Line, uint32_t> earlier;
@@ -62,11 +69,12 @@ void KeepFirst(const Listing& listing, const Builds& builds, uint32_t count,
   for (const v1::ArtifactSummary* build : builds) {
     const Line line = LineOf(*build);
     if (earlier[line]++ < count) kept.insert(build->id());
-    const auto& blocks = listing.artifacts.at(build->id()).record.blocks();
+    const Contender& listed = *FindContender(stock.builds, build->id());
+    if (listed.passage && listed.passage->paused) continue;
     for (const v1::Library& library : build->libraries()) {
       for (const v1::TargetCode& code : library.targets()) {
         const std::string processor = code.id().substr(0, code.id().find(':'));
-        if (std::ranges::count(blocks, processor, &v1::Block::processor) == 0 &&
+        if (listed.ExcludedOn(processor) == nullptr &&
             served.emplace(line, ReleaseOf(*build), library.name(), code.id())
                 .second) {
           kept.insert(build->id());
@@ -77,8 +85,9 @@ void KeepFirst(const Listing& listing, const Builds& builds, uint32_t count,
 }
 
 // The channel's artifacts that its rules alone do not keep.
-Builds BeyondRules(const Listing& listing, const ListedChannel& channel,
+Builds BeyondRules(const Listing& listing, const std::string& name,
                    absl::Time now) {
+  const ListedChannel& channel = listing.channels.at(name);
   const v1::Channel& rules = channel.settings;
   if (rules.keep_builds() == 0 && rules.keep_seconds() == 0) return {};
   Builds builds;
@@ -91,16 +100,17 @@ Builds BeyondRules(const Listing& listing, const ListedChannel& channel,
   };
   // A rule by age alone must not empty a channel that has gone quiet.
   const uint32_t count = std::max(rules.keep_builds(), 1U);
+  const Stock stock = StockForAnyone(listing, name);
   std::set<std::string> kept;
   // Versions such as commit hashes say nothing of which is the latest.
   std::ranges::sort(builds, std::greater(), [&](const auto* build) {
     return placement(build).sequence;
   });
-  KeepFirst(listing, builds, count, kept);
+  KeepFirst(stock, builds, count, kept);
   std::ranges::sort(builds, std::greater(), [&](const auto* build) {
     return std::tuple(Version(build->version()), placement(build).sequence);
   });
-  KeepFirst(listing, builds, count, kept);
+  KeepFirst(stock, builds, count, kept);
   std::erase_if(builds, [&](const v1::ArtifactSummary* build) {
     return kept.contains(build->id()) ||
            now - placement(build).time < absl::Seconds(rules.keep_seconds());
@@ -118,7 +128,7 @@ std::vector<Retirement> PlanRetention(const Listing& listing,
   std::map<std::string, int> holders;
   for (const auto& [name, channel] : listing.channels) {
     for (const auto& [id, publication] : channel.publications) ++holders[id];
-    for (const auto* artifact : BeyondRules(listing, channel, now)) {
+    for (const auto* artifact : BeyondRules(listing, name, now)) {
       if (in_use[name].contains(artifact->id()) ||
           IsPinned(listing, *artifact)) {
         continue;

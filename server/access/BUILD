@@ -14,6 +14,7 @@ package_library(
         "//db",
         "//os",
         "//policy",
+        "//policy/channel",
         "//proto:admin",
         "//proto:hosts",
         "//server/backend",

@@ -166,6 +166,24 @@ absl::Status CheckScope(const v1::Token& caller, const std::string& channel,
   return CheckListed(caller.libraries(), name, "the libraries");
 }
 
+absl::StatusOr<std::string> FindInScope(const v1::Token& caller,
+                                        const policy::Listing& listing,
+                                        const std::string& reference,
+                                        const std::string& channel) {
+  ASSIGN_OR_RETURN(std::string id, policy::FindArtifact(listing, reference));
+  RETURN_IF_ERROR(
+      CheckScope(caller, channel, listing.artifacts.at(id).summary->name()));
+  return id;
+}
+
+absl::Status CheckIsAdmin(const v1::Token& caller, absl::string_view deed) {
+  if (RuleFor(Access::kAdmin, caller).met) return absl::OkStatus();
+  return WithReason(absl::PermissionDeniedError(absl::StrCat(
+                        "only an admin may ", deed, ", and \"", caller.name(),
+                        "\" has the role ", policy::InWords(caller.role()))),
+                    "WRONG_ROLE");
+}
+
 bool IsVisitor(const v1::Token& caller) {
   return caller.role() == v1::ROLE_UNSPECIFIED;
 }

@@ -67,6 +67,17 @@ bool IsKnownToHave(Backend& backend, const Credentials& credentials,
 absl::Status CheckScope(const v1::Token& caller, const std::string& channel,
                         const std::string& name);
 
+// The id of the artifact that `reference` names, if the caller may change its
+// place in that channel.
+absl::StatusOr<std::string> FindInScope(const v1::Token& caller,
+                                        const policy::Listing& listing,
+                                        const std::string& reference,
+                                        const std::string& channel);
+
+// kPermissionDenied, with the reason WRONG_ROLE, unless the caller is an admin.
+// `deed` is "resume a rollout".
+absl::Status CheckIsAdmin(const v1::Token& caller, absl::string_view deed);
+
 // Whether the caller was let in with no token.
 bool IsVisitor(const v1::Token& caller);
 

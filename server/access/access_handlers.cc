@@ -16,15 +16,6 @@ constexpr int64_t kJoinTokenSeconds = int64_t{30} * 86'400;
 
 std::string NewSecret() { return "gfxd_" + RandomHex(32); }
 
-v1::Token NewToken(const std::string& name, v1::Role role, absl::Time now) {
-  v1::Token token;
-  token.set_id(RandomHex(8));
-  token.set_name(name);
-  token.set_role(role);
-  *token.mutable_create_time() = ToTimestamp(now);
-  return token;
-}
-
 absl::Status SetLifetime(int64_t seconds, absl::Time now, v1::Token& token) {
   if (seconds < 0 || seconds > kLongestLifetimeSeconds) {
     return absl::InvalidArgumentError("a lifetime is from 0 to 100 years");
@@ -44,6 +35,9 @@ absl::Status CheckWanted(const v1::Token& wanted) {
       wanted.libraries_size() + wanted.channels_size() > 0) {
     return absl::InvalidArgumentError(
         "only a publisher's token can be limited to libraries and channels");
+  }
+  if (wanted.may_reclaim() && wanted.role() != v1::ROLE_HOST) {
+    return absl::InvalidArgumentError("only a join token can reclaim a name");
   }
   for (const std::string& name : wanted.libraries()) {
     RETURN_IF_ERROR(artifact::CheckName(name));
@@ -73,23 +67,16 @@ absl::StatusOr<v1::Token> ChangeToken(
       });
 }
 
-// The first name that is free, of the one asked for and its longer form.
-absl::StatusOr<std::string> FreeHostName(db::Sql& sql,
-                                         const v1::EnrollRequest& request) {
-  ASSIGN_OR_RETURN(const auto holder, db::FindCredential(sql, request.name()));
-  if (!holder) return request.name();
-  if (request.allow_suffix()) {
-    return absl::StrCat(request.name().substr(0, 240), "-", RandomHex(4));
-  }
-  return WithReason(absl::PermissionDeniedError(absl::StrCat(
-                        "another host is enrolled as \"", request.name(),
-                        "\"; choose another name, or have an admin run "
-                        "`gfxdepot host forget ",
-                        request.name(), "`")),
-                    "NAME_TAKEN");
-}
-
 }  // namespace
+
+v1::Token NewToken(const std::string& name, v1::Role role, absl::Time now) {
+  v1::Token token;
+  token.set_id(RandomHex(8));
+  token.set_name(name);
+  token.set_role(role);
+  *token.mutable_create_time() = ToTimestamp(now);
+  return token;
+}
 
 absl::StatusOr<v1::CreateTokenResponse> CreateToken(
     const Call& call, const v1::CreateTokenRequest& request) {
@@ -102,6 +89,7 @@ absl::StatusOr<v1::CreateTokenResponse> CreateToken(
   token = NewToken(wanted.name(), wanted.role(), now);
   *token.mutable_libraries() = wanted.libraries();
   *token.mutable_channels() = wanted.channels();
+  token.set_may_reclaim(wanted.may_reclaim());
   if (request.lifetime_seconds() != 0) {
     if (request.never_expires()) {
       return absl::InvalidArgumentError(
@@ -155,31 +143,6 @@ absl::StatusOr<v1::Token> ExpireToken(const Call& call,
 absl::StatusOr<v1::Token> RevokeToken(const Call& call,
                                       const v1::RevokeTokenRequest& request) {
   return ChangeToken(call, request.name(), "revoke token", db::RemoveToken);
-}
-
-absl::StatusOr<v1::EnrollResponse> Enroll(const Call& call,
-                                          const v1::EnrollRequest& request) {
-  RETURN_IF_ERROR(CheckIdentifier("host", request.name()));
-  ASSIGN_OR_RETURN(const Digest secret,
-                   Digest::FromBytes(request.secret_digest()));
-  v1::EnrollResponse response;
-  RETURN_IF_ERROR(
-      call.backend.catalog().Write([&](db::Sql& sql) -> absl::Status {
-        ASSIGN_OR_RETURN(const auto known, db::FindTokenBySecret(sql, secret));
-        if (known && known->host().empty()) {
-          return absl::InvalidArgumentError("make up a secret of your own");
-        }
-        ASSIGN_OR_RETURN(*response.mutable_name(),
-                         known ? known->host() : FreeHostName(sql, request));
-        if (known) return absl::OkStatus();
-        v1::Token credential =
-            NewToken(response.name(), v1::ROLE_HOST, call.backend.Now());
-        credential.set_host(response.name());
-        RETURN_IF_ERROR(db::AddToken(sql, secret, credential));
-        return db::Audit(sql, {call.caller->name(), "enroll", response.name()},
-                         call.backend.Now());
-      }));
-  return response;
 }
 
 absl::StatusOr<bool> IssueAdminToken(Backend& backend, const Path& file,

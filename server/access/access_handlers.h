@@ -5,10 +5,12 @@
 
 #include "os/file.h"
 #include "proto/admin.pb.h"
-#include "proto/hosts.pb.h"
 #include "server/backend/backend.h"
 
 namespace gfxdepot::server {
+
+// With a new id, and no limits.
+v1::Token NewToken(const std::string& name, v1::Role role, absl::Time now);
 
 absl::StatusOr<v1::CreateTokenResponse> CreateToken(
     const Call& call, const v1::CreateTokenRequest& request);
@@ -21,9 +23,6 @@ absl::StatusOr<v1::Token> ExpireToken(const Call& call,
 
 absl::StatusOr<v1::Token> RevokeToken(const Call& call,
                                       const v1::RevokeTokenRequest& request);
-
-absl::StatusOr<v1::EnrollResponse> Enroll(const Call& call,
-                                          const v1::EnrollRequest& request);
 
 // Makes the token named "admin" anew and writes its secret to `file`. Unless
 // `replace`, only in a catalog that has no token. Returns whether it did.

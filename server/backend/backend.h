@@ -7,8 +7,8 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
-#include <set>
 #include <string>
 #include <utility>
 
@@ -76,10 +76,11 @@ class Backend {
 
   // Check-ins are noted here, and written to the catalog in batches.
   void NoteSeen(const std::string& host) {
+    const absl::Time now = Now();
     const absl::MutexLock lock(&mutex_);
-    seen_.insert(host);
+    seen_[host] = now;
   }
-  std::set<std::string> TakeSeen() {
+  std::map<std::string, absl::Time> TakeSeen() {
     const absl::MutexLock lock(&mutex_);
     return std::exchange(seen_, {});
   }
@@ -95,7 +96,7 @@ class Backend {
   Activity activity_;
   const std::string instance_id_ = RandomHex(8);
   absl::Mutex mutex_;
-  std::set<std::string> seen_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, absl::Time> seen_ ABSL_GUARDED_BY(mutex_);
 };
 
 // One call by someone who has been let in; see access.h.

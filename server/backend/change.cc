@@ -1,6 +1,7 @@
 #include "server/backend/change.h"
 
 #include <algorithm>
+#include <map>
 #include <tuple>
 #include <utility>
 
@@ -9,9 +10,12 @@
 #include "db/counters.h"
 #include "db/hosts.h"
 #include "db/listing_rows.h"
+#include "db/rollout_hosts.h"
+#include "policy/channel/progress.h"
 #include "policy/channel/rollout.h"
 #include "policy/fleet.h"
 #include "policy/phrases.h"
+#include "policy/resolve.h"
 
 namespace gfxdepot::server {
 namespace {
@@ -19,18 +23,28 @@ namespace {
 // Fails the transaction on purpose, to undo it.
 constexpr char kHeldBack[] = "HELD_BACK";
 
-absl::Status AddImpacts(db::Sql& sql, const policy::Listing& before,
-                        const policy::Listing& after,
-                        v1::ChangeResponse& response) {
-  for (const auto& [name, channel] : after.channels) {
+auto BlocksOf(const policy::Shortlist& builds) {
+  std::map<std::string, std::vector<policy::Exclusion>> blocks;
+  for (const auto& build : builds)
+    blocks[build.artifact->id()] = build.exclusions;
+  return blocks;
+}
+
+// Settles the rollouts of each channel that has changed, and adds the impact.
+absl::Status FollowUp(const policy::Listing& before, Edit& edit) {
+  for (const auto& [name, channel] : edit.listing.channels) {
     const policy::Stock had = policy::ChannelStock(before, name);
-    const policy::Stock has = policy::ChannelStock(after, name);
+    policy::Stock has = policy::ChannelStock(edit.listing, name);
     if (had.builds == has.builds && had.signatures == has.signatures &&
+        BlocksOf(had.bygone) == BlocksOf(has.bygone) &&
         StableBytes(had.rules) == StableBytes(has.rules)) {
       continue;
     }
-    ASSIGN_OR_RETURN(const auto cohorts, db::LoadCohorts(sql, name));
-    RETURN_IF_ERROR(AddImpact(name, cohorts, had, has, response));
+    ASSIGN_OR_RETURN(const auto cohorts, db::LoadCohorts(edit.sql, name));
+    if (policy::SettleRollouts(name, cohorts, edit.now, edit.listing)) {
+      has = policy::ChannelStock(edit.listing, name);
+    }
+    RETURN_IF_ERROR(AddImpact(name, cohorts, had, has, edit.response));
   }
   return absl::OkStatus();
 }
@@ -68,7 +82,7 @@ absl::StatusOr<v1::ChangeResponse> ApplyChange(
         db::Deed deed{call.caller->name(), ""};
         Edit context{sql, after, deed, response, call.backend.Now()};
         RETURN_IF_ERROR(edit(context));
-        RETURN_IF_ERROR(AddImpacts(sql, before, after, response));
+        RETURN_IF_ERROR(FollowUp(before, context));
         if (options.validate_only() ||
             (response.needs_force() && !options.force())) {
           return WithReason(absl::AbortedError(""), kHeldBack);
@@ -85,9 +99,10 @@ absl::StatusOr<v1::ChangeResponse> ApplyChange(
 absl::Status AddImpact(const std::string& channel,
                        absl::Span<const v1::Cohort> cohorts,
                        const policy::Stock& before, const policy::Stock& after,
-                       v1::ChangeResponse& response) {
+                       v1::ChangeResponse& response,
+                       const policy::PinnedVersions* pins) {
   ASSIGN_OR_RETURN(const v1::Impact more,
-                   policy::ImpactOf(cohorts, before, after));
+                   policy::ImpactOf(cohorts, before, after, pins));
   auto& impacts = *response.mutable_impacts();
   const auto known =
       std::ranges::find(impacts, channel, &v1::ChannelImpact::channel);
@@ -117,14 +132,27 @@ absl::Status Publish(Edit& edit, const std::string& artifact_id,
   ASSIGN_OR_RETURN(const int64_t sequence,
                    db::Advance(edit.sql, db::Counter::kSequence));
   listed.publications[artifact_id] = {sequence, edit.now};
-  const v1::ArtifactSummary& artifact =
-      *edit.listing.artifacts.at(artifact_id).summary;
+  const policy::ListedArtifact& artifact =
+      edit.listing.artifacts.at(artifact_id);
   ASSIGN_OR_RETURN(const auto cohorts, db::LoadCohorts(edit.sql, channel));
-  if (!skip_rollout && policy::ReplacesAnything(artifact, cohorts)) {
-    listed.rollouts[artifact_id] = NewRollout(artifact, channel, edit.now);
-    edit.response.set_rollout_started(true);
+  ASSIGN_OR_RETURN(const auto tables, policy::TablesFor(edit.listing.rules));
+  if (skip_rollout || !policy::ReplacesAnything(artifact, cohorts, *tables)) {
+    return absl::OkStatus();
   }
-  return absl::OkStatus();
+  listed.rollouts[artifact_id] =
+      NewRollout(*artifact.summary, channel, edit.now);
+  edit.response.set_rollout_started(true);
+  return db::ClearRolloutHosts(edit.sql, channel, artifact_id);
+}
+
+bool Unpublish(Edit& edit, const std::string& artifact_id,
+               const std::string& channel) {
+  policy::ListedChannel& listed = edit.listing.channels[channel];
+  if (const auto rollout = listed.rollouts.find(artifact_id);
+      rollout != listed.rollouts.end() && policy::IsUnderWay(rollout->second)) {
+    policy::End(v1::Rollout::ABORTED, edit.now, rollout->second);
+  }
+  return listed.publications.erase(artifact_id) > 0;
 }
 
 }  // namespace gfxdepot::server

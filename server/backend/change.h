@@ -8,6 +8,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "db/audit.h"
+#include "policy/fleet.h"
 #include "proto/artifacts.pb.h"
 #include "server/backend/backend.h"
 
@@ -33,15 +34,22 @@ absl::StatusOr<v1::ChangeResponse> ApplyChange(
     const Call& call, const v1::ChangeOptions& options,
     absl::FunctionRef<absl::Status(Edit&)> edit);
 
-// Adds to the response what the step from one stock to another does.
+// Adds to the response what the step from one stock to another does. See
+// policy::ImpactOf for `pins`.
 absl::Status AddImpact(const std::string& channel,
                        absl::Span<const v1::Cohort> cohorts,
                        const policy::Stock& before, const policy::Stock& after,
-                       v1::ChangeResponse& response);
+                       v1::ChangeResponse& response,
+                       const policy::PinnedVersions* pins = nullptr);
 
 // Puts an artifact in a channel, with a rollout if it replaces anything.
 absl::Status Publish(Edit& edit, const std::string& artifact_id,
                      const std::string& channel, bool skip_rollout);
+
+// Takes it out again, which aborts a rollout that is under way. False if it is
+// not there.
+bool Unpublish(Edit& edit, const std::string& artifact_id,
+               const std::string& channel);
 
 }  // namespace gfxdepot::server
 

@@ -16,7 +16,7 @@
 #include "db/counters.h"
 #include "db/sql/database.h"
 #include "policy/channel/listing.h"
-#include "policy/channel/rollout.h"
+#include "policy/forecast.h"
 
 namespace gfxdepot::server {
 

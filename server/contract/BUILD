@@ -7,10 +7,17 @@ library(
         "catalog_test.cc",
         "collection_test.cc",
         "hosts_test.cc",
+        "identity_test.cc",
+        "model_test.cc",
         "rollout_test.cc",
+        "standing_test.cc",
         "deployment.cc",
+        "test_host.cc",
     ],
-    hdrs = ["deployment.h"],
+    hdrs = [
+        "deployment.h",
+        "test_host.h",
+    ],
     speed = "none",
     deps = [
         "//server/fleet",

@@ -5,6 +5,7 @@
 #include "db/schema.h"
 #include "db/uploads.h"
 #include "server/access/access_handlers.h"
+#include "server/access/identity.h"
 #include "server/contract/deployment.h"
 #include "server/fleet/fleet_handlers.h"
 #include "testing/text_proto.h"

@@ -1,35 +1,20 @@
 #include "server/contract/deployment.h"
 
+#include "absl/strings/str_join.h"
 #include "base/message.h"
 #include "base/status.h"
 #include "db/counters.h"
 #include "db/schema.h"
-#include "policy/resolve.h"
 #include "server/access/access_handlers.h"
+#include "server/access/identity.h"
 #include "server/backend/change.h"
 #include "server/fleet/check_in.h"
+#include "server/fleet/fleet_handlers.h"
+#include "server/fleet/rollout_keeper.h"
 #include "store/open.h"
+#include "testing/text_proto.h"
 
 namespace gfxdepot::server {
-namespace {
-
-v1::Choice ChoiceOf(const TestHost& host) {
-  policy::RootFacts root = {.profile = host.report.profile(),
-                            .installed = host.installed};
-  for (const v1::ValidationResult& result : host.report.results()) {
-    if (!policy::IsFailure(result.outcome())) continue;
-    root.failures.emplace(result.artifact_id(), result.processor());
-  }
-  const auto tables = policy::TablesFor(
-      policy::RulesFor(host.report.trust(), host.offer.rules()));
-  const v1::Resolution resolution =
-      policy::PlanRoot(root, policy::ShortlistOf(host.offer), *tables.value())
-          .value()
-          .resolution;
-  return resolution.choices().empty() ? v1::Choice() : resolution.choices(0);
-}
-
-}  // namespace
 
 Deployment::Deployment() : backend_(NewReplica()) {
   const Path file = folder_.path() / "admin.token";
@@ -66,7 +51,7 @@ std::string Deployment::Upload(const std::string& version,
   EXPECT_OK(ApplyChange(Admin(), {}, [&](Edit& edit) -> absl::Status {
     ASSIGN_OR_RETURN(const int64_t sequence,
                      db::Advance(edit.sql, db::Counter::kSequence));
-    edit.listing.artifacts[summary->id()] = {summary, {}, sequence};
+    policy::AddArtifact(edit.listing, summary).sequence = sequence;
     edit.deed.action = "upload";
     return Publish(edit, summary->id(), channel, /*skip_rollout=*/false);
   }));
@@ -77,25 +62,29 @@ TestHost Deployment::NewHost(const std::string& name,
                              const std::string& processor,
                              const std::string& label) {
   TestHost host;
-  host.credentials.secret = Digest::Of(RandomHex(16));
-  v1::EnrollRequest request;
-  request.set_name(name);
-  request.set_secret_digest(host.credentials.secret->bytes());
-  EXPECT_OK(Enroll(Admin(), request));
+  host.name = name;
+  EXPECT_OK(Enrol(host, Admin()));
   v1::Profile& profile = *host.report.mutable_profile();
   profile.set_os("linux");
   profile.add_hip_versions("6.4");
   profile.add_devices()->set_target(processor);
   profile.mutable_devices(0)->set_node(1);
   if (!label.empty()) (*host.report.mutable_labels())["group"] = label;
-  EXPECT_OK(CheckIn(host));
+  Leave(host);
   return host;
 }
 
-absl::Status Deployment::CheckIn(TestHost& host) {
+absl::StatusOr<v1::EnrollResponse> Deployment::Enrol(
+    TestHost& host, const Call& call, v1::EnrollRequest request) {
+  host.credentials.secret = Digest::Of(RandomHex(16));
+  request.set_name(host.name);
+  request.set_secret_digest(host.credentials.secret->bytes());
+  return Enroll(call, request);
+}
+
+absl::Status Deployment::CheckIn(TestHost& host, v1::CheckInRequest request) {
   ASSIGN_OR_RETURN(const Call call,
                    Authorize(*backend_, host.credentials, Access::kCheckIn));
-  v1::CheckInRequest request;
   *request.mutable_report() = host.report;
   request.set_offer_etag(host.last.offer_etag());
   ASSIGN_OR_RETURN(host.last, server::CheckIn(call, request));
@@ -103,33 +92,33 @@ absl::Status Deployment::CheckIn(TestHost& host) {
   return absl::OkStatus();
 }
 
-std::string Deployment::Wanted(TestHost& host) {
-  EXPECT_OK(CheckIn(host));
-  return ChoiceOf(host).version();
+void Deployment::Leave(TestHost& host) {
+  EXPECT_OK(CheckIn(host, Text("round_ended: true")));
 }
 
-void Deployment::Sync(TestHost& host, v1::Outcome outcome) {
-  ASSERT_NE(Wanted(host), "");
-  const v1::Choice choice = ChoiceOf(host);
-  v1::ValidationResult& result = *host.report.add_results();
-  result.set_artifact_id(choice.artifact_id());
-  result.set_library("rocblas");
-  result.set_processor(host.report.profile().devices(0).target());
-  result.set_outcome(outcome);
-  *result.mutable_create_time() = ToTimestamp(now_);
-  if (outcome == v1::OUTCOME_PASSED) {
-    const policy::Shortlist offered = policy::ShortlistOf(host.offer);
-    if (auto* build = policy::FindContender(offered, choice.artifact_id())) {
-      host.installed["rocblas"] = {build->artifact, {result.processor()}};
-    }
-    host.report.clear_installations();
-    v1::Installation& installed = *host.report.add_installations();
-    installed.set_name("rocblas");
-    installed.set_artifact_id(choice.artifact_id());
-    installed.set_version(choice.version());
-    installed.set_proven(true);
-  }
+std::string Deployment::Wanted(TestHost& host) {
   EXPECT_OK(CheckIn(host));
+  return host.Choice().version();
+}
+
+void Deployment::Sync(TestHost& host, v1::Outcome outcome,
+                      v1::Subject subject) {
+  ASSERT_NE(Wanted(host), "");
+  host.KeepToBlocks();
+  host.Try(host.Choice(), outcome, now_, subject);
+  Leave(host);
+}
+
+void Deployment::Pass(absl::Duration time) {
+  now_ += time;
+  EXPECT_OK(RolloutKeeper(*backend_).Tend());
+}
+
+std::string Deployment::HostNames(const std::string& filters) {
+  const auto hosts = ListHosts(Admin(), Text(filters)).value();
+  return absl::StrJoin(hosts.hosts(), " ", [](auto* out, const auto& host) {
+    out->append(host.name());
+  });
 }
 
 }  // namespace gfxdepot::server

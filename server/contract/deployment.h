@@ -5,32 +5,19 @@
 #ifndef GFXDEPOT_SERVER_CONTRACT_DEPLOYMENT_H_
 #define GFXDEPOT_SERVER_CONTRACT_DEPLOYMENT_H_
 
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "os/file.h"
-#include "policy/planner.h"
 #include "proto/artifacts.pb.h"
-#include "proto/hosts.pb.h"
-#include "server/access/access.h"
+#include "server/contract/test_host.h"
 #include "testing/matchers.h"
 
 namespace gfxdepot::server {
 
 // The location of an empty catalog. Each engine's file defines it.
 std::string NewCatalog(const Path& folder);
-
-// Stands for an agent: it reports what the test says, keeps its offer, and
-// chooses with an agent's planner.
-struct TestHost {
-  Credentials credentials;
-  v1::HostReport report;
-  v1::CheckInResponse last;
-  v1::Offer offer;
-  std::map<std::string, policy::InUse> installed;
-};
 
 class Deployment : public ::testing::Test {
  protected:
@@ -49,11 +36,24 @@ class Deployment : public ::testing::Test {
 
   TestHost NewHost(const std::string& name, const std::string& processor,
                    const std::string& label = "");
-  absl::Status CheckIn(TestHost& host);
+  // Gives the host a new credential.
+  absl::StatusOr<v1::EnrollResponse> Enrol(TestHost& host, const Call& call,
+                                           v1::EnrollRequest request = {});
+  // `request` has all but the report and the etag.
+  absl::Status CheckIn(TestHost& host, v1::CheckInRequest request = {});
+  // The last call of `sync`.
+  void Leave(TestHost& host);
   // Checks in, and returns the version that the host would choose, if any.
   std::string Wanted(TestHost& host);
   // Validates what the host wants, with that outcome, and reports.
-  void Sync(TestHost& host, v1::Outcome outcome = v1::OUTCOME_PASSED);
+  void Sync(TestHost& host, v1::Outcome outcome = v1::OUTCOME_PASSED,
+            v1::Subject subject = v1::SUBJECT_UNSPECIFIED);
+
+  // Moves the clock, and does the server's chores.
+  void Pass(absl::Duration time);
+
+  // With spaces between them. `filters` is a ListHostsRequest as text.
+  std::string HostNames(const std::string& filters);
 
   const TempFolder folder_ = TempFolder::Create().value();
   const std::string catalog_ = NewCatalog(folder_.path());

@@ -1,13 +1,10 @@
-#include "db/hosts.h"
-
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
-#include "policy/channel/cohort.h"
 #include "policy/channel/listing.h"
 #include "server/access/access_handlers.h"
 #include "server/contract/deployment.h"
 #include "server/fleet/check_in.h"
 #include "server/fleet/fleet_handlers.h"
+#include "server/fleet/reports.h"
 #include "server/publish/publish_handlers.h"
 #include "testing/text_proto.h"
 
@@ -25,13 +22,6 @@ Type Message(const std::string& text) {
 
 class Fleet : public Deployment {
  protected:
-  std::string HostNames(const std::string& filters) {
-    const auto hosts = ListHosts(Admin(), Text(filters)).value();
-    return absl::StrJoin(hosts.hosts(), " ", [](auto* out, const auto& host) {
-      out->append(host.name());
-    });
-  }
-
   v1::CoverageReport Coverage() {
     return GetCoverage(Admin(), Text("names_per_gap: 10")).value();
   }
@@ -282,20 +272,6 @@ TEST_F(Fleet, WhatAHostTrustsIsBounded) {
     *garbled.report.mutable_trust() = Message<v1::Trust>(trust);
     EXPECT_THAT(CheckIn(garbled), StatusIs(StatusCode::kInvalidArgument));
   }
-}
-
-TEST_F(Fleet, AReportThatAnOlderServerStoredGainsItsTraits) {
-  Upload("1", {"gfx1030"});
-  TestHost host = NewHost("navi", "gfx1030");
-  host.report.set_channel("stable");
-  const v1::CohortTraits fewer = policy::TraitsOf(host.report);
-  host.report.mutable_trust()->add_keys(std::string(32, 'k'));
-  ASSERT_OK(backend_->catalog().Write([&](db::Sql& sql) {
-    return db::SaveHost(sql, "navi", host.report, fewer, now_).status();
-  }));
-  EXPECT_EQ(Coverage().gap_hosts(), 0);
-  ASSERT_OK(CheckIn(host));
-  EXPECT_EQ(Coverage().gap_hosts(), 1);
 }
 
 TEST_F(Fleet, RetentionKeepsWhatIsNewPinnedOrNeeded) {

@@ -36,19 +36,31 @@ class Rollout : public Deployment {
     return count;
   }
 
-  v1::Rollout Listed() { return ListRollouts(Admin(), {})->rollouts(0); }
-
-  Stage::Stage StageOf(const std::string& processor) {
-    const v1::Rollout rollout = Listed();
-    return std::ranges::find(rollout.processors(), processor, &Stage::processor)
-        ->stage();
+  v1::Rollout Listed() {
+    const auto all = AllRollouts(Admin(), "").value();
+    return *std::ranges::find(all, "2", &v1::Rollout::version);
   }
 
-  void Steer(const std::string& action) {
-    EXPECT_TRUE(
-        SteerRollout(Admin(), Text("artifact: 'rocblas=2' action: " + action))
-            .value()
-            .applied());
+  Stage Progress(const std::string& processor) {
+    return policy::ProgressOf(Listed(), processor);
+  }
+
+  Stage::Stage StageOf(const std::string& processor) {
+    return Progress(processor).stage();
+  }
+
+  void Soak(absl::Duration time) {
+    ASSERT_OK(UpdateChannel(
+        Admin(), Text(absl::StrCat("update_mask { paths: 'soak_seconds' } "
+                                   "channel { soak_seconds: ",
+                                   absl::ToInt64Seconds(time), " }"))));
+  }
+
+  void Steer(const std::string& action, const std::string& version = "2") {
+    EXPECT_TRUE(SteerRollout(Admin(), Text("artifact: 'rocblas=" + version +
+                                           "' action: " + action))
+                    .value()
+                    .applied());
   }
 
   std::vector<TestHost> navi_;
@@ -79,6 +91,7 @@ TEST_F(Rollout, AFailedCanaryHaltsItsProcessorAlone) {
   EXPECT_EQ(OfferedTwo(navi_), 8);
   EXPECT_EQ(Wanted(vega_[1]), "1");
   EXPECT_EQ(StageOf("gfx906"), Stage::HALTED);
+  EXPECT_EQ(Progress("gfx906").waiting_hosts(), 1);
   TestHost newcomer = NewHost("newcomer", "gfx906");
   EXPECT_EQ(Wanted(newcomer), "1");
   EXPECT_THAT(ListAuditEvents(Admin(), {})->DebugString(),
@@ -95,26 +108,213 @@ TEST_F(Rollout, ResumingAHaltGivesANewCanary) {
 
 TEST_F(Rollout, ASilentCanaryIsReplacedAndIsNoPass) {
   ASSERT_EQ(Wanted(navi_[0]), "2");
-  now_ += settings_.turn_timeout - absl::Seconds(1);
-  ASSERT_OK(ExpireTurns(*backend_));
+  Pass(settings_.turn_timeout - absl::Seconds(1));
   EXPECT_EQ(Wanted(navi_[1]), "1");
-  now_ += absl::Seconds(1);
-  ASSERT_OK(ExpireTurns(*backend_));
-  EXPECT_EQ(OfferedTwo(navi_), 1);
+  Pass(absl::Seconds(1));
+  EXPECT_EQ(HostNames("rollout: 'rocblas=2' count: SILENT"), "host0");
+  ASSERT_OK(CheckIn(navi_[0], Text("wait_seconds: 60")));
+  EXPECT_EQ(navi_[0].Choice().version(), "1");
   EXPECT_EQ(Wanted(navi_[1]), "2");
+  EXPECT_EQ(OfferedTwo(navi_), 1);
   EXPECT_EQ(StageOf("gfx1030"), Stage::CANARY);
 }
 
 TEST_F(Rollout, AHostsOwnTroubleNeitherPassesNorHalts) {
   Sync(navi_[0], v1::OUTCOME_BUSY);
   EXPECT_EQ(StageOf("gfx1030"), Stage::CANARY);
+  EXPECT_EQ(Wanted(navi_[1]), "2");
   EXPECT_EQ(OfferedTwo(navi_), 1);
 }
 
-TEST_F(Rollout, AHostWithNothingDoesNotWait) {
-  ASSERT_EQ(OfferedTwo(navi_), 1);
+TEST_F(Rollout, AHostWithNothingGetsWhatHasPassedOnItsProcessor) {
   TestHost newcomer = NewHost("newcomer", "gfx1030");
+  EXPECT_EQ(Wanted(newcomer), "1");
+  Sync(navi_[0]);
+  ASSERT_EQ(OfferedTwo(navi_), 2);
   EXPECT_EQ(Wanted(newcomer), "2");
+  vega_[0].Wipe();
+  EXPECT_EQ(Wanted(vega_[0]), "1");
+  Steer("PAUSE");
+  EXPECT_EQ(Wanted(newcomer), "1");
+}
+
+TEST_F(Rollout, WithNoOtherBuildOneNewHostIsTheCanary) {
+  Upload("3", {"gfx1030", "gfx1100"});
+  TestHost first = NewHost("first", "gfx1100");
+  TestHost second = NewHost("second", "gfx1100");
+  EXPECT_EQ(Wanted(first), "3");
+  EXPECT_EQ(Wanted(second), "");
+  Sync(first);
+  EXPECT_EQ(Wanted(second), "3");
+}
+
+TEST_F(Rollout, ASyncThatEndsTakesNoTurnAndKeepsNone) {
+  Leave(navi_[0]);
+  ASSERT_EQ(Wanted(navi_[1]), "2");
+  Leave(navi_[1]);
+  EXPECT_EQ(Progress("gfx1030").trying_size(), 0);
+  // An agent stands back for a while, and a person need not.
+  ASSERT_OK(CheckIn(navi_[1], Text("round_ended: true wait_seconds: 60")));
+  EXPECT_EQ(navi_[1].Choice().version(), "1");
+  EXPECT_EQ(Wanted(navi_[1]), "2");
+}
+
+TEST_F(Rollout, ThreeSilencesHaltButNoHostThatKeepsCheckingIn) {
+  for (int i = 0; i < 3; ++i) {
+    ASSERT_EQ(Wanted(navi_[i]), "2");
+    ASSERT_EQ(Wanted(vega_[0]), "2");
+    ASSERT_EQ(StageOf("gfx1030"), Stage::CANARY);
+    Pass(settings_.turn_timeout - absl::Minutes(5));
+    ASSERT_OK(CheckIn(vega_[0]));
+    Pass(absl::Minutes(5));
+  }
+  EXPECT_EQ(Progress("gfx1030").halt_reason(),
+            "3 turns ended in silence, the last on host2");
+  EXPECT_EQ(StageOf("gfx906"), Stage::CANARY);
+  Steer("RESUME");
+  EXPECT_EQ(Progress("gfx1030").silences(), 0);
+}
+
+TEST_F(Rollout, ABrokenHostBlamesNoBuildAndTakesNoTurn) {
+  Sync(vega_[0], v1::OUTCOME_WRONG_RESULT, v1::SUBJECT_OWN_KERNELS);
+  EXPECT_EQ(Wanted(vega_[0]), "1");
+  EXPECT_EQ(Progress("gfx906").failed(), 0);
+  Sync(vega_[1]);
+  EXPECT_EQ(StageOf("gfx906"), Stage::COMPLETE);
+}
+
+TEST_F(Rollout, HostsThatDoNotValidateWaitForACanaryOnlyIfThereIsOne) {
+  for (TestHost* host : {&navi_[0], &vega_[0], &vega_[1]}) {
+    host->report.set_skips_validation(true);
+    Leave(*host);
+  }
+  Pass({});
+  EXPECT_EQ(Wanted(navi_[0]), "1");
+  for (TestHost& host : vega_) Sync(host);
+  EXPECT_EQ(HostNames("rollout: 'rocblas=2' count: UNPROVEN"), "host8 host9");
+  EXPECT_EQ(StageOf("gfx906"), Stage::COMPLETE);
+  TestHost newcomer = NewHost("newcomer", "gfx906");
+  EXPECT_EQ(Wanted(newcomer), "1");
+  Sync(navi_[1]);
+  // Each kind has its own turn.
+  EXPECT_EQ(Wanted(navi_[0]), "2");
+  EXPECT_EQ(Wanted(navi_[2]), "2");
+}
+
+TEST_F(Rollout, AStageWidensOnlyAfterItsSoak) {
+  Soak(absl::Hours(2));
+  Sync(navi_[0]);
+  Sync(vega_[0]);
+  Pass(absl::Hours(2) - absl::Seconds(1));
+  EXPECT_EQ(StageOf("gfx1030"), Stage::SOAKING);
+  EXPECT_EQ(OfferedTwo(navi_), 1);
+  Pass(absl::Seconds(1));
+  EXPECT_EQ(OfferedTwo(navi_), 2);
+  // Nothing has been heard of this canary since it switched.
+  EXPECT_EQ(Wanted(vega_[1]), "1");
+  Pass(absl::Hours(2) + settings_.turn_timeout);
+  EXPECT_EQ(HostNames("rollout: 'rocblas=2' processor: 'gfx906' count: SILENT"),
+            "host8");
+  EXPECT_EQ(Progress("gfx906").passed(), 0);
+}
+
+TEST_F(Rollout, ARollbackIsAFailure) {
+  Soak(absl::Hours(2));
+  Sync(navi_[0]);
+  ASSERT_TRUE(navi_[0].RollBack());
+  Leave(navi_[0]);
+  EXPECT_EQ(Progress("gfx1030").halt_reason(), "a rollback on host0");
+  EXPECT_EQ(Progress("gfx1030").soaking_hosts(), 0);
+}
+
+// The keeper has not run in between.
+TEST_F(Rollout, AFailureAfterTheEndHaltsNothing) {
+  for (TestHost& host : vega_) Sync(host);
+  TestHost late = NewHost("late", "gfx906");
+  Sync(late, v1::OUTCOME_CRASH);
+  EXPECT_EQ(StageOf("gfx906"), Stage::COMPLETE);
+  EXPECT_EQ(Progress("gfx906").failed(), 1);
+}
+
+TEST_F(Rollout, GoesOnUnderAPausedSuccessorAndEndsUnderOneThatArrives) {
+  Sync(navi_[0]);
+  Sync(vega_[0], v1::OUTCOME_CRASH);
+  Upload("3", {"gfx1030", "gfx906"});
+  Steer("PAUSE", "3");
+  EXPECT_EQ(Wanted(navi_[1]), "2");
+  Leave(navi_[1]);
+  Steer("RESUME", "3");
+  for (TestHost& host : navi_) Sync(host);
+  EXPECT_EQ(StageOf("gfx906"), Stage::HALTED);
+  for (TestHost& host : vega_) Sync(host);
+  Pass({});
+  Restart();
+  EXPECT_EQ(Listed().state(), v1::Rollout::SUPERSEDED);
+  EXPECT_EQ(StageOf("gfx906"), Stage::SUPERSEDED);
+  Steer("ABORT", "3");
+  EXPECT_EQ(Wanted(navi_[1]), "2");
+  EXPECT_EQ(Wanted(vega_[1]), "1");
+}
+
+TEST_F(Rollout, ABlockShowsWithItsReasonAndAnUnblockBringsACanary) {
+  const auto block = [&](const std::string& processor,
+                         const std::string& more) {
+    ASSERT_OK(
+        SetBlock(Admin(), Text("artifact: 'rocblas=2' block { reason: 'slow' "
+                               "processor: '" +
+                               processor + "' } " + more)));
+  };
+  block("gfx906", "");
+  for (TestHost& host : navi_) Sync(host);
+  Pass({});
+  EXPECT_EQ(Listed().state(), v1::Rollout::COMPLETE);
+  EXPECT_EQ(Progress("gfx906").block_reason(), "slow");
+  block("gfx1030", "");
+  EXPECT_EQ(Listed().state(), v1::Rollout::BLOCKED);
+  block("gfx906", "remove: true");
+  EXPECT_EQ(OfferedTwo(vega_), 1);
+  EXPECT_EQ(Listed().state(), v1::Rollout::RUNNING);
+}
+
+TEST_F(Rollout, NoneStartsForABuildThatNoHostCouldRun) {
+  Upload("3", {"gfx1100"});
+  EXPECT_EQ(AllRollouts(Admin(), "")->size(), 1);
+}
+
+TEST_F(Rollout, APublisherStopsWhatIsInItsScopeAndStartsNothing) {
+  const auto publisher = [&](const std::string& limits) {
+    const auto made =
+        CreateToken(Admin(), Text("token { role: ROLE_PUBLISHER name: 't" +
+                                  RandomHex(4) + "' " + limits + " }"));
+    return Authorize(*backend_, {Digest::Of(made->secret()), ""},
+                     Access::kPublish)
+        .value();
+  };
+  const auto steer = [](const Call& call, const std::string& action) {
+    return ReasonOf(
+        SteerRollout(call, Text("artifact: 'rocblas=2' action: " + action))
+            .status());
+  };
+  const auto block = [](const Call& call, const std::string& more = "") {
+    return SetBlock(call, Text("artifact: 'rocblas=2' block { processor: "
+                               "'gfx906' reason: 'x' } " +
+                               more))
+        .status();
+  };
+  const Call own = publisher("channels: 'stable' libraries: 'rocblas'");
+  for (const char* limits : {"channels: 'nightly'", "libraries: 'rocfft'"}) {
+    EXPECT_EQ(steer(publisher(limits), "PAUSE"), "OUT_OF_SCOPE");
+    EXPECT_EQ(ReasonOf(block(publisher(limits))), "OUT_OF_SCOPE");
+  }
+  steer(own, "PAUSE");
+  EXPECT_EQ(Listed().state(), v1::Rollout::PAUSED);
+  EXPECT_EQ(steer(own, "RESUME"), "WRONG_ROLE");
+  EXPECT_OK(block(own));
+  EXPECT_EQ(ReasonOf(block(own, "remove: true")), "WRONG_ROLE");
+  ASSERT_OK(Promote(Admin(), Text("artifact: 'rocblas=2' channel: 'lts'")));
+  EXPECT_EQ(ReasonOf(block(own)), "OUT_OF_SCOPE");
+  steer(own, "ABORT");
+  EXPECT_EQ(Listed().state(), v1::Rollout::ABORTED);
 }
 
 TEST_F(Rollout, APauseHoldsAcrossARestart) {
@@ -183,7 +383,9 @@ TEST_F(Rollout, APassOnOneReplicaWakesAHostThatWaitsOnAnother) {
   request.set_receipt(host.last.receipt());
   request.set_offer_etag(host.last.offer_etag());
   std::optional<absl::StatusOr<v1::CheckInResponse>> reply;
-  room.Enter(&host, call, host.credentials, 600, server::CheckIn(call, request),
+  request.set_wait_seconds(600);
+  room.Enter(&host, call, host.credentials, request,
+             server::CheckIn(call, request),
              [&](auto answer) { reply = std::move(answer); });
   room.Review();
   ASSERT_FALSE(reply.has_value());
@@ -195,19 +397,6 @@ TEST_F(Rollout, APassOnOneReplicaWakesAHostThatWaitsOnAnother) {
   EXPECT_TRUE(reply->value().has_offer());
   EXPECT_EQ(Wanted(host), "2");
   EXPECT_EQ(replica->activity().waiting_hosts, 0);
-}
-
-TEST(Halting, NeedsMoreThanOneFailureInTenPasses) {
-  v1::Rollout rollout =
-      Text("artifact_id: 'a' processors { processor: 'gfx906' passed: 10 }");
-  const v1::CohortTraits failed = Text(
-      "verdicts { artifact_id: 'a' processor: 'gfx906' "
-      "outcome: OUTCOME_TIMEOUT }");
-  ASSERT_TRUE(policy::CountVerdicts("first", {}, failed, rollout));
-  EXPECT_EQ(policy::StageOf(rollout.processors(0)), Stage::WIDENING);
-  EXPECT_FALSE(policy::CountVerdicts("first", failed, failed, rollout));
-  ASSERT_TRUE(policy::CountVerdicts("second", {}, failed, rollout));
-  EXPECT_EQ(rollout.processors(0).halt_reason(), "timeout on second");
 }
 
 }  // namespace

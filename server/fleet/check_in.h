@@ -8,13 +8,12 @@
 #define GFXDEPOT_SERVER_FLEET_CHECK_IN_H_
 
 #include <optional>
+#include <string>
 
 #include "proto/hosts.pb.h"
 #include "server/backend/backend.h"
 
 namespace gfxdepot::server {
-
-inline constexpr size_t kMaxHostReportSize = size_t{1} << 20;
 
 // Answers at once; the caller does any waiting.
 absl::StatusOr<v1::CheckInResponse> CheckIn(const Call& call,
@@ -25,11 +24,11 @@ absl::StatusOr<v1::CheckInResponse> CheckIn(const Call& call,
 std::optional<v1::CheckInResponse> CheckInFromMemory(
     const Call& call, const v1::CheckInRequest& request);
 
-// Writes down which hosts were seen, and updates which are live.
-absl::Status RecordLiveness(Backend& backend);
+// The cohort that a receipt names.
+std::string CohortOf(const std::string& receipt);
 
-// Frees the turns of silent hosts.
-absl::Status ExpireTurns(Backend& backend);
+// False if it is known that no host of the cohort can take a turn now.
+bool MayTakeTurn(const Snapshot& snapshot, const std::string& cohort_id);
 
 }  // namespace gfxdepot::server
 

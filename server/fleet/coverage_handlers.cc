@@ -1,6 +1,7 @@
 #include "base/status.h"
 #include "db/hosts.h"
 #include "gpu/tables.h"
+#include "policy/condition.h"
 #include "policy/fleet.h"
 #include "server/backend/request.h"
 #include "server/fleet/fleet_handlers.h"
@@ -12,13 +13,30 @@ constexpr int kMaxNamesPerGap = 1000;
 
 absl::Status NameHosts(db::Sql& sql, int count, v1::CoverageGap& gap) {
   db::HostFilter filter;
-  filter.cohort_ids = {gap.cohort_id()};
+  filter.cohort_ids = {{gap.cohort_id()}};
+  filter.live = true;
   ASSIGN_OR_RETURN(const auto names, db::FindHostNames(sql, filter, "", count));
   gap.mutable_host_names()->Assign(names.begin(), names.end());
   return absl::OkStatus();
 }
 
 }  // namespace
+
+absl::StatusOr<std::map<v1::Host::State, int64_t>> HostsByState(
+    const Call& call, const std::string& channel) {
+  ASSIGN_OR_RETURN(const auto cohorts,
+                   call.backend.catalog().Read(db::LoadCohorts, channel));
+  const policy::Stock stock = policy::ChannelStock(call.listing(), channel);
+  std::map<v1::Host::State, int64_t> hosts = {{v1::Host::PROVEN, 0},
+                                              {v1::Host::UNPROVEN, 0},
+                                              {v1::Host::EMPTY, 0},
+                                              {v1::Host::FAILING, 0}};
+  for (const v1::Cohort& cohort : cohorts) {
+    hosts[policy::Condition(cohort.traits(), stock).State()] +=
+        cohort.live_hosts();
+  }
+  return hosts;
+}
 
 absl::StatusOr<v1::CoverageReport> GetCoverage(
     const Call& call, const v1::GetCoverageRequest& request) {

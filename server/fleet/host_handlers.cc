@@ -1,43 +1,94 @@
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "db/audit.h"
 #include "db/hosts.h"
+#include "db/rollout_hosts.h"
+#include "db/switches.h"
 #include "db/tokens.h"
-#include "gpu/target.h"
+#include "policy/channel/cohort.h"
+#include "policy/condition.h"
+#include "policy/resolve.h"
 #include "server/backend/request.h"
 #include "server/fleet/fleet_handlers.h"
+#include "server/fleet/host_selection.h"
+#include "server/fleet/ledger.h"
 
 namespace gfxdepot::server {
 namespace {
 
-absl::StatusOr<db::HostFilter> FilterOf(const v1::ListHostsRequest& request,
-                                        absl::Time now) {
-  db::HostFilter filter;
-  RETURN_IF_ERROR(CheckCount("labels", request.labels_size(), 32));
-  for (const std::string& label : request.labels()) {
-    RETURN_IF_ERROR(CheckLabel(label));
-    filter.labels.push_back(label);
+void SetState(Stocks& stocks, v1::Host& host) {
+  const v1::CohortTraits traits = policy::TraitsOf(host.report());
+  const policy::Condition condition(traits, stocks.Of(traits.channel()));
+  host.set_state(condition.State());
+  host.set_reason(condition.Explain(host.report()));
+}
+
+// For a name that is known, if only by its switches.
+absl::StatusOr<v1::Host> LoadKnown(db::Sql& sql, const std::string& name,
+                                   Stocks& stocks) {
+  absl::StatusOr<v1::Host> host = db::LoadHost(sql, name);
+  if (host.ok()) SetState(stocks, *host);
+  if (!absl::IsNotFound(host.status())) return host;
+  v1::Host forgotten;
+  forgotten.set_name(name);
+  forgotten.set_forgotten(true);
+  return forgotten;
+}
+
+// Empty if the host need not wait for the build.
+std::string WhyWaiting(const policy::Forecast& forecast,
+                       const policy::Gating& gating, const v1::Rollout& rollout,
+                       const std::string& host, bool validates) {
+  const std::string& id = rollout.artifact_id();
+  if (std::string why = forecast.WhyStopped(id); !why.empty()) return why;
+  if (gating.closed.contains(id)) return "it has not passed its canary yet";
+  const auto gate =
+      std::ranges::find(gating.gates, id, &policy::Gate::artifact_id);
+  if (gate == gating.gates.end()) return "";
+  return policy::Admit(rollout, *gate, host, validates) ==
+                 policy::Admission::kAdmitted
+             ? "it has its turn, and has not reported yet"
+             : "it waits for its turn";
+}
+
+absl::Status AddForecast(const Call& call, const v1::CohortTraits& traits,
+                         const policy::Stock& stock,
+                         v1::GetHostResponse& response) {
+  ASSIGN_OR_RETURN(const auto tables, policy::TablesFor(stock.rules));
+  const policy::Forecast forecast(traits, stock, *tables);
+  ASSIGN_OR_RETURN(*response.mutable_resolution(), forecast.Due());
+  const policy::Gating gating = forecast.Gates();
+  for (const policy::Gate& gate : forecast.Awaited(response.resolution())) {
+    const v1::Rollout& rollout =
+        call.snapshot->rollouts.at({traits.channel(), gate.artifact_id});
+    const std::string why =
+        WhyWaiting(forecast, gating, rollout, response.host().name(),
+                   !traits.skips_validation());
+    if (why.empty()) continue;
+    v1::GetHostResponse::Wait& wait = *response.add_waits();
+    wait.set_artifact_id(gate.artifact_id);
+    wait.set_name(rollout.name());
+    wait.set_version(rollout.version());
+    wait.set_reason(why);
   }
-  if (!request.processor().empty()) {
-    ASSIGN_OR_RETURN(const auto target,
-                     gpu::Target::Parse(request.processor()));
-    filter.processor = target.processor().name();
+  return absl::OkStatus();
+}
+
+// A rollout counts only the hosts that there are. Its halts stay.
+absl::Status LeaveRollouts(db::Sql& sql, const Call& call,
+                           const std::string& name) {
+  ASSIGN_OR_RETURN(const auto records, db::RecordsOfHost(sql, name));
+  for (const v1::RolloutHost& record : records) {
+    ASSIGN_OR_RETURN(
+        auto ledger,
+        Ledger::Open(sql, record.channel(), record.artifact_id(),
+                     TimingOf(call.backend, call.listing(), record.channel())));
+    if (!ledger) continue;
+    RETURN_IF_ERROR(
+        ledger->Replace(record, db::NoRecord(ledger->rollout(), name)));
   }
-  if (!request.channel().empty()) {
-    ASSIGN_OR_RETURN(filter.channel, ChannelName(request.channel()));
-  }
-  filter.state = request.state();
-  if (request.seen_within_seconds() > 0) {
-    filter.seen_since = now - absl::Seconds(request.seen_within_seconds());
-  }
-  if (request.silent_for_seconds() > 0) {
-    filter.seen_before = now - absl::Seconds(request.silent_for_seconds());
-  }
-  RETURN_IF_ERROR(CheckCount("cohorts", request.cohort_ids_size(), kMaxBatch));
-  for (const std::string& id : request.cohort_ids()) {
-    RETURN_IF_ERROR(Digest::FromHex(id).status());
-    filter.cohort_ids.push_back(id);
-  }
-  return filter;
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -45,18 +96,25 @@ absl::StatusOr<db::HostFilter> FilterOf(const v1::ListHostsRequest& request,
 absl::StatusOr<v1::ListHostsResponse> ListHosts(
     const Call& call, const v1::ListHostsRequest& request) {
   ASSIGN_OR_RETURN(const ListPage page, ListPage::Of(request));
-  ASSIGN_OR_RETURN(const auto filter, FilterOf(request, call.backend.Now()));
+  Stocks stocks(call.listing());
   return call.backend.catalog().Read(
       [&](db::Sql& sql) -> absl::StatusOr<v1::ListHostsResponse> {
-        ASSIGN_OR_RETURN(
-            auto names,
-            db::FindHostNames(sql, filter, page.after(), page.limit()));
+        ASSIGN_OR_RETURN(auto selection,
+                         SelectHosts(sql, call, request, stocks));
+        ASSIGN_OR_RETURN(auto names,
+                         db::FindHostNames(sql, selection.filter, page.after(),
+                                           page.limit()));
         v1::ListHostsResponse response;
         response.set_next_page_token(page.Trim(names, std::identity()));
         for (const std::string& name : names) {
           v1::Host& host = *response.add_hosts();
-          ASSIGN_OR_RETURN(host, db::LoadHost(sql, name));
+          ASSIGN_OR_RETURN(host, LoadKnown(sql, name, stocks));
+          if (host.forgotten()) continue;
           host.mutable_report()->clear_results();
+          host.mutable_report()->clear_switches();
+          if (host.reason().empty()) {
+            host.set_reason(selection.gap_reasons[host.cohort_id()]);
+          }
         }
         return response;
       });
@@ -64,22 +122,28 @@ absl::StatusOr<v1::ListHostsResponse> ListHosts(
 
 absl::StatusOr<v1::GetHostResponse> GetHost(const Call& call,
                                             const v1::GetHostRequest& request) {
-  RETURN_IF_ERROR(CheckIdentifier("host", request.name()));
+  const std::string& name = request.name();
+  RETURN_IF_ERROR(CheckIdentifier("host", name));
+  Stocks stocks(call.listing());
   v1::GetHostResponse response;
-  ASSIGN_OR_RETURN(
-      const v1::CohortTraits traits,
-      call.backend.catalog().Read(
-          [&](db::Sql& sql) -> absl::StatusOr<v1::CohortTraits> {
-            ASSIGN_OR_RETURN(*response.mutable_host(),
-                             db::LoadHost(sql, request.name()));
-            ASSIGN_OR_RETURN(const auto history,
-                             db::LoadHistory(sql, request.name()));
-            response.mutable_history()->Assign(history.begin(), history.end());
-            return db::LoadTraits(sql, response.host().cohort_id());
-          }));
-  ASSIGN_OR_RETURN(
-      *response.mutable_resolution(),
-      policy::Foresee(traits, policy::CohortStock(call.listing(), traits)));
+  v1::CohortTraits traits;
+  RETURN_IF_ERROR(call.backend.catalog().Read([&](db::Sql& sql)
+                                                  -> absl::Status {
+    ASSIGN_OR_RETURN(const auto switches, db::LoadSwitches(sql, name));
+    response.mutable_switches()->Assign(switches.begin(), switches.end());
+    ASSIGN_OR_RETURN(*response.mutable_host(), LoadKnown(sql, name, stocks));
+    if (response.host().forgotten()) {
+      return switches.empty() ? db::LoadHost(sql, name).status()
+                              : absl::OkStatus();
+    }
+    ASSIGN_OR_RETURN(const auto history, db::LoadHistory(sql, name));
+    response.mutable_history()->Assign(history.begin(), history.end());
+    ASSIGN_OR_RETURN(traits, db::LoadTraits(sql, response.host().cohort_id()));
+    return absl::OkStatus();
+  }));
+  if (response.host().forgotten()) return response;
+  RETURN_IF_ERROR(
+      AddForecast(call, traits, stocks.Of(traits.channel()), response));
   return response;
 }
 
@@ -99,6 +163,8 @@ absl::StatusOr<v1::ForgetHostResponse> ForgetHost(
         RETURN_IF_ERROR(db::RemoveToken(sql, *credential));
         ASSIGN_OR_RETURN(const auto row, db::FindHostRow(sql, name));
         if (row) RETURN_IF_ERROR(db::RemoveHost(sql, *row));
+        RETURN_IF_ERROR(LeaveRollouts(sql, call, name));
+        RETURN_IF_ERROR(db::EndSwitches(sql, name, call.backend.Now()));
         // Its receipts must not outlive its row.
         RETURN_IF_ERROR(db::Advance(sql, db::Counter::kCohorts).status());
         return db::Audit(sql, {call.caller->name(), "forget", name},

@@ -29,6 +29,14 @@ absl::Status CheckPin(const v1::Pin& pin) {
                             : CheckIdentifier("host", pin.host());
 }
 
+bool Dangles(const v1::Pin& pin, const policy::Listing& listing) {
+  return std::ranges::none_of(listing.artifacts, [&](const auto& entry) {
+    const v1::ArtifactSummary& summary = *entry.second.summary;
+    return summary.name() == pin.name() &&
+           Version(summary.version()) == Version(pin.version());
+  });
+}
+
 absl::Status ChangePins(const v1::Pin& pin, Edit& edit) {
   const bool release = pin.version().empty();
   edit.deed.action = release ? "unpin" : "pin";
@@ -43,11 +51,7 @@ absl::Status ChangePins(const v1::Pin& pin, Edit& edit) {
     return absl::NotFoundError(absl::StrCat(
         pin.name(), " is not pinned ", edit.deed.detail, "; see `pin list`"));
   }
-  if (std::ranges::none_of(edit.listing.artifacts, [&](const auto& entry) {
-        const v1::ArtifactSummary& summary = *entry.second.summary;
-        return summary.name() == pin.name() &&
-               Version(summary.version()) == Version(pin.version());
-      })) {
+  if (Dangles(pin, edit.listing)) {
     return WithReason(
         absl::NotFoundError(absl::StrCat("no artifact is ", edit.deed.subject,
                                          "; see `artifact list`")),
@@ -72,9 +76,8 @@ absl::StatusOr<std::vector<std::string>> PinnedHosts(db::Sql& sql,
 
 // The live hosts that go from one set of pins to another, in one channel.
 struct Move {
-  v1::CohortTraits before;
   v1::CohortTraits after;
-  // By id, without their pins.
+  // By id.
   std::map<std::string, v1::Cohort> cohorts;
 };
 
@@ -98,14 +101,12 @@ absl::Status MoveHost(Edit& edit, const std::string& name, Moves& moves) {
       db::MoveHost(edit.sql, {name, host.cohort_id(), "", host.live()}, after));
   if (!host.live()) return absl::OkStatus();
   Move& move =
-      moves
-          .try_emplace({PinsOf(before), PinsOf(after)}, Move{before, after, {}})
+      moves.try_emplace({PinsOf(before), PinsOf(after)}, Move{after, {}})
           .first->second;
   v1::Cohort& cohort = move.cohorts[host.cohort_id()];
   if (cohort.live_hosts() == 0) {
     cohort.set_id(host.cohort_id());
     *cohort.mutable_traits() = before;
-    cohort.mutable_traits()->clear_pinned_versions();
   }
   cohort.set_live_hosts(cohort.live_hosts() + 1);
   return absl::OkStatus();
@@ -115,12 +116,10 @@ absl::Status AddImpactOf(const Move& move, Edit& edit) {
   std::vector<v1::Cohort> cohorts;
   cohorts.reserve(move.cohorts.size());
   for (const auto& [id, cohort] : move.cohorts) cohorts.push_back(cohort);
-  const std::string& channel = move.before.channel();
-  policy::Stock before = policy::ChannelStock(edit.listing, channel);
-  policy::Stock after = before;
-  policy::KeepToPins(move.before, before.builds);
-  policy::KeepToPins(move.after, after.builds);
-  return AddImpact(channel, cohorts, before, after, edit.response);
+  const std::string& channel = move.after.channel();
+  const policy::Stock stock = policy::ChannelStock(edit.listing, channel);
+  return AddImpact(channel, cohorts, stock, stock, edit.response,
+                   &move.after.pinned_versions());
 }
 
 }  // namespace
@@ -150,6 +149,7 @@ absl::StatusOr<v1::ListPinsResponse> ListPins(
                 [&](const v1::Pin& pin) { return KeyOf(pin) <= page.after(); });
   v1::ListPinsResponse response;
   response.set_next_page_token(page.Trim(pins, KeyOf));
+  for (v1::Pin& pin : pins) pin.set_dangling(Dangles(pin, call.listing()));
   response.mutable_pins()->Assign(pins.begin(), pins.end());
   return response;
 }

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "server/fleet/check_in.h"
 
 namespace gfxdepot::server {
@@ -20,18 +21,23 @@ absl::Status ShuttingDown() {
 }  // namespace
 
 void WaitingRoom::Enter(const void* ticket, const Call& call,
-                        const Credentials& credentials, uint32_t wait_seconds,
+                        const Credentials& credentials,
+                        const v1::CheckInRequest& request,
                         absl::StatusOr<v1::CheckInResponse> answer,
                         Reply reply) {
+  const uint32_t wait_seconds = request.wait_seconds();
   if (HasNews(answer) || wait_seconds == 0) return reply(std::move(answer));
   auto waiter = std::make_shared<Waiter>(Waiter{
       credentials,
       {},
+      CohortOf(answer->receipt()),
       call.snapshot->versions,
       backend_.Now() + std::min(absl::Seconds(wait_seconds), kLongestWait),
       std::move(reply)});
   waiter->request.set_receipt(answer->receipt());
   waiter->request.set_offer_etag(answer->offer_etag());
+  waiter->request.set_wait_seconds(wait_seconds);
+  waiter->request.set_round_ended(request.round_ended());
   {
     const absl::MutexLock lock(&mutex_);
     if (!closed_) {
@@ -52,11 +58,23 @@ void WaitingRoom::Review() {
   const auto snapshot = backend_.snapshots().Fresh();
   const absl::Time now = backend_.Now();
   std::vector<std::pair<const void*, std::shared_ptr<Waiter>>> due;
+  absl::flat_hash_map<std::string, bool> has_turn;
+  const auto may_have_news = [&](Waiter& waiter) {
+    const Snapshot& latest = **snapshot;
+    if (waiter.versions == latest.versions) return false;
+    db::Versions with_turns = waiter.versions;
+    with_turns.turns = latest.versions.turns;
+    if (with_turns != latest.versions) return true;
+    const auto [entry, added] = has_turn.try_emplace(waiter.cohort_id);
+    if (added) entry->second = MayTakeTurn(latest, waiter.cohort_id);
+    if (!entry->second) waiter.versions = latest.versions;
+    return entry->second;
+  };
   {
     const absl::MutexLock lock(&mutex_);
     for (const auto& [ticket, waiter] : waiters_) {
       if (waiter->deadline <= now ||
-          (snapshot.ok() && waiter->versions != (*snapshot)->versions)) {
+          (snapshot.ok() && may_have_news(*waiter))) {
         due.emplace_back(ticket, waiter);
       }
     }
@@ -83,6 +101,7 @@ void WaitingRoom::Review(const void* ticket,
     return Dismiss(ticket, waiter.get(), std::move(answer));
   }
   waiter->request.set_receipt(answer->receipt());
+  waiter->cohort_id = CohortOf(answer->receipt());
   waiter->versions = call->snapshot->versions;
 }
 

@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <string>
 
 #include "absl/synchronization/mutex.h"
 #include "proto/hosts.pb.h"
@@ -28,13 +29,14 @@ class WaitingRoom {
   // for no wait, and otherwise with news, at the deadline, or on Leave.
   // `ticket` is the caller's name for this wait.
   void Enter(const void* ticket, const Call& call,
-             const Credentials& credentials, uint32_t wait_seconds,
+             const Credentials& credentials, const v1::CheckInRequest& request,
              absl::StatusOr<v1::CheckInResponse> answer, Reply reply);
 
   // Ends a wait, if it is still going on.
   void Leave(const void* ticket);
 
-  // Answers those whose offer has changed or whose time is up. For one thread.
+  // Answers those whose offer has changed or whose time is up. A turn that is
+  // taken or freed concerns only the cohorts that can have one. For one thread.
   void Review();
 
   // Sends everyone away, now and from now on, to try another replica.
@@ -45,6 +47,7 @@ class WaitingRoom {
     Credentials credentials;
     // What the host would send if it asked again now.
     v1::CheckInRequest request;
+    std::string cohort_id;
     // Its offer was unchanged as of these.
     db::Versions versions;
     absl::Time deadline;

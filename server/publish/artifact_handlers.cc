@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
 #include "policy/fleet.h"
@@ -13,7 +14,10 @@ namespace {
 
 bool Matches(const policy::Listing& listing, const v1::ArtifactSummary& summary,
              const v1::ListArtifactsRequest& request) {
-  if (!request.name().empty() && request.name() != summary.name()) return false;
+  if (!request.name().empty() &&
+      !absl::EqualsIgnoreCase(request.name(), summary.name())) {
+    return false;
+  }
   if (request.channel().empty()) return true;
   const auto channel = listing.channels.find(request.channel());
   return channel != listing.channels.end() &&

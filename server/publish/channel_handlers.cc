@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "db/hosts.h"
 #include "gpu/target.h"
+#include "policy/passage.h"
 #include "policy/resolve.h"
 #include "server/access/access.h"
 #include "server/backend/change.h"
@@ -27,24 +28,33 @@ absl::Status CopySetting(const std::string& field, const v1::Channel& from,
     to.set_keep_builds(from.keep_builds());
   } else if (field == "keep_seconds") {
     to.set_keep_seconds(std::max<int64_t>(from.keep_seconds(), 0));
+  } else if (field == "soak_seconds") {
+    to.set_soak_seconds(std::max<int64_t>(from.soak_seconds(), 0));
   } else {
     return absl::InvalidArgumentError(
         absl::StrCat("\"", field,
-                     "\" cannot be set; public_downloads, keep_builds and "
-                     "keep_seconds can"));
+                     "\" cannot be set; public_downloads, keep_builds, "
+                     "keep_seconds and soak_seconds can"));
   }
   return absl::OkStatus();
 }
 
-// The artifact's id, if the caller may change its place in that channel.
-absl::StatusOr<std::string> FindInScope(const Call& call, const Edit& edit,
-                                        const std::string& reference,
-                                        const std::string& channel) {
-  ASSIGN_OR_RETURN(std::string id,
-                   policy::FindArtifact(edit.listing, reference));
-  RETURN_IF_ERROR(CheckScope(*call.caller, channel,
-                             edit.listing.artifacts.at(id).summary->name()));
-  return id;
+// A block holds in every channel, so a publisher's limits must cover them all.
+// Hosts of any channel may still run an artifact that none holds.
+absl::Status CheckMayBlock(const v1::Token& caller,
+                           const v1::Artifact& artifact) {
+  if (artifact.channels().empty() && !caller.channels().empty()) {
+    return WithReason(
+        absl::PermissionDeniedError(
+            "this token is limited to some channels, and the artifact is in "
+            "none; ask an admin to block it"),
+        "OUT_OF_SCOPE");
+  }
+  for (const std::string& channel : artifact.channels()) {
+    RETURN_IF_ERROR(Annotate(CheckScope(caller, channel, ""),
+                             "a block holds in every channel"));
+  }
+  return CheckScope(caller, "", artifact.summary().name());
 }
 
 }  // namespace
@@ -80,7 +90,9 @@ absl::StatusOr<v1::Channel> UpdateChannel(
     edit.deed.detail = absl::StrCat(
         updated.public_downloads() ? "public" : "private", ", keeps ",
         updated.keep_builds(), " builds and ",
-        absl::FormatDuration(absl::Seconds(updated.keep_seconds())));
+        absl::FormatDuration(absl::Seconds(updated.keep_seconds())),
+        ", soaks for ",
+        absl::FormatDuration(absl::Seconds(updated.soak_seconds())));
     return absl::OkStatus();
   };
   RETURN_IF_ERROR(ApplyChange(call, {}, update).status());
@@ -91,7 +103,8 @@ absl::StatusOr<v1::Offer> GetOffer(const Call& call,
                                    const v1::GetOfferRequest& request) {
   ASSIGN_OR_RETURN(const std::string channel, ChannelName(request.channel()));
   if (IsVisitor(*call.caller)) return PublicOffer(call, channel);
-  return policy::OfferOf(policy::ChannelStock(call.listing(), channel));
+  const policy::Stock stock = policy::StockForAnyone(call.listing(), channel);
+  return policy::OfferOf(stock, stock.builds);
 }
 
 absl::StatusOr<v1::Resolution> Resolve(const Call& call,
@@ -102,8 +115,9 @@ absl::StatusOr<v1::Resolution> Resolve(const Call& call,
   RETURN_IF_ERROR(CheckCount("names", request.names_size(), kMaxNames));
   const std::vector<std::string> names(request.names().begin(),
                                        request.names().end());
-  const policy::Stock stock = policy::ChannelStock(call.listing(), channel);
+  policy::Stock stock = policy::StockForAnyone(call.listing(), channel);
   ASSIGN_OR_RETURN(const auto tables, policy::TablesFor(stock.rules));
+  policy::KeepToPassed(request.profile(), {}, *tables, stock.builds);
   return policy::Resolve(request.profile(), stock.builds, names, *tables);
 }
 
@@ -111,8 +125,9 @@ absl::StatusOr<v1::ChangeResponse> Promote(const Call& call,
                                            const v1::PromoteRequest& request) {
   ASSIGN_OR_RETURN(const std::string channel, ChannelName(request.channel()));
   return ApplyChange(call, request.options(), [&](Edit& edit) -> absl::Status {
-    ASSIGN_OR_RETURN(const std::string id,
-                     FindInScope(call, edit, request.artifact(), channel));
+    ASSIGN_OR_RETURN(
+        const std::string id,
+        FindInScope(*call.caller, edit.listing, request.artifact(), channel));
     edit.deed.action = "promote";
     return Publish(edit, id, channel, request.skip_rollout());
   });
@@ -122,17 +137,14 @@ absl::StatusOr<v1::ChangeResponse> Withdraw(
     const Call& call, const v1::WithdrawRequest& request) {
   ASSIGN_OR_RETURN(const std::string channel, ChannelName(request.channel()));
   return ApplyChange(call, request.options(), [&](Edit& edit) -> absl::Status {
-    ASSIGN_OR_RETURN(const std::string id,
-                     FindInScope(call, edit, request.artifact(), channel));
+    ASSIGN_OR_RETURN(
+        const std::string id,
+        FindInScope(*call.caller, edit.listing, request.artifact(), channel));
     edit.Describe("withdraw", id, "from " + channel);
-    policy::ListedChannel& listed = edit.listing.channels[channel];
-    if (listed.publications.erase(id) == 0) {
-      return absl::NotFoundError(
-          absl::StrCat(edit.deed.subject, " is not in ", channel,
-                       "; `artifact show` lists its channels"));
-    }
-    listed.rollouts.erase(id);
-    return absl::OkStatus();
+    if (Unpublish(edit, id, channel)) return absl::OkStatus();
+    return absl::NotFoundError(
+        absl::StrCat(edit.deed.subject, " is not in ", channel,
+                     "; `artifact show` lists its channels"));
   });
 }
 
@@ -146,12 +158,16 @@ absl::StatusOr<v1::ChangeResponse> SetBlock(
     return absl::InvalidArgumentError(absl::StrCat(
         "no device is a ", processor.name(), "; name a device's processor"));
   }
-  if (reason.empty() && !request.remove()) {
+  if (request.remove()) {
+    RETURN_IF_ERROR(CheckIsAdmin(*call.caller, "lift a block"));
+  } else if (reason.empty()) {
     return absl::InvalidArgumentError("give a reason for the block");
   }
   return ApplyChange(call, request.options(), [&](Edit& edit) -> absl::Status {
     ASSIGN_OR_RETURN(const std::string id,
                      policy::FindArtifact(edit.listing, request.artifact()));
+    RETURN_IF_ERROR(CheckMayBlock(*call.caller,
+                                  policy::DescribeArtifact(edit.listing, id)));
     v1::Block block = request.block();
     block.set_processor(processor.name());
     if (request.remove()) {

@@ -37,29 +37,29 @@ bool ServesSomeGpu(const policy::Contender& build, const gpu::Tables& tables) {
 absl::StatusOr<policy::Shortlist> PublicBuilds(const Call& call,
                                                const std::string& channel,
                                                const std::string& only_id) {
-  const auto counts = [&](const std::string& id) {
-    return only_id.empty() || id == only_id;
-  };
-  std::vector<v1::Rollout> rollouts;
-  for (const auto& [place, rollout] : call.snapshot->rollouts) {
-    if (place.first == channel && counts(place.second)) {
-      rollouts.push_back(rollout);
-    }
-  }
-  ASSIGN_OR_RETURN(const std::vector<v1::Cohort> cohorts,
-                   rollouts.empty()
-                       ? std::vector<v1::Cohort>()
-                       : call.backend.catalog().Read(db::LoadCohorts, channel));
-  ASSIGN_OR_RETURN(const auto tables, policy::TablesFor(call.listing().rules));
-  policy::Shortlist builds =
-      policy::PublicStock(call.listing(), channel, rollouts, cohorts).builds;
+  ASSIGN_OR_RETURN(policy::Stock stock, PublicStock(call, channel));
+  ASSIGN_OR_RETURN(const auto tables, policy::TablesFor(stock.rules));
+  policy::Shortlist builds = std::move(stock.builds);
   std::erase_if(builds, [&](const policy::Contender& build) {
-    return !counts(build.artifact->id()) || !ServesSomeGpu(build, *tables);
+    return (!only_id.empty() && build.artifact->id() != only_id) ||
+           !ServesSomeGpu(build, *tables);
   });
   return builds;
 }
 
 }  // namespace
+
+absl::StatusOr<policy::Stock> PublicStock(const Call& call,
+                                          const std::string& channel) {
+  std::vector<v1::Cohort> cohorts;
+  if (const auto listed = call.listing().channels.find(channel);
+      listed != call.listing().channels.end() &&
+      !listed->second.rollouts.empty()) {
+    ASSIGN_OR_RETURN(cohorts,
+                     call.backend.catalog().Read(db::LoadCohorts, channel));
+  }
+  return policy::PublicStock(call.listing(), channel, cohorts);
+}
 
 absl::StatusOr<v1::Offer> PublicOffer(const Call& call,
                                       const std::string& channel) {

@@ -20,6 +20,10 @@
 
 namespace gfxdepot::server {
 
+// See policy::PublicStock. The channel need not be public.
+absl::StatusOr<policy::Stock> PublicStock(const Call& call,
+                                          const std::string& channel);
+
 // Without the builds that are withheld from all, and with no reason, no ruling
 // and no catalog id.
 absl::StatusOr<v1::Offer> PublicOffer(const Call& call,

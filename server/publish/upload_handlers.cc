@@ -85,11 +85,13 @@ absl::StatusOr<std::vector<Digest>> StoreManifest(
 // Returns whether the artifact is new.
 absl::StatusOr<bool> AddArtifact(Edit& edit, const v1::ArtifactSummary& summary,
                                  const v1::CommitArtifactRequest& request) {
-  const auto [entry, created] =
-      edit.listing.artifacts.try_emplace(summary.id());
-  policy::ListedArtifact& artifact = entry->second;
+  const bool created = !edit.listing.artifacts.contains(summary.id());
+  policy::ListedArtifact& artifact =
+      created ? policy::AddArtifact(
+                    edit.listing,
+                    std::make_shared<const v1::ArtifactSummary>(summary))
+              : edit.listing.artifacts.at(summary.id());
   if (created) {
-    artifact.summary = std::make_shared<const v1::ArtifactSummary>(summary);
     ASSIGN_OR_RETURN(artifact.sequence,
                      db::Advance(edit.sql, db::Counter::kSequence));
     *artifact.record.mutable_create_time() = ToTimestamp(edit.now);

@@ -154,23 +154,22 @@ class PatientCheckIn final : public Rpc {
     if (known && !known->ok()) return End(known->status());
     if (auto same =
             known ? CheckInFromMemory(**known, *request) : std::nullopt) {
-      return Enter(**known, request->wait_seconds(), *std::move(same));
+      return Enter(**known, *request, *std::move(same));
     }
     Run([this, request]() -> absl::Status {
       ASSIGN_OR_RETURN(const Call call, LetIn());
-      Enter(call, request->wait_seconds(), CheckIn(call, *request));
+      Enter(call, *request, CheckIn(call, *request));
       return absl::OkStatus();
     });
   }
 
   // The reactor may be gone as soon as it is in the room.
-  void Enter(const Call& call, uint32_t wait_seconds,
+  void Enter(const Call& call, const v1::CheckInRequest& request,
              absl::StatusOr<v1::CheckInResponse> answer) {
     DropRequests();
     const auto cancelled = cancelled_;
     WaitingRoom& room = room_;
-    room.Enter(cancelled.get(), call, credentials(), wait_seconds,
-               std::move(answer),
+    room.Enter(cancelled.get(), call, credentials(), request, std::move(answer),
                [this](const absl::StatusOr<v1::CheckInResponse>& reply) {
                  reply.ok() ? Answer(*reply) : End(reply.status());
                });

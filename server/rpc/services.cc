@@ -10,6 +10,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "server/access/access_handlers.h"
+#include "server/access/identity.h"
 #include "server/fleet/fleet_handlers.h"
 #include "server/publish/parts.h"
 #include "server/publish/publish_handlers.h"
@@ -91,11 +92,11 @@ void AddChannels(Service& service) {
   UNARY(Resolve, kDownload, kCatalog);
   UNARY(Promote, kPublish, kCatalog);
   UNARY(Withdraw, kPublish, kCatalog);
-  UNARY(SetBlock, kAdmin, kCatalog);
+  UNARY(SetBlock, kPublish, kCatalog);
   UNARY(SetPin, kAdmin, kCatalog);
   UNARY(ListPins, kRead, kCatalog);
   UNARY(ListRollouts, kRead, kCatalog);
-  UNARY(SteerRollout, kAdmin, kCatalog);
+  UNARY(SteerRollout, kPublish, kCatalog);
 }
 
 void AddCoverage(Service& service) {

@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "db/hosts.h"
+#include "db/switches.h"
 #include "db/uploads.h"
 #include "policy/channel/listing.h"
 #include "policy/phrases.h"
@@ -12,6 +13,7 @@ namespace {
 
 absl::Status Retire(Edit& edit, v1::CollectGarbageResponse& response) {
   RETURN_IF_ERROR(db::CloseExpiredUploads(edit.sql, edit.now));
+  RETURN_IF_ERROR(db::DropOldSwitches(edit.sql, edit.now));
   ASSIGN_OR_RETURN(const auto cohorts, db::LoadCohorts(edit.sql, ""));
   const auto plan = policy::PlanRetention(edit.listing, cohorts, edit.now);
   for (const auto& [channel, id, deleted] : plan) {

@@ -1,12 +1,14 @@
-// Artifacts, and their rollouts.
+// Artifacts: the list, one, and two side by side.
 
 #include <algorithm>
+#include <map>
 
 #include "absl/strings/str_cat.h"
 #include "base/message.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "policy/phrases.h"
+#include "policy/rollout_words.h"
 #include "server/fleet/fleet_handlers.h"
 #include "server/publish/publish_handlers.h"
 #include "server/web/page.h"
@@ -14,8 +16,6 @@
 
 namespace gfxdepot::server::web {
 namespace {
-
-constexpr int kRolloutsPerPage = 20;
 
 void ShowArtifact(const v1::Artifact& artifact, absl::Time now,
                   Section section) {
@@ -66,20 +66,28 @@ void ShowTargets(const v1::ArtifactSummary& summary, Section body) {
   }
 }
 
-void ShowProcessor(const v1::ProcessorRollout& progress, Section line) {
-  line.Set("PROCESSOR", progress.processor())
-      .Set("STAGE", BadgeOf(progress.stage()))
-      .Set("UPDATED", progress.updated_hosts())
-      .Set("HOSTS", progress.updated_hosts() + progress.waiting_hosts())
-      .Show("IF_WAITING", progress.waiting_hosts() > 0)
-      .SetIf("FAILED", progress.failed())
-      .SetIf("HALT", Sentence(progress.halt_reason()));
-  for (const auto& turn : progress.trying()) {
-    line.Add("TRYING").Set("HOST", turn.host());
+// Repeats {{#HALTED}} for each of its rollouts that is.
+void ShowHalted(const std::string& id, absl::Span<const v1::Rollout> rollouts,
+                Section section) {
+  for (const v1::Rollout& rollout : rollouts) {
+    const std::string halted = policy::HaltedOn(rollout);
+    if (rollout.artifact_id() != id || halted.empty()) continue;
+    section.Add("HALTED").Set("BADGE", Badge{"bad", "✕", halted});
   }
-  for (const auto& turn : progress.silent()) {
-    line.Add("SILENT").Set("HOST", turn.host());
+}
+
+// The other builds of its name, the latest upload first.
+Options Rivals(const policy::Listing& listing, const v1::ArtifactSummary& own) {
+  std::map<int64_t, const v1::ArtifactSummary*, std::greater<>> others;
+  for (const auto& [id, artifact] : listing.artifacts) {
+    if (id == own.id() || artifact.summary->name() != own.name()) continue;
+    others[artifact.sequence] = artifact.summary.get();
   }
+  Options options;
+  for (const auto& [sequence, other] : others) {
+    options.emplace_back(other->id(), policy::BuildLabel(*other));
+  }
+  return options;
 }
 
 }  // namespace
@@ -102,9 +110,11 @@ absl::StatusOr<Response> ArtifactsPage(const Visit& visit) {
       .SetOptions("CHANNELS", channels, request.channel())
       .SetIf("NEXT", list.next_page_token())
       .Show("NONE", list.artifacts().empty());
+  ASSIGN_OR_RETURN(const auto rollouts, AllRollouts(visit.call, ""));
   for (const v1::Artifact& artifact : list.artifacts()) {
-    ShowArtifact(artifact, visit.call.backend.Now(),
-                 page.body().Add("ARTIFACT"));
+    const Section row = page.body().Add("ARTIFACT");
+    ShowArtifact(artifact, visit.call.backend.Now(), row);
+    ShowHalted(artifact.summary().id(), rollouts, row);
   }
   return page.Render();
 }
@@ -125,43 +135,58 @@ absl::StatusOr<Response> ArtifactPage(const Visit& visit) {
       .SetIf("LIBSTDCXX", summary.needs().libstdcxx())
       .AddEach("NEED", summary.needs().libraries());
   ShowTargets(summary, body);
+  const Options rivals = Rivals(visit.call.listing(), summary);
+  body.Show("IF_RIVALS", !rivals.empty()).SetOptions("RIVALS", rivals, "");
+  ASSIGN_OR_RETURN(const auto rollouts, AllRollouts(visit.call, ""));
+  for (const v1::Rollout& rollout : rollouts) {
+    if (rollout.artifact_id() == summary.id()) ShowHalts(rollout, body);
+  }
   for (const v1::Problem& problem : summary.problems()) {
     body.Add("PROBLEM")
         .Set("SEVERITY", BadgeOf(problem.severity()))
-        .Set("MESSAGE", problem.message())
+        .SetProse("MESSAGE", problem.message())
         .SetIf("PATH", problem.path());
   }
   return page.Render();
 }
 
-absl::StatusOr<Response> RolloutsPage(const Visit& visit) {
-  v1::ListRolloutsRequest request;
-  request.set_page_size(kRolloutsPerPage);
-  request.set_page_token(visit.request.Field("page"));
-  ASSIGN_OR_RETURN(const auto list, ListRollouts(visit.call, request));
+absl::StatusOr<Response> ComparePage(const Visit& visit) {
+  v1::DiffArtifactsRequest request;
+  request.set_old_artifact(visit.request.Field("from"));
+  request.set_new_artifact(visit.request.Field("to"));
+  ASSIGN_OR_RETURN(const auto diff, DiffArtifacts(visit.call, request));
 
-  const Page page("rollouts", "Rollouts", *visit.call.caller);
-  page.body()
-      .SetIf("NEXT", list.next_page_token())
-      .Show("NONE", list.rollouts().empty());
-  for (const v1::Rollout& rollout : list.rollouts()) {
-    const Section card =
-        page.body()
-            .Add("ROLLOUT")
-            .Set("NAME", rollout.name())
-            .Set("VERSION", rollout.version())
-            .Set("ID", rollout.artifact_id())
-            .Set("CHANNEL", rollout.channel())
-            .Set("STATE", BadgeOf(rollout.state()))
-            .Set("AGE", policy::Ago(visit.call.backend.Now() -
-                                    ToTime(rollout.create_time())))
-            .Show("OPEN", rollout.state() == v1::Rollout::RUNNING ||
-                              rollout.state() == v1::Rollout::PAUSED);
-    for (const v1::ProcessorRollout& progress : rollout.processors()) {
-      ShowProcessor(progress, card.Add("ROW"));
+  const Page page("compare", "Two builds", *visit.call.caller);
+  const Section body = page.body();
+  for (const bool is_new : {false, true}) {
+    v1::GetArtifactRequest one;
+    one.set_artifact(is_new ? request.new_artifact() : request.old_artifact());
+    ASSIGN_OR_RETURN(const auto artifact, GetArtifact(visit.call, one));
+    const Section side = body.Add("SIDE");
+    ShowArtifact(artifact, visit.call.backend.Now(), side);
+    const auto& own = is_new ? diff.gained_targets() : diff.lost_targets();
+    for (const v1::TargetCode& code : artifact.summary().targets()) {
+      side.Add("TARGET")
+          .Set("TARGET", code.id())
+          .Show("ALONE", std::ranges::count(own, code.id()) > 0);
+    }
+    side.AddEach("NEED", is_new ? diff.gained_needs() : diff.lost_needs());
+    for (const v1::ArtifactDiff::LibraryDiff& library : diff.libraries()) {
+      const auto& only =
+          is_new ? library.gained_targets() : library.lost_targets();
+      if (only.empty()) continue;
+      side.Add("LIBRARY").Set("LIBRARY", library.name()).AddEach("ONLY", only);
     }
   }
   return page.Render();
+}
+
+void ShowBuild(const Call& call, const std::string& id,
+               const std::string& label, Section section) {
+  section.AddPart("BUILD", "build")
+      .Set("ID", id)
+      .Set("LABEL", label)
+      .Show(call.listing().artifacts.contains(id) ? "LISTED" : "GONE");
 }
 
 }  // namespace gfxdepot::server::web

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/status.h"
-#include "db/hosts.h"
-#include "policy/channel/public_view.h"
+#include "policy/passage.h"
 #include "server/backend/request.h"
+#include "server/publish/public_shelf.h"
 
 namespace gfxdepot::server::web {
 
@@ -36,19 +36,10 @@ absl::StatusOr<policy::Stock> StockOf(const Visit& visit) {
   const Call& call = visit.call;
   ASSIGN_OR_RETURN(const std::string channel,
                    ChannelName(ChannelOf(call, visit.request)));
-  if (MayRead(*call.caller)) {
-    return policy::ChannelStock(call.listing(), channel);
-  }
-  std::vector<v1::Rollout> rollouts;
-  for (const auto& [place, rollout] : call.snapshot->rollouts) {
-    if (place.first == channel) rollouts.push_back(rollout);
-  }
-  std::vector<v1::Cohort> cohorts;
-  if (!rollouts.empty()) {
-    ASSIGN_OR_RETURN(cohorts,
-                     call.backend.catalog().Read(db::LoadCohorts, channel));
-  }
-  return policy::PublicStock(call.listing(), channel, rollouts, cohorts);
+  if (!MayRead(*call.caller)) return PublicStock(call, channel);
+  policy::Stock stock = policy::StockForAnyone(call.listing(), channel);
+  policy::ExcludePaused(stock.builds);
+  return stock;
 }
 
 }  // namespace gfxdepot::server::web

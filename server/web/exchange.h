@@ -30,6 +30,7 @@ struct Request {
   // The headers of these names.
   std::string authorization;
   std::string cookie;
+  std::string host;
   std::string peer;
   bool from_browser = false;
   // The browser says that a page of another origin made it.

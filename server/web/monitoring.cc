@@ -7,8 +7,6 @@
 
 #include "base/release.h"
 #include "base/status.h"
-#include "db/hosts.h"
-#include "policy/channel/cohort.h"
 #include "policy/phrases.h"
 #include "server/fleet/fleet_handlers.h"
 #include "server/web/routes.h"
@@ -61,19 +59,11 @@ void AddActivity(const Activity& activity, Scrape& scrape) {
 
 absl::Status AddHosts(const Call& call, const std::string& channel,
                       Scrape& scrape) {
-  ASSIGN_OR_RETURN(const auto cohorts,
-                   call.backend.catalog().Read(db::LoadCohorts, channel));
-  const auto add = [&](v1::Host::State state, int64_t hosts) {
+  ASSIGN_OR_RETURN(const auto counts, HostsByState(call, channel));
+  for (const auto& [state, hosts] : counts) {
     scrape.Gauge("hosts", "Live hosts.",
                  {{"channel", channel}, {"state", policy::InWords(state)}},
                  hosts);
-  };
-  for (const v1::Host::State state : {v1::Host::PROVEN, v1::Host::UNPROVEN,
-                                      v1::Host::EMPTY, v1::Host::FAILING}) {
-    add(state, 0);
-  }
-  for (const v1::Cohort& cohort : cohorts) {
-    add(policy::StateOf(cohort.traits()), cohort.live_hosts());
   }
   return absl::OkStatus();
 }
@@ -99,17 +89,24 @@ absl::Status AddCoverage(const Call& call, const std::string& channel,
                    labels, cell.proven_hosts());
       scrape.Gauge("library_failed_hosts", "Those on which a build failed.",
                    labels, cell.failed_hosts());
+      scrape.Gauge("library_broken_hosts", "Those that cannot use their GPU.",
+                   labels, cell.broken_hosts());
+      scrape.Gauge("library_blocked_hosts", "Those that run a blocked build.",
+                   labels, cell.blocked_hosts());
+      scrape.Gauge("library_waiting_hosts", "Those that lack what is due.",
+                   labels, cell.waiting_hosts());
     }
   }
   return absl::OkStatus();
 }
 
 void AddRollout(const v1::Rollout& rollout, Scrape& scrape) {
-  if (rollout.state() == v1::Rollout::ABORTED) return;
+  if (rollout.state() == v1::Rollout::ABORTED || rollout.has_end_time()) return;
   for (const v1::ProcessorRollout& progress : rollout.processors()) {
     const prometheus::Labels labels = {{"channel", rollout.channel()},
                                        {"gfx_target", progress.processor()},
-                                       {"name", rollout.name()}};
+                                       {"name", rollout.name()},
+                                       {"version", rollout.version()}};
     scrape.Gauge("rollouts_halted", "Rollouts that failures have halted.",
                  labels, progress.stage() == v1::ProcessorRollout::HALTED);
     scrape.Gauge("rollout_waiting_hosts", "Hosts that wait for their turn.",
@@ -136,12 +133,8 @@ absl::StatusOr<Response> Metrics(const Visit& visit) {
     scrape.Gauge("artifacts", "Artifacts in a channel.", {{"channel", name}},
                  channel.publications.size());
   }
-  v1::ListRolloutsRequest request;
-  do {
-    ASSIGN_OR_RETURN(const auto list, ListRollouts(call, request));
-    for (const auto& rollout : list.rollouts()) AddRollout(rollout, scrape);
-    request.set_page_token(list.next_page_token());
-  } while (!request.page_token().empty());
+  ASSIGN_OR_RETURN(const auto rollouts, AllRollouts(call, ""));
+  for (const v1::Rollout& rollout : rollouts) AddRollout(rollout, scrape);
   return Response{.type = "text/plain; version=0.0.4; charset=utf-8",
                   .body = scrape.Text()};
 }

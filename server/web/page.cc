@@ -27,11 +27,14 @@ const ctemplate::TemplateCache& Templates() {
              {"artifact", ArtifactHtml()},
              {"artifacts", ArtifactsHtml()},
              {"badge", BadgeHtml()},
+             {"build", BuildHtml()},
              {"cell", CellHtml()},
+             {"compare", CompareHtml()},
              {"coverage", CoverageHtml()},
              {"download", DownloadHtml()},
              {"failure", FailureHtml()},
              {"frame", FrameHtml()},
+             {"halt", HaltHtml()},
              {"host", HostHtml()},
              {"hosts", HostsHtml()},
              {"option", OptionHtml()},
@@ -133,6 +136,11 @@ Section Section::Add(const std::string& name) const {
   return Section(values_->AddSectionDictionary(name));
 }
 
+Section Section::AddPart(const std::string& name,
+                         const std::string& file) const {
+  return Include(*values_, name, file);
+}
+
 Section Section::SetOptions(const std::string& name, const Options& options,
                             absl::string_view chosen) const {
   for (const auto& [value, label] : options) {
@@ -174,6 +182,19 @@ Response Page::Render() const {
   return response;
 }
 
+absl::StatusOr<Response> RenderWith(const Page& page,
+                                    const absl::Status& status) {
+  if (status.ok()) return page.Render();
+  if (!absl::IsInvalidArgument(status) && !absl::IsNotFound(status))
+    return status;
+  page.body()
+      .Show("IF_MISTAKE")
+      .SetProse("MISTAKE", Sentence(status.message()));
+  Response response = page.Render();
+  response.status = absl::IsNotFound(status) ? 404 : 400;
+  return response;
+}
+
 void ShowFits(const v1::Choice& choice, Section section) {
   // A host with eight like GPUs needs to hear it once.
   std::set<std::string> told;
@@ -184,7 +205,7 @@ void ShowFits(const v1::Choice& choice, Section section) {
     section.Add("FIT")
         .Set("PROCESSOR", fit.processor())
         .Set("BADGE", BadgeOf(fit.fit()))
-        .Set("REASON", Sentence(fit.reason()));
+        .SetProse("REASON", Sentence(fit.reason()));
   }
 }
 

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "proto/catalog.pb.h"
 #include "server/web/exchange.h"
@@ -57,6 +58,8 @@ class Section {
     for (const auto& text : texts) Add(name).SetProse(name, text);
     return *this;
   }
+  // Repeats {{>NAME}} once more, with the template of that name.
+  Section AddPart(const std::string& name, const std::string& file) const;
   // {{>NAME}}: the options of a <select>.
   Section SetOptions(const std::string& name, const Options& options,
                      absl::string_view chosen) const;
@@ -79,6 +82,11 @@ class Page {
   std::unique_ptr<ctemplate::TemplateDictionary> frame_;
   Section body_;
 };
+
+// For a page whose form has a mistake: {{>MISTAKE}} says what, and the form
+// stays. Any other failure is returned.
+absl::StatusOr<Response> RenderWith(const Page& page,
+                                    const absl::Status& status);
 
 // Repeats {{#FIT}} for each processor that the choice is about.
 void ShowFits(const v1::Choice& choice, Section section);

@@ -35,6 +35,7 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/host", Access::kRead, HostPage},
     {"GET", "/artifacts", Access::kRead, ArtifactsPage},
     {"GET", "/artifact", Access::kRead, ArtifactPage},
+    {"GET", "/compare", Access::kRead, ComparePage},
     {"GET", "/rollouts", Access::kRead, RolloutsPage},
     {"GET", "/metrics", Access::kRead, Metrics},
     {"GET", "/download", Access::kDownload, DownloadPage, true},
@@ -113,7 +114,7 @@ Response Refuse(Website& site, const Request& request, const v1::Token& caller,
   } else {
     Page page("failure", failure.title, caller);
     page.body()
-        .Set("MESSAGE", Sentence(message))
+        .SetProse("MESSAGE", Sentence(message))
         .Show("READER", MayRead(caller));
     response = page.Render();
   }

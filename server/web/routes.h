@@ -11,9 +11,12 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
+#include "base/address.h"
+#include "proto/coverage.pb.h"
 #include "server/access/access.h"
 #include "server/backend/backend.h"
 #include "server/web/exchange.h"
+#include "server/web/page.h"
 #include "server/web/sessions.h"
 #include "server/web/zip_cache.h"
 
@@ -23,6 +26,9 @@ struct Website {
   Backend& backend;
   const Sessions sessions;
   ZipCache zips;
+  // Where the gRPC side listens, and whether it speaks TLS.
+  const Address grpc;
+  const bool tls;
 };
 
 // One request by someone whom its route's rule has let in.
@@ -32,20 +38,37 @@ struct Visit {
   const Request& request;
 };
 
-// coverage_pages.cc
+// coverage_page.cc
 absl::StatusOr<Response> CoveragePage(const Visit& visit);
-absl::StatusOr<Response> CellPage(const Visit& visit);
 // Those that exist, and those that hosts follow; at least "stable".
 absl::StatusOr<std::set<std::string>> ChannelsInUse(const Call& call);
 
-// host_pages.cc
+// The request that a page's fields make, and those fields again for its links.
+v1::GetCoverageRequest CoverageRequestOf(const Request& fields,
+                                         std::string channel);
+void KeepFilter(const v1::GetCoverageRequest& request, Section body);
+
+// cell_page.cc
+absl::StatusOr<Response> CellPage(const Visit& visit);
+
+// host_list_page.cc and host_page.cc
+// What a host's row and its page both say.
+void ShowHost(const Call& call, const v1::Host& host, Section section);
 absl::StatusOr<Response> HostsPage(const Visit& visit);
 absl::StatusOr<Response> HostPage(const Visit& visit);
 
 // artifact_pages.cc
 absl::StatusOr<Response> ArtifactsPage(const Visit& visit);
 absl::StatusOr<Response> ArtifactPage(const Visit& visit);
+absl::StatusOr<Response> ComparePage(const Visit& visit);
+// {{>BUILD}}: the label, as a link if the catalog still has that artifact.
+void ShowBuild(const Call& call, const std::string& id,
+               const std::string& label, Section section);
+
+// rollout_pages.cc
 absl::StatusOr<Response> RolloutsPage(const Visit& visit);
+// Repeats {{>HALT}} for each processor on which the rollout is halted.
+void ShowHalts(const v1::Rollout& rollout, Section section);
 
 // download_page.cc and download_zip.cc
 absl::StatusOr<Response> DownloadPage(const Visit& visit);

@@ -31,7 +31,8 @@ Response SignInForm(Backend& backend, const std::string& next,
   const Page page("sign_in", "Sign in", {});
   page.body()
       .Set("NEXT", IsOwnPage(next) ? next : "/")
-      .SetIf("PROBLEM", Sentence(problem))
+      .Show("IF_PROBLEM", !problem.empty())
+      .SetProse("PROBLEM", Sentence(problem))
       .Show("PUBLIC",
             snapshot != nullptr &&
                 std::ranges::any_of(

@@ -75,7 +75,9 @@ class Listener final : public WebServer {
            const Options& options)
       : site_{backend,
               std::move(sessions),
-              {zip_folder, options.zip_cache_bytes}},
+              {zip_folder, options.zip_cache_bytes},
+              options.grpc,
+              options.tls.enabled()},
         tls_(options.tls),
         arrival_time_(options.arrival_time) {}
 

@@ -22,6 +22,8 @@ class WebServer {
     // For built zips, and the key that signs session cookies.
     Path cache_folder;
     uint64_t zip_cache_bytes;
+    // Of the gRPC side, for the pages' advice.
+    Address grpc = {"localhost", 7420};
     // For a whole request, from the opening of its connection.
     absl::Duration arrival_time = absl::Seconds(30);
   };

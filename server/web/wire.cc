@@ -148,6 +148,7 @@ Request RequestOf(MHD_Connection* connection, absl::string_view method,
       .fields = {},
       .authorization = HeaderOf(connection, "Authorization"),
       .cookie = HeaderOf(connection, "Cookie"),
+      .host = HeaderOf(connection, "Host"),
       .peer = PeerOf(connection),
       .from_browser =
           absl::StrContains(HeaderOf(connection, "Accept"), "text/html"),

@@ -5,7 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "policy/fleet.h"
+#include "policy/condition.h"
 #include "policy/phrases.h"
 
 namespace gfxdepot::server::web {
@@ -48,20 +48,29 @@ Badge BadgeOf(v1::Rollout::State state) {
   const std::string label = policy::InWords(state);
   if (state == v1::Rollout::COMPLETE) return Good(label);
   if (state == v1::Rollout::RUNNING) return Busy(label);
+  if (state == v1::Rollout::BLOCKED) return Bad(label);
   return state == v1::Rollout::PAUSED ? Doubtful(label) : Plain(label);
 }
 
 Badge BadgeOf(v1::ProcessorRollout::Stage stage) {
   const std::string label = policy::InWords(stage);
   if (stage == v1::ProcessorRollout::COMPLETE) return Good(label);
-  return stage == v1::ProcessorRollout::HALTED ? Bad(label) : Busy(label);
+  if (stage == v1::ProcessorRollout::HALTED ||
+      stage == v1::ProcessorRollout::BLOCKED) {
+    return Bad(label);
+  }
+  return stage == v1::ProcessorRollout::SUPERSEDED ||
+                 stage == v1::ProcessorRollout::ABORTED
+             ? Plain(label)
+             : Busy(label);
 }
 
 std::string Sentence(absl::string_view text) {
   std::string sentence(text);
   if (text.empty()) return sentence;
   // A sentence may begin with a name, such as gfx1030's, which has no capital.
-  if (!absl::StartsWith(text, "gfx")) {
+  if (!absl::StartsWith(text, "gfx") && !absl::StartsWith(text, "roc") &&
+      !absl::StartsWith(text, "hip")) {
     sentence[0] = absl::ascii_toupper(text[0]);
   }
   if (text.back() != '.') sentence += '.';

@@ -1,4 +1,4 @@
-// The matrix of processors against libraries, and the page behind each cell.
+// The front page: halts, the matrix of processors against libraries, and gaps.
 
 #include <algorithm>
 #include <map>
@@ -9,8 +9,7 @@
 #include "base/text.h"
 #include "db/hosts.h"
 #include "gpu/tables.h"
-#include "policy/channel/cohort.h"
-#include "server/backend/request.h"
+#include "os/machine.h"
 #include "server/fleet/fleet_handlers.h"
 #include "server/web/page.h"
 #include "server/web/routes.h"
@@ -19,24 +18,6 @@ namespace gfxdepot::server::web {
 namespace {
 
 constexpr int kNamesPerGap = 6;
-constexpr int kNamesPerGroup = 300;
-
-v1::GetCoverageRequest RequestOf(const Request& fields, std::string channel) {
-  v1::GetCoverageRequest request;
-  request.set_channel(std::move(channel));
-  v1::CoverageFilter& filter = *request.mutable_filter();
-  filter.set_library(fields.Field("library"));
-  filter.set_os(fields.Field("os"));
-  filter.set_rocm_version(fields.Field("rocm"));
-  filter.set_family(fields.Field("family"));
-  return request;
-}
-
-void KeepFilter(const v1::GetCoverageRequest& request, Section body) {
-  body.Set("CHANNEL", request.channel())
-      .SetIf("OS", request.filter().os())
-      .SetIf("ROCM", request.filter().rocm_version());
-}
 
 void ShowFilter(const Call& call, const v1::GetCoverageRequest& request,
                 Section body) {
@@ -69,14 +50,24 @@ void ShowCell(const v1::CoverageCell& cell, Section section) {
   const bool covered = cell.fit() != v1::FIT_NONE;
   // Nothing is wrong where no host wants the library.
   if (!covered && cell.hosts() == 0) badge = {"plain", "–", "none"};
+  const bool troubled = cell.broken_hosts() + cell.blocked_hosts() > 0;
+  std::string installed = cell.hosts() == 0 ? cell.version() : "";
+  for (const v1::CoverageCell::Installed& one : cell.installed()) {
+    absl::StrAppend(&installed, installed.empty() ? "" : ", ", one.version());
+  }
   section.Set("LIBRARY", cell.library())
-      .Set("TONE", badge.tone)
+      .Set("TONE", covered && troubled ? "warn" : badge.tone)
       .Set("FIT", badge)
+      .Set("INSTALLED", installed)
       .Set("VERSION", cell.version())
+      .SetIf("WAITING", cell.waiting_hosts())
+      .SetIf("BROKEN", cell.broken_hosts())
+      .Set("OBSTACLE", Sentence(cell.broken_reason()))
+      .SetIf("BLOCKED", cell.blocked_hosts())
       .Set("REASON", Sentence(cell.reason()))
       .Set("HOSTS", cell.hosts())
       .Set("PROVEN", cell.proven_hosts())
-      .Show("SERVED", covered && cell.hosts() > 0)
+      .Show("SERVED", (covered || cell.proven_hosts() > 0) && cell.hosts() > 0)
       .SetIf("FAILED", cell.failed_hosts())
       .SetIf("UNCOVERED", cell.uncovered_hosts());
 }
@@ -120,7 +111,8 @@ void ShowGaps(const v1::CoverageReport& report, Section body) {
     names.resize(std::min<size_t>(names.size(), kNamesPerGap));
     body.Add("GAP")
         .Set("NAME", gap.name().empty() ? "anything" : gap.name())
-        .Set("REASON", Sentence(gap.reason()))
+        .SetProse("REASON", Sentence(gap.reason()))
+        .Set("GROUP", gap.group())
         .AddEach("PROCESSOR", std::set<std::string>(gap.processors().begin(),
                                                     gap.processors().end()))
         .AddEach("HOST", names)
@@ -147,79 +139,61 @@ absl::Status ShowTargets(const Call& call, const std::string& channel,
   return absl::OkStatus();
 }
 
-// The hosts by state, and the steps that a new server lacks.
+// What an agent on another machine is to be told.
+void ShowWayIn(const Visit& visit, Section body) {
+  const Address& grpc = visit.site.grpc;
+  const auto asked = Address::Parse(visit.request.host);
+  const bool any = grpc.host() == "0.0.0.0" || grpc.host() == "::";
+  const std::string host = !any         ? grpc.host()
+                           : asked.ok() ? asked->host()
+                                        : HostName();
+  body.Set("SERVER", ShellWord(Address(host, grpc.port()).text()))
+      .Show("LOOPBACK", grpc.loopback())
+      .Show("TLS", visit.site.tls)
+      .Show("PLAINTEXT", !visit.site.tls && !grpc.loopback());
+}
+
+// The hosts by state, the halts, and the steps that a new server lacks.
 absl::Status ShowSummary(const Call& call, const std::string& channel,
                          Section body) {
-  ASSIGN_OR_RETURN(const auto cohorts,
-                   call.backend.catalog().Read(db::LoadCohorts, ""));
-  std::map<v1::Host::State, int64_t> hosts;
-  for (const v1::Cohort& cohort : cohorts) {
-    if (cohort.traits().channel() != channel) continue;
-    hosts[policy::StateOf(cohort.traits())] += cohort.live_hosts();
-  }
+  ASSIGN_OR_RETURN(auto hosts, HostsByState(call, channel));
+  ASSIGN_OR_RETURN(
+      const auto any,
+      call.backend.catalog().Read(db::FindHostNames, db::HostFilter(), "", 1));
   const bool uploaded = !call.listing().artifacts.empty();
   body.Set("PROVEN_HOSTS", hosts[v1::Host::PROVEN])
       .SetIf("FAILING_HOSTS", hosts[v1::Host::FAILING])
-      .Show("FIRST_RUN", !uploaded || cohorts.empty())
+      .Show("FIRST_RUN", !uploaded || any.empty())
       .Show("UPLOADED", uploaded)
-      .Show("ENROLLED", !cohorts.empty())
-      .Show("STARTED", uploaded || !cohorts.empty());
-  return absl::OkStatus();
-}
-
-// What some hosts of a cell have in common, the worst first.
-struct Standing {
-  bool sound;
-  bool covered;
-  bool proven;
-  v1::Fit fit;
-  std::string code_target;
-  std::string version;
-  std::string artifact_id;
-  std::string reason;
-
-  friend auto operator<=>(const Standing&, const Standing&) = default;
-};
-
-Badge ProofOf(const Standing& standing) {
-  if (!standing.sound) return {"bad", "✕", "a build failed validation"};
-  return standing.proven ? BadgeOf(v1::Host::PROVEN)
-                         : Badge{"plain", "○", "not proven"};
-}
-
-absl::Status ShowGroups(const Call& call, const v1::CoverageCell& cell,
-                        Section body) {
-  std::map<Standing, std::pair<int64_t, db::HostFilter>> groups;
-  for (const v1::CohortCoverage& cohort : cell.cohorts()) {
-    const v1::DeviceFit& fit = cohort.fit();
-    auto& [hosts, filter] =
-        groups[{!cohort.failed(), fit.fit() != v1::FIT_NONE, cohort.proven(),
-                fit.fit(), fit.code_target(), cohort.version(),
-                cohort.artifact_id(), fit.reason()}];
-    hosts += cohort.hosts();
-    if (filter.cohort_ids.size() < kNamesPerGroup) {
-      filter.cohort_ids.push_back(cohort.cohort_id());
-    }
-  }
-  for (const auto& [standing, group] : groups) {
-    ASSIGN_OR_RETURN(const auto names,
-                     call.backend.catalog().Read(
-                         db::FindHostNames, group.second, "", kNamesPerGroup));
-    body.Add("GROUP")
-        .Set("COUNT", Count(group.first, "host"))
-        .Set("FIT", BadgeOf(standing.fit))
-        .Set("PROOF", ProofOf(standing))
-        .Set("CODE", standing.code_target)
-        .SetIf("ID", standing.artifact_id)
-        .Set("VERSION", standing.version)
-        .Set("REASON", Sentence(standing.reason))
-        .AddEach("HOST", names)
-        .SetIf("MORE", std::max<int64_t>(group.first - names.size(), 0));
-  }
+      .Show("ENROLLED", !any.empty())
+      .Show("STARTED", uploaded || !any.empty());
+  // A halt in any channel needs someone.
+  ASSIGN_OR_RETURN(const auto rollouts, AllRollouts(call, ""));
+  for (const v1::Rollout& rollout : rollouts) ShowHalts(rollout, body);
   return absl::OkStatus();
 }
 
 }  // namespace
+
+v1::GetCoverageRequest CoverageRequestOf(const Request& fields,
+                                         std::string channel) {
+  v1::GetCoverageRequest request;
+  request.set_channel(std::move(channel));
+  v1::CoverageFilter& filter = *request.mutable_filter();
+  filter.set_library(fields.Field("library"));
+  filter.set_os(fields.Field("os"));
+  filter.set_rocm_version(fields.Field("rocm"));
+  filter.set_family(fields.Field("family"));
+  return request;
+}
+
+void KeepFilter(const v1::GetCoverageRequest& request, Section body) {
+  body.Set("CHANNEL", request.channel())
+      .SetIf("OS", request.filter().os())
+      .SetIf("ASKED_LIBRARY", request.filter().library())
+      .SetIf("ASKED_FAMILY", request.filter().family())
+      .SetIf("ROCM", request.filter().rocm_version());
+}
 
 absl::StatusOr<std::set<std::string>> ChannelsInUse(const Call& call) {
   ASSIGN_OR_RETURN(const auto cohorts,
@@ -239,59 +213,31 @@ absl::StatusOr<Response> CoveragePage(const Visit& visit) {
   ASSIGN_OR_RETURN(const auto channels, ChannelsInUse(visit.call));
   const std::string channel = visit.request.Field(
       "channel", channels.contains("stable") ? "stable" : *channels.begin());
-  v1::GetCoverageRequest request = RequestOf(visit.request, channel);
+  v1::GetCoverageRequest request = CoverageRequestOf(visit.request, channel);
   request.set_names_per_gap(kNamesPerGap);
-  ASSIGN_OR_RETURN(const auto report, GetCoverage(visit.call, request));
+  const auto report = GetCoverage(visit.call, request);
+  // The figures at the top are of the whole channel.
+  ASSIGN_OR_RETURN(
+      const auto whole,
+      request.filter().ByteSizeLong() == 0
+          ? report
+          : GetCoverage(visit.call, CoverageRequestOf({}, channel)));
 
   const Page page("coverage", "Coverage", *visit.call.caller);
   const Section body = page.body();
   for (const std::string& name : channels) {
     body.Add("TAB").Set("NAME", name).Show("CURRENT", name == channel);
   }
-  // The figures at the top are of the whole channel.
-  v1::GetCoverageRequest unfiltered;
-  unfiltered.set_channel(channel);
-  ASSIGN_OR_RETURN(const auto whole, request.filter().ByteSizeLong() == 0
-                                         ? report
-                                         : GetCoverage(visit.call, unfiltered));
   body.Set("LIVE_HOSTS", whole.hosts()).SetIf("GAP_HOSTS", whole.gap_hosts());
   ShowFilter(visit.call, request, body);
-  ShowMatrices(report, body);
-  ShowGaps(report, body);
+  if (report.ok()) {
+    ShowMatrices(*report, body);
+    ShowGaps(*report, body);
+  }
+  ShowWayIn(visit, body);
   RETURN_IF_ERROR(ShowSummary(visit.call, channel, body));
   RETURN_IF_ERROR(ShowTargets(visit.call, channel, body));
-  return page.Render();
-}
-
-absl::StatusOr<Response> CellPage(const Visit& visit) {
-  ASSIGN_OR_RETURN(const auto channel,
-                   ChannelName(visit.request.Field("channel")));
-  v1::GetCoverageRequest request = RequestOf(visit.request, channel);
-  const std::string& library = request.filter().library();
-  request.mutable_filter()->set_processor(visit.request.Field("processor"));
-  ASSIGN_OR_RETURN(const auto report, GetCoverage(visit.call, request));
-  const auto column = std::ranges::find(report.libraries(), library);
-  if (report.rows_size() != 1 || column == report.libraries().end()) {
-    return absl::NotFoundError("the coverage matrix has no such cell");
-  }
-  const v1::CoverageRow& row = report.rows(0);
-  const v1::CoverageCell& cell = row.cells(column - report.libraries().begin());
-
-  const Page page("cell", absl::StrCat(library, " on ", row.processor()),
-                  *visit.call.caller);
-  const Section body = page.body();
-  KeepFilter(request, body);
-  body.Set("PROCESSOR", row.processor()).Set("FAMILY", row.family());
-  if (cell.cohorts().empty()) {
-    body.Add("IMAGINED")
-        .Set("FIT", BadgeOf(cell.fit()))
-        .Set("CODE", cell.code_target())
-        .SetIf("ID", cell.artifact_id())
-        .Set("VERSION", cell.version())
-        .Set("REASON", Sentence(cell.reason()));
-  }
-  RETURN_IF_ERROR(ShowGroups(visit.call, cell, body));
-  return page.Render();
+  return RenderWith(page, report.status());
 }
 
 }  // namespace gfxdepot::server::web
