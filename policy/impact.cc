@@ -3,6 +3,7 @@
 
 #include "base/status.h"
 #include "base/version.h"
+#include "policy/condition.h"
 #include "policy/fleet.h"
 #include "policy/forecast.h"
 #include "policy/resolve.h"
@@ -65,8 +66,13 @@ std::string RefusalOf(const v1::Resolution& resolution, const std::string& id) {
 
 // One side of a change, for one cohort.
 struct Side {
-  v1::Resolution resolution;
-  std::map<SupplyKey, Supply> supplies;
+  // A host with a malformed report has nothing on either side.
+  Side(const v1::CohortTraits& traits, const Stock& stock,
+       const gpu::Tables& tables, const Libraries& libraries)
+      : resolution(
+            Forecast(traits, stock, tables).Next().value_or(v1::Resolution())),
+        supplies(SuppliesOf(resolution, libraries)),
+        condition(traits, stock) {}
 
   Supply At(const SupplyKey& key) const {
     if (supplies.contains(key)) return supplies.at(key);
@@ -75,7 +81,21 @@ struct Side {
     none.fit.set_reason("nothing is left of it in the channel");
     return none;
   }
+
+  const v1::Resolution resolution;
+  const std::map<SupplyKey, Supply> supplies;
+  const Condition condition;
 };
+
+// Whether a block takes from the hosts what they had only kept.
+bool EndsService(const v1::Installation& installed, const SupplyKey& key,
+                 const Side& before, const Side& after,
+                 const v1::CohortTraits& traits) {
+  return !after.At(key).covered() &&
+         after.condition.BlockOn(installed, key.processor) &&
+         !before.condition.BlockOn(installed, key.processor) &&
+         ServedBy(installed, traits).contains(key.processor);
+}
 
 std::optional<v1::Effect> EffectOn(const SupplyKey& key, const Side& before,
                                    const Side& after, const Arrivals& arrivals,
@@ -84,8 +104,11 @@ std::optional<v1::Effect> EffectOn(const SupplyKey& key, const Side& before,
   const Supply gets = after.At(key);
   // What was due may not have come yet. The hosts move from what they run.
   Supply had = due;
-  if (const auto* installed = FindInstallation(traits, key.name);
-      installed != nullptr && due.covered()) {
+  const v1::Installation* installed = FindInstallation(traits, key.name);
+  const bool loses_kept = installed != nullptr && !due.covered() &&
+                          EndsService(*installed, key, before, after, traits);
+  if (loses_kept) had.fit.set_fit(v1::FIT_UNSPECIFIED);
+  if (installed != nullptr && had.covered()) {
     had.artifact_id = installed->artifact_id();
     had.version = installed->version();
     if (had.artifact_id == gets.artifact_id &&
@@ -93,7 +116,7 @@ std::optional<v1::Effect> EffectOn(const SupplyKey& key, const Side& before,
       had.fit = gets.fit;
     }
   }
-  const bool differs = KindOfChange(due, gets).has_value();
+  const bool differs = loses_kept || KindOfChange(due, gets).has_value();
   v1::Effect effect;
   if (const auto kind = KindOfChange(had, gets); differs && kind) {
     effect.set_kind(*kind);
@@ -123,11 +146,6 @@ std::optional<v1::Effect> EffectOn(const SupplyKey& key, const Side& before,
   return effect;
 }
 
-v1::CohortTraits Repinned(v1::CohortTraits traits, const PinnedVersions& pins) {
-  *traits.mutable_pinned_versions() = pins;
-  return traits;
-}
-
 }  // namespace
 
 absl::StatusOr<v1::Impact> ImpactOf(absl::Span<const v1::Cohort> cohorts,
@@ -147,17 +165,12 @@ absl::StatusOr<v1::Impact> ImpactOf(absl::Span<const v1::Cohort> cohorts,
   for (const v1::Cohort& cohort : cohorts) {
     if (cohort.live_hosts() == 0) continue;
     const v1::CohortTraits& traits = cohort.traits();
-    const auto side = [&](const v1::CohortTraits& as, const Stock& stock,
-                          const gpu::Tables& tables) {
-      // A host with a malformed report has nothing on either side.
-      Side result = {
-          Forecast(as, stock, tables).Next().value_or(v1::Resolution()), {}};
-      result.supplies = SuppliesOf(result.resolution, libraries);
-      return result;
-    };
-    const Side had = side(traits, before, *old_tables);
-    const Side gets =
-        side(pins ? Repinned(traits, *pins) : traits, after, *new_tables);
+    std::optional<v1::CohortTraits> repinned;
+    if (pins != nullptr)
+      *repinned.emplace(traits).mutable_pinned_versions() = *pins;
+    const Side had(traits, before, *old_tables, libraries);
+    const Side gets(repinned ? *repinned : traits, after, *new_tables,
+                    libraries);
     std::map<SupplyKey, Supply> either = had.supplies;
     either.insert(gets.supplies.begin(), gets.supplies.end());
     bool loses = false;

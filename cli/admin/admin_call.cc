@@ -12,7 +12,8 @@ namespace {
 
 std::string VersionAndFit(const std::string& version, v1::Fit fit) {
   if (fit == v1::FIT_NONE || version.empty()) return "nothing";
-  return absl::StrCat(version, " ", InWords(fit));
+  return fit == v1::FIT_UNSPECIFIED ? version
+                                    : absl::StrCat(version, " ", InWords(fit));
 }
 
 // Returns whether there was any.

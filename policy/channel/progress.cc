@@ -157,6 +157,22 @@ bool IsSuperseded(const v1::Rollout& rollout, const Progress& progress,
          (!progress.closed() || rollout.paused());
 }
 
+// A host that is pinned, or has nothing yet, may never take a turn, and so its
+// silence would never be noticed.
+bool ExpectsCanary(const v1::Rollout& rollout, const Progress& progress,
+                   const Census& census) {
+  const auto could_be_it = [&](const v1::Cohort* cohort) {
+    const v1::CohortTraits& traits = cohort->traits();
+    return !traits.skips_validation() &&
+           FindInstallation(traits, rollout.name()) &&
+           !traits.pinned_versions().contains(rollout.name());
+  };
+  return !progress.passed_canary() &&
+         (std::ranges::any_of(census.waiting, could_be_it) ||
+          std::ranges::count(progress.soaking(), false,
+                             &Progress::Turn::skips_validation) > 0);
+}
+
 // One that has ended is looked at again only for hosts that need a turn.
 bool NeedsSettling(const v1::Rollout& rollout, const Censuses& censuses) {
   if (rollout.state() == v1::Rollout::ABORTED) return false;
@@ -177,14 +193,7 @@ void Settle(const ListedArtifact& artifact, absl::Time now, Censuses& censuses,
   bool taken = false;
   for (Progress& progress : *rollout.mutable_processors()) {
     const Census& census = censuses[progress.processor()];
-    progress.set_canary_expected(
-        !progress.passed_canary() &&
-        (std::ranges::any_of(census.waiting,
-                             [](const v1::Cohort* cohort) {
-                               return !cohort->traits().skips_validation();
-                             }) ||
-         std::ranges::count(progress.soaking(), false,
-                            &Progress::Turn::skips_validation)));
+    progress.set_canary_expected(ExpectsCanary(rollout, progress, census));
     taken |= progress.passed_canary() || progress.unproven_hosts() > 0;
     if (IsSuperseded(rollout, progress, census)) {
       superseded = true;

@@ -10,6 +10,7 @@
 #include "server/backend/change.h"
 #include "server/fleet/check_in.h"
 #include "server/fleet/fleet_handlers.h"
+#include "server/fleet/reports.h"
 #include "server/fleet/rollout_keeper.h"
 #include "store/open.h"
 #include "testing/text_proto.h"
@@ -111,6 +112,7 @@ void Deployment::Sync(TestHost& host, v1::Outcome outcome,
 
 void Deployment::Pass(absl::Duration time) {
   now_ += time;
+  EXPECT_OK(RecordLiveness(*backend_));
   EXPECT_OK(RolloutKeeper(*backend_).Tend());
 }
 

@@ -459,7 +459,7 @@ class Model : public Deployment, public ::testing::WithParamInterface<int> {
             << word;
       }
     }
-    if (!report.libraries().empty())
+    if (!Admin().listing().channels.at("stable").publications.empty())
       EXPECT_EQ(proven, states.at(v1::Host::PROVEN));
   }
 

@@ -44,8 +44,9 @@ void TestHost::Try(const v1::Choice& choice, v1::Outcome outcome,
   const std::string& id = choice.artifact_id();
   if (!report.skips_validation()) {
     auto& results = *report.mutable_results();
-    const auto old =
-        std::ranges::find(results, id, &v1::ValidationResult::artifact_id);
+    const auto old = std::ranges::find_if(results, [&](const auto& one) {
+      return one.artifact_id() == id && one.subject() == subject;
+    });
     v1::ValidationResult& result = old == results.end() ? *results.Add() : *old;
     result.set_artifact_id(id);
     result.set_library(kName);
