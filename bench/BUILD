@@ -37,27 +37,53 @@ program(
     ],
 )
 
-program(
-    name = "fleet",
+library(
+    name = "crowd",
     srcs = [
         "crowd.cc",
-        "crowd.h",
-        "fleet_load.cc",
         "load.cc",
+    ],
+    hdrs = [
+        "crowd.h",
         "load.h",
     ],
     speed = "some",
     deps = [
+        ":measure",
+        "//base",
+        "//policy",
+        "//proto:artifacts",
+        "//proto:hosts",
+        "//testing/packs",
+        "//tests/fleet",
+        "@system//:grpc",
+    ],
+)
+
+program(
+    name = "rollout",
+    srcs = ["rollout.cc"],
+    deps = [
+        ":crowd",
+        ":measure",
+        "//base",
+        "//proto:channels",
+        "//tests/fleet",
+    ],
+)
+
+program(
+    name = "fleet",
+    srcs = ["fleet_load.cc"],
+    deps = [
+        ":crowd",
         ":measure",
         "//artifact",
         "//base",
         "//client",
         "//proto:channels",
         "//proto:coverage",
-        "//proto:hosts",
-        "//testing/packs",
         "//tests/fleet",
-        "@system//:grpc",
     ],
 )
 

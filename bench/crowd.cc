@@ -2,8 +2,13 @@
 
 #include <array>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/digest.h"
+#include "bench/measure.h"
+#include "policy/resolve.h"
+#include "proto/artifacts.pb.h"
+#include "testing/packs/library_writer.h"
 #include "tests/fleet/made_up_fleet.h"
 
 namespace gfxdepot::bench {
@@ -48,6 +53,48 @@ v1::HostReport ReportOf(int profile, const v1::ArtifactSummary& proven) {
 
 }  // namespace
 
+absl::StatusOr<v1::ArtifactSummary> Upload(const tests::TestServer& server,
+                                           const tests::Arguments& words) {
+  tests::Arguments command = {"upload"};
+  command.insert(command.end(), words.begin(), words.end());
+  RETURN_IF_ERROR(
+      Measure(tests::Gfxdepot(command, server.environment())).status());
+  client::Connection admin(tests::AsAdmin(server));
+  ASSIGN_OR_RETURN(const auto newest, admin.List<v1::ListArtifactsResponse>(
+                                          v1::ListArtifactsRequest(), 1));
+  return newest.artifacts(0).summary();
+}
+
+absl::StatusOr<v1::ArtifactSummary> UploadDemo(const tests::TestServer& server,
+                                               const std::string& version,
+                                               tests::Arguments flags) {
+  ASSIGN_OR_RETURN(const TempFolder folder, TempFolder::Create());
+  RETURN_IF_ERROR(fixtures::WriteLibrary(
+      folder.path(), {.version = version,
+                      .targets = {"gfx906", "gfx908", "gfx90a", "gfx942",
+                                  "gfx1030", "gfx1100", "gfx1102"}}));
+  flags.push_back(folder.path());
+  return Upload(server, flags);
+}
+
+absl::Status AwaitWaiting(const tests::TestServer& server, int hosts,
+                          std::future<absl::StatusOr<double>>& calls) {
+  const ProcessOptions scrape = {
+      .arguments = {"curl", "-s", "--noproxy", "*", "-H", "@-",
+                    server.http_url() + "/metrics"},
+      .input = "authorization: Bearer " + tests::AsAdmin(server).token};
+  while (calls.wait_for(std::chrono::seconds(1)) != std::future_status::ready) {
+    ASSIGN_OR_RETURN(const auto metrics, RunProcess(scrape, absl::Minutes(1)));
+    if (absl::StrContains(
+            metrics.output,
+            absl::StrCat("gfxdepot_waiting_hosts ", hosts, "\n"))) {
+      return absl::OkStatus();
+    }
+  }
+  return absl::InternalError("the server did not hold all the hosts: " +
+                             calls.get().status().ToString());
+}
+
 Crowd::Crowd(const tests::TestServer& server)
     : port_(Address::Parse(server.address())->port()),
       admin_token_(tests::AsAdmin(server).token),
@@ -56,8 +103,8 @@ Crowd::Crowd(const tests::TestServer& server)
 
 absl::StatusOr<double> Crowd::GrowTo(int64_t size,
                                      const v1::ArtifactSummary& proven) {
-  const int64_t first = std::ssize(check_ins_);
-  check_ins_.resize(size);
+  const int64_t first = std::ssize(hosts_);
+  hosts_.resize(size);
   const auto enrol = [&](int64_t i) {
     v1::EnrollRequest request;
     request.set_name(absl::StrCat("node", first + i));
@@ -68,19 +115,12 @@ absl::StatusOr<double> Crowd::GrowTo(int64_t size,
   std::vector<v1::HostReport> reports(kProfiles);
   for (int i = 0; i < kProfiles; ++i) reports[i] = ReportOf(i, proven);
   const auto report = [&](int64_t i) {
-    v1::CheckInRequest request;
-    *request.mutable_report() = reports[(first + i) % kProfiles];
-    (*request.mutable_report()->mutable_labels())["rack"] =
-        absl::StrCat((first + i) / 40);
-    LoadCall call = Unchanged(first + i);
-    call.request = request.SerializeAsString();
-    return call;
+    return Reporting(first + i, reports[(first + i) % kProfiles], 0);
   };
   const auto keep = [&](int64_t i, const std::string& reply) {
     v1::CheckInResponse response;
     response.ParseFromString(reply);
-    check_ins_[first + i].set_receipt(response.receipt());
-    check_ins_[first + i].set_offer_etag(response.offer_etag());
+    Keep(first + i, response);
   };
   ASSIGN_OR_RETURN(const double enrolling,
                    load_.Run(size - first, kAtOnce, enrol));
@@ -90,10 +130,41 @@ absl::StatusOr<double> Crowd::GrowTo(int64_t size,
 }
 
 LoadCall Crowd::Unchanged(int64_t host, uint32_t wait_seconds) const {
-  v1::CheckInRequest request = check_ins_[host];
+  v1::CheckInRequest request = hosts_[host].check_in;
   request.set_wait_seconds(wait_seconds);
   return {kCheckIn, absl::StrCat(secret_prefix_, host),
           request.SerializeAsString()};
+}
+
+std::optional<LoadCall> Crowd::Follow(int64_t host,
+                                      const v1::CheckInResponse& answer,
+                                      const v1::ArtifactSummary& update,
+                                      uint32_t wait_seconds) {
+  Keep(host, answer);
+  if (!answer.has_offer() || hosts_[host].updated) return std::nullopt;
+  v1::HostReport report = ReportOf(host % kProfiles, update);
+  const auto chosen = policy::Resolve(report.profile(), answer.offer(), {});
+  if (chosen.value().choices(0).artifact_id() != update.id())
+    return std::nullopt;
+  hosts_[host].updated = true;
+  return Reporting(host, std::move(report), wait_seconds);
+}
+
+LoadCall Crowd::Reporting(int64_t host, v1::HostReport report,
+                          uint32_t wait_seconds) const {
+  (*report.mutable_labels())["rack"] = absl::StrCat(host / 40);
+  v1::CheckInRequest request = hosts_[host].check_in;
+  *request.mutable_report() = std::move(report);
+  request.set_wait_seconds(wait_seconds);
+  request.set_round_ended(true);
+  LoadCall call = Unchanged(host);
+  call.request = request.SerializeAsString();
+  return call;
+}
+
+void Crowd::Keep(int64_t host, const v1::CheckInResponse& answer) {
+  hosts_[host].check_in.set_receipt(answer.receipt());
+  hosts_[host].check_in.set_offer_etag(answer.offer_etag());
 }
 
 }  // namespace gfxdepot::bench

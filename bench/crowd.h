@@ -4,6 +4,8 @@
 #ifndef GFXDEPOT_BENCH_CROWD_H_
 #define GFXDEPOT_BENCH_CROWD_H_
 
+#include <future>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +18,20 @@ namespace gfxdepot::bench {
 // Its hosts are spread evenly over this many profiles.
 inline constexpr int kProfiles = 240;
 
+// Both return what was uploaded. The demo is a small library for most of the
+// crowd's processors.
+absl::StatusOr<v1::ArtifactSummary> Upload(const tests::TestServer& server,
+                                           const tests::Arguments& words);
+absl::StatusOr<v1::ArtifactSummary> UploadDemo(const tests::TestServer& server,
+                                               const std::string& version,
+                                               tests::Arguments flags);
+
+// Returns once the server holds so many check-ins. It fails if `calls` end
+// first.
+absl::Status AwaitWaiting(const tests::TestServer& server, int hosts,
+                          std::future<absl::StatusOr<double>>& calls);
+
+// Different threads may act for different hosts.
 class Crowd {
  public:
   explicit Crowd(const tests::TestServer& server);
@@ -31,13 +47,29 @@ class Crowd {
   // A check-in of that host with nothing changed.
   LoadCall Unchanged(int64_t host, uint32_t wait_seconds = 0) const;
 
+  // Takes the answer to a check-in. If the host would choose `update` from it
+  // and has not yet, gives the check-in that reports it as proven.
+  std::optional<LoadCall> Follow(int64_t host,
+                                 const v1::CheckInResponse& answer,
+                                 const v1::ArtifactSummary& update,
+                                 uint32_t wait_seconds);
+
  private:
+  struct Host {
+    // With its receipt and its offer's etag.
+    v1::CheckInRequest check_in;
+    bool updated = false;
+  };
+
+  LoadCall Reporting(int64_t host, v1::HostReport report,
+                     uint32_t wait_seconds) const;
+  void Keep(int64_t host, const v1::CheckInResponse& answer);
+
   const int port_;
   const std::string admin_token_;
   const std::string secret_prefix_;
   const Load load_;
-  // For each host, its receipt and its offer's etag.
-  std::vector<v1::CheckInRequest> check_ins_;
+  std::vector<Host> hosts_;
 };
 
 }  // namespace gfxdepot::bench

@@ -1,11 +1,8 @@
 // One server under a large fleet. docs/performance.md has the method.
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <future>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
@@ -18,7 +15,6 @@
 #include "proto/channels.pb.h"
 #include "proto/coverage.pb.h"
 #include "re2/re2.h"
-#include "testing/packs/library_writer.h"
 #include "tests/fleet/made_up_fleet.h"
 
 namespace gfxdepot::bench {
@@ -69,23 +65,8 @@ class FleetBench {
   }
 
  private:
-  absl::StatusOr<v1::ArtifactSummary> Upload(const tests::Arguments& words) {
-    tests::Arguments command = {"upload", "--no-rollout"};
-    command.insert(command.end(), words.begin(), words.end());
-    RETURN_IF_ERROR(
-        Measure(tests::Gfxdepot(command, server_.environment())).status());
-    ASSIGN_OR_RETURN(const auto newest, admin_.List<v1::ListArtifactsResponse>(
-                                            v1::ListArtifactsRequest(), 1));
-    return newest.artifacts(0).summary();
-  }
-
   absl::StatusOr<v1::ArtifactSummary> PublishSmall(const std::string& version) {
-    ASSIGN_OR_RETURN(const TempFolder folder, TempFolder::Create());
-    RETURN_IF_ERROR(fixtures::WriteLibrary(
-        folder.path(), {.version = version,
-                        .targets = {"gfx906", "gfx908", "gfx90a", "gfx942",
-                                    "gfx1030", "gfx1100", "gfx1102"}}));
-    return Upload({folder.path()});
+    return UploadDemo(server_, version, {"--no-rollout"});
   }
 
   template <typename Response>
@@ -152,16 +133,6 @@ class FleetBench {
               FormatBytes(goal), peak < goal);
   }
 
-  bool AllAreWaiting() {
-    ProcessOptions scrape = {
-        .arguments = {"curl", "-s", "--noproxy", "*", "-H", "@-",
-                      server_.http_url() + "/metrics"},
-        .input = "authorization: Bearer " + tests::AsAdmin(server_).token};
-    return absl::StrContains(
-        RunProcess(scrape, absl::Minutes(1)).value().output,
-        absl::StrCat("gfxdepot_waiting_hosts ", kWaitingHosts));
-  }
-
   absl::Status Waiting() {
     const int64_t idle_threads = StatusField("Threads");
     const Load agents(fleet_.port(), kWaitingHosts);
@@ -177,13 +148,7 @@ class FleetBench {
             }
           });
     });
-    while (!AllAreWaiting()) {
-      if (waits.wait_for(std::chrono::seconds(1)) ==
-          std::future_status::ready) {
-        return absl::InternalError("the server did not hold all the hosts: " +
-                                   waits.get().status().ToString());
-      }
-    }
+    RETURN_IF_ERROR(AwaitWaiting(server_, kWaitingHosts, waits));
     const int64_t threads = StatusField("Threads");
     card_.Add("10,000 waiting hosts, a connection each: server threads",
               absl::StrCat(threads, " (idle: ", idle_threads, ")"),
@@ -219,8 +184,9 @@ class FleetBench {
   }
 
   absl::StatusOr<std::vector<Digest>> UploadCut() {
-    ASSIGN_OR_RETURN(const auto summary,
-                     Upload({archive_, "--channel", "big"}));
+    ASSIGN_OR_RETURN(
+        const auto summary,
+        Upload(server_, {archive_, "--channel", "big", "--no-rollout"}));
     ASSIGN_OR_RETURN(const Digest id, Digest::FromHex(summary.id()));
     ASSIGN_OR_RETURN(const auto big,
                      client::Downloader(admin_).GetManifest(id));
@@ -280,13 +246,7 @@ absl::Status Run(const std::vector<std::string>& arguments) {
   if (arguments.size() != 2) {
     return absl::InvalidArgumentError("usage: fleet ARCHIVE ARCH");
   }
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  if (setrlimit(RLIMIT_NOFILE, &files) != 0 ||
-      files.rlim_max < kWaitingHosts + 1000) {
-    return absl::FailedPreconditionError("raise `ulimit -Hn` to 11000 or more");
-  }
+  RETURN_IF_ERROR(AllowConnections(kWaitingHosts));
   return FleetBench(arguments[0], arguments[1]).Run();
 }
 

@@ -2,6 +2,7 @@
 
 #include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
+#include <sys/resource.h>
 
 #include <chrono>
 
@@ -35,9 +36,18 @@ Load::Load(int port, int connections) {
 
 absl::StatusOr<double> Load::Run(int64_t count, int at_once, const Make& make,
                                  const Take& take) const {
+  return Converse(count, at_once, make,
+                  [&](int64_t number, const std::string& reply) {
+                    if (take) take(number, reply);
+                    return std::optional<LoadCall>();
+                  });
+}
+
+absl::StatusOr<double> Load::Converse(int64_t count, int at_once,
+                                      const Make& make,
+                                      const Answer& answer) const {
   grpc::CompletionQueue queue;
-  const auto launch = [&](int64_t number) {
-    const LoadCall call = make(number);
+  const auto launch = [&](int64_t number, const LoadCall& call) {
     auto* flight = new Flight;
     flight->number = number;
     flight->context.set_wait_for_ready(true);
@@ -57,24 +67,42 @@ absl::StatusOr<double> Load::Run(int64_t count, int at_once, const Make& make,
 
   const absl::Time start = absl::Now();
   absl::Status failure;
-  for (int64_t launched = 0, landed = 0;; ++landed) {
+  for (int64_t launched = 0, landed = 0;;) {
     while (failure.ok() && launched < std::min(count, landed + at_once)) {
-      launch(launched++);
+      launch(launched, make(launched));
+      ++launched;
     }
     void* tag = nullptr;
     bool ok = false;
     if (landed == launched || !queue.Next(&tag, &ok)) break;
     const std::unique_ptr<Flight> flight(static_cast<Flight*>(tag));
-    if (!flight->status.ok()) {
-      failure.Update(absl::InternalError(flight->status.error_message()));
-    } else if (take) {
+    std::optional<LoadCall> next;
+    if (flight->status.ok()) {
       grpc::Slice bytes;
       flight->reply.DumpToSingleSlice(&bytes);
-      take(flight->number, std::string(bytes.begin(), bytes.end()));
+      next = answer(flight->number, std::string(bytes.begin(), bytes.end()));
+    } else {
+      failure.Update(absl::InternalError(flight->status.error_message()));
+    }
+    if (next && failure.ok()) {
+      launch(flight->number, *next);
+    } else {
+      ++landed;
     }
   }
   if (!failure.ok()) return failure;
   return absl::ToDoubleSeconds(absl::Now() - start);
+}
+
+absl::Status AllowConnections(int count) {
+  const rlim_t needed = count + 1000;
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  if (setrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_max >= needed)
+    return {};
+  return absl::FailedPreconditionError(
+      absl::StrCat("raise `ulimit -Hn` to ", needed, " or more"));
 }
 
 }  // namespace gfxdepot::bench

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,8 @@ class Load {
  public:
   using Make = std::function<LoadCall(int64_t number)>;
   using Take = std::function<void(int64_t number, const std::string& reply)>;
+  using Answer = std::function<std::optional<LoadCall>(
+      int64_t number, const std::string& reply)>;
 
   // Each connection is a socket of its own.
   Load(int port, int connections);
@@ -37,9 +40,16 @@ class Load {
   absl::StatusOr<double> Run(int64_t count, int at_once, const Make& make,
                              const Take& take = {}) const;
 
+  // The same, but each reply may lead to a further call.
+  absl::StatusOr<double> Converse(int64_t count, int at_once, const Make& make,
+                                  const Answer& answer) const;
+
  private:
   std::vector<std::shared_ptr<grpc::Channel>> channels_;
 };
+
+// Lets this process, and the servers that it starts, hold so many connections.
+absl::Status AllowConnections(int count);
 
 }  // namespace gfxdepot::bench
 

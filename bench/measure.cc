@@ -18,14 +18,6 @@ namespace {
 
 constexpr uint64_t kMemoryGoal = 300'000'000;
 
-double CpuSeconds(pid_t process) {
-  clockid_t clock = 0;
-  timespec used{};
-  if (process == 0 || clock_getcpuclockid(process, &clock) != 0) return 0;
-  clock_gettime(clock, &used);
-  return absl::ToDoubleSeconds(absl::DurationFromTimespec(used));
-}
-
 Path ProcFile(pid_t process, const char* name) {
   return absl::StrCat("/proc/", process, "/", name);
 }
@@ -37,6 +29,22 @@ absl::Status ResetPeakMemory(pid_t process) {
              : absl::InternalError("cannot reset the peak memory");
 }
 
+std::string Verdict(bool met) { return met ? "met" : "MISSED"; }
+
+std::string TimeText(const Cost& cost) {
+  return absl::StrFormat("%.2f s (CPU %.2f s)", cost.seconds, cost.cpu_seconds);
+}
+
+}  // namespace
+
+double CpuSeconds(pid_t process) {
+  clockid_t clock = 0;
+  timespec used{};
+  if (process == 0 || clock_getcpuclockid(process, &clock) != 0) return 0;
+  clock_gettime(clock, &used);
+  return absl::ToDoubleSeconds(absl::DurationFromTimespec(used));
+}
+
 absl::StatusOr<uint64_t> PeakMemory(pid_t process) {
   ASSIGN_OR_RETURN(const std::string text,
                    ReadFile(ProcFile(process, "status")));
@@ -46,14 +54,6 @@ absl::StatusOr<uint64_t> PeakMemory(pid_t process) {
   }
   return absl::InternalError("the server has ended");
 }
-
-std::string Verdict(bool met) { return met ? "met" : "MISSED"; }
-
-std::string TimeText(const Cost& cost) {
-  return absl::StrFormat("%.2f s (CPU %.2f s)", cost.seconds, cost.cpu_seconds);
-}
-
-}  // namespace
 
 absl::StatusOr<Cost> Measure(ProcessOptions command, pid_t server) {
   const std::string program = command.arguments.front();

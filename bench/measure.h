@@ -25,6 +25,10 @@ struct Cost {
   std::string output = {};
 };
 
+// Of a running process: its user and system time, and its peak resident bytes.
+double CpuSeconds(pid_t process);
+absl::StatusOr<uint64_t> PeakMemory(pid_t process);
+
 // Runs the command once the disk is quiet, and fails unless it succeeds.
 // `server` is the process that serves it, or 0.
 absl::StatusOr<Cost> Measure(ProcessOptions command, pid_t server = 0);

@@ -26,7 +26,8 @@ package_library(
 )
 
 unit_test(
-    name = "config_file_test",
+    name = "cli_test",
+    srcs = glob(["*_test.cc"]),
     deps = [":cli"],
 )
 

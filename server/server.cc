@@ -148,7 +148,7 @@ void Server::StartUpkeep(const ServerOptions& options) {
     return status;
   }));
   upkeep_.push_back(Repeat(
-      "keeping rollouts going", kHealthPeriod,
+      "keeping rollouts going", kReviewPeriod,
       [keeper = RolloutKeeper(*backend_)]() mutable { return keeper.Tend(); }));
   upkeep_.push_back(Repeat("freeing memory", kTrimPeriod, [] {
     TrimHeaps();

@@ -24,5 +24,6 @@ bench_command() {
   (($#)) || run_benchmark transfers "$(experimental_prefix)/rocblas.deb" gfx1100 "$nginx"
   run_benchmark transfers "$archive" "${2:-gfx1030}" "$nginx"
   run_benchmark fleet "$archive" "${2:-gfx1030}"
+  run_benchmark rollout
   run_benchmark growth
 }

@@ -16,11 +16,19 @@ using Record = v1::RolloutHost;
 // A rollout's record is read for each turn, and a halt's evidence is in it.
 constexpr size_t kEvidenceSize = 4000;
 
-// The time is rounded up, so that no turn and no soak is cut short.
+// An agent may wait for ten minutes between two check-ins.
+constexpr absl::Duration kLately = absl::Minutes(15);
+
+// With the part of a second, so that no turn and no soak is cut short.
+absl::Time StartOf(const Record& record) {
+  return ToTime(record.update_time()) +
+         absl::Nanoseconds(record.update_time().nanos());
+}
+
 Record Moved(Record record, Record::State state, absl::Time now) {
   record.set_state(state);
-  *record.mutable_update_time() =
-      ToTimestamp(now + absl::Seconds(1) - absl::Nanoseconds(1));
+  *record.mutable_update_time() = ToTimestamp(now);
+  record.mutable_update_time()->set_nanos(absl::ToTimespec(now).tv_nsec);
   record.clear_has_turn();
   record.clear_reason();
   record.clear_evidence();
@@ -123,7 +131,7 @@ Record Unheard(Record record, absl::Time now) {
 bool StandsBack(const Record& record, const Timing& timing) {
   return (record.state() == Record::SILENT ||
           record.state() == Record::EXCUSED) &&
-         timing.now < ToTime(record.update_time()) + timing.turn;
+         timing.now < StartOf(record) + timing.turn;
 }
 
 std::set<std::string> ConcernedBy(const News& news) {
@@ -164,7 +172,7 @@ Record AfterNews(Record record, const News& news, const v1::Rollout& rollout,
 }
 
 Record AfterTime(Record record, absl::Time last_seen, const Timing& timing) {
-  const absl::Time start = ToTime(record.update_time());
+  const absl::Time start = StartOf(record);
   const absl::Time now = timing.now;
   if (record.state() == Record::TRYING && now >= start + timing.turn) {
     // One that goes on checking in is not hung; it has not wanted the artifact.
@@ -176,14 +184,14 @@ Record AfterTime(Record record, absl::Time last_seen, const Timing& timing) {
   if (record.state() != Record::SOAKING || now < end) return record;
   // A host that was last heard long before the end may have died of it. One
   // that syncs seldom gets as long again to say that it has not.
-  if (last_seen + timing.turn >= end) {
+  const absl::Duration grace = std::max(timing.turn, kLately);
+  if (last_seen + grace >= end) {
     const bool proven = !record.skips_validation();
     return Moved(std::move(record), proven ? Record::PASSED : Record::UNPROVEN,
                  now);
   }
-  return now < end + timing.soak + timing.turn
-             ? record
-             : Unheard(std::move(record), now);
+  return now < end + timing.soak + grace ? record
+                                         : Unheard(std::move(record), now);
 }
 
 Record Excused(Record record, absl::Time now) {

@@ -64,6 +64,9 @@ absl::Status RolloutKeeper::Tend() {
     if (!HasClocksRunning(rollout)) continue;
     RETURN_IF_ERROR(EndTurns(*snapshot->listing, rollout));
   }
+  // That runs the planner for each cohort.
+  if (backend_.Now() < settle_time_ + absl::Seconds(1)) return absl::OkStatus();
+  settle_time_ = backend_.Now();
   return SettleAll();
 }
 

@@ -25,7 +25,8 @@ class RolloutKeeper {
   absl::Status SettleAll();
 
   Backend& backend_;
-  // What the rollouts were last settled for.
+  // When, and for what, the rollouts were last settled.
+  absl::Time settle_time_ = absl::InfinitePast();
   db::Versions versions_;
   std::vector<std::string> cohort_ids_;
 };

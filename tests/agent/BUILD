@@ -45,6 +45,7 @@ unit_test(
 unit_test(
     name = "host_test",
     srcs = [
+        "check_command_test.cc",
         "environment_test.cc",
         "into_test.cc",
         "sync_test.cc",
@@ -62,12 +63,14 @@ unit_test(
     name = "with_server_test",
     srcs = [
         "daemon_test.cc",
+        "fleet_member_test.cc",
         "manual_test.cc",
         "memory_test.cc",
     ],
     data = ["//:getting_started_pages"],
     deps = [
         ":host_fixture",
+        "//proto:channels",
         "//proto:coverage_report",
         "//proto:hosts",
         "//artifact",
