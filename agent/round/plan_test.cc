@@ -108,14 +108,13 @@ TEST_F(PlanTest, WhatIsInstalledOutlivesItsOfferAndItsGpu) {
   EXPECT_EQ(Round(), installed);
 }
 
-TEST_F(PlanTest, ABlockTakesALibraryOutOfServiceUnlessItIsHeld) {
+TEST_F(PlanTest, ABlockTakesALibraryOutOfServiceThoughItIsHeld) {
   v1::Candidate& candidate = Publish("a", "1", "gfx1103");
   Round();
   candidate.add_blocks()->set_processor("gfx1103");
   MutableSlot(state_, "a").set_held(true);
-  EXPECT_EQ(Round(), (Summary{{"a", "1 gfx1103"}}));
-  MutableSlot(state_, "a").set_held(false);
   EXPECT_THAT(Round(), IsEmpty());
+  EXPECT_FALSE(SlotOf(state_, "a").held());
 }
 
 TEST_F(PlanTest, ABuildThatFailedOnOneGpuServesTheOtherOnlyIfNothingIsLost) {

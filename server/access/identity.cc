@@ -34,7 +34,7 @@ std::string Describe(const v1::Machine& machine) {
 // Empty if the claim is that of the credential's host.
 std::string WhyAnother(const v1::Token& credential, const v1::Claim& claim) {
   if (!claim.name().empty() && claim.name() != credential.host()) {
-    return absl::StrCat("it was told to be \"", claim.name(), "\"");
+    return absl::StrCat("its --host-name is \"", claim.name(), "\"");
   }
   const v1::Machine& known = credential.machine();
   const v1::Machine& machine = claim.machine();

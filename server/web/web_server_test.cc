@@ -135,8 +135,9 @@ TEST_F(WebServerTest, OnlySoManyLargeFormsAreHeldAndSmallOnesStillPass) {
                         size + missing, "\r\n\r\n", std::string(size, 'x'));
   };
   // The server reads each peer in its own time, so ask until it has.
-  const auto becomes = [&](const char* status) {
-    for (int attempt = 0; attempt < 1000; ++attempt) {
+  const auto becomes = [&](const char* status, const auto& before_each) {
+    for (int attempt = 0; attempt < 400; ++attempt) {
+      before_each();
       if (Peer(*server, 3, form(40'000, 0)).Answer().starts_with(status)) {
         return true;
       }
@@ -144,12 +145,13 @@ TEST_F(WebServerTest, OnlySoManyLargeFormsAreHeldAndSmallOnesStillPass) {
     return false;
   };
   std::deque<Peer> held;
-  while (held.size() < 80) held.emplace_back(*server, 2, form(40'000, 1));
-  EXPECT_TRUE(becomes("HTTP/1.1 503"));
+  // A question takes a place too, so one of these may be turned away for it.
+  EXPECT_TRUE(becomes("HTTP/1.1 503",
+                      [&] { held.emplace_back(*server, 2, form(40'000, 1)); }));
+  EXPECT_GE(held.size(), 64);
   EXPECT_THAT(Peer(*server, 3, form(100, 0)).Answer(),
               StartsWith("HTTP/1.1 401"));
-  held.clear();
-  EXPECT_TRUE(becomes("HTTP/1.1 401"));
+  EXPECT_TRUE(becomes("HTTP/1.1 401", [&] { held.clear(); }));
 }
 
 TEST_F(WebServerTest, CompressesForThoseWhoAskAndSendsNoBodyForHead) {

@@ -137,7 +137,7 @@ TEST_F(DaemonTest, IsReadyBeforeItCanProbe) {
 
 TEST_F(DaemonTest, StartsOfflineAndCatchesUpWithItsOwnCredential) {
   Upload({.release = 1});
-  ASSERT_THAT(Sync({}), ExitsWith(0));
+  ASSERT_THAT(Sync({"--host-name", "a1"}), ExitsWith(0));
   Upload({.release = 2});
   server_.Kill();
   environment_["GFXDEPOT_TOKEN_FILE"] = std::nullopt;

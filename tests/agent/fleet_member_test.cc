@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "proto/channels.pb.h"
 #include "proto/hosts.pb.h"
+#include "testing/packs/library_writer.h"
 #include "tests/agent/host_fixture.h"
 #include "tests/harness/test_server.h"
 
@@ -121,6 +122,19 @@ TEST_F(FleetMemberTest,
   EXPECT_THAT(Join("a"), ExitsWith(0, "has ended the rollback's hold"));
   EXPECT_THAT(Run({"rollback"}), ExitsWith(1, "blocked on gfx1030 (NaNs)"));
   EXPECT_EQ(VersionInUse(), "0.2");
+}
+
+TEST_F(FleetMemberTest, ACheckCommandKeepsOutOnlyTheBuildThatFailsIt) {
+  const Path demo = scratch_.path() / "demo";
+  ASSERT_OK(fixtures::WriteLibrary(demo, {.hip_major = HipMajor()}));
+  Admin({"upload", demo});
+  Admin({"upload", Pack({2})});
+  const ProcessResult synced =
+      Join("a", {"--no-validate", "--check-command",
+                 "case $LD_LIBRARY_PATH in */demo/*) exit 1; esac"});
+  EXPECT_THAT(synced, ExitsWith(4, "demo: "));
+  EXPECT_EQ(VersionInUse(), "0.2");
+  EXPECT_FALSE(Exists(root_ / "demo/current"));
 }
 
 TEST_F(FleetMemberTest, CopiesOfARootBecomeHostsOfTheirOwnOrAreRefused) {

@@ -113,6 +113,7 @@ TEST_F(ManualTest, Fleet) {
         line, {{"depot.example.com", "127.0.0.1"},
                {"0.0.0.0:7420", server},
                {"0.0.0.0:7421", absl::StrCat("127.0.0.1:", ports[1])},
+               {"rack=7  ", "rack=7 --host-name mi50-1"},
                {" &", " --data data"}});
     if (absl::StartsWith(line, "gfxdepot serve")) {
       ASSERT_OK(start(command, "listening on"));

@@ -89,6 +89,12 @@ TEST_F(RightsTest, EveryCommandOfRootChecksAsAnotherUserWithTheDevicesGroups) {
   }
 }
 
+TEST_F(RightsTest, TheSitesCheckCommandRunsAsThatUserToo) {
+  EXPECT_THAT(
+      Run({"sync", "--from", Pack(), "--check-command", "id -un; false"}),
+      ExitsWith(4, "it said: " + check_user_));
+}
+
 TEST_F(RightsTest, TheCheckerHasItsOwnHomeAndLosesOnlySecrets) {
   environment_["TMPDIR"] = closed_.path();
   for (const char* name : {"GFXDEPOT_TOKEN_FILE", "AWS_SECRET_ACCESS_KEY",

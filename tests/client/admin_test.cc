@@ -77,13 +77,16 @@ class Fleet : public ServerTest {
 
 TEST_F(Fleet, CoverageShowsEachFitAndArchsThatNobodyHas) {
   EXPECT_THAT(
-      Text({"coverage"}),
+      Text({"coverage", "--all"}),
       AllOf(ContainsRegex("gfx1030 +RDNA2 +1 +native 0.1 \\(1 proven\\)"),
             ContainsRegex("gfx1031 +RDNA2 +1 +substitute gfx1030"),
             ContainsRegex("gfx1201 +RDNA4 +1 +none \\(1 uncovered\\)"),
             ContainsRegex("gfx906 +[^ ]+ +- +native"),
             HasSubstr("3 live hosts in stable, 1 with a gap")));
-  EXPECT_THAT(Text({"coverage", "--family", "rdna2"}),
+  EXPECT_THAT(Text({"coverage"}),
+              AllOf(HasSubstr("gfx1030"), Not(HasSubstr("gfx906"))));
+  EXPECT_THAT(Text({"coverage", "--csv"}), HasSubstr("gfx906"));
+  EXPECT_THAT(Text({"coverage", "--all", "--family", "rdna2"}),
               AllOf(HasSubstr("gfx1030"), Not(HasSubstr("gfx906"))));
   EXPECT_THAT(Text({"coverage", "--csv", "--arch", "gfx1030"}),
               AllOf(StartsWith("processor,family,library,fit,"),
@@ -128,7 +131,8 @@ TEST_F(Fleet, HostsAreFiltered) {
 
 TEST_F(Fleet, AHostsOwnWordsStayText) {
   EXPECT_THAT(Text({"host", "show", "rdna4"}), HasSubstr("card?[2J"));
-  EXPECT_THAT(Text({"host", "list", "--csv"}), HasSubstr(",\"'@sum=a,b\"\r\n"));
+  EXPECT_THAT(Text({"host", "list", "--csv"}),
+              HasSubstr(",\"'@sum=a,b\",\r\n"));
 }
 
 TEST_F(Fleet, AHostShowsItsHistory) {

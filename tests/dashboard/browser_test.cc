@@ -3,6 +3,7 @@
 #include "tests/dashboard/browser.h"
 
 #include <set>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "testing/matchers.h"
@@ -51,6 +52,10 @@ class BrowserTest : public testing::Test {
     EXPECT_EQ(browser_.Complaints(), "");
   }
 
+  std::string Rows() {
+    return browser_.Evaluate("document.querySelector('tbody').rows.length");
+  }
+
   static std::string Cell(const std::string& processor,
                           const std::string& library) {
     return absl::StrCat("a[href$='processor=", processor, "&library=", library,
@@ -81,17 +86,33 @@ TEST_F(BrowserTest, AnAdminFindsWhatIsWrongInAFleetOfHundreds) {
   fleet_.Populate();
   SignIn("/");
   EXPECT_EQ(browser_.Text(".tiles"),
-            "300 Live hosts 299 Proven 1 Failing 6 With a gap");
+            "300 Live hosts 299 Proven 1 Failing 7 With a gap");
   EXPECT_THAT(browser_.Text(Cell("gfx1201", "rocblas")),
               HasSubstr("6 uncovered"));
   EXPECT_THAT(browser_.Text("#gaps"), HasSubstr("no code for gfx1201"));
+  EXPECT_THAT(
+      browser_.Text(".halt"),
+      AllOf(HasSubstr("rocblas 6.4.1 on gfx1031"),
+            HasSubstr("where the CPU has 41.5"), HasSubstr("37 hosts wait"),
+            HasSubstr("gfxdepot rollout resume"),
+            HasSubstr("gfxdepot rollout abort"), HasSubstr("gfxdepot block")));
   Inspect("coverage");
-  browser_.Click(Cell("gfx1031", "rocblas"));
-  Inspect("cell");
-  browser_.Click(".card .chip");
+  browser_.Click(".halt [href$='count=waiting']");
+  EXPECT_EQ(Rows(), "37");
+  browser_.Back();
+  browser_.Click(".halt [href^='/host?']");
   EXPECT_THAT(browser_.Text("main"),
               AllOf(HasSubstr("desk-01"), HasSubstr("where the CPU has 41.5")));
   Inspect("host");
+
+  Open("/");
+  browser_.Click(".tiles [href$='gap=1']");
+  EXPECT_EQ(Rows(), "7");
+  Open("/");
+  browser_.Click(Cell("gfx1031", "rocblas"));
+  EXPECT_THAT(browser_.Text("main"), AllOf(HasSubstr("Installed 6.3.3"),
+                                           HasSubstr("Failed here 6.4.1")));
+  Inspect("cell");
 
   browser_.Click("nav [href='/rollouts']");
   EXPECT_THAT(browser_.Text("main"), HasSubstr("gfx1031 ✕halted"));
@@ -101,14 +122,58 @@ TEST_F(BrowserTest, AnAdminFindsWhatIsWrongInAFleetOfHundreds) {
   browser_.Click("tbody a");
   EXPECT_EQ(browser_.Text("h1"), "rocblas 6.4.1");
   Inspect("artifact");
+  browser_.Click(".jump button");
+  EXPECT_THAT(browser_.Text(".sides"), HasSubstr("+ gfx906"));
+  Inspect("compare");
 
   browser_.Click("nav [href='/hosts']");
   Inspect("hosts");
   browser_.Type("[name=label]", "site=fra");
   browser_.Click(".filters button");
   browser_.Click("[rel=next]");
-  EXPECT_EQ(browser_.Evaluate("document.querySelector('tbody').rows.length"),
-            "20");
+  EXPECT_EQ(Rows(), "20");
+  browser_.Type("[name=processor]", "gxf1030");
+  browser_.Click(".filters button");
+  EXPECT_THAT(browser_.Text("[role=alert]"), HasSubstr("gxf1030"));
+  EXPECT_EQ(browser_.Evaluate("document.querySelector('[name=label]').value"),
+            "site=fra");
+}
+
+TEST_F(BrowserTest, ASoakHoldsTheOthersBackAndABrokenHostIsAGap) {
+  fleet_.Upload({});
+  std::vector<MadeUpFleet::Host> hosts;
+  for (const char* name : {"broken", "canary", "next"}) {
+    fleet_.Sync(hosts.emplace_back(fleet_.Enrol(name, {"gfx1030"})));
+  }
+  fleet_.Break(hosts[0]);
+  fleet_.SetSoak("6h");
+  fleet_.Upload({.version = "1.1"});
+  fleet_.Sync(hosts[1]);
+  fleet_.Sync(hosts[2]);
+
+  SignIn("/rollouts");
+  EXPECT_THAT(
+      browser_.Text("tbody"),
+      AllOf(HasSubstr("soaking"), HasSubstr("1 waiting"), HasSubstr("canary")));
+  Inspect("soak");
+  browser_.Click("[href$='count=waiting']");
+  browser_.Click("tbody a");
+  EXPECT_THAT(browser_.Text("main"),
+              AllOf(HasSubstr("next"), HasSubstr("Waiting for demo 1.1")));
+  Inspect("host-waiting");
+
+  Open("/");
+  EXPECT_THAT(browser_.Text(Cell("gfx1030", "demo")),
+              AllOf(HasSubstr("2 of 3"), HasSubstr("1.1 due"),
+                    HasSubstr("1 broken"), HasSubstr("no permission")));
+  EXPECT_THAT(browser_.Text("#gaps"), HasSubstr("no permission"));
+  Inspect("coverage-broken");
+  browser_.Click(Cell("gfx1030", "demo"));
+  Inspect("cell-broken");
+  browser_.Click("[href$='count=broken']");
+  EXPECT_EQ(Rows(), "1");
+  EXPECT_THAT(browser_.Text("tbody"), HasSubstr("/dev/kfd: Permission denied"));
+  Inspect("hosts-broken");
 }
 
 class DownloadBrowserTest : public BrowserTest {

@@ -35,6 +35,7 @@ TEST_F(HttpTest, EveryRouteAdmitsExactlyWhomItShould) {
       {"GET /host", {kReaders, "?name=node"}},
       {"GET /artifacts", {kReaders, ""}},
       {"GET /artifact", {kReaders, "?id=demo"}},
+      {"GET /compare", {kReaders, "?from=demo&to=demo"}},
       {"GET /rollouts", {kReaders, ""}},
       {"GET /metrics", {kReaders, ""}},
       {"GET /download", {kAnyToken, ""}},

@@ -145,6 +145,11 @@ void MadeUpFleet::OpenToPublic(const std::string& channel) {
   Call<v1::Channel>(request);
 }
 
+void MadeUpFleet::SetSoak(const std::string& time) {
+  EXPECT_THAT(server_.Run({"channel", "set", "stable", "--soak", time}),
+              ExitsWith(0));
+}
+
 MadeUpFleet::Host MadeUpFleet::Enrol(const std::string& name,
                                      const std::vector<std::string>& gpus) {
   v1::EnrollRequest request;
@@ -172,6 +177,18 @@ void MadeUpFleet::Sync(Host& host, const std::string& failure) {
       continue;
     }
     AddTrial(choice, failure, report);
+  }
+  CheckIn(host);
+}
+
+void MadeUpFleet::Break(Host& host) {
+  for (v1::Installation& installed : *host.report.mutable_installations()) {
+    installed.clear_proven();
+  }
+  for (v1::ValidationResult& result : *host.report.mutable_results()) {
+    result.set_outcome(v1::OUTCOME_NO_PERMISSION);
+    result.set_evidence("/dev/kfd: Permission denied");
+    result.clear_checks();
   }
   CheckIn(host);
 }
@@ -204,7 +221,11 @@ void MadeUpFleet::Populate() {
         host.report.add_names("hipblaslt");
       }
       Sync(host);
-      hosts.push_back(std::move(host));
+      if (host.name == "render-07") {
+        Break(host);
+      } else {
+        hosts.push_back(std::move(host));
+      }
     }
   }
   blas.version = "6.4.1";

@@ -41,15 +41,18 @@ class MadeUpFleet {
   void Block(const std::string& artifact, const std::string& processor,
              const std::string& reason);
   void OpenToPublic(const std::string& channel);
+  void SetSoak(const std::string& time);
 
   // Its name is also its credential.
   Host Enrol(const std::string& name, const std::vector<std::string>& gpus);
   // Reports, takes what it is offered, and reports again. `failure` is
   // AddTrial's, for what is new.
   void Sync(Host& host, const std::string& failure = "");
+  // Reports that it may no longer open its GPUs.
+  void Break(Host& host);
 
   // 300 hosts and three libraries, in the middle of a rollout that has halted
-  // on gfx1031.
+  // on gfx1031. One host is broken.
   void Populate();
 
  private:

@@ -17,6 +17,10 @@ library(
 
 unit_test(
     name = "released_test",
+    srcs = [
+        "released_test.cc",
+        "rollouts_test.cc",
+    ],
     deps = [
         ":released",
         "//agent/root",

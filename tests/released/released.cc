@@ -2,6 +2,7 @@
 
 #include <google/protobuf/struct.pb.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -15,6 +16,14 @@ namespace {
 
 using google::protobuf::Value;
 
+// Release 0.1.0 left the processors on which a build is blocked out of its
+// rollout.
+bool IsBlockedStage(const Value& item) {
+  const auto& fields = item.struct_value().fields();
+  return fields.contains("stage") &&
+         fields.at("stage").string_value() == "BLOCKED";
+}
+
 // A later release may add fields, but may change or drop none.
 void ExpectKept(const Value& then, const Value& now, const std::string& where) {
   ASSERT_EQ(now.kind_case(), then.kind_case()) << where;
@@ -26,10 +35,12 @@ void ExpectKept(const Value& then, const Value& now, const std::string& where) {
     }
   } else if (then.has_list_value()) {
     const auto& items = then.list_value().values();
-    ASSERT_EQ(now.list_value().values_size(), items.size()) << where;
+    std::vector<Value> kept;
+    std::ranges::remove_copy_if(now.list_value().values(),
+                                std::back_inserter(kept), IsBlockedStage);
+    ASSERT_EQ(std::ssize(kept), items.size()) << where;
     for (int i = 0; i < items.size(); ++i) {
-      ExpectKept(items[i], now.list_value().values(i),
-                 absl::StrCat(where, ".", i));
+      ExpectKept(items[i], kept[i], absl::StrCat(where, ".", i));
     }
   } else {
     EXPECT_EQ(now.DebugString(), then.DebugString()) << where;
@@ -38,21 +49,23 @@ void ExpectKept(const Value& then, const Value& now, const std::string& where) {
 
 }  // namespace
 
-void Released::SetUp() {
+void Released::Unpack(const std::string& suffix) const {
   ASSERT_THAT(
       RunProcess(
           {.arguments = {"tar", "--extract", "--preserve-permissions",
                          "--no-same-owner", "--directory", In(""), "--file",
-                         absl::StrCat("tests/released/", GetParam(),
+                         absl::StrCat("tests/released/", GetParam(), suffix,
                                       ".tar.xz")}}),
       IsOkAndHolds(ExitsWith(0)));
 }
 
 TestServer Released::Serve(const std::string& data, Arguments flags) const {
   flags.insert(flags.end(), {"--live-window", "36500d"});
-  EXPECT_OK(MakeFolders(In(data)));
-  EXPECT_OK(WriteFileDurably(In(data + "/admin.token"),
-                             ReadFile(In("data/admin.token")).value()));
+  if (!Exists(In(data + "/admin.token"))) {
+    EXPECT_OK(MakeFolders(In(data)));
+    EXPECT_OK(WriteFileDurably(In(data + "/admin.token"),
+                               ReadFile(In("data/admin.token")).value()));
+  }
   return TestServer::Start({.flags = flags, .data = In(data)}).value();
 }
 

@@ -15,7 +15,10 @@ inline constexpr std::array kReleases = {"0.1.0"};
 
 class Released : public ::testing::TestWithParam<const char*> {
  protected:
-  void SetUp() override;
+  void SetUp() override { Unpack(""); }
+
+  // Adds the fixture whose name has that after the release's.
+  void Unpack(const std::string& suffix) const;
 
   std::string In(const std::string& name) const {
     return (folder_.path() / name).string();
