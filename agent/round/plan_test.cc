@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 
+#include "agent/host/validate.h"
 #include "agent/root/environment.h"
 #include "agent/root/state.h"
 #include "agent/round/host_report.h"
@@ -252,6 +253,7 @@ TEST(ReportTest, ManyFailuresStayWithinWhatAServerTakes) {
     v1::ValidationResult& failure = *state.add_failures();
     failure.set_artifact_id(std::to_string(i));
     failure.set_evidence(std::string(1000, 'x'));
+    failure.set_proof_version(kProofVersion);
   }
   const v1::HostReport report = HostReportOf(state, {}, {});
   EXPECT_LT(report.ByteSizeLong(), 1 << 20);

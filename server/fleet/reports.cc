@@ -1,5 +1,6 @@
 #include "server/fleet/reports.h"
 
+#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -86,6 +87,13 @@ absl::Status CountNews(db::Sql& sql, const Call& call, const policy::News& news,
   return CountNews(sql, call, news, artifact_id, /*settled=*/true);
 }
 
+bool ExpectsCanary(const Snapshot& snapshot) {
+  return std::ranges::any_of(snapshot.rollouts, [](const auto& entry) {
+    return std::ranges::any_of(entry.second.processors(),
+                               &v1::ProcessorRollout::canary_expected);
+  });
+}
+
 absl::StatusOr<StoredHost> SaveReport(db::Sql& sql, const Call& call,
                                       const v1::HostReport& report) {
   const std::string& host = call.caller->host();
@@ -110,6 +118,11 @@ absl::StatusOr<StoredHost> SaveReport(db::Sql& sql, const Call& call,
                    db::SaveHost(sql, host, last, report, traits, now));
   RETURN_IF_ERROR(db::ExtendHistory(sql, host, news.results));
   RETURN_IF_ERROR(db::AddSwitches(sql, host, news.switches));
+  // It must not wait for the canary that it was itself expected to be.
+  if (last.row && !last.report.skips_validation() &&
+      report.skips_validation() && ExpectsCanary(*call.snapshot)) {
+    RETURN_IF_ERROR(Settle(sql, call.listing(), traits.channel(), now));
+  }
   return StoredHost{std::move(row), std::move(traits)};
 }
 

@@ -70,7 +70,7 @@ TEST_P(InFlight, AHaltHoldsAndGainsItsEvidence) {
   EXPECT_EQ(Sync(server, "halted", "b"), "0.1");
   EXPECT_EQ(Sync(server, "halted", "new"), "0.1");
   EXPECT_THAT(List(server, "halted"),
-              ContainsRegex("gfx1030 +halted +0 +3 +0 +1 "));
+              ContainsRegex("gfx1030 +halted +0 +2 +0 +1 "));
 }
 
 TEST_P(InFlight, ATurnStaysItsHosts) {
