@@ -3,10 +3,12 @@
 #ifndef GFXDEPOT_BASE_MESSAGE_H_
 #define GFXDEPOT_BASE_MESSAGE_H_
 
+#include <google/protobuf/arena.h>
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/timestamp.pb.h>
 
+#include <memory>
 #include <string>
 
 #include "absl/time/time.h"
@@ -23,6 +25,14 @@ inline std::string StableBytes(const google::protobuf::MessageLite& message) {
     message.SerializeToCodedStream(&stream);
   }
   return bytes;
+}
+
+// An empty message whose parts will lie in a few blocks. A heap with thousands
+// of connections in it is slow to hand out and take back many small ones.
+template <typename Message>
+std::shared_ptr<Message> NewOnArena() {
+  const auto arena = std::make_shared<google::protobuf::Arena>();
+  return {arena, google::protobuf::Arena::CreateMessage<Message>(arena.get())};
 }
 
 // Both keep whole seconds.

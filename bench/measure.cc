@@ -122,8 +122,11 @@ void Scorecard::AddBytes(const std::string& work, uint64_t ours, uint64_t peer,
 void Scorecard::AddDelay(const std::string& work, double seconds,
                          double peer_seconds, double goal) {
   const double ratio = seconds / peer_seconds;
-  table_.push_back({work, absl::StrFormat("%.2f ms", seconds * 1000),
-                    absl::StrFormat("%.2f ms", peer_seconds * 1000),
+  const auto text = [](double time) {
+    return time < 1 ? absl::StrFormat("%.2f ms", time * 1000)
+                    : absl::StrFormat("%.1f s", time);
+  };
+  table_.push_back({work, text(seconds), text(peer_seconds),
                     absl::StrFormat("%.3f", ratio), absl::StrCat(goal),
                     Verdict(ratio <= goal)});
 }

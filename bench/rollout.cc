@@ -2,6 +2,7 @@
 // docs/performance.md has the method.
 
 #include <algorithm>
+#include <array>
 #include <future>
 
 #include "absl/time/clock.h"
@@ -117,7 +118,12 @@ class RolloutBench {
 absl::Status Run() {
   constexpr uint64_t kMemoryGoal = 1'000'000'000;
   RETURN_IF_ERROR(AllowConnections(kLargeFleet / kWaitingShare));
-  ASSIGN_OR_RETURN(const Cost small, RolloutBench(kLargeFleet / 10).Run());
+  std::array<Cost, 3> smalls;
+  for (Cost& one : smalls) {
+    ASSIGN_OR_RETURN(one, RolloutBench(kLargeFleet / 10).Run());
+  }
+  std::ranges::sort(smalls, {}, &Cost::cpu_seconds);
+  const Cost& small = smalls[1];
   ASSIGN_OR_RETURN(const Cost large, RolloutBench(kLargeFleet).Run());
   Scorecard card;
   card.AddDelay("a rollout, 100,000 hosts beside 10,000: the server's CPU",

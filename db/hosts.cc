@@ -74,15 +74,14 @@ absl::StatusOr<std::optional<HostRow>> FindHostRow(Sql& sql,
 }
 
 absl::StatusOr<LastWord> FindLastWord(Sql& sql, const std::string& name) {
-  LastWord last;
-  ASSIGN_OR_RETURN(last.row, FindHostRow(sql, name));
-  if (!last.row) return last;
+  const auto report = NewOnArena<v1::HostReport>();
+  ASSIGN_OR_RETURN(auto row, FindHostRow(sql, name));
+  if (!row) return LastWord{std::nullopt, report};
   ASSIGN_OR_RETURN(
-      auto report,
-      QueryRecord<v1::HostReport>(
-          sql, "SELECT record FROM reports WHERE host = $1", {name}));
-  if (report) last.report = *std::move(report);
-  return last;
+      const Rows rows,
+      sql.Query("SELECT record FROM reports WHERE host = $1", {name}));
+  if (!rows.empty()) RETURN_IF_ERROR(DecodeInto(rows[0], 0, *report));
+  return LastWord{std::move(row), report};
 }
 
 absl::StatusOr<HostRow> SaveHost(Sql& sql, const std::string& name,
@@ -105,7 +104,7 @@ absl::StatusOr<HostRow> SaveHost(Sql& sql, const std::string& name,
       sql.Run("INSERT INTO reports VALUES ($1, $2) ON CONFLICT (host) "
               "DO UPDATE SET record = $2",
               {name, record}));
-  RETURN_IF_ERROR(SaveTags(sql, name, last.report, report));
+  RETURN_IF_ERROR(SaveTags(sql, name, *last.report, report));
   return host;
 }
 

@@ -5,6 +5,7 @@
 #define GFXDEPOT_DB_HOSTS_H_
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -38,7 +39,7 @@ absl::StatusOr<std::optional<HostRow>> FindHostRow(Sql& sql,
 // A host as it is stored, with no row and an empty report if it is new.
 struct LastWord {
   std::optional<HostRow> row;
-  v1::HostReport report;
+  std::shared_ptr<const v1::HostReport> report;
 };
 
 absl::StatusOr<LastWord> FindLastWord(Sql& sql, const std::string& name);

@@ -18,14 +18,18 @@ inline RawBytes Encode(const google::protobuf::MessageLite& message) {
   return {StableBytes(message)};
 }
 
+inline absl::Status DecodeInto(const Row& row, size_t column,
+                               google::protobuf::MessageLite& message) {
+  if (message.ParseFromString(row.Bytes(column))) return absl::OkStatus();
+  return absl::InternalError("the catalog holds a damaged " +
+                             message.GetTypeName() +
+                             "; restore it from a backup");
+}
+
 template <typename Message>
 absl::StatusOr<Message> Decode(const Row& row, size_t column) {
   Message message;
-  if (!message.ParseFromString(row.Bytes(column))) {
-    return absl::InternalError("the catalog holds a damaged " +
-                               message.GetTypeName() +
-                               "; restore it from a backup");
-  }
+  RETURN_IF_ERROR(DecodeInto(row, column, message));
   return message;
 }
 

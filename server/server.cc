@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
 #include "base/log.h"
 #include "base/pause.h"
 #include "base/status.h"
@@ -89,6 +90,9 @@ absl::Status Collect(Backend& backend) {
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(
     const ServerOptions& options) {
   RETURN_IF_ERROR(CheckExposure(options));
+  // Debian's Abseil has that on, at a cost for each lock that grows with the
+  // number of connections.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   ASSIGN_OR_RETURN(File lock, LockDataFolder(options.installation.data));
   ASSIGN_OR_RETURN(auto backend,
                    OpenOrCreate(options.installation, options.settings));

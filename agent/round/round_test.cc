@@ -159,9 +159,14 @@ TEST_F(RoundTest, AFailureIsReportedAndRememberedAndTheNextBestIsTaken) {
   EXPECT_THAT(results(), ElementsAre(Ended(v1::OUTCOME_WRONG_RESULT)));
 }
 
-TEST_F(RoundTest, AFaultyGpuDoesNotSendOneRoundThroughTheWholeChannel) {
-  for (int release = 1; release <= 7; ++release) Publish({release});
+TEST_F(RoundTest, OneRoundTriesOneBuildOnAFaultyGpuAndFiveOnASoundOne) {
+  for (int release = 1; release <= 7; ++release) {
+    Publish({.release = release, .flaw = Flaw::kWrongResults});
+  }
   ASSERT_OK(host_.SetFault(Fault::kWrongResults));
+  EXPECT_THAT(Sync(), Became(Change::ACTION_NOT_VALIDATED, ""));
+  EXPECT_EQ(results().size(), 1);
+  ASSERT_OK(host_.SetFault(Fault::kNone));
   EXPECT_THAT(Sync(), Became(Change::ACTION_NOT_VALIDATED, ""));
   EXPECT_EQ(results().size(), 5);
 }

@@ -108,8 +108,8 @@ absl::StatusOr<StoredHost> SaveReport(db::Sql& sql, const Call& call,
   const absl::Time earliest =
       last.row ? last.row->last_seen - kUnreported : absl::InfiniteFuture();
   const policy::News news = {
-      traits, policy::ResultsBetween(last.report, report),
-      policy::SwitchesBetween(last.report, report, earliest, now)};
+      traits, policy::ResultsBetween(*last.report, report),
+      policy::SwitchesBetween(*last.report, report, earliest, now)};
   for (const std::string& id : policy::ConcernedBy(news)) {
     if (!call.snapshot->rollouts.contains({traits.channel(), id})) continue;
     RETURN_IF_ERROR(CountNews(sql, call, news, id));
@@ -119,7 +119,7 @@ absl::StatusOr<StoredHost> SaveReport(db::Sql& sql, const Call& call,
   RETURN_IF_ERROR(db::ExtendHistory(sql, host, news.results));
   RETURN_IF_ERROR(db::AddSwitches(sql, host, news.switches));
   // It must not wait for the canary that it was itself expected to be.
-  if (last.row && !last.report.skips_validation() &&
+  if (last.row && !last.report->skips_validation() &&
       report.skips_validation() && ExpectsCanary(*call.snapshot)) {
     RETURN_IF_ERROR(Settle(sql, call.listing(), traits.channel(), now));
   }
@@ -139,8 +139,14 @@ absl::StatusOr<std::optional<StoredHost>> FindStored(
       });
 }
 
-absl::StatusOr<StoredHost> TakeReport(const Call& call, v1::HostReport report) {
-  ASSIGN_OR_RETURN(*report.mutable_channel(), ChannelName(report.channel()));
+absl::StatusOr<StoredHost> TakeReport(const Call& call,
+                                      const v1::HostReport& report) {
+  ASSIGN_OR_RETURN(const std::string channel, ChannelName(report.channel()));
+  if (channel != report.channel()) {
+    v1::HostReport canonical = report;
+    canonical.set_channel(channel);
+    return TakeReport(call, canonical);
+  }
   RETURN_IF_ERROR(CheckReport(report));
   ASSIGN_OR_RETURN(auto known,
                    FindStored(call, Digest::Of(StableBytes(report)).bytes()));

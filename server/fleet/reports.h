@@ -23,7 +23,8 @@ absl::StatusOr<std::optional<StoredHost>> FindStored(
     const Call& call, const std::string& report_digest);
 
 // Checks the calling host's report, and stores it unless it is the last one.
-absl::StatusOr<StoredHost> TakeReport(const Call& call, v1::HostReport report);
+absl::StatusOr<StoredHost> TakeReport(const Call& call,
+                                      const v1::HostReport& report);
 
 // Writes down which hosts were seen, and updates which are live.
 absl::Status RecordLiveness(Backend& backend);

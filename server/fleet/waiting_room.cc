@@ -41,6 +41,9 @@ void WaitingRoom::Enter(const void* ticket, const Call& call,
   {
     const absl::MutexLock lock(&mutex_);
     if (!closed_) {
+      quiet_until_ = std::min(quiet_until_, waiter->versions == quiet_versions_
+                                                ? waiter->deadline
+                                                : absl::InfinitePast());
       waiters_.emplace(ticket, std::move(waiter));
       ++backend_.activity().waiting_hosts;
       return;
@@ -72,11 +75,21 @@ void WaitingRoom::Review() {
   };
   {
     const absl::MutexLock lock(&mutex_);
+    if (snapshot.ok() && (*snapshot)->versions == quiet_versions_ &&
+        now < quiet_until_)
+      return;
+    quiet_until_ = absl::InfiniteFuture();
     for (const auto& [ticket, waiter] : waiters_) {
+      quiet_until_ = std::min(quiet_until_, waiter->deadline);
       if (waiter->deadline <= now ||
           (snapshot.ok() && may_have_news(*waiter))) {
         due.emplace_back(ticket, waiter);
       }
+    }
+    if (snapshot.ok() && due.empty()) {
+      quiet_versions_ = (*snapshot)->versions;
+    } else {
+      quiet_until_ = now;
     }
   }
   for (const auto& [ticket, waiter] : due) {

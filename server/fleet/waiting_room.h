@@ -62,6 +62,9 @@ class WaitingRoom {
   absl::Mutex mutex_;
   std::map<const void*, std::shared_ptr<Waiter>> waiters_
       ABSL_GUARDED_BY(mutex_);
+  // While the versions stay these, nobody has to be looked at before that time.
+  db::Versions quiet_versions_ ABSL_GUARDED_BY(mutex_);
+  absl::Time quiet_until_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
   bool closed_ ABSL_GUARDED_BY(mutex_) = false;
 };
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "artifact/limits.h"
+#include "base/message.h"
 #include "server/fleet/check_in.h"
 #include "server/publish/publish_handlers.h"
 
@@ -146,7 +147,7 @@ class PatientCheckIn final : public Rpc {
 
  private:
   void OnRequest() override {
-    auto request = std::make_shared<v1::CheckInRequest>();
+    auto request = NewOnArena<v1::CheckInRequest>();
     if (const absl::Status read = Parse(*request); !read.ok()) return End(read);
     // The usual check-in is answered on this thread.
     auto known = AuthorizeFromMemory(dispatcher().backend(), credentials(),
