@@ -144,8 +144,9 @@ std::optional<LoadCall> Crowd::Follow(int64_t host,
   if (!answer.has_offer() || hosts_[host].updated) return std::nullopt;
   v1::HostReport report = ReportOf(host % kProfiles, update);
   const auto chosen = policy::Resolve(report.profile(), answer.offer(), {});
-  if (chosen.value().choices(0).artifact_id() != update.id())
+  if (chosen.value().choices(0).artifact_id() != update.id()) {
     return std::nullopt;
+  }
   hosts_[host].updated = true;
   return Reporting(host, std::move(report), wait_seconds);
 }

@@ -99,8 +99,9 @@ absl::Status AllowConnections(int count) {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
-  if (setrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_max >= needed)
+  if (setrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_max >= needed) {
     return {};
+  }
   return absl::FailedPreconditionError(
       absl::StrCat("raise `ulimit -Hn` to ", needed, " or more"));
 }

@@ -193,7 +193,7 @@ absl::StatusOr<v1::Resolution> Choose(const VettedOffer& offer,
       }
     }
   }
-  ASSIGN_OR_RETURN(const auto tables, policy::TablesFor(offer.rules()));
+  const auto tables = policy::TablesFor(offer.rules());
   const auto passed_over =
       policy::KeepToPassed(order.profile, asked_for, *tables, shortlist);
   ASSIGN_OR_RETURN(v1::Resolution resolution,

@@ -71,8 +71,9 @@ void AddNamePart(const HostFilter& filter, const std::string& column,
 // Of the table `switches`.
 std::string Ran(const HostFilter::Installed& asked, Conditions& where) {
   std::string text = "switches.name = " + where.Bind(asked.name);
-  if (!asked.version.empty())
+  if (!asked.version.empty()) {
     text += " AND version = " + where.Bind(asked.version);
+  }
   text += " AND start_time <= " + where.Bind(asked.until);
   return text + " AND end_time > " + where.Bind(asked.since);
 }

@@ -143,12 +143,23 @@ void Tables::LoadSubstitutions() {
 
 absl::StatusOr<Tables> Tables::With(const v1::GpuRules& rules) {
   Tables tables = Builtin();
-  absl::Status status;
-  for (const auto& added : rules.processors()) status.Update(tables.Add(added));
-  for (const auto& added : rules.products()) status.Update(tables.Add(added));
-  for (const auto& added : rules.opt_ins()) status.Update(tables.Add(added));
+  const absl::Status status = tables.AddAll(rules);
   if (!status.ok()) return WithReason(status, "BAD_GPU_RULE");
   return tables;
+}
+
+Tables Tables::WithUsable(const v1::GpuRules& rules) {
+  Tables tables = Builtin();
+  tables.AddAll(rules).IgnoreError();
+  return tables;
+}
+
+absl::Status Tables::AddAll(const v1::GpuRules& rules) {
+  absl::Status status;
+  for (const auto& added : rules.processors()) status.Update(Add(added));
+  for (const auto& added : rules.products()) status.Update(Add(added));
+  for (const auto& added : rules.opt_ins()) status.Update(Add(added));
+  return status;
 }
 
 absl::Status Tables::Add(const v1::AddedProcessor& added) {

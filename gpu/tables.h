@@ -69,6 +69,8 @@ class Tables {
   // kInvalidArgument names the first addition that is malformed, or the opt-in
   // that cannot be enabled and why.
   static absl::StatusOr<Tables> With(const v1::GpuRules& rules);
+  // Passes over those instead, since another release may have accepted them.
+  static Tables WithUsable(const v1::GpuRules& rules);
 
   const std::map<Processor, ProcessorInfo>& processors() const {
     return processors_;
@@ -107,6 +109,8 @@ class Tables {
   void LoadProcessors();
   void LoadProducts();
   void LoadSubstitutions();
+  // Adds all that it can, and gives the first refusal.
+  absl::Status AddAll(const v1::GpuRules& rules);
   absl::Status Add(const v1::AddedProcessor& added);
   absl::Status Add(const v1::AddedProduct& added);
   absl::Status Add(const v1::SubstitutionOptIn& opt_in);

@@ -61,8 +61,9 @@ class Cell {
            return one.second.first;
          })->second.second;
     Show({most.fit(), most.artifact_id(), most.version()}, sum_);
-    if (!obstacles_.empty())
+    if (!obstacles_.empty()) {
       sum_.set_broken_reason(Ranked(obstacles_)[0].first);
+    }
     for (const auto& [version, hosts] : Ranked(installed_)) {
       v1::CoverageCell::Installed& one = *sum_.add_installed();
       one.set_version(version);
@@ -181,8 +182,9 @@ class Matrix {
                                         int64_t hosts) {
     v1::CoverageRow row;
     row.set_processor(processor.name());
-    if (const auto* info = tables_.Find(processor))
+    if (const auto* info = tables_.Find(processor)) {
       row.set_family(info->family);
+    }
     row.set_hosts(hosts);
     ASSIGN_OR_RETURN(const auto imagined, Imagine(processor));
     for (const std::string& library : columns_) {
@@ -218,7 +220,7 @@ absl::StatusOr<v1::CoverageReport> CoverageOf(
     absl::Span<const v1::Cohort> cohorts, const Stock& stock,
     const v1::CoverageFilter& filter) {
   ASSIGN_OR_RETURN(const auto shares, SharesOf(cohorts, stock, filter));
-  ASSIGN_OR_RETURN(const auto tables, TablesFor(stock.rules));
+  const auto tables = TablesFor(stock.rules);
   Matrix matrix(stock, *tables, filter);
   for (const Share& share : shares) matrix.Add(share);
   return std::move(matrix).Finish();

@@ -47,11 +47,11 @@ void KeepToPins(const v1::CohortTraits& traits, Shortlist& builds) {
   }
 }
 
-// A later release may allow an opt-in that this one does not.
+// Null if the hosts go by the same rules as any other.
 std::shared_ptr<const gpu::Tables> OwnTables(const v1::CohortTraits& traits,
                                              const Stock& stock) {
   if (!traits.has_trust()) return nullptr;
-  return TablesFor(RulesFor(traits.trust(), stock.rules)).value_or(nullptr);
+  return TablesFor(RulesFor(traits.trust(), stock.rules));
 }
 
 const v1::Choice& ChoiceOf(const v1::Resolution& resolution,
@@ -95,8 +95,9 @@ Forecast::Forecast(const v1::CohortTraits& traits, const Stock& stock,
   // Neither a pause nor a halt takes away what a host has.
   for (const Contender& build : builds_) {
     const std::string& id = build.artifact->id();
-    if (!build.passage || build.Excluded() || HasInstalled(traits, id))
+    if (!build.passage || build.Excluded() || HasInstalled(traits, id)) {
       continue;
+    }
     if (build.passage->paused) {
       stops_[id] = kPaused;
     } else if (!WhyHalted(*build.passage, processors_).empty()) {

@@ -151,8 +151,8 @@ std::optional<v1::Effect> EffectOn(const SupplyKey& key, const Side& before,
 absl::StatusOr<v1::Impact> ImpactOf(absl::Span<const v1::Cohort> cohorts,
                                     const Stock& before, const Stock& after,
                                     const PinnedVersions* pins) {
-  ASSIGN_OR_RETURN(const auto old_tables, TablesFor(before.rules));
-  ASSIGN_OR_RETURN(const auto new_tables, TablesFor(after.rules));
+  const auto old_tables = TablesFor(before.rules);
+  const auto new_tables = TablesFor(after.rules);
   const Arrivals arrivals = ArrivalsOf(before.builds, after.builds);
   Libraries libraries;
   AddLibraries(before.builds, libraries);
@@ -166,8 +166,9 @@ absl::StatusOr<v1::Impact> ImpactOf(absl::Span<const v1::Cohort> cohorts,
     if (cohort.live_hosts() == 0) continue;
     const v1::CohortTraits& traits = cohort.traits();
     std::optional<v1::CohortTraits> repinned;
-    if (pins != nullptr)
+    if (pins != nullptr) {
       *repinned.emplace(traits).mutable_pinned_versions() = *pins;
+    }
     const Side had(traits, before, *old_tables, libraries);
     const Side gets(repinned ? *repinned : traits, after, *new_tables,
                     libraries);

@@ -80,8 +80,9 @@ Reach ReachOn(const Passage& passage, const ProcessorNames& processors,
 std::string WhyHalted(const Passage& passage,
                       const ProcessorNames& processors) {
   for (const auto& [processor, stretch] : passage.stretches) {
-    if (stretch.halt_reason.empty() || !processors.contains(processor))
+    if (stretch.halt_reason.empty() || !processors.contains(processor)) {
       continue;
+    }
     return absl::StrCat("its rollout halted on ", processor, ": ",
                         stretch.halt_reason);
   }

@@ -118,7 +118,7 @@ void AddNotes(const v1::Choice& choice, const Build& build,
 absl::StatusOr<v1::Resolution> Resolve(const v1::Profile& profile,
                                        const v1::Offer& offer,
                                        absl::Span<const std::string> names) {
-  ASSIGN_OR_RETURN(const auto tables, TablesFor(offer.rules()));
+  const auto tables = TablesFor(offer.rules());
   return Resolve(profile, ShortlistOf(offer), names, *tables);
 }
 
@@ -164,14 +164,12 @@ absl::StatusOr<v1::Resolution> Resolve(const v1::Profile& profile,
   return resolution;
 }
 
-absl::StatusOr<std::shared_ptr<const gpu::Tables>> TablesFor(
-    const v1::GpuRules& rules) {
+std::shared_ptr<const gpu::Tables> TablesFor(const v1::GpuRules& rules) {
   if (rules.ByteSizeLong() == 0) {
     return std::shared_ptr<const gpu::Tables>(&gpu::Tables::Builtin(),
                                               [](const gpu::Tables*) {});
   }
-  ASSIGN_OR_RETURN(gpu::Tables tables, gpu::Tables::With(rules));
-  return std::make_shared<const gpu::Tables>(std::move(tables));
+  return std::make_shared<const gpu::Tables>(gpu::Tables::WithUsable(rules));
 }
 
 gpu::ProcessorSet ProcessorsOf(const v1::Profile& profile) {

@@ -40,9 +40,8 @@ inline bool Served(const v1::Choice& choice) {
   return !choice.artifact_id().empty();
 }
 
-// As Tables::With, but at no cost where there are no rules.
-absl::StatusOr<std::shared_ptr<const gpu::Tables>> TablesFor(
-    const v1::GpuRules& rules);
+// As Tables::WithUsable, but at no cost where there are no rules.
+std::shared_ptr<const gpu::Tables> TablesFor(const v1::GpuRules& rules);
 
 // Those of its devices that are known.
 gpu::ProcessorSet ProcessorsOf(const v1::Profile& profile);

@@ -225,7 +225,7 @@ class Counter {
 absl::StatusOr<std::vector<Share>> SharesOf(
     absl::Span<const v1::Cohort> cohorts, const Stock& stock,
     const v1::CoverageFilter& filter) {
-  ASSIGN_OR_RETURN(const auto tables, TablesFor(stock.rules));
+  const auto tables = TablesFor(stock.rules);
   RETURN_IF_ERROR(CheckFilter(filter, *tables));
   Libraries libraries;
   AddLibraries(stock.builds, libraries);

@@ -103,8 +103,8 @@ absl::Status Fixer::Judge() {
   if (!trust.opt_ins().empty()) {
     *fix_.record.mutable_trust()->mutable_opt_ins() = trust.opt_ins();
   }
-  ASSIGN_OR_RETURN(const auto tables, policy::TablesFor(policy::RulesFor(
-                                          fix_.record.trust(), {})));
+  const auto tables =
+      policy::TablesFor(policy::RulesFor(fix_.record.trust(), {}));
   ASSIGN_OR_RETURN(given_,
                    GivenBy(fix_.record, Inherited(), !options_.dry_run));
   Variables ours = given_.variables;

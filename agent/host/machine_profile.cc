@@ -64,7 +64,7 @@ absl::StatusOr<v1::Profile> MachineProfile(const MachineQuery& query,
     return absl::InvalidArgumentError(
         absl::StrCat("--hip takes a version such as 6.4, not \"", hip, "\""));
   }
-  ASSIGN_OR_RETURN(const auto tables, policy::TablesFor(rules));
+  const auto tables = policy::TablesFor(rules);
   probe.tables = tables.get();
   ASSIGN_OR_RETURN(v1::Profile profile,
                    devices.empty() ? ThisHost(probe, notes)

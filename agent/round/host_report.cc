@@ -146,8 +146,9 @@ v1::HostReport HostReportOf(const v1::AgentState& state, const RootSite& site,
     for (const auto& result : state.unjudged()) AddResult(result, report);
     std::for_each(state.failures().rbegin(), state.failures().rend(),
                   [&](const auto& failure) {
-                    if (Stands(failure, state, options))
+                    if (Stands(failure, state, options)) {
                       AddResult(failure, report);
+                    }
                   });
   }
   *report.mutable_switches() = state.switches();

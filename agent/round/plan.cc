@@ -114,7 +114,7 @@ absl::StatusOr<Plan> PlanRound(const v1::AgentState& state,
     root.NoteFailure(failure.artifact_id(), failure.processor(),
                      failure.subject());
   }
-  ASSIGN_OR_RETURN(const auto tables, policy::TablesFor(rules));
+  const auto tables = policy::TablesFor(rules);
   ASSIGN_OR_RETURN(auto decided, policy::PlanRoot(root, offered, *tables));
   Plan plan = {std::move(decided), {}};
   for (const v1::Choice& choice : plan.resolution.choices()) {
@@ -132,7 +132,7 @@ absl::StatusOr<Plan> PlanForProgram(const v1::AgentState& state,
                                     const policy::RootFacts& root,
                                     policy::Shortlist offered,
                                     const v1::GpuRules& rules, Graft& graft) {
-  ASSIGN_OR_RETURN(const auto tables, policy::TablesFor(rules));
+  const auto tables = policy::TablesFor(rules);
   graft.Narrow(root.names, *tables, offered);
   // Builds that each would do need not do together.
   for (std::set<std::string> refused;;) {

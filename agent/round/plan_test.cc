@@ -90,6 +90,21 @@ TEST_F(PlanTest, ANewcomerThatWouldStrandAnInstalledLibraryIsLeftOut) {
               ElementsAre(HasSubstr("old would not")));
 }
 
+TEST_F(PlanTest, ARuleThatThisReleaseRefusesIsPassedOverAndTheOthersHold) {
+  v1::GpuRules rules;
+  for (const char* code : {"gfx906", "gfx1100"}) {
+    v1::SubstitutionOptIn& opt_in = *rules.add_opt_ins();
+    opt_in.set_device_processor("gfx1103");
+    opt_in.set_code_processor(code);
+  }
+  Publish("a", "1", "gfx1100");
+  Publish("a", "2", "gfx906");
+  ASSERT_OK_AND_ASSIGN(plan_, PlanRound(state_, {.profile = host_},
+                                        policy::ShortlistOf(offer_), rules));
+  Switch(plan_, state_);
+  EXPECT_EQ(Current(state_), (Summary{{"a", "1 gfx1100"}}));
+}
+
 TEST_F(PlanTest, OnlyTheNamesAskedForAreUpdated) {
   Publish("a", "1", "gfx1103");
   Publish("b", "1", "gfx1103");

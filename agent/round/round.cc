@@ -200,7 +200,7 @@ class Round {
     for (const v1::Slot& slot : state.slots()) {
       installed.insert(slot.current().artifact().id());
     }
-    ASSIGN_OR_RETURN(const auto tables, policy::TablesFor(offer_.rules()));
+    const auto tables = policy::TablesFor(offer_.rules());
     policy::KeepToPassed(site_.profile, installed, *tables, offered);
     if (!setbacks_.Narrow(root, offered)) return Plan();
     return graft_ ? PlanForProgram(state, root, std::move(offered),

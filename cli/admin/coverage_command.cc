@@ -155,8 +155,9 @@ void Print(const v1::CoverageReport& report,
            !request.filter().family().empty();
     const Table matrix = Matrix(report, all);
     if (matrix.size() > 1) output.Print(matrix);
-    if (!all)
+    if (!all) {
       output.Line("--all shows what archs with no live host would get.");
+    }
     if (!request.filter().processor().empty()) PrintReasons(report, output);
     output.Line();
   }

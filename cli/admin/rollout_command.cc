@@ -31,15 +31,17 @@ std::string NoteOn(const Progress& progress) {
   if (!progress.halt_reason().empty()) return progress.halt_reason();
   if (progress.stage() == Progress::ABORTED) return "";
   std::vector<std::string> parts;
-  if (!progress.trying().empty())
+  if (!progress.trying().empty()) {
     parts.push_back("trying: " + Who(progress.trying()));
+  }
   if (!progress.soaking().empty()) {
     parts.push_back(
         absl::StrCat("soaking: ", Who(progress.soaking()), ", until ",
                      FormatTimestamp(progress.soaking(0).expire_time())));
   }
-  if (!progress.silent().empty())
+  if (!progress.silent().empty()) {
     parts.push_back("silent: " + Who(progress.silent()));
+  }
   if (progress.unproven_hosts() > 0) {
     parts.push_back(
         absl::StrCat(progress.unproven_hosts(), " without validation"));

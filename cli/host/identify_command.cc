@@ -42,7 +42,7 @@ absl::StatusOr<gpu::Tables> ServerTables(const ServerFlags& flags) {
   client::Connection server(std::move(options));
   ASSIGN_OR_RETURN(const auto rules,
                    server.Call<v1::GpuRules>(v1::GetRulesRequest()));
-  return gpu::Tables::With(rules);
+  return gpu::Tables::WithUsable(rules);
 }
 
 absl::StatusOr<std::string> TextOf(const std::string& argument,

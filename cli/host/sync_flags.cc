@@ -58,7 +58,7 @@ absl::StatusOr<v1::Trust> TrustFlags::Read() const {
     opt_in.set_code_processor(pair.second);
   }
   RETURN_IF_ERROR(
-      Annotate(policy::TablesFor(policy::RulesFor(trust, {})).status(),
+      Annotate(gpu::Tables::With(policy::RulesFor(trust, {})).status(),
                "--allow-substitute"));
   ASSIGN_OR_RETURN(const auto keys, artifact::LoadPublicKeys(key_files_));
   for (const artifact::PublicKey& key : keys) trust.add_keys(key.bytes());

@@ -39,8 +39,9 @@ std::vector<v1::Switch> SwitchesBetween(const v1::HostReport& before,
     switches.push_back(std::move(one));
   };
   std::multiset<std::string> known;
-  for (const v1::Switch& one : before.switches())
+  for (const v1::Switch& one : before.switches()) {
     known.insert(StableBytes(one));
+  }
   const absl::Time first = earliest;
   for (const v1::Switch& one : after.switches()) {
     if (known.extract(StableBytes(one)).empty() &&

@@ -41,11 +41,10 @@ class Fleet {
   Fleet(const Listing& listing, const std::string& channel,
         absl::Span<const v1::Cohort> cohorts)
       : stock_(ChannelStock(listing, channel)),
-        tables_(TablesFor(listing.rules).value_or(nullptr)) {
+        tables_(TablesFor(listing.rules)) {
     for (const v1::Cohort& cohort : cohorts) {
       if (cohort.live_hosts() == 0) continue;
-      Member& member = members_.emplace_back(
-          cohort, stock_, tables_ ? *tables_ : gpu::Tables::Builtin());
+      Member& member = members_.emplace_back(cohort, stock_, *tables_);
       member.due = member.forecast.Due().value_or(v1::Resolution());
       for (const Gate& gate : member.forecast.Awaited(member.due)) {
         for (const std::string& processor : gate.processors) {

@@ -84,7 +84,7 @@ void AddRollout(const Passage& passage, absl::Span<const v1::Cohort> cohorts,
 
 Stock PublicStock(const Listing& listing, const std::string& channel,
                   absl::Span<const v1::Cohort> cohorts) {
-  const auto tables = TablesFor(listing.rules).value_or(nullptr);
+  const auto tables = TablesFor(listing.rules);
   Stock stock = ChannelStock(listing, channel);
   for (Contender& build : stock.builds) {
     if (const auto passage = std::exchange(build.passage, std::nullopt)) {

@@ -16,7 +16,7 @@ std::map<std::string, std::set<std::string>> NeededBuilds(
     const Listing& listing, absl::Span<const v1::Cohort> cohorts) {
   std::map<std::string, std::set<std::string>> in_use;
   std::map<std::string, Stock> stocks;
-  const auto tables = TablesFor(listing.rules).value_or(nullptr);
+  const auto tables = TablesFor(listing.rules);
   for (const v1::Cohort& cohort : cohorts) {
     if (cohort.live_hosts() == 0) continue;
     const v1::CohortTraits& traits = cohort.traits();
@@ -26,8 +26,7 @@ std::map<std::string, std::set<std::string>> NeededBuilds(
     }
     const auto [stock, added] = stocks.try_emplace(traits.channel());
     if (added) stock->second = ChannelStock(listing, traits.channel());
-    const Forecast forecast(traits, stock->second,
-                            tables ? *tables : gpu::Tables::Builtin());
+    const Forecast forecast(traits, stock->second, *tables);
     const v1::Resolution due = forecast.Due().value_or(v1::Resolution());
     for (const v1::Choice& choice : due.choices()) {
       ids.insert(choice.artifact_id());

@@ -74,8 +74,9 @@ std::optional<Record> Failed(const Record& record, const News& news,
   for (const v1::Switch& one : news.switches) {
     if (!one.rollback() || one.replaced_artifact_id() != id) continue;
     processors.insert(record.processors().begin(), record.processors().end());
-    if (processors.empty())
+    if (processors.empty()) {
       processors = ProcessorNamesOf(news.traits.profile());
+    }
     if (reason.empty()) reason = "a rollback";
   }
   for (const std::string& faulty : FaultyProcessors(news.traits)) {

@@ -25,8 +25,9 @@ constexpr char kHeldBack[] = "HELD_BACK";
 
 auto BlocksOf(const policy::Shortlist& builds) {
   std::map<std::string, std::vector<policy::Exclusion>> blocks;
-  for (const auto& build : builds)
+  for (const auto& build : builds) {
     blocks[build.artifact->id()] = build.exclusions;
+  }
   return blocks;
 }
 
@@ -135,7 +136,7 @@ absl::Status Publish(Edit& edit, const std::string& artifact_id,
   const policy::ListedArtifact& artifact =
       edit.listing.artifacts.at(artifact_id);
   ASSIGN_OR_RETURN(const auto cohorts, db::LoadCohorts(edit.sql, channel));
-  ASSIGN_OR_RETURN(const auto tables, policy::TablesFor(edit.listing.rules));
+  const auto tables = policy::TablesFor(edit.listing.rules);
   if (skip_rollout || !policy::ReplacesAnything(artifact, cohorts, *tables)) {
     return absl::OkStatus();
   }

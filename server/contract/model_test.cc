@@ -107,8 +107,9 @@ class Model : public Deployment, public ::testing::WithParamInterface<int> {
           (node.pin != 0 && node.pin != version)) {
         continue;
       }
-      if (version == Running(node) || !rollouts.contains(version))
+      if (version == Running(node) || !rollouts.contains(version)) {
         return version;
+      }
       const Progress& progress =
           policy::ProgressOf(rollouts.at(version), node.host.processor());
       if (!build.paused && progress.halt_reason().empty() &&
@@ -342,8 +343,9 @@ class Model : public Deployment, public ::testing::WithParamInterface<int> {
     if (troubled_ || change.rollout_started()) return;
     std::multiset<std::string> moved;
     for (size_t i = 0; i < nodes_.size(); ++i) {
-      if (Running(nodes_[i]) != before[i])
+      if (Running(nodes_[i]) != before[i]) {
         moved.insert(nodes_[i].host.processor());
+      }
     }
     for (const char* processor : kProcessors) {
       int64_t moves = 0;
@@ -410,8 +412,9 @@ class Model : public Deployment, public ::testing::WithParamInterface<int> {
                   ::testing::Not(::testing::HasSubstr("wrong")))
           << "a broken host blames a build";
     }
-    if (fate.was_complete)
+    if (fate.was_complete) {
       EXPECT_EQ(progress.halt_reason(), "") << "it halts after its end";
+    }
     fate.was_complete |= rollout.state() == v1::Rollout::COMPLETE &&
                          progress.stage() == Progress::COMPLETE &&
                          progress.passed_canary();
@@ -459,8 +462,9 @@ class Model : public Deployment, public ::testing::WithParamInterface<int> {
             << word;
       }
     }
-    if (!Admin().listing().channels.at("stable").publications.empty())
+    if (!Admin().listing().channels.at("stable").publications.empty()) {
       EXPECT_EQ(proven, states.at(v1::Host::PROVEN));
+    }
   }
 
   static constexpr char kForce[] = "options { force: true } ";

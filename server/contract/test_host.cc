@@ -30,8 +30,7 @@ policy::RootPlan TestHost::Plan() const {
   }
   const auto tables =
       policy::TablesFor(policy::RulesFor(report.trust(), offer.rules()));
-  return policy::PlanRoot(root, policy::ShortlistOf(offer), *tables.value())
-      .value();
+  return policy::PlanRoot(root, policy::ShortlistOf(offer), *tables).value();
 }
 
 v1::Choice TestHost::Choice() const {
@@ -67,8 +66,9 @@ void TestHost::Try(const v1::Choice& choice, v1::Outcome outcome,
 void TestHost::KeepToBlocks() {
   const policy::RootPlan plan = Plan();
   if (plan.released.contains(kName)) held = false;
-  if (plan.retired.contains(kName))
+  if (plan.retired.contains(kName)) {
     previous = std::exchange(current, std::nullopt);
+  }
   ReportInstallation();
 }
 

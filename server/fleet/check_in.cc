@@ -56,9 +56,8 @@ auto WithForecast(const Snapshot& snapshot, const v1::CohortTraits& traits,
                   Use use) {
   const policy::Stock stock =
       policy::ChannelStock(*snapshot.listing, traits.channel());
-  const auto tables = policy::TablesFor(stock.rules).value_or(nullptr);
-  return use(policy::Forecast(traits, stock,
-                              tables ? *tables : gpu::Tables::Builtin()));
+  const auto tables = policy::TablesFor(stock.rules);
+  return use(policy::Forecast(traits, stock, *tables));
 }
 
 std::shared_ptr<const CohortPlan> PlanFor(const Snapshot& snapshot,

@@ -68,7 +68,7 @@ absl::StatusOr<v1::CoverageReport> GetCoverage(
 absl::StatusOr<v1::TargetList> GetBuildTargets(
     const Call& call, const v1::GetBuildTargetsRequest& request) {
   RETURN_IF_ERROR(ChannelName(request.channel()).status());
-  ASSIGN_OR_RETURN(const auto tables, gpu::Tables::With(call.listing().rules));
+  const auto tables = gpu::Tables::WithUsable(call.listing().rules);
   ASSIGN_OR_RETURN(const auto cohorts, call.backend.catalog().Read(
                                            db::LoadCohorts, request.channel()));
   return policy::TargetsFor(cohorts, request.strategy(), tables);

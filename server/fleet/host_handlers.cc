@@ -55,7 +55,7 @@ std::string WhyWaiting(const policy::Forecast& forecast,
 absl::Status AddForecast(const Call& call, const v1::CohortTraits& traits,
                          const policy::Stock& stock,
                          v1::GetHostResponse& response) {
-  ASSIGN_OR_RETURN(const auto tables, policy::TablesFor(stock.rules));
+  const auto tables = policy::TablesFor(stock.rules);
   const policy::Forecast forecast(traits, stock, *tables);
   ASSIGN_OR_RETURN(*response.mutable_resolution(), forecast.Due());
   const policy::Gating gating = forecast.Gates();

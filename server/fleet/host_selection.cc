@@ -172,8 +172,9 @@ absl::Status SelectByCoverage(absl::Span<const v1::Cohort> cohorts,
                      policy::SharesOf(members, stocks.Of(channel), filter));
     for (const policy::Share& share : shares) {
       const std::string gap = request.gap() ? GapReason(share, request) : "";
-      if (gap.empty() == request.gap() || !IsInCell(share, request, count))
+      if (gap.empty() == request.gap() || !IsInCell(share, request, count)) {
         continue;
+      }
       ids.insert(share.cohort_id);
       selection.gap_reasons[share.cohort_id] = gap;
     }

@@ -83,8 +83,9 @@ absl::StatusOr<v1::ChangeResponse> SteerRollout(
   }
   v1::ChangeOptions options = request.options();
   // A pause takes from no host what it has.
-  if (request.action() == v1::SteerRolloutRequest::PAUSE)
+  if (request.action() == v1::SteerRolloutRequest::PAUSE) {
     options.set_force(true);
+  }
   return ApplyChange(call, options, [&](Edit& edit) -> absl::Status {
     ASSIGN_OR_RETURN(
         const std::string id,

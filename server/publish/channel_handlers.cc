@@ -116,7 +116,7 @@ absl::StatusOr<v1::Resolution> Resolve(const Call& call,
   const std::vector<std::string> names(request.names().begin(),
                                        request.names().end());
   policy::Stock stock = policy::StockForAnyone(call.listing(), channel);
-  ASSIGN_OR_RETURN(const auto tables, policy::TablesFor(stock.rules));
+  const auto tables = policy::TablesFor(stock.rules);
   policy::KeepToPassed(request.profile(), {}, *tables, stock.builds);
   return policy::Resolve(request.profile(), stock.builds, names, *tables);
 }

@@ -38,7 +38,7 @@ absl::StatusOr<policy::Shortlist> PublicBuilds(const Call& call,
                                                const std::string& channel,
                                                const std::string& only_id) {
   ASSIGN_OR_RETURN(policy::Stock stock, PublicStock(call, channel));
-  ASSIGN_OR_RETURN(const auto tables, policy::TablesFor(stock.rules));
+  const auto tables = policy::TablesFor(stock.rules);
   policy::Shortlist builds = std::move(stock.builds);
   std::erase_if(builds, [&](const policy::Contender& build) {
     return (!only_id.empty() && build.artifact->id() != only_id) ||

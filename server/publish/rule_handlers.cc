@@ -68,6 +68,7 @@ absl::StatusOr<v1::ChangeResponse> UpdateRules(
   const v1::GpuRules& remove = request.remove();
   return ApplyChange(call, request.options(), [&](Edit& edit) -> absl::Status {
     v1::GpuRules& rules = edit.listing.rules;
+    const bool were_usable = gpu::Tables::With(rules).ok();
     std::vector<std::string> log;
     RETURN_IF_ERROR(Update(add.processors(), remove.processors(),
                            *rules.mutable_processors(), log));
@@ -77,7 +78,11 @@ absl::StatusOr<v1::ChangeResponse> UpdateRules(
         Update(add.opt_ins(), remove.opt_ins(), *rules.mutable_opt_ins(), log));
     edit.deed.action = "change rules";
     edit.deed.subject = absl::StrJoin(log, ", ");
-    return gpu::Tables::With(rules).status();
+    if (were_usable) return gpu::Tables::With(rules).status();
+    // What an earlier release accepted stands in the way of no other change.
+    v1::GpuRules added = add;
+    *added.mutable_processors() = rules.processors();
+    return gpu::Tables::With(added).status();
   });
 }
 

@@ -159,7 +159,7 @@ absl::Status ShowOthers(const policy::DownloadAdvice& advice,
 absl::StatusOr<std::string> ShowAnswer(const Visit& visit, Section body) {
   const Request& request = visit.request;
   ASSIGN_OR_RETURN(const policy::Stock stock, StockOf(visit));
-  ASSIGN_OR_RETURN(const auto tables, policy::TablesFor(stock.rules));
+  const auto tables = policy::TablesFor(stock.rules);
   ASSIGN_OR_RETURN(const gpu::Reading read,
                    gpu::Identify(request.Field("gpu"), *tables));
   const Picks picks = ReadPicks(request.Field("picked"), read.list);

@@ -199,7 +199,7 @@ absl::StatusOr<std::string> LinkTo(const policy::Way& way,
 absl::StatusOr<Response> DownloadZip(const Visit& visit) {
   const Request& request = visit.request;
   ASSIGN_OR_RETURN(const policy::Stock stock, StockOf(visit));
-  ASSIGN_OR_RETURN(const auto tables, policy::TablesFor(stock.rules));
+  const auto tables = policy::TablesFor(stock.rules);
   ASSIGN_OR_RETURN(const ZipPlan plan, PlanOf(request, stock.builds, *tables));
   const std::string key = FingerprintOf(plan);
   // The whole zip would not do either: wget skips as much of it as it has.

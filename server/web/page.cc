@@ -185,8 +185,9 @@ Response Page::Render() const {
 absl::StatusOr<Response> RenderWith(const Page& page,
                                     const absl::Status& status) {
   if (status.ok()) return page.Render();
-  if (!absl::IsInvalidArgument(status) && !absl::IsNotFound(status))
+  if (!absl::IsInvalidArgument(status) && !absl::IsNotFound(status)) {
     return status;
+  }
   page.body()
       .Show("IF_MISTAKE")
       .SetProse("MISTAKE", Sentence(status.message()));
