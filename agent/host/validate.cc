@@ -40,7 +40,7 @@ void Label(const v1::Device& device, v1::ValidationResult& result) {
 
 // `earlier` are the devices that HIP lists before this one.
 Arguments Select(const v1::Device& device,
-                 const std::vector<v1::Device>& earlier) {
+                 absl::Span<const v1::Device> earlier) {
   const auto partition =
       std::ranges::count_if(earlier, [&](const v1::Device& other) {
         return PciSlotOf(other.pci_address()) ==
@@ -223,8 +223,7 @@ absl::StatusOr<bool> IsGpusFault(const v1::ValidationResult& result,
   }
   const CheckerOptions plain = WithoutSteering(options);
   ASSIGN_OR_RETURN(const v1::ValidationResult alone,
-                   RunTrial({Select(devices[index],
-                                    {devices.begin(), devices.begin() + index}),
+                   RunTrial({Select(devices[index], devices.first(index)),
                              InstalledRuntimes(0, plain.environment)},
                             plain));
   return policy::IsFailure(alone.outcome()) &&

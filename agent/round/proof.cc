@@ -285,7 +285,7 @@ absl::StatusOr<bool> Prover::Try(LockedRoot& locked,
   begun.set_boot_id(boot_id);
   begun.set_lost_boots(lost_boots);
   RETURN_IF_ERROR(locked.Save());
-  const absl::Status ended = trial();
+  absl::Status ended = trial();
   state.clear_trial();
   if (ended.ok()) return true;
   RETURN_IF_ERROR(locked.Save());

@@ -88,8 +88,7 @@ Stock PublicStock(const Listing& listing, const std::string& channel,
   Stock stock = ChannelStock(listing, channel);
   for (Contender& build : stock.builds) {
     if (const auto passage = std::exchange(build.passage, std::nullopt)) {
-      AddRollout(*passage, cohorts,
-                 tables != nullptr ? *tables : gpu::Tables::Builtin(), build);
+      AddRollout(*passage, cohorts, *tables, build);
     }
     for (Exclusion& exclusion : build.exclusions) {
       exclusion.reason = std::string(kWithheld);

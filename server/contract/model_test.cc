@@ -156,8 +156,9 @@ class Model : public Deployment, public ::testing::WithParamInterface<int> {
     auto rollouts = Rollouts();
     if (!SteerRollout(Admin(),
                       Text(Named(version) + kForce + "action: " + action))
-             .ok())
+             .ok()) {
       return;
+    }
     Tell(action, " ", version);
     Build& build = builds_[version];
     for (auto& [processor, fate] : build.on) {

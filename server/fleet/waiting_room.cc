@@ -76,8 +76,9 @@ void WaitingRoom::Review() {
   {
     const absl::MutexLock lock(&mutex_);
     if (snapshot.ok() && (*snapshot)->versions == quiet_versions_ &&
-        now < quiet_until_)
+        now < quiet_until_) {
       return;
+    }
     quiet_until_ = absl::InfiniteFuture();
     for (const auto& [ticket, waiter] : waiters_) {
       quiet_until_ = std::min(quiet_until_, waiter->deadline);
