@@ -91,18 +91,19 @@ TEST_F(PlanTest, ANewcomerThatWouldStrandAnInstalledLibraryIsLeftOut) {
 }
 
 TEST_F(PlanTest, ARuleThatThisReleaseRefusesIsPassedOverAndTheOthersHold) {
+  host_ = policy::HostWith("gfx1200");
   v1::GpuRules rules;
-  for (const char* code : {"gfx906", "gfx1100"}) {
+  for (const char* code : {"gfx906", "gfx1201"}) {
     v1::SubstitutionOptIn& opt_in = *rules.add_opt_ins();
-    opt_in.set_device_processor("gfx1103");
+    opt_in.set_device_processor("gfx1200");
     opt_in.set_code_processor(code);
   }
-  Publish("a", "1", "gfx1100");
+  Publish("a", "1", "gfx1201");
   Publish("a", "2", "gfx906");
   ASSERT_OK_AND_ASSIGN(plan_, PlanRound(state_, {.profile = host_},
                                         policy::ShortlistOf(offer_), rules));
   Switch(plan_, state_);
-  EXPECT_EQ(Current(state_), (Summary{{"a", "1 gfx1100"}}));
+  EXPECT_EQ(Current(state_), (Summary{{"a", "1 gfx1201"}}));
 }
 
 TEST_F(PlanTest, OnlyTheNamesAskedForAreUpdated) {
