@@ -31,6 +31,8 @@ class Address {
   std::string text() const;
   // Judged by its spelling alone: no name is looked up.
   bool loopback() const;
+  // Whether a listener here takes calls to any of the machine's addresses.
+  bool wildcard() const { return host() == "0.0.0.0" || host() == "::"; }
 
   friend bool operator==(const Address&, const Address&) = default;
 

@@ -51,6 +51,7 @@ library(
     deps = [
         ":measure",
         "//base",
+        "//os",
         "//policy",
         "//proto:artifacts",
         "//proto:hosts",

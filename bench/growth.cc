@@ -90,8 +90,4 @@ absl::Status Run() {
 }  // namespace
 }  // namespace gfxdepot::bench
 
-int main() {
-  const absl::Status status = gfxdepot::bench::Run();
-  if (!status.ok()) gfxdepot::cli::Output::Note(status.message());
-  return status.ok() ? 0 : 1;
-}
+int main() { return gfxdepot::bench::Conclude(gfxdepot::bench::Run()); }

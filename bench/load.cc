@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "os/this_process.h"
 
 namespace gfxdepot::bench {
 namespace {
@@ -95,13 +96,11 @@ absl::StatusOr<double> Load::Converse(int64_t count, int at_once,
 }
 
 absl::Status AllowConnections(int count) {
+  RaiseOpenFileLimit();
   const rlim_t needed = count + 1000;
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  if (setrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_max >= needed) {
-    return {};
-  }
+  if (files.rlim_cur >= needed) return {};
   return absl::FailedPreconditionError(
       absl::StrCat("raise `ulimit -Hn` to ", needed, " or more"));
 }

@@ -155,4 +155,9 @@ void Scorecard::AddMemory(const std::string& work, const Cost& cost) {
 
 void Scorecard::Print() const { cli::Output(/*json=*/false).Print(table_); }
 
+int Conclude(const absl::Status& status) {
+  if (!status.ok()) cli::Output::Note(status.message());
+  return status.ok() ? 0 : 1;
+}
+
 }  // namespace gfxdepot::bench

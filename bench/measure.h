@@ -63,6 +63,9 @@ class Scorecard {
   cli::Table table_ = {{"WORK", "GFXDEPOT", "PEER", "RATIO", "GOAL", ""}};
 };
 
+// Prints any failure, and gives the exit code for `main`.
+int Conclude(const absl::Status& status);
+
 }  // namespace gfxdepot::bench
 
 #endif  // GFXDEPOT_BENCH_MEASURE_H_

@@ -2,8 +2,8 @@
 // docs/performance.md has the method.
 
 #include <algorithm>
-#include <array>
 #include <future>
+#include <vector>
 
 #include "absl/time/clock.h"
 #include "base/text.h"
@@ -118,12 +118,11 @@ class RolloutBench {
 absl::Status Run() {
   constexpr uint64_t kMemoryGoal = 1'000'000'000;
   RETURN_IF_ERROR(AllowConnections(kLargeFleet / kWaitingShare));
-  std::array<Cost, 3> smalls;
+  std::vector<Cost> smalls(3);
   for (Cost& one : smalls) {
     ASSIGN_OR_RETURN(one, RolloutBench(kLargeFleet / 10).Run());
   }
-  std::ranges::sort(smalls, {}, &Cost::cpu_seconds);
-  const Cost& small = smalls[1];
+  const Cost small = Typical(smalls);
   ASSIGN_OR_RETURN(const Cost large, RolloutBench(kLargeFleet).Run());
   Scorecard card;
   card.AddDelay("a rollout, 100,000 hosts beside 10,000: the server's CPU",
@@ -139,8 +138,4 @@ absl::Status Run() {
 }  // namespace
 }  // namespace gfxdepot::bench
 
-int main() {
-  const absl::Status status = gfxdepot::bench::Run();
-  if (!status.ok()) gfxdepot::cli::Output::Note(status.message());
-  return status.ok() ? 0 : 1;
-}
+int main() { return gfxdepot::bench::Conclude(gfxdepot::bench::Run()); }

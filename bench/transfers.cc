@@ -230,7 +230,6 @@ absl::Status Run(const std::vector<std::string>& arguments) {
 }  // namespace gfxdepot::bench
 
 int main(int argc, char** argv) {
-  const absl::Status status = gfxdepot::bench::Run({argv + 1, argv + argc});
-  if (!status.ok()) gfxdepot::cli::Output::Note(status.message());
-  return status.ok() ? 0 : 1;
+  return gfxdepot::bench::Conclude(
+      gfxdepot::bench::Run({argv + 1, argv + argc}));
 }

@@ -42,8 +42,8 @@ absl::Status CheckExposure(const ServerOptions& options) {
 
 // How a client on this machine reaches a listener.
 std::string LocalAddress(const Address& address, int port) {
-  const bool any = address.host() == "0.0.0.0" || address.host() == "::";
-  return Address(any ? "localhost" : address.host(), port).text();
+  return Address(address.wildcard() ? "localhost" : address.host(), port)
+      .text();
 }
 
 absl::Status TellLocalCommands(const ServerOptions& options,

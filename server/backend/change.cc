@@ -133,11 +133,12 @@ absl::Status Publish(Edit& edit, const std::string& artifact_id,
   ASSIGN_OR_RETURN(const int64_t sequence,
                    db::Advance(edit.sql, db::Counter::kSequence));
   listed.publications[artifact_id] = {sequence, edit.now};
+  if (skip_rollout) return absl::OkStatus();
   const policy::ListedArtifact& artifact =
       edit.listing.artifacts.at(artifact_id);
   ASSIGN_OR_RETURN(const auto cohorts, db::LoadCohorts(edit.sql, channel));
   const auto tables = policy::TablesFor(edit.listing.rules);
-  if (skip_rollout || !policy::ReplacesAnything(artifact, cohorts, *tables)) {
+  if (!policy::ReplacesAnything(artifact, cohorts, *tables)) {
     return absl::OkStatus();
   }
   listed.rollouts[artifact_id] =

@@ -50,7 +50,7 @@ absl::StatusOr<std::unique_ptr<PortListener>> PortListener::Open(
   auto listener = std::make_unique<PortListener>(connections, health);
   listener->port_ = address.port();
   // Either wildcard means both families, where the machine has both.
-  const bool any = address.host() == "0.0.0.0" || address.host() == "::";
+  const bool any = address.wildcard();
   absl::Status status = listener->Bind(any ? "::" : address.host());
   if (any && !status.ok()) status = listener->Bind("0.0.0.0");
   if (status.ok()) return listener;

@@ -143,10 +143,9 @@ absl::Status ShowTargets(const Call& call, const std::string& channel,
 void ShowWayIn(const Visit& visit, Section body) {
   const Address& grpc = visit.site.grpc;
   const auto asked = Address::Parse(visit.request.host);
-  const bool any = grpc.host() == "0.0.0.0" || grpc.host() == "::";
-  const std::string host = !any         ? grpc.host()
-                           : asked.ok() ? asked->host()
-                                        : HostName();
+  const std::string host = !grpc.wildcard() ? grpc.host()
+                           : asked.ok()     ? asked->host()
+                                            : HostName();
   body.Set("SERVER", ShellWord(Address(host, grpc.port()).text()))
       .Show("LOOPBACK", grpc.loopback())
       .Show("TLS", visit.site.tls)
