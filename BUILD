@@ -12,8 +12,9 @@ filegroup(
         "docs/fleet.md",
         "docs/one-pc.md",
         "docs/publishing.md",
+        "docs/windows.md",
     ],
-    visibility = ["//tests/agent:__pkg__"],
+    visibility = ["//tests:__subpackages__"],
 )
 
 # Every cc_test depends on a coverage report generator, and the default is a download.

@@ -53,6 +53,7 @@ system_libraries(
     # These ship no pkg-config file.
     plain = {
         "rapidcheck": "-lrapidcheck",
+        "win32": "",
     },
     precompiled = [
         "clang-22",
@@ -64,4 +65,24 @@ system_libraries(
         "libstdc++-12-dev",
         "linux-libc-dev",
     ],
+    # What tools/windows/build_libraries.sh makes, and Windows' own.
+    windows = {
+        "absl": "-labsl -lbcrypt -ldbghelp",
+        "archive": "-DLIBARCHIVE_STATIC -larchive -lbcrypt -lbz2 -llzma -lz -lzstd",
+        "curl": "-DCURL_STATICLIB -lcurl -lbcrypt -lcrypt32 -lcrypto -liphlpapi -lnghttp2 -lsecur32 -lssl -lws2_32",
+        "gmock": "-lgmock",
+        "gmock_main": "-lgmock",
+        "lzma": "-DLZMA_API_STATIC -llzma",
+        "openssl": "-lcrypto -lws2_32",
+        "protobuf": "-lprotobuf",
+        "re2": "-lre2",
+        "win32": "-lcfgmgr32 -liphlpapi -lntdll -lole32 -lrstrtmgr -lsetupapi -luuid",
+        "zip": "-DZIP_STATIC -lzip -lbcrypt -lbz2 -llzma -lz",
+        "zlib": "-lz",
+        "zstd": "-lzstd",
+    },
 )
+
+load("//tools/windows:toolchain.bzl", "windows_libraries")
+
+windows_libraries(name = "windows_libraries")

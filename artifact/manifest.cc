@@ -209,7 +209,7 @@ absl::Status CheckSummary(const v1::ManifestData& data) {
   }
   RETURN_IF_ERROR(CheckSummaryNamesOnlyItsFiles(data));
   return stated.os() == "linux" ? absl::OkStatus()
-                                : CheckDistinctOnWindows(data.files());
+                                : CheckDistinctOnWindows(PathsOf(data.files()));
 }
 
 absl::Status CheckWord(absl::string_view text, const RE2& rule,

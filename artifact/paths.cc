@@ -1,5 +1,7 @@
 #include "artifact/paths.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <utility>
 #include <vector>
@@ -173,21 +175,45 @@ absl::Status CheckEntries(const Files& files) {
   return absl::OkStatus();
 }
 
-absl::Status CheckDistinctOnWindows(const Files& files) {
+absl::Status CheckDistinctOnWindows(absl::Span<const std::string> paths) {
   // Folders are entries too, so it is enough that each one's names differ.
   absl::flat_hash_map<std::pair<absl::string_view, std::u32string>,
-                      const v1::FileEntry*>
+                      absl::string_view>
       seen;
-  for (const v1::FileEntry& entry : files) {
+  for (const std::string& path : paths) {
     const auto [first, is_new] = seen.emplace(
-        std::pair(FolderOf(entry.path()), WindowsName(NameOf(entry.path()))),
-        &entry);
+        std::pair(FolderOf(path), WindowsName(NameOf(path))), path);
     if (!is_new) {
-      return UnsafePath(
-          entry.path(),
-          absl::StrCat("is a duplicate of ", first->second->path(),
-                       " on Windows, which ignores letter case"));
+      return UnsafePath(path,
+                        absl::StrCat("is a duplicate of ", first->second,
+                                     " on Windows, which ignores letter case"));
     }
+  }
+  return absl::OkStatus();
+}
+
+std::vector<std::string> PathsOf(const Files& files) {
+  std::vector<std::string> paths;
+  paths.reserve(files.size());
+  for (const v1::FileEntry& entry : files) paths.push_back(entry.path());
+  return paths;
+}
+
+absl::Status CheckNamesOnWindows(absl::Span<const std::string> paths) {
+  static const RE2& device = *new RE2(
+      R"((?i)(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\..*)?)");
+  for (const std::string& path : paths) {
+    const std::string name(NameOf(path));
+    const char* fault = nullptr;
+    if (name.ends_with('.') || name.ends_with(' ')) {
+      fault = "ends in a dot or a space, which Windows drops";
+    }
+    if (name.find_first_of(R"(<>:"|?*)") != std::string::npos) {
+      fault = R"(has one of <>:"|?*, which no name on Windows can have)";
+    }
+    if (RE2::FullMatch(name, device)) fault = "is a device's name on Windows";
+    if (fault != nullptr)
+      return UnsafePath(path, absl::StrCat(fault, "; rename it"));
   }
   return absl::OkStatus();
 }

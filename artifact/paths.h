@@ -6,11 +6,13 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "absl/types/span.h"
 #include "proto/manifest.pb.h"
 
 namespace gfxdepot::artifact {
@@ -29,7 +31,13 @@ absl::StatusOr<std::string> CleanPath(absl::string_view name);
 absl::Status CheckEntries(const Files& files);
 
 // Checks that Windows would not take two of the names for one.
-absl::Status CheckDistinctOnWindows(const Files& files);
+absl::Status CheckDistinctOnWindows(absl::Span<const std::string> paths);
+
+std::vector<std::string> PathsOf(const Files& files);
+
+// Checks that Windows can have a file of each name: none is such as CON or
+// a:stream, which it takes for a device and for a part of another file.
+absl::Status CheckNamesOnWindows(absl::Span<const std::string> paths);
 
 // Finds entries by path. `files` must outlive it.
 class FileIndex {

@@ -1,5 +1,7 @@
 #include "base/path.h"
 
+#include <algorithm>
+
 namespace gfxdepot {
 
 Path::Path(const std::filesystem::path& path) {
@@ -11,13 +13,15 @@ Path::operator std::filesystem::path() const {
   return std::u8string(text_.begin(), text_.end());
 }
 
-Path Path::filename() const { return text_.substr(text_.rfind('/') + 1); }
+Path Path::filename() const {
+  return text_.substr(std::max(text_.rfind('/') + 1, RootSize()));
+}
 
 Path Path::parent_path() const {
   const size_t slash = text_.rfind('/');
   if (slash == std::string::npos) return {};
   const size_t last = text_.find_last_not_of('/', slash);
-  return text_.substr(0, last == std::string::npos ? 1 : last + 1);
+  return text_.substr(0, std::max(last + 1, RootSize()));
 }
 
 Path Path::extension() const {

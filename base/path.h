@@ -11,16 +11,16 @@
 
 namespace gfxdepot {
 
-// The name of a file, as UTF-8 text on every system. No member touches a file:
-// os/ does that. The members mean what std::filesystem::path's do, but paths
-// compare as text.
+// The name of a file, as UTF-8 text with "/" on every system: "C:/Users". No
+// member touches a file: os/ does that. The members mean what
+// std::filesystem::path's do, but paths compare as text.
 class Path {
  public:
   Path() = default;
   // NOLINTBEGIN(google-explicit-constructor): a path is its text.
-  Path(std::string text) : text_(std::move(text)) {}
-  Path(const char* text) : text_(text) {}
-  Path(absl::string_view text) : text_(text) {}
+  Path(std::string text) : text_(Plain(std::move(text))) {}
+  Path(const char* text) : Path(std::string(text)) {}
+  Path(absl::string_view text) : Path(std::string(text)) {}
   operator std::string() const { return text_; }
   // For os/ and tests. They keep the text's meaning where native paths are
   // wide.
@@ -32,7 +32,11 @@ class Path {
   std::string string() && { return std::move(text_); }
   const char* c_str() const { return text_.c_str(); }
   bool empty() const { return text_.empty(); }
-  bool is_absolute() const { return text_.starts_with('/'); }
+  bool is_absolute() const { return RootSize() > 0; }
+  // "/", "C:/" or "//server/share/". Empty for a relative path.
+  Path root_path() const { return text_.substr(0, RootSize()); }
+  // As people write it on this system.
+  std::string native() const;
 
   // Of "a/b.c": "b.c", "a" and ".c". "a/" has no file name, and the parent "a".
   Path filename() const;
@@ -54,6 +58,10 @@ class Path {
   }
 
  private:
+  // Each system has its own source for these two, and for native().
+  static std::string Plain(std::string text);
+  size_t RootSize() const;
+
   std::string text_;
 };
 

@@ -73,4 +73,16 @@ std::string FishWord(absl::string_view text) {
       "'", absl::StrReplaceAll(text, {{"\\", "\\\\"}, {"'", "\\'"}}), "'");
 }
 
+std::string PowerShellWord(absl::string_view text) {
+  // It takes typographic quotes for quotes too.
+  static const RE2& quote = *new RE2(R"(['\x{2018}-\x{201b}])");
+  std::string word(text);
+  RE2::GlobalReplace(&word, quote, R"(\0\0)");
+  return absl::StrCat("'", word, "'");
+}
+
+std::string BatchWord(absl::string_view text) {
+  return absl::StrCat("\"", absl::StrReplaceAll(text, {{"%", "%%"}}), "\"");
+}
+
 }  // namespace gfxdepot

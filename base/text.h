@@ -27,9 +27,13 @@ std::string FormatBytes(uint64_t bytes);
 // "1 host", "2 hosts".
 std::string Count(uint64_t number, absl::string_view noun);
 
-// Any text as one word of a command: for sh, bash and zsh, and for fish.
+// Any text as one word of a command: for sh, bash and zsh, for fish, and for
+// PowerShell.
 std::string ShellWord(absl::string_view text);
 std::string FishWord(absl::string_view text);
+std::string PowerShellWord(absl::string_view text);
+// The same in a batch file, for text with no double quote and no line break.
+std::string BatchWord(absl::string_view text);
 
 }  // namespace gfxdepot
 

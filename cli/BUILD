@@ -1,8 +1,10 @@
-load("//tools/bazel:cc.bzl", "library", "package_library", "program", "unit_test")
+load("//tools/bazel:cc.bzl", "library", "package_library", "per_system", "program", "unit_test")
+load("//tools/windows:defs.bzl", "for_windows", "resources")
 
 package(default_visibility = [
     "//bench:__subpackages__",
     "//cli:__subpackages__",
+    "//testing/windows:__pkg__",
     "//tests:__subpackages__",
     "//tools:__subpackages__",
 ])
@@ -48,10 +50,25 @@ library(
     deps = [":cli"],
 )
 
+resources(
+    name = "resources",
+    description = "gfxdepot",
+    manifest = "windows.manifest",
+)
+
+for_windows(
+    name = "windows",
+    programs = {
+        "for-windows/gfxdepot.exe": ":gfxdepot-host",
+        "for-windows/gfxdepot-gpucheck.exe": "//kernels:gfxdepot-gpucheck",
+    },
+)
+
 # Every command but the server's own.
 program(
     name = "gfxdepot-host",
-    data = [":checker"],
+    srcs = per_system(windows = ["resources.o"]),
+    data = per_system(linux = [":checker"]),
     visibility = ["//visibility:public"],
     deps = [
         ":main",

@@ -61,7 +61,8 @@ class Flags {
  public:
   using Reader = std::function<absl::Status(const std::vector<Flag>&)>;
 
-  explicit Flags(Reader reader) : reader_(std::move(reader)) {}
+  explicit Flags(Reader reader, std::vector<std::string> words = {})
+      : reader_(std::move(reader)), words_(std::move(words)) {}
 
   Flag& Add(std::string name, Flag::Target target, std::string help,
             std::string value_name = "", std::string variable = "");
@@ -73,11 +74,14 @@ class Flags {
   // Adds --json and --config, and fills in every target.
   absl::Status Parse();
 
+  // The whole command line.
+  const std::vector<std::string>& words() const { return words_; }
   bool json() const { return json_; }
   const std::string& config_file() const { return config_file_; }
 
  private:
   Reader reader_;
+  std::vector<std::string> words_;
   std::vector<Flag> all_;
   bool json_ = false;
   std::string config_file_;

@@ -25,6 +25,8 @@
 namespace gfxdepot::cli {
 namespace {
 
+using Words = std::vector<std::string>;
+
 // Those of cli/server/.
 constexpr std::array kServerCommands = {
     "serve", "backup", "migrate", "certificate create", "token reset-admin"};
@@ -85,6 +87,7 @@ CLI::Option* Bind(CLI::App& parser, const Flag& flag, T* target) {
 // As a shell does, which neither a config file nor "--root=~/libs" has seen.
 std::string ExpandHome(std::string path) {
   if (!absl::StartsWith(path, "~")) return path;
+  path = Path(path).string();
   const size_t end = std::min(path.find('/'), path.size());
   const Path home = HomeFolder(path.substr(1, end - 1));
   if (home.empty() && end == 1) {
@@ -93,16 +96,16 @@ std::string ExpandHome(std::string path) {
   return home.empty() ? path : home.string() + path.substr(end);
 }
 
-void AddFlag(CLI::App& parser, const Flag& flag) {
+CLI::Option* AddFlag(CLI::App& parser, const Flag& flag) {
   CLI::Option* option = std::visit(
       [&](auto* target) { return Bind(parser, flag, target); }, flag.target);
   option->required(flag.required);
   if (!flag.value_name.empty()) option->type_name(flag.value_name);
-  if (!flag.variable.empty()) option->envname(flag.variable);
   if (flag.IsPath()) option->transform(ExpandHome);
   if (!flag.choices.empty()) {
     option->transform(CLI::IsMember(flag.choices, CLI::ignore_case));
   }
+  return option;
 }
 
 // The parser for "token create", beneath a new or known one for "token".
@@ -178,6 +181,10 @@ absl::Status ApplyConfig(const Path& given, const Command& command,
   return absl::OkStatus();
 }
 
+// The variable that supplies each option. CLI11 hears of them only for its
+// help, as it would read them in the machine's code page.
+using OptionVariables = std::vector<std::pair<CLI::Option*, std::string>>;
+
 // A script's unset variable must not switch off what its flag asks for.
 absl::Status CheckNoValueIsEmpty(const CLI::App& parser) {
   for (const CLI::Option* option : parser.get_options()) {
@@ -186,11 +193,22 @@ absl::Status CheckNoValueIsEmpty(const CLI::App& parser) {
       return absl::InvalidArgumentError(absl::StrCat(
           option->get_name(), " is empty; give it a value, or leave it out"));
     }
-    const std::string& variable = option->get_envname();
-    if (option->empty() && !variable.empty() && GetVariable(variable) == "") {
-      return absl::InvalidArgumentError(
-          absl::StrCat("the variable ", variable,
-                       " is empty; give it a value, or unset it"));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ApplyVariables(const OptionVariables& variables) {
+  for (const auto& [option, name] : variables) {
+    const std::optional<std::string> value = GetVariable(name);
+    if (!option->empty() || !value) continue;
+    if (value->empty()) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "the variable ", name, " is empty; give it a value, or unset it"));
+    }
+    try {
+      option->add_result(*value)->run_callback();
+    } catch (const CLI::Error& error) {
+      return absl::InvalidArgumentError(absl::StrCat(name, ": ", error.what()));
     }
   }
   return absl::OkStatus();
@@ -223,39 +241,49 @@ std::string VersionLine() {
 }
 
 // Nothing if there is more to do than to show help or a mistake.
-std::optional<ExitCode> Parse(CLI::App& program, int argc,
-                              const char* const* argv) {
+std::optional<ExitCode> Parse(CLI::App& program, const Words& words,
+                              const OptionVariables& variables = {}) {
   try {
-    program.parse(argc, argv);
+    program.parse(Words(words.rbegin(), words.rend() - 1));
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() != 0 && program.get_subcommands().empty()) {
-      Output::Note(absl::StrCat("gfxdepot: \"", argv[1],
+      Output::Note(absl::StrCat("gfxdepot: \"", words[1],
                                 "\" is not a command; see `gfxdepot --help`"));
       return ExitCode::kUsage;
     }
+    for (const auto& [option, name] : variables) option->envname(name);
     return program.exit(error) == 0 ? ExitCode::kDone : ExitCode::kUsage;
   }
 }
 
 ExitCode Run(const Command& command, CLI::App& parser, CLI::App& program,
-             int argc, const char* const* argv) {
+             const Words& words) {
   std::optional<ExitCode> early_exit;
   Output output(/*json=*/false);
-  Flags flags([&](const std::vector<Flag>& all) {
-    for (const Flag& flag : all) AddFlag(parser, flag);
-    early_exit = Parse(program, argc, argv);
-    if (early_exit) return absl::CancelledError();
-    for (const Flag& flag : all) {
-      if (!flag.verbatim) continue;
-      RestoreWords({argv, argv + argc},
-                   *std::get<std::vector<std::string>*>(flag.target));
-    }
-    absl::Status status = CheckNoValueIsEmpty(parser);
-    if (status.ok()) status = ApplyConfig(flags.config_file(), command, parser);
-    output = Output(flags.json());
-    return status;
-  });
+  Flags flags(
+      [&](const std::vector<Flag>& all) {
+        OptionVariables variables;
+        for (const Flag& flag : all) {
+          CLI::Option* option = AddFlag(parser, flag);
+          if (!flag.variable.empty())
+            variables.emplace_back(option, flag.variable);
+        }
+        early_exit = Parse(program, words, variables);
+        if (early_exit) return absl::CancelledError();
+        for (const Flag& flag : all) {
+          if (!flag.verbatim) continue;
+          RestoreWords(words,
+                       *std::get<std::vector<std::string>*>(flag.target));
+        }
+        absl::Status status = CheckNoValueIsEmpty(parser);
+        if (status.ok()) status = ApplyVariables(variables);
+        if (status.ok())
+          status = ApplyConfig(flags.config_file(), command, parser);
+        output = Output(flags.json());
+        return status;
+      },
+      words);
   const absl::StatusOr<ExitCode> result = command.run(flags, output);
   if (early_exit) return *early_exit;
   return result.ok() ? *result : Fail(result.status(), output);
@@ -263,25 +291,26 @@ ExitCode Run(const Command& command, CLI::App& parser, CLI::App& program,
 
 }  // namespace
 
-ExitCode RunCommandLine(int argc, const char* const* argv) {
+ExitCode RunCommandLine(const Words& words) {
   CLI::App program(kProgramSummary, "gfxdepot");
   program.set_version_flag("--version", VersionLine());
   program.require_subcommand(0, 1);
+  program.allow_windows_style_options(false);
   std::ranges::sort(RegisteredCommands(), {}, &Command::name);
   const Command* named = nullptr;
   CLI::App* its_parser = nullptr;
   for (const Command& command : RegisteredCommands()) {
     CLI::App* parser = AddParser(program, command);
-    const std::vector<std::string> words = absl::StrSplit(command.name, ' ');
+    const Words name = absl::StrSplit(command.name, ' ');
     // "pin list" comes after "pin", and so wins.
-    if (std::ssize(words) < argc &&
-        std::equal(words.begin(), words.end(), argv + 1)) {
+    if (name.size() < words.size() &&
+        std::equal(name.begin(), name.end(), words.begin() + 1)) {
       named = &command;
       its_parser = parser;
     }
   }
-  if (named != nullptr) return Run(*named, *its_parser, program, argc, argv);
-  if (const auto early_exit = Parse(program, argc, argv)) return *early_exit;
+  if (named != nullptr) return Run(*named, *its_parser, program, words);
+  if (const auto early_exit = Parse(program, words)) return *early_exit;
   std::cerr << program.help();
   return ExitCode::kUsage;
 }

@@ -1,4 +1,4 @@
-load("//tools/bazel:cc.bzl", "library", "package_library", "unit_test")
+load("//tools/bazel:cc.bzl", "library", "package_library", "per_system", "unit_test")
 
 package(default_visibility = [
     "//agent:__subpackages__",
@@ -14,7 +14,10 @@ library(
     hdrs = ["link.h"],
     speed = "some",
     visibility = ["//client:__subpackages__"],
-    deps = ["//base"],
+    deps = [
+        "//base",
+        "//os",
+    ],
 )
 
 library(
@@ -38,7 +41,6 @@ package_library(
         "//artifact/ingest",
         "//artifact/output",
         "//base",
-        "//client/grpc",  # The transport.
         "//gpu",
         "//os",
         "//policy",
@@ -49,7 +51,11 @@ package_library(
         "//proto:pieces",
         "//proto:resolution",
         "//proto:transfer",
-    ],
+    ] + per_system(
+        # The transport. gRPC's library would double the time to build for Windows.
+        linux = ["//client/grpc"],
+        windows = ["//client/curl"],
+    ),
 )
 
 unit_test(

@@ -73,6 +73,49 @@ class Link {
                       const std::stop_token& stop) const = 0;
 };
 
+// What all transports have in common.
+
+// Requests stay within the server's 16 MiB; an offer or a report on a large
+// fleet may be longer.
+inline constexpr int kMaxResponseSize = 128 << 20;
+inline constexpr absl::Duration kConnectTimeout = absl::Seconds(5);
+// In the trailers of a call that a gfxdepot server has failed.
+inline constexpr char kReasonKey[] = "gfxdepot-reason";
+
+// The first variable that names a proxy for calls. Empty if none does.
+std::string ProxyVariable();
+
+// Why a link failed, as far as the transport can tell.
+enum class LinkFault {
+  kOther,
+  kRefused,
+  kUnknownName,
+  kSilent,
+  kUntrusted,
+  kMisnamed,
+  kBadFiles,
+  kOldHttp,
+  kNoTls,
+  // These three come after the call was sent.
+  kStalled,
+  kOutOfPatience,
+  kRejected,
+};
+
+// How a try ended that brought no answer.
+struct Ending {
+  // gRPC's code, and the server's words or else the transport's.
+  absl::Status failure;
+  // See kReasonKey.
+  std::string reason = {};
+  bool sent = false;
+  LinkFault fault = LinkFault::kOther;
+};
+
+// In the user's terms. `path` is the method's.
+Link::Outcome OutcomeOf(const Ending& ending, const Address& address, bool tls,
+                        const std::string& path);
+
 std::shared_ptr<const Link> OpenLink(const Address& address,
                                      const LinkOptions& options);
 

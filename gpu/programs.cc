@@ -21,7 +21,8 @@ const std::vector<KnownProgram>& KnownPrograms() {
                      .opener = row.at(5) == "-" ? "" : row.at(5),
                      .plug_ins = List(row.at(6)),
                      .reads_only_plain_override = row.at(7) == "plain",
-                     .admitted = List(row.at(8))});
+                     .admitted = List(row.at(8)),
+                     .windows_places = List(row.at(9))});
     }
     return all;
   }());

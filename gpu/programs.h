@@ -21,6 +21,7 @@ struct KnownProgram {
   std::vector<std::string> plug_ins;
   bool reads_only_plain_override;
   std::vector<std::string> admitted;
+  std::vector<std::string> windows_places;
 };
 
 // In the table's order.

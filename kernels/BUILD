@@ -1,4 +1,5 @@
-load("//tools/bazel:cc.bzl", "unit_test")
+load("//tools/bazel:cc.bzl", "per_system", "unit_test")
+load("//tools/windows:defs.bzl", "resources")
 
 # The checker shares a process with the libraries under test, so it takes
 # nothing from the rest of the project, and no sanitizer's runtime.
@@ -22,7 +23,7 @@ filegroup(
         "operands.h",
         "philox.h",
     ],
-    visibility = ["//testing/simulation:__pkg__"],
+    visibility = ["//testing:__subpackages__"],
 )
 
 genrule(
@@ -64,8 +65,14 @@ cc_library(
     textual_hdrs = ["checks.hip"],
     visibility = [
         "//agent:__subpackages__",
-        "//testing/simulation:__pkg__",
+        "//testing:__subpackages__",
     ],
+)
+
+resources(
+    name = "resources",
+    description = "gfxdepot GPU check",
+    manifest = "windows.manifest",
 )
 
 cc_binary(
@@ -85,16 +92,23 @@ cc_binary(
         "request.h",
         "rocblas_checks.cc",
         "system.h",
-        "system_linux.cc",
-    ],
+        "watch.cc",
+        "watch.h",
+    ] + per_system(
+        linux = ["system_linux.cc"],
+        windows = [
+            "resources.o",
+            "system_windows.cc",
+        ],
+    ),
     copts = PLAIN,
-    linkopts = [
+    linkopts = per_system(linux = [
         # Bazel puts --linkopt after these, so -fno-sanitize would lose.
         "-fno-sanitize-link-runtime",
         "-l:libstdc++.a",
         "-static-libgcc",
         "-Wl,--exclude-libs,ALL",
-    ] + ["-Wl,--export-dynamic-symbol=" + name for name in WATCHED],
+    ] + ["-Wl,--export-dynamic-symbol=" + name for name in WATCHED]),
     visibility = ["//visibility:public"],
     deps = [":checks"],
 )

@@ -151,7 +151,7 @@ bool LoadCodeFiles(const Hip& hip, const std::string& target,
   BeginStep("code files");
   const std::set<std::string> paths = FilesFor(target, listed);
   for (const std::string& path : paths) {
-    BeginStep("load " + std::filesystem::path(path).filename().string());
+    BeginStep("load " + path.substr(path.rfind('/') + 1));
     Load(hip, abi::kHipLoadFile, path.c_str());
     Record({protocol::kLoadedRecord, path});
   }

@@ -13,6 +13,7 @@
 #include "kernels/report.h"
 #include "kernels/request.h"
 #include "kernels/targets.h"
+#include "kernels/watch.h"
 
 namespace gfxdepot::kernels {
 namespace {
@@ -30,11 +31,14 @@ std::string SelectDevice(const Hip& hip, const CheckRequest& request) {
   int partition = 0;
   for (int index = 0; index < std::ssize(devices); ++index) {
     const HipDevice& device = devices[index];
-    if (Slot(device.pci_address) != Slot(address) ||
+    std::string processor(ProcessorOf(device.target));
+    const bool is_meant =
+        address.empty() ? wanted.empty() || processor == ProcessorOf(wanted)
+                        : Slot(device.pci_address) == Slot(address);
+    if (!is_meant ||
         std::to_string(partition++) != request.One(protocol::kPartitionKey)) {
       continue;
     }
-    std::string processor(ProcessorOf(device.target));
     if (!wanted.empty() && processor != ProcessorOf(wanted)) {
       Fail(Outcome::kNoRuntime,
            processor.append(" is what HIP reports, and not ").append(wanted));
@@ -42,7 +46,8 @@ std::string SelectDevice(const Hip& hip, const CheckRequest& request) {
     hip.Do(abi::kHipSetDevice, index);
     return device.target;
   }
-  FailWithoutDevice(address, "HIP does not list the GPU at " + address);
+  FailWithoutDevice(address, "HIP does not list the GPU " +
+                                 (address.empty() ? wanted : "at " + address));
 }
 
 // Null for a processor that is newer than the compiler.
@@ -159,9 +164,9 @@ int Main(std::span<char*> words) {
                stderr);
     return 2;
   }
+  PrepareProcess();
   CheckRequest request(words.subspan(2));
   if (mode == protocol::kValidate) request.AddStandardInput();
-  DisableCoreFiles();
   OpenReport();
   if (mode == protocol::kCxxLibrary) {
     if (const std::optional<CxxLibrary> library = FindCxxLibrary()) {

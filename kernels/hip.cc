@@ -79,7 +79,7 @@ HipDevice Hip::Identify(int index) const {
 
 bool Hip::ReadsKpack() const {
   // It links kpack's library, or has that built in.
-  return library_.Mentions("librocm_kpack") ||
+  return library_.Mentions("rocm_kpack") ||
          library_.Mentions("kpack_load_code_object");
 }
 

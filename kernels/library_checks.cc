@@ -8,6 +8,7 @@
 #include "kernels/philox.h"
 #include "kernels/protocol.h"
 #include "kernels/report.h"
+#include "kernels/watch.h"
 
 namespace gfxdepot::kernels {
 namespace {

@@ -23,6 +23,7 @@ inline constexpr char kValidate[] = "validate";
 // A HIP runtime. It may repeat: the first that is there is used.
 inline constexpr char kHipKey[] = "hip";
 // The device's PCI address, and which of the partitions in that slot it is.
+// With no address, which of the devices that have the processor.
 inline constexpr char kAddressKey[] = "address";
 inline constexpr char kPartitionKey[] = "partition";
 // The processor that HIP must report for it, if any.

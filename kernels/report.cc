@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstdio>
-#include <cstdlib>
 #include <mutex>
 #include <set>
 #include <utility>
@@ -87,6 +86,6 @@ void Fail(Outcome outcome, const std::string& detail) {
   Exit();
 }
 
-void Exit() { std::_Exit(0); }
+void Exit() { EndProcess(); }
 
 }  // namespace gfxdepot::kernels

@@ -26,7 +26,7 @@ class SharedLibrary {
   static std::optional<SharedLibrary> Load(const std::string& name,
                                            Error& error);
 
-  // Null if neither it nor a dependency exports the symbol.
+  // Null if it does not export the symbol. On Linux, a dependency may.
   void* Find(const char* symbol) const;
 
   // Whether the text is among its constants, or the names that it links.
@@ -56,19 +56,21 @@ std::optional<CxxLibrary> FindCxxLibrary();
 // Returns standard output, and points the old descriptor at standard error.
 std::FILE* TakeStandardOutput();
 
-// A crash is an ordinary outcome here, and a core file would be huge.
-void DisableCoreFiles();
+// A crash is an ordinary outcome here, so it leaves no core file and shows no
+// message. Standard input is read as bytes.
+void PrepareProcess();
 
-// The files that this process has mapped or open.
+// With no library's last words, which may hang or crash.
+[[noreturn]] void EndProcess();
+
+// With links resolved, as gfxdepot spells a path. Empty if nothing is there.
+std::string RealName(const std::string& path);
+
+// The files that this process has mapped, and on Linux those that it has open.
 std::set<std::string> FilesInUse();
 
-// From now on, tells of each file that a library opens as a stream or has HIP
-// load, from the thread that does. Tensile closes its files at once.
-void WatchFiles(void (*opened)(const std::string& path));
-
-// The code files from which libraries have taken a kernel since the last call,
-// with links resolved. Tensile takes one when it first launches it.
-std::set<std::string> TakeKernelSources();
+// Leads the calls of the libraries that are loaded by now through watch.h.
+void ComeBetweenLibrariesAndHip();
 
 struct DriverFault {
   bool denied;

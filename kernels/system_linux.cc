@@ -8,51 +8,21 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
-#include <map>
-#include <mutex>
 #include <string_view>
-#include <utility>
 
 #include "kernels/system.h"
+#include "kernels/watch.h"
 
 namespace gfxdepot::kernels {
 namespace {
 
-void (*file_opened)(const std::string& path) = nullptr;
-
-// The file that this thread has opened last, with links resolved.
-thread_local std::string last_opened;
-
-void NoteOpened(const char* path) {
-  if (file_opened == nullptr) return;
-  std::error_code error;
-  last_opened = std::filesystem::canonical(path, error);
-  if (!error) file_opened(last_opened);
-}
-
 std::FILE* Noted(const char* path, std::FILE* file) {
   if (file != nullptr) NoteOpened(path);
   return file;
-}
-
-struct Modules {
-  std::mutex mutex;
-  std::map<void*, std::string> files;
-  std::set<std::string> kernel_sources;
-};
-
-Modules& LoadedModules() {
-  static auto& modules = *new Modules;
-  return modules;
-}
-
-void NoteModule(void* module, const std::string& path) {
-  Modules& modules = LoadedModules();
-  const std::lock_guard lock(modules.mutex);
-  modules.files[module] = path;
 }
 
 // The definition that this program's own hides.
@@ -74,10 +44,7 @@ T ReadAt(std::ifstream& file, size_t offset) {
   return value;
 }
 
-std::string FileOf(void* handle) {
-  std::error_code ignored;
-  return std::filesystem::canonical(LinkMap(handle).l_name, ignored);
-}
+std::string FileOf(void* handle) { return RealName(LinkMap(handle).l_name); }
 
 // Empty if there is none.
 std::span<const char> LoadedSection(void* handle, const std::string& name) {
@@ -174,9 +141,16 @@ std::FILE* TakeStandardOutput() {
   return output;
 }
 
-void DisableCoreFiles() {
+void PrepareProcess() {
   const rlimit none = {0, 0};
   setrlimit(RLIMIT_CORE, &none);
+}
+
+void EndProcess() { std::_Exit(0); }
+
+std::string RealName(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::canonical(path, ignored);
 }
 
 std::set<std::string> FilesInUse() {
@@ -197,44 +171,24 @@ std::set<std::string> FilesInUse() {
   return paths;
 }
 
-void WatchFiles(void (*opened)(const std::string& path)) {
-  file_opened = opened;
-}
+// The loader has done it: the program exports these three, so libraries call
+// them in place of HIP's.
+void ComeBetweenLibrariesAndHip() {}
 
-std::set<std::string> TakeKernelSources() {
-  Modules& modules = LoadedModules();
-  const std::lock_guard lock(modules.mutex);
-  return std::exchange(modules.kernel_sources, {});
-}
-
-// The program exports these three, so libraries call them in place of HIP's.
 // NOLINTBEGIN(readability-identifier-naming): HIP's names.
 extern "C" int hipModuleLoad(void** module, const char* path) {
-  const int error = Next(hipModuleLoad, "hipModuleLoad")(module, path);
-  if (error != 0) return error;
-  NoteOpened(path);
-  NoteModule(*module, last_opened);
-  return 0;
+  return LoadModule(Next(hipModuleLoad, "hipModuleLoad"), module, path);
 }
 
-// Some builds of Tensile read the file themselves, just before.
 extern "C" int hipModuleLoadData(void** module, const void* code) {
-  const std::string path = std::exchange(last_opened, {});
-  const int error = Next(hipModuleLoadData, "hipModuleLoadData")(module, code);
-  if (error == 0) NoteModule(*module, path);
-  return error;
+  return LoadModuleData(Next(hipModuleLoadData, "hipModuleLoadData"), module,
+                        code);
 }
 
 extern "C" int hipModuleGetFunction(void** kernel, void* module,
                                     const char* name) {
-  const int error =
-      Next(hipModuleGetFunction, "hipModuleGetFunction")(kernel, module, name);
-  Modules& modules = LoadedModules();
-  const std::lock_guard lock(modules.mutex);
-  if (error == 0 && modules.files.contains(module)) {
-    modules.kernel_sources.insert(modules.files.at(module));
-  }
-  return error;
+  return GetKernel(Next(hipModuleGetFunction, "hipModuleGetFunction"), kernel,
+                   module, name);
 }
 // NOLINTEND(readability-identifier-naming)
 

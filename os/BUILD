@@ -1,40 +1,32 @@
-load("//tools/bazel:cc.bzl", "library", "package_library", "unit_test")
+load("//tools/bazel:cc.bzl", "package_library", "per_system", "sources", "unit_test")
+load("//tools/windows:defs.bzl", "for_windows", "wine_test")
 
 package(default_visibility = ["//visibility:public"])
 
-FOR_DOWNLOADS = [
-    "authorities.h",
-    "authorities_posix.cc",
-    "work_folder.h",
-    "work_folder_posix.cc",
-]
-
 package_library(
     name = "os",
-    exclude = FOR_DOWNLOADS,
-    deps = [
-        "//base",
-        "@system//:systemd",
-    ],
-)
-
-library(
-    name = "downloads",
-    srcs = [name for name in FOR_DOWNLOADS if name.endswith(".cc")],
-    hdrs = [name for name in FOR_DOWNLOADS if name.endswith(".h")],
-    speed = "some",
-    deps = [
-        ":os",
-        "//base",
-    ],
+    deps = ["//base"] + per_system(
+        linux = ["@system//:systemd"],
+        windows = ["@system//:win32"],
+    ),
 )
 
 unit_test(
     name = "os_test",
-    srcs = glob(["*_test.cc"]),
+    srcs = sources(["*_test.cc"]),
     data = ["//testing:scripted_child"],
-    deps = [
-        ":os",
-        "//testing:background_process",
-    ],
+    deps = [":os"] + per_system(linux = ["//testing:background_process"]),
+)
+
+for_windows(
+    name = "tests_for_windows",
+    testonly = True,
+    programs = {"windows/os_test.exe": ":os_test"},
+)
+
+wine_test(
+    name = "os_test_under_wine",
+    size = "medium",
+    data = ["//testing:scripted_child_for_windows"],
+    program = "windows/os_test.exe",
 )

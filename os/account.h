@@ -1,5 +1,6 @@
 // Other users: acting as one, and leaving files to one. Only an administrator
-// can do either.
+// can do either. On Windows the only other user is the administrator without
+// those rights, and files take their owners from their folders.
 
 #ifndef GFXDEPOT_OS_ACCOUNT_H_
 #define GFXDEPOT_OS_ACCOUNT_H_

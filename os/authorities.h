@@ -13,10 +13,14 @@ struct Authorities {
   Path file;
   // Of such files, named by their hashes. It may be a list, as PATH is.
   Path folder;
+  // The system has a store of its own, which a TLS library must be told to
+  // read.
+  bool in_store = false;
 };
 
 // SSL_CERT_FILE or CURL_CA_BUNDLE, and SSL_CERT_DIR, if they are set. Otherwise
 // the distribution's, which need not be the one that this program was built on.
+// Windows' store counts in either case.
 Authorities SystemAuthorities();
 
 }  // namespace gfxdepot

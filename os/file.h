@@ -1,11 +1,14 @@
 // Reading and changing files and folders. A failure reads
-// "cannot ACTION PATH: why".
+// "cannot ACTION PATH: why". On Windows, where another process's open file
+// stands in a change's way, each call waits for it for a while, as it is most
+// often a virus scanner's.
 
 #ifndef GFXDEPOT_OS_FILE_H_
 #define GFXDEPOT_OS_FILE_H_
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -57,15 +60,17 @@ class File {
 
   File(File&& other) noexcept
       : descriptor_(std::exchange(other.descriptor_, -1)),
-        path_(std::move(other.path_)) {}
+        path_(std::move(other.path_)),
+        lock_(std::move(other.lock_)) {}
   File& operator=(File&& other) noexcept {
     std::swap(descriptor_, other.descriptor_);
     std::swap(path_, other.path_);
+    std::swap(lock_, other.lock_);
     return *this;
   }
   ~File();
 
-  // The C library's, for other libraries that take one.
+  // The system's number for it. On Windows that is a handle.
   int descriptor() const { return descriptor_; }
   const Path& path() const { return path_; }
 
@@ -94,7 +99,12 @@ class File {
 
   int descriptor_;
   Path path_;
+  // Where a folder cannot be locked itself, what TryLock holds in its place.
+  mutable std::shared_ptr<void> lock_;
 };
+
+// For a library that opens a file by its name, however long that is.
+std::string NameForLibraries(const Path& path);
 
 // Works on sysfs files and pipes too. kOutOfRange past `limit` bytes.
 absl::StatusOr<std::string> ReadFile(const Path& path,
@@ -102,7 +112,8 @@ absl::StatusOr<std::string> ReadFile(const Path& path,
 absl::StatusOr<std::string> ReadStandardInput(size_t limit);
 
 // A small text file that people edit, such as settings or a key, without what
-// editors and web pages bring in: it has no byte order mark, its lines end in
+// editors and web pages bring in: it is UTF-8 with no byte order mark, its
+// lines end in
 // "\n", and no-break spaces are plain ones.
 absl::StatusOr<std::string> ReadSavedText(const Path& file, size_t limit);
 
@@ -124,7 +135,9 @@ absl::Status SyncTree(const Path& folder);
 
 // One folder, with at most an archive's permission bits `mode`. kAlreadyExists
 // if the name is taken.
-absl::Status MakeFolder(const Path& folder, uint32_t mode = 0777);
+absl::Status MakeFolder(const Path& folder, uint32_t mode = 0777,
+                        absl::string_view action = "create");
+// Only where the system has links (system.h).
 absl::Status MakeLink(const std::string& target, const Path& link,
                       absl::string_view action = "create");
 // Replaces `to`.
@@ -137,7 +150,8 @@ absl::Status RemoveEmptyFolder(const Path& folder);
 // A file or a whole tree. A missing one is no error.
 absl::Status RemoveTree(const Path& path);
 
-// $TMPDIR, or else /var/tmp: /tmp is often memory, and archives are large.
+// $TMPDIR, or else /var/tmp: /tmp is often memory, and archives are large. On
+// Windows, %TMPDIR% or else %TEMP%.
 Path TemporaryPlace();
 
 // A new private folder that is removed, with its content, on destruction.
@@ -145,6 +159,8 @@ class TempFolder {
  public:
   // In TemporaryPlace().
   static absl::StatusOr<TempFolder> Create();
+  // On Windows it is as open as `parent`, since a file that is moved out of it
+  // keeps the rights that it got there.
   static absl::StatusOr<TempFolder> CreateIn(const Path& parent);
 
   TempFolder(TempFolder&& other) noexcept

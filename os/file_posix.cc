@@ -10,7 +10,6 @@
 #include <filesystem>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
 #include "base/digest.h"
 #include "base/status.h"
 #include "os/error_posix.h"
@@ -63,10 +62,6 @@ absl::StatusOr<std::string> ReadToEnd(int descriptor, const Path& path,
 // Of a call that returns 0 for success.
 absl::Status Outcome(int result, absl::string_view action, const Path& path) {
   return result == 0 ? absl::OkStatus() : Cannot(action, path);
-}
-
-Path FolderOf(const Path& path) {
-  return path.has_parent_path() ? path.parent_path() : ".";
 }
 
 }  // namespace
@@ -180,6 +175,8 @@ absl::Status File::TryLock() const {
       absl::StrCat("another process has locked ", path_.string()));
 }
 
+std::string NameForLibraries(const Path& path) { return path.string(); }
+
 absl::StatusOr<std::string> ReadFile(const Path& path, size_t limit) {
   ASSIGN_OR_RETURN(const File file, File::Open(path, OpenMode::kRead));
   return ReadToEnd(file.descriptor(), path, file.Size().value_or(0), limit);
@@ -187,41 +184,6 @@ absl::StatusOr<std::string> ReadFile(const Path& path, size_t limit) {
 
 absl::StatusOr<std::string> ReadStandardInput(size_t limit) {
   return ReadToEnd(STDIN_FILENO, "/dev/stdin", 0, limit);
-}
-
-absl::Status WriteFileDurably(const Path& path, absl::string_view data,
-                              FileAccess access) {
-  const Path draft = FolderOf(path) / absl::StrCat(".draft-", RandomHex(8));
-  const absl::StatusOr<File> file =
-      File::Open(draft, OpenMode::kCreate, access);
-  absl::Status status = file.status();
-  if (status.ok()) status = file->WriteAt(0, data);
-  if (status.ok()) status = file->Sync();
-  if (status.ok()) status = RenameDurably(draft, path);
-  if (file.ok() && !status.ok()) RemoveFile(draft).IgnoreError();
-  if (!absl::IsResourceExhausted(status)) return status;
-  // It will be tried again and again, and should read the same each time.
-  return absl::ResourceExhaustedError(
-      absl::StrReplaceAll(status.message(), {{draft.string(), path.string()}}));
-}
-
-absl::Status MakeFolders(const Path& folder, FileAccess access) {
-  if (IsFolder(folder)) return absl::OkStatus();
-  const Path parent = FolderOf(folder);
-  if (parent != folder && !folder.empty()) {
-    if (!folder.has_filename()) return MakeFolders(parent, access);
-    RETURN_IF_ERROR(MakeFolders(parent));
-  }
-  if (mkdir(folder.c_str(), access == FileAccess::kShared ? 0755 : 0700) != 0) {
-    absl::Status status = Cannot("create the folder", folder);
-    if (!IsFolder(folder)) return status;
-  }
-  return SyncFolder(parent);
-}
-
-absl::Status RenameDurably(const Path& from, const Path& to) {
-  RETURN_IF_ERROR(Rename(from, to));
-  return SyncFolder(FolderOf(to));
 }
 
 absl::Status SyncFolder(const Path& folder) {
@@ -234,8 +196,9 @@ absl::Status SyncTree(const Path& folder) {
   return Outcome(syncfs(top.descriptor()), "sync", folder);
 }
 
-absl::Status MakeFolder(const Path& folder, uint32_t mode) {
-  return Outcome(mkdir(folder.c_str(), mode), "create", folder);
+absl::Status MakeFolder(const Path& folder, uint32_t mode,
+                        absl::string_view action) {
+  return Outcome(mkdir(folder.c_str(), mode), action, folder);
 }
 
 absl::Status MakeLink(const std::string& target, const Path& link,

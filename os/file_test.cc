@@ -6,7 +6,10 @@
 #include <vector>
 
 #include "absl/time/clock.h"
+#include "base/digest.h"
+#include "os/identity.h"
 #include "os/lookup.h"
+#include "os/work_folder.h"
 #include "testing/matchers.h"
 
 namespace gfxdepot {
@@ -142,6 +145,60 @@ TEST_F(FileTest, AWalkGoesByNameAndSkipsWhatItIsToldTo) {
     return inner != "b/skip";
   });
   EXPECT_THAT(seen, ElementsAre("a", "b", "b/skip", "b/z", "b.c"));
+}
+
+TEST_F(FileTest, APathMayBeFarLongerThan260Characters) {
+  const std::string name(200, 'n');
+  const Path file = top_ / name / name / name;
+  ASSERT_OK(MakeFolders(file.parent_path()));
+  ASSERT_OK(WriteFileDurably(file, "x"));
+  EXPECT_THAT(ReadFile(*RealPath(file)), IsOkAndHolds("x"));
+  EXPECT_THAT(PathsLike(top_, "n*/*/*n"), ElementsAre(file));
+  EXPECT_OK(FreeSpace(file.parent_path()));
+  EXPECT_OK(RemoveTree(top_ / name));
+}
+
+TEST_F(FileTest, SavedTextIsTheSameInEveryEncoding) {
+  using std::string_literals::operator""s;
+  for (const std::string& saved :
+       {"\xef\xbb\xbfü\r\n"s, "\xff\xfe\xfc\0\r\0\n\0"s,
+        "\xfe\xff\0\xfc\0\n"s}) {
+    ASSERT_OK(WriteFileDurably(path_, saved));
+    EXPECT_THAT(ReadSavedText(path_, 100), IsOkAndHolds("ü\n"));
+  }
+}
+
+TEST_F(FileTest, TwoNamesMayLeadToOneFile) {
+  ASSERT_OK(MakeFolders(path_ / "a"));
+  EXPECT_TRUE(IsSameFile(path_, path_ / "a/.."));
+  EXPECT_FALSE(IsSameFile(path_, top_));
+  EXPECT_TRUE(LiesWithin(path_ / "a/new", top_));
+  EXPECT_FALSE(LiesWithin(top_, path_));
+  EXPECT_FALSE(IsClosedToChanges(path_ / "new/deeper"));
+}
+
+TEST_F(FileTest, AFolderGoesOnlyOnceItIsEmpty) {
+  ASSERT_OK(MakeFolders(path_ / "a"));
+  EXPECT_THAT(RemoveEmptyFolder(path_),
+              StatusIs(StatusCode::kFailedPrecondition));
+  EXPECT_FALSE(RemoveFile(path_ / "a").ok());
+  ASSERT_OK(MakeFolder(top_ / "empty"));
+  ASSERT_OK(Rename(path_, top_ / "empty"));
+  EXPECT_OK(RemoveEmptyFolder(top_ / "empty/a"));
+}
+
+TEST(WorkFolderTest, HasOneHolderAndLastsOnlyIfItIsKept) {
+  const std::string name = RandomHex(4);
+  Path path;
+  {
+    ASSERT_OK_AND_ASSIGN(WorkFolder first, WorkFolder::Claim(name));
+    path = first.path();
+    EXPECT_THAT(WorkFolder::Claim(name), StatusIs(StatusCode::kAborted));
+    first.Keep();
+  }
+  EXPECT_TRUE(Exists(path));
+  EXPECT_OK(WorkFolder::Claim(name));
+  EXPECT_FALSE(Exists(path));
 }
 
 TEST_F(FileTest, ATreeMovesAndGoesWhole) {

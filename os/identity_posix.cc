@@ -5,7 +5,6 @@
 #include <array>
 
 #include "os/identity.h"
-#include "os/lookup.h"
 #include "os/this_process.h"
 
 namespace gfxdepot {
@@ -15,13 +14,6 @@ bool IsSameFile(const Path& one, const Path& other) {
   struct stat second{};
   return stat(one.c_str(), &first) == 0 && stat(other.c_str(), &second) == 0 &&
          first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
-bool LiesWithin(const Path& inner, const Path& folder) {
-  for (Path path = AbsoluteOrSame(inner);; path = path.parent_path()) {
-    if (IsSameFile(path, folder)) return true;
-    if (path == path.parent_path()) return false;
-  }
 }
 
 Path HomeFolder(const std::string& user) {

@@ -1,12 +1,39 @@
 #include "os/lookup.h"
 
+#include <re2/re2.h>
+
+#include <utility>
+
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "os/system.h"
 
 namespace gfxdepot {
 
 std::string ChangeStamp(const FileInfo& info) {
   const timespec time = absl::ToTimespec(info.modified);
   return absl::StrCat(info.size, " ", time.tv_sec, ".", time.tv_nsec);
+}
+
+std::vector<Path> PathsLike(const Path& base, const std::string& pattern) {
+  std::vector<Path> paths = {base};
+  for (const std::string& part :
+       std::vector<std::string>(absl::StrSplit(pattern, '/'))) {
+    const RE2 like((kThisSystem.takes_any_name ? "" : "(?i)") +
+                   absl::StrReplaceAll(RE2::QuoteMeta(part), {{"\\*", ".*"}}));
+    for (const Path& folder : std::exchange(paths, {})) {
+      if (!absl::StrContains(part, '*')) {
+        if (ExamineTarget(folder / part).ok()) paths.push_back(folder / part);
+        continue;
+      }
+      for (const std::string& name : NamesIn(folder)) {
+        if (RE2::FullMatch(name, like)) paths.push_back(folder / name);
+      }
+    }
+  }
+  return paths;
 }
 
 void WalkFolder(

@@ -29,7 +29,8 @@ constexpr uint32_t UnixTypeBits(FileType type) {
 
 struct FileInfo {
   FileType type;
-  // The permission bits as an archive would record them.
+  // The permission bits as an archive would record them. Where files have
+  // none, 0644, and 0755 for a folder.
   uint32_t mode;
   uint64_t size;
   // Less than `size` if it has holes.
@@ -51,6 +52,7 @@ bool Exists(const Path& path);
 // Whether it is a folder, or a link to one.
 bool IsFolder(const Path& path);
 
+// On Windows, where a junction is a link too, the path at which it ends.
 absl::StatusOr<std::string> ReadLink(const Path& link);
 
 // Absolute, with no link, "." or "..", and no separator at its end.
@@ -72,6 +74,9 @@ inline std::vector<std::string> NamesIn(const Path& folder) {
   return ListFolder(folder).value_or(std::vector<std::string>());
 }
 
+// The paths that exist, for a `pattern` in whose names "*" stands for any text.
+std::vector<Path> PathsLike(const Path& base, const std::string& pattern);
+
 // Visits all beneath `folder` by name, each folder just before its content,
 // which is skipped if `visit` returns false. `inner` is relative, with "/". It
 // follows no link beneath `folder`, and passes over what it cannot read.
@@ -79,6 +84,10 @@ void WalkFolder(
     const Path& folder,
     absl::FunctionRef<bool(const std::string& inner, const FileInfo& info)>
         visit);
+
+// Whether this user lacks the right to make and remove entries in the folder,
+// or if it does not exist yet, in the nearest that does.
+bool IsClosedToChanges(const Path& folder);
 
 // The bytes that this user may still write to the folder's disk.
 absl::StatusOr<uint64_t> FreeSpace(const Path& folder);

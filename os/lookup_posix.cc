@@ -1,5 +1,6 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -86,6 +87,13 @@ absl::StatusOr<std::vector<std::string>> ListFolder(const Path& folder) {
   if (error) return Failure(error, "list", folder);
   std::ranges::sort(names);
   return names;
+}
+
+bool IsClosedToChanges(const Path& folder) {
+  if (!Exists(folder) && folder.has_filename()) {
+    return IsClosedToChanges(folder.parent_path());
+  }
+  return eaccess(folder.c_str(), W_OK | X_OK) != 0 && errno == EACCES;
 }
 
 absl::StatusOr<uint64_t> FreeSpace(const Path& folder) {

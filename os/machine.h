@@ -15,11 +15,11 @@ std::string HostName();
 // The cores that this process may use.
 int CoreCount();
 
-// Whether this is root.
+// Whether this is root, or on Windows runs as an administrator.
 bool IsAdministrator();
 
 // Where programs keep this user's data, each in a folder of its name:
-// ~/.local/share, or /var/lib for an administrator or a user with no home.
+// ~/.local/share, or /var/lib for root or a user with no home; %LOCALAPPDATA%.
 Path UserDataFolder();
 
 // The same for settings: the user's own folder, then the machine's.

@@ -5,6 +5,7 @@
 #include <climits>
 
 #include "os/machine.h"
+#include "os/system.h"
 #include "os/this_process.h"
 
 namespace gfxdepot {
@@ -19,6 +20,11 @@ Path XdgFolder(const std::string& variable, const Path& usual) {
 }
 
 }  // namespace
+
+const System kThisSystem = {.name = "linux",
+                            .has_links = true,
+                            .has_modes = true,
+                            .takes_any_name = true};
 
 std::string HostName() {
   std::array<char, HOST_NAME_MAX + 1> name{};

@@ -10,7 +10,6 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <chrono>
 #include <csignal>
 #include <cstring>
 #include <memory>
@@ -19,6 +18,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
+#include "os/child_output.h"
 #include "os/error_posix.h"
 #include "os/process.h"
 
@@ -101,10 +101,6 @@ void Execute(const Path& folder, const std::optional<Account>& account,
   fexecve(program, arguments, environment);
 }
 
-void KeepLast(size_t limit, std::string& text) {
-  text.erase(0, text.size() - std::min(limit, text.size()));
-}
-
 // A child in a process group of its own. The kernel kills it when the thread
 // that forked it ends, so one thread starts it and waits for it.
 class Child {
@@ -174,17 +170,16 @@ class Child {
     } else {
       std::thread([id = id_] { waitpid(id, nullptr, 0); }).detach();
     }
+    ProcessResult result = written_.Take();
     if (!by_itself) {
-      result_.ending =
+      result.ending =
           cancel.stop_requested() ? Ending::kCancelled : Ending::kTimedOut;
     } else if (WIFEXITED(status)) {
-      result_.exit_code = WEXITSTATUS(status);
+      result.exit_code = WEXITSTATUS(status);
     } else {
-      NoteSignal(WTERMSIG(status));
+      NoteSignal(WTERMSIG(status), result);
     }
-    KeepLast(options_.output_limit, result_.output);
-    KeepLast(options_.output_limit, result_.errors);
-    return std::move(result_);
+    return result;
   }
 
  private:
@@ -202,54 +197,41 @@ class Child {
 
   // Reads until the child ends. False if the timeout or `event` comes first.
   bool Collect(absl::Duration timeout, int event) {
-    start_ = std::chrono::steady_clock::now();
-    const auto left = [&] {
-      return timeout -
-             absl::FromChrono(std::chrono::steady_clock::now() - start_);
-    };
+    written_.StartClock();
     while (true) {
       std::array<pollfd, 4> watched = {{{exited_->get(), POLLIN, 0},
                                         {event, POLLIN, 0},
                                         {output_.reading.get(), POLLIN, 0},
                                         {errors_.reading.get(), POLLIN, 0}}};
-      poll(watched.data(), watched.size(),
-           std::clamp<int64_t>(absl::ToInt64Milliseconds(left()), 1, 60'000));
+      poll(watched.data(), watched.size(), written_.MillisecondsLeft(timeout));
       Read(output_.reading, /*is_error=*/false);
       Read(errors_.reading, /*is_error=*/true);
       if (watched[0].revents != 0) return true;
-      if (watched[1].revents != 0 || left() <= absl::ZeroDuration()) {
+      if (watched[1].revents != 0 ||
+          written_.Left(timeout) <= absl::ZeroDuration()) {
         return false;
       }
     }
   }
 
   void Read(Descriptor& pipe, bool is_error) {
-    std::string& text = is_error ? result_.errors : result_.output;
     std::array<char, 65536> buffer;
     // Enough to empty a pipe, and an end if a stray writer keeps it full.
     for (int reads = 0; reads < 32; ++reads) {
       const ssize_t size = read(pipe.get(), buffer.data(), buffer.size());
       if (size == 0) pipe.Reset();
       if (size <= 0) return;
-      const absl::string_view news(buffer.data(), size);
-      absl::StrAppend(&text, news);
-      if (text.size() / 2 > options_.output_limit) {
-        KeepLast(options_.output_limit, text);
-      }
-      if (options_.output_is_progress && !is_error) {
-        start_ = std::chrono::steady_clock::now();
-      }
-      if (options_.on_output) options_.on_output(is_error, news);
+      written_.Add(is_error, absl::string_view(buffer.data(), size));
     }
   }
 
-  void NoteSignal(int number) {
-    result_.ending = number == SIGKILL || number == SIGTERM || number == SIGXFSZ
-                         ? Ending::kKilled
-                         : Ending::kCrashed;
+  static void NoteSignal(int number, ProcessResult& result) {
+    result.ending = number == SIGKILL || number == SIGTERM || number == SIGXFSZ
+                        ? Ending::kKilled
+                        : Ending::kCrashed;
     const char* name = sigabbrev_np(number);
-    result_.cause = name != nullptr ? absl::StrCat("SIG", name)
-                                    : absl::StrCat("signal ", number);
+    result.cause = name != nullptr ? absl::StrCat("SIG", name)
+                                   : absl::StrCat("signal ", number);
   }
 
   const ProcessOptions& options_;
@@ -259,9 +241,7 @@ class Child {
   // Shared with the thread that waits, which a stuck child keeps for ever.
   const std::shared_ptr<Descriptor> exited_ = std::make_shared<Descriptor>();
   Descriptor cancelled_;
-  // Of the time that counts towards the timeout.
-  std::chrono::steady_clock::time_point start_;
-  ProcessResult result_;
+  ChildOutput written_{options_};
 };
 
 }  // namespace

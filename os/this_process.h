@@ -15,10 +15,15 @@
 
 namespace gfxdepot {
 
+// On Windows, which ignores their letter case, names are in upper case.
 using Variables = std::map<std::string, std::string>;
 
 // Changes to an inherited environment. A variable with no value is removed.
 using EnvironmentChanges = std::map<std::string, std::optional<std::string>>;
+
+// Makes the standard streams and the C library take text for UTF-8, and returns
+// the program's name and arguments so. main() calls it first.
+std::vector<std::string> StartProgram(int count, const char* const* words);
 
 // Of this process's environment.
 std::optional<std::string> GetVariable(const std::string& name);
@@ -33,7 +38,8 @@ Path ProgramFile();
 bool TerminalCanRedraw();
 
 // From now on the first SIGTERM or SIGINT requests a stop, and a second one of
-// that kind ends the process. Stop callbacks run on a thread of their own.
+// that kind ends the process; on Windows, Ctrl+C or the closing of its window.
+// Stop callbacks run on a thread of their own.
 std::stop_token ListenForStop();
 
 // Tells the service manager, if one started this process.
@@ -42,6 +48,7 @@ void TellServiceStatus(const std::string& line);
 void TellServiceStopping();
 
 // Becomes the program `arguments[0]`, which is looked up in the changed PATH.
+// On Windows it runs that program, and ends as it does.
 // Returns only on failure: "cannot run PROGRAM: why".
 absl::Status ReplaceProcess(std::vector<std::string> arguments,
                             const EnvironmentChanges& changes);

@@ -5,6 +5,7 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
+#include <clocale>
 #include <csignal>
 #include <cstdlib>
 #include <thread>
@@ -40,6 +41,12 @@ std::stop_token Listen() {
 }
 
 }  // namespace
+
+std::vector<std::string> StartProgram(int count, const char* const* words) {
+  // Without UTF-8 here, libarchive drops names that are not ASCII.
+  std::setlocale(LC_CTYPE, "C.UTF-8");
+  return {words, words + count};
+}
 
 std::optional<std::string> GetVariable(const std::string& name) {
   const char* value = std::getenv(name.c_str());

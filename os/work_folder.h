@@ -3,6 +3,7 @@
 #ifndef GFXDEPOT_OS_WORK_FOLDER_H_
 #define GFXDEPOT_OS_WORK_FOLDER_H_
 
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -39,6 +40,11 @@ class WorkFolder {
   void Keep() { kept_ = true; }
 
  private:
+  // Each system has its own source for these two. The second also marks the
+  // folder as used now.
+  static std::string OwnPrefix();
+  static std::optional<File> LockOwnFolder(const Path& path);
+
   explicit WorkFolder(File lock) : lock_(std::move(lock)) {}
 
   File lock_;

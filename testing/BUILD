@@ -1,4 +1,5 @@
-load("//tools/bazel:cc.bzl", "library")
+load("//tools/bazel:cc.bzl", "library", "program")
+load("//tools/windows:defs.bzl", "for_windows")
 
 package(
     default_testonly = True,
@@ -22,10 +23,15 @@ library(
     deps = ["//os"],
 )
 
-cc_binary(
+program(
     name = "scripted_child",
     srcs = ["scripted_child.cc"],
-    copts = ["-O0"],
+    deps = ["//os"],
+)
+
+for_windows(
+    name = "scripted_child_for_windows",
+    programs = {"scripted_child.exe": ":scripted_child"},
 )
 
 library(

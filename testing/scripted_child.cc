@@ -1,22 +1,23 @@
 // Does what its arguments say, in turn, for tests that can rely on no shell.
 
 #include <chrono>
-#include <cstdlib>
-#include <filesystem>
 #include <iostream>
 #include <string>
 #include <thread>
 
-int main(int count, char** words) {
-  for (int i = 1; i < count; ++i) {
-    const std::string word = words[i];
+#include "os/lookup.h"
+#include "os/this_process.h"
+
+int main(int count, char** arguments) {
+  const auto words = gfxdepot::StartProgram(count, arguments);
+  for (size_t i = 1; i < words.size(); ++i) {
+    const std::string& word = words[i];
     if (word == "copy") {
       std::cout << std::cin.rdbuf();
     } else if (word == "variable") {
-      const char* value = std::getenv(words[++i]);
-      std::cerr << (value != nullptr ? value : "unset") << ';';
+      std::cerr << gfxdepot::GetVariable(words[++i]).value_or("unset") << ';';
     } else if (word == "folder") {
-      std::cerr << std::filesystem::current_path().filename().string() << ';';
+      std::cerr << gfxdepot::RealOrSame(".").filename() << ';';
     } else if (word == "flood") {
       std::cout << std::string(1'000'000, '.');
     } else if (word == "hang") {
@@ -25,7 +26,7 @@ int main(int count, char** words) {
       std::this_thread::sleep_for(
           std::chrono::milliseconds(std::stoi(words[++i])));
     } else if (word == "crash") {
-      std::abort();
+      __builtin_trap();
     } else if (word == "fail") {
       return 3;
     } else {

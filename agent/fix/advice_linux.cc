@@ -44,6 +44,10 @@ std::string ShellCommandFor(const Variables& changes) {
                       set.empty() ? "" : "export ", absl::StrJoin(set, " "));
 }
 
+std::string UnsetCommand(const std::vector<std::string>& names) {
+  return "unset " + absl::StrJoin(names, " ");
+}
+
 std::string FixCommand(const ProgramPlace& place) {
   const bool of_system = place.service && !place.service->machine.empty();
   return absl::StrCat(of_system ? "sudo " : "", "gfxdepot fix ",

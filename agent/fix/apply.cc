@@ -8,11 +8,14 @@
 #include <utility>
 
 #include "absl/algorithm/container.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "agent/fix/fix.h"
 #include "agent/fix/lines.h"
 #include "agent/fix/own_file.h"
 #include "agent/fix/prescription.h"
+#include "agent/host/advice.h"
+#include "agent/host/platform.h"
 #include "agent/host/steering.h"
 #include "agent/program/proof.h"
 #include "base/status.h"
@@ -25,11 +28,13 @@ namespace {
 using Fix = v1::ProgramFix;
 
 absl::Status WithAdviceOnRights(const absl::Status& status) {
-  if (!absl::IsPermissionDenied(status)) return status;
-  return WithReason(
-      absl::PermissionDeniedError(absl::StrCat(
-          status.message(), ". Run the same command as an administrator")),
-      ReasonOf(status));
+  if (!absl::IsPermissionDenied(status) ||
+      absl::EndsWith(status.message(), kAdvice.on_closed_folder)) {
+    return status;
+  }
+  return WithReason(absl::PermissionDeniedError(absl::StrCat(
+                        status.message(), ". ", kAdvice.on_closed_folder)),
+                    ReasonOf(status));
 }
 
 // What the judgement went by. The stamp comes once the hooks are written.
@@ -49,6 +54,21 @@ void NoteGrounds(const Patient& program, const Variables& inherited,
   record.clear_stamp();
 }
 
+// Sets those on record that are `wanted`, and takes the others away.
+absl::Status SettleLastingVariables(const Variables& wanted,
+                                    v1::FixRecord& record) {
+  for (const std::string& name : OwnLastingVariables(record)) {
+    if (wanted.contains(name)) continue;
+    RETURN_IF_ERROR(SetLastingVariable(name, std::nullopt));
+    record.mutable_lasting()->erase(name);
+  }
+  for (const auto& [name, value] : wanted) {
+    if (LastingVariable(name)) continue;
+    RETURN_IF_ERROR(SetLastingVariable(name, value));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<bool> Fixer::Prove() {
@@ -62,7 +82,9 @@ absl::StatusOr<bool> Fixer::Prove() {
   if (!options_.sync.validate) return true;
   if (!report_.obstacles().empty()) return false;
   if (program_.best().os != symptoms_.host.profile.os()) {
-    report_.add_notes("A program for Windows cannot be proven from Linux.");
+    report_.add_notes(absl::StrCat(
+        "A program for ", SystemTitle(program_.best().os),
+        " cannot be proven from ", SystemTitle(kThisSystem.name), "."));
     return true;
   }
   const SyncOptions options = AsProgram();
@@ -171,7 +193,11 @@ absl::Status Fixer::Commit() {
   for (const auto& [file, text] : hook_.files) {
     AddLines({file}, *record.mutable_hooks());
   }
+  for (const auto& [name, value] : hook_.lasting) {
+    if (!LastingVariable(name)) (*record.mutable_lasting())[name] = value;
+  }
   RETURN_IF_ERROR(SaveFix(fix_, around_));
+  RETURN_IF_ERROR(SettleLastingVariables(hook_.lasting, record));
   record.clear_hooks();
   for (const auto& [file, text] : hook_.files) {
     if (changes) RETURN_IF_ERROR(WriteOwnFile(file, text));

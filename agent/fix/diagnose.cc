@@ -64,9 +64,11 @@ v1::Finding MakeFinding(const char* reason, const std::string& message,
 }
 
 std::string NameOf(const v1::Device& device) {
-  return absl::StrCat(
-      device.processor().empty() ? "the GPU" : device.processor(), " (",
-      device.pci_address(), ")");
+  const std::string name =
+      device.processor().empty() ? "the GPU" : device.processor();
+  return device.pci_address().empty()
+             ? name
+             : absl::StrCat(name, " (", device.pci_address(), ")");
 }
 
 v1::Diagnosis Diagnose(const Symptoms& symptoms) {

@@ -30,8 +30,10 @@ struct Symptoms {
   std::vector<DeniedDevice> denied = {};
 };
 
-// Without programs. Fails as Probe does.
-absl::StatusOr<Symptoms> GatherHostSymptoms(const ProbeOptions& options);
+// Without programs, though the HIP of those that are named may be asked. Fails
+// as Probe does.
+absl::StatusOr<Symptoms> GatherHostSymptoms(
+    ProbeOptions options, const std::vector<std::string>& names);
 
 // A program as it starts without gfxdepot's help, but for `ours`: from the
 // caller's shell, or as its service.

@@ -7,8 +7,8 @@
 #include "absl/strings/str_join.h"
 #include "agent/fix/fix.h"
 #include "agent/fix/lines.h"
-#include "agent/fix/own_file.h"
 #include "agent/fix/prescription.h"
+#include "agent/host/advice.h"
 #include "agent/host/platform.h"
 #include "agent/host/steering.h"
 #include "base/status.h"
@@ -52,7 +52,7 @@ std::vector<std::string> WhyNoDelivery(const Delivery& delivery) {
     if (change.action() != v1::NameChange::ACTION_HELD) continue;
     lines.push_back(absl::StrCat("A rollback holds ", change.name(),
                                  ", until `gfxdepot rollback --release --into ",
-                                 ShellWord(delivery.root.name()), "`."));
+                                 CommandWord(delivery.root.name()), "`."));
   }
   return lines;
 }
@@ -72,6 +72,10 @@ absl::StatusOr<Fixer> Fixer::Plan(const ProgramPlace& place,
   RETURN_IF_ERROR(fixer.Judge());
   const Patient& program = fixer.program_;
   const HostFacts& host = symptoms.host;
+  if (fixer.has_gpu_code() && !program.best().path_trouble.empty()) {
+    fixer.GiveUp();
+    return fixer;
+  }
   if (fixer.has_gpu_code() && !SeenBy(program, host).empty() &&
       (!program.verdict.works || CountLackingCards(program, host) > 0)) {
     const absl::StatusOr<bool> planned = fixer.PlanLibraries();
@@ -94,6 +98,7 @@ Variables Fixer::Inherited() const {
   const ProgramPlace& place = program_.place;
   Variables variables =
       place.service ? place.service->variables : symptoms_.variables;
+  for (const auto& [name, value] : fix_.record.lasting()) variables.erase(name);
   for (const auto& [name, value] : place.forced) variables[name] = value;
   return variables;
 }
@@ -120,6 +125,9 @@ absl::Status Fixer::Judge() {
           symptoms_, options_.sync.probe.sysfs_root,
           {tables.get(), !fix_.record.trust().opt_ins().empty(),
            given_.names}));
+  for (const auto& [name, value] : fix_.record.lasting()) {
+    program_.variables.erase(name);
+  }
   report_.mutable_devices()->Assign(program_.verdict.devices.begin(),
                                     program_.verdict.devices.end());
   return absl::OkStatus();
@@ -151,18 +159,19 @@ void Fixer::PlanVariables() {
     const auto& wanted = program_.verdict.environment;
     if (wanted.empty()) return;
     report_.add_next_steps(absl::StrCat(
-        "On Windows, start it with ",
+        "On ", SystemTitle(back_end.os), ", start it with ",
         absl::StrJoin(wanted, " ", absl::PairFormatter("=")), "."));
     return;
   }
-  if (needed.empty() && fix_.record.hooks().empty()) return;
+  if (needed.empty() && fix_.record.hooks().empty() &&
+      fix_.record.lasting().empty()) {
+    return;
+  }
   hook_ = HookFor(program_.place, back_end, next_, Inherited(), around_);
   report_.set_launcher(ValidUtf8(hook_.launcher.string()));
   const Variables had(fix_.record.variables().begin(),
                       fix_.record.variables().end());
-  const bool is_written = absl::c_all_of(hook_.files, [](const auto& file) {
-    return ReadFile(file.first).value_or("") == Sealed(file.second);
-  });
+  const bool is_written = IsInPlace(hook_);
   if (had != needed || !is_written) {
     report_.set_action(Fix::ACTION_PLANNED);
     AddLines({DescribeVariables(needed)}, *report_.mutable_changes());
@@ -205,6 +214,12 @@ absl::StatusOr<bool> Fixer::PlanLibraries() {
     AddLines(WhyNoDelivery(delivery), *report_.mutable_notes());
     return false;
   }
+  if (const absl::Status open = delivery.root.CheckMayChange(); !open.ok()) {
+    if (!options_.dry_run) return open;
+    AddLines({absl::StrCat("It takes an administrator to change ",
+                           delivery.root.name(), ".")},
+             *report_.mutable_notes());
+  }
   report_.clear_changes();
   report_.clear_sources();
   for (const v1::NameChange& change : preview.names()) {
@@ -220,6 +235,12 @@ absl::StatusOr<bool> Fixer::PlanLibraries() {
   *report_.mutable_environment() = preview.environment();
   bare.verdict.environment = {preview.environment().begin(),
                               preview.environment().end()};
+  // With the library, an integrated GPU may need the program's own consent.
+  bare.verdict.devices = {report_.devices().begin(), report_.devices().end()};
+  for (int i = 0; i < report_.devices_size(); ++i) {
+    bare.verdict.cards += !report_.devices(i).code_target().empty() &&
+                          !symptoms_.host.usable_devices[i].integrated();
+  }
   Variables given;
   if (!delivery.root.program_folder()) given[kLibraryPath] = "that folder";
   const Variables wanted = NeededVariables(bare, symptoms_.host, given,

@@ -9,7 +9,10 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "agent/fix/own_file.h"
+#include "agent/fix/patient.h"
+#include "agent/host/advice.h"
 #include "agent/host/platform.h"
 #include "agent/host/steering.h"
 #include "agent/root/environment.h"
@@ -20,28 +23,6 @@
 namespace gfxdepot::agent {
 namespace {
 
-constexpr char kVisibleDevices[] = "ROCR_VISIBLE_DEVICES";
-
-// As ChangesUnder does, given `ours` and the list `covered`.
-constexpr char kPython[] = R"(
-e = os.environ
-rocr = e.get('ROCR_VISIBLE_DEVICES')
-hip = e.get('HIP_VISIBLE_DEVICES', e.get('CUDA_VISIBLE_DEVICES'))
-seen = None if rocr is None else rocr.split(',')
-if hip is not None:
-    seen = [seen[int(d)] if seen and d.isdigit() and int(d) < len(seen) else d for d in hip.split(',')]
-kept = covered if seen is None else [d for d in seen if d in covered or d.startswith('GPU-')]
-if kept or not covered:
-    for name in [name for name in e if name.startswith('HSA_OVERRIDE_GFX_VERSION')]:
-        del e[name]
-    for name, value in ours.items():
-        e.update({name: value}) if value else e.pop(name, None)
-if covered and kept and kept != seen:
-    e['ROCR_VISIBLE_DEVICES'] = ','.join(kept)
-    for name in ['HIP_VISIBLE_DEVICES'] + [name for name in e if name == 'CUDA_VISIBLE_DEVICES']:
-        e[name] = ','.join(map(str, range(len(kept))))
-)";
-
 std::string PythonText(absl::string_view text) {
   return absl::StrCat("b\"", absl::CEscape(text), "\".decode()");
 }
@@ -49,9 +30,9 @@ std::string PythonText(absl::string_view text) {
 // Python runs a line of such a file that starts with "import", before any
 // module is loaded.
 std::string PythonHook(Variables ours) {
-  const std::string covered = std::exchange(ours[kVisibleDevices], "");
-  ours.erase(kVisibleDevices);
-  return absl::StrCat("import os; exec(", PythonText(kPython),
+  const std::string covered = std::exchange(ours[kDriver.device_list], "");
+  ours.erase(kDriver.device_list);
+  return absl::StrCat("import os; exec(", PythonText(kPythonHook),
                       ", {'os': os, 'covered': ", PythonText(covered),
                       ".replace(',', ' ').split(), 'ours': {",
                       absl::StrJoin(ours, ", ",
@@ -81,15 +62,16 @@ Path CommandOf(const ProgramPlace& place) {
 Path LauncherFor(const ProgramPlace& place, const v1::FixRecord& record,
                  const Surroundings& around) {
   if (!record.launcher().empty()) return record.launcher();
-  std::string name = place.path.filename();
+  std::string name(absl::StripSuffix(place.path.filename().string(), ".exe"));
   RE2::GlobalReplace(&name, R"(^\W+|[^\w.+-])", "");
-  const Path usual = around.user.commands_folder / absl::StrCat(name, "-gpu");
+  const Path usual =
+      around.user.commands_folder / absl::StrCat(name, "-gpu", kLauncherEnding);
   return !name.empty() && !Exists(usual)
              ? usual
              : around.user.commands_folder /
-                   absl::StrCat(
-                       name.empty() ? "program" : name, "-gpu-",
-                       Digest::Of(record.program()).hex().substr(0, 4));
+                   absl::StrCat(name.empty() ? "program" : name, "-gpu-",
+                                Digest::Of(record.program()).hex().substr(0, 4),
+                                kLauncherEnding);
 }
 
 }  // namespace
@@ -104,6 +86,21 @@ Hook HookFor(const ProgramPlace& place, const BackEnd& back_end,
             .change = absl::StrCat("Write ", service.drop_in.string(),
                                    ", which gives them to ", service.name,
                                    " alone.")};
+  }
+  if (kHasLastingVariables && record.launcher().empty() &&
+      absl::c_all_of(ours,
+                     [&](const auto& variable) {
+                       return IsOwnSetting(back_end, variable.first);
+                     }) &&
+      (!ours.empty() || record.hooks().empty())) {
+    return {.files = {},
+            .lasting = ours,
+            .change =
+                "Add that to your account's variables. No other program "
+                "reads it.",
+            .next_step =
+                "Quit the program, at its icon beside the clock too, "
+                "and start it from the Start menu."};
   }
   // A process that has started cannot change its own library path.
   const Path file = PythonHookOf(PythonEnvironmentOf(place.top).empty()
@@ -123,15 +120,34 @@ Hook HookFor(const ProgramPlace& place, const BackEnd& back_end,
           .change = absl::StrCat("Write the launcher ", launcher.string(),
                                  ", which starts the program with them."),
           .next_step = absl::StrCat(
-              "From now on, start it with: ", ShellWord(launcher.string()),
-              command.empty() ? " COMMAND" : "")};
+              "From now on, start it with: ", kAdvice.call,
+              CommandWord(launcher), command.empty() ? " COMMAND" : "")};
+}
+
+bool IsInPlace(const Hook& hook) {
+  return absl::c_all_of(hook.files,
+                        [](const auto& file) {
+                          return ReadFile(file.first).value_or("") ==
+                                 Sealed(file.second);
+                        }) &&
+         absl::c_all_of(hook.lasting, [](const auto& variable) {
+           return LastingVariable(variable.first) == variable.second;
+         });
+}
+
+std::vector<std::string> OwnLastingVariables(const v1::FixRecord& record) {
+  std::vector<std::string> names;
+  for (const auto& [name, value] : record.lasting()) {
+    if (LastingVariable(name) == value) names.push_back(name);
+  }
+  return names;
 }
 
 Path PythonHookOf(const Path& path) {
   const Path prefix = PythonEnvironmentOf(path);
   if (prefix.empty()) return {};
-  const std::vector<Path> sites =
-      PathsLike(prefix, "lib/python3*/site-packages");
+  std::vector<Path> sites = PathsLike(prefix, "lib/python3*/site-packages");
+  if (sites.empty()) sites = PathsLike(prefix, "Lib/site-packages");
   if (sites.empty()) return {};
   const auto own = absl::c_find_if(
       sites, [&](const Path& site) { return LiesIn(path, site); });

@@ -1,12 +1,13 @@
 // How a fix's variables reach one program, and no other, at each of its starts:
-// by a drop-in for a service, a file that a Python environment runs, or else a
-// launcher.
+// by a drop-in for a service, a file that a Python environment runs, the user's
+// own variables for a setting that only this program reads, or else a launcher.
 
 #ifndef GFXDEPOT_AGENT_FIX_HOOK_H_
 #define GFXDEPOT_AGENT_FIX_HOOK_H_
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "agent/fix/record.h"
 #include "agent/program/program.h"
@@ -18,6 +19,8 @@ struct Hook {
   std::map<Path, std::string> files;
   // One of them, if it is that.
   Path launcher = {};
+  // See LastingVariable.
+  Variables lasting = {};
   // Sentences: what is written, and what the user does then, if that is not
   // just HowToRestart.
   std::string change = {};
@@ -29,6 +32,12 @@ struct Hook {
 Hook HookFor(const ProgramPlace& place, const BackEnd& back_end,
              const v1::FixRecord& record, const Variables& inherited,
              const Surroundings& around);
+
+// Whether all of it is written already.
+bool IsInPlace(const Hook& hook);
+
+// Those that the fix has set, and that nobody has changed since.
+std::vector<std::string> OwnLastingVariables(const v1::FixRecord& record);
 
 std::string HowToRestart(const ProgramPlace& place);
 

@@ -32,6 +32,38 @@ void Beneficiary::Give(const Path& path) const {
   }
 }
 
+const char* const kPythonHook = R"(
+e = os.environ
+rocr = e.get('ROCR_VISIBLE_DEVICES')
+hip = e.get('HIP_VISIBLE_DEVICES', e.get('CUDA_VISIBLE_DEVICES'))
+seen = None if rocr is None else rocr.split(',')
+if hip is not None:
+    seen = [seen[int(d)] if seen and d.isdigit() and int(d) < len(seen) else d for d in hip.split(',')]
+kept = covered if seen is None else [d for d in seen if d in covered or d.startswith('GPU-')]
+if kept or not covered:
+    for name in [name for name in e if name.startswith('HSA_OVERRIDE_GFX_VERSION')]:
+        del e[name]
+    for name, value in ours.items():
+        e.update({name: value}) if value else e.pop(name, None)
+if covered and kept and kept != seen:
+    e['ROCR_VISIBLE_DEVICES'] = ','.join(kept)
+    for name in ['HIP_VISIBLE_DEVICES'] + [name for name in e if name == 'CUDA_VISIBLE_DEVICES']:
+        e[name] = ','.join(map(str, range(len(kept))))
+)";
+
+const char* const kLauncherEnding = "";
+
+const bool kHasLastingVariables = false;
+
+std::optional<std::string> LastingVariable(const std::string& /*name*/) {
+  return std::nullopt;
+}
+
+absl::Status SetLastingVariable(const std::string& name,
+                                const std::optional<std::string>& /*value*/) {
+  return absl::InternalError("Linux has no place for " + name);
+}
+
 Path MachineFixesFolder(const Path& machine) {
   return machine / "var/lib/gfxdepot-fixes";
 }

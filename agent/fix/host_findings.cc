@@ -9,6 +9,8 @@
 #include "absl/strings/str_cat.h"
 #include "agent/fix/doctor.h"
 #include "agent/fix/per_system.h"
+#include "agent/host/advice.h"
+#include "agent/host/platform.h"
 #include "agent/host/steering.h"
 #include "base/version.h"
 
@@ -24,7 +26,7 @@ bool IsBeforeVega(const v1::Device& device) { return GenerationOf(device) < 9; }
 
 bool BringsItsHip(const Patient& program) {
   const BackEnd& back_end = program.best();
-  return back_end.os == "windows" ||
+  return !IsNative(back_end.os) ||
          (!program.place.is_rocm && (LiesIn(back_end.hip, program.place.top) ||
                                      LiesIn(back_end.hip, back_end.copy)));
 }
@@ -39,7 +41,7 @@ class HostDoctor {
       if (program.back_ends.empty()) continue;
       has_program_ = true;
       needs_own_access_ |=
-          program.best().os != "windows" &&
+          IsNative(program.best().os) &&
           (!program.place.service || program.place.service->machine.empty());
       if (BringsItsHip(program)) continue;
       uses_system_hip_ = true;
@@ -91,7 +93,7 @@ class HostDoctor {
           return runtime.pci_addresses().empty();
         })) {
       Add("NO_PERMISSION", symptoms_.host.denial,
-          "gfxdepot doctor --check-user root");
+          absl::StrCat("gfxdepot doctor ", kAdvice.keep_rights));
       return;
     }
     if (runtimes.empty()) {

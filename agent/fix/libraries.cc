@@ -30,9 +30,11 @@ absl::StatusOr<Root> RootOf(const Libraries& libraries) {
 
 // Empty if its libraries are shared, or a package manager's.
 Path OwnFolderOf(const BackEnd& back_end) {
-  if (back_end.copy.empty()) {
-    return back_end.os == "windows" ? back_end.folder : Path();
+  // No variable can lead past a DLL that lies beside the program.
+  if (back_end.os == "windows") {
+    return back_end.copy.empty() ? back_end.folder : back_end.copy;
   }
+  if (back_end.copy.empty()) return {};
   const bool foreign =
       absl::c_any_of(back_end.gpu_files, [&](const GpuFile& file) {
         return IsRocmLibrary(file.name()) &&

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/algorithm/container.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "agent/fix/hook.h"
@@ -90,7 +91,7 @@ class Assessor {
       const BackEnd& back_end = program.best();
       Path folder;
       for (const policy::UnmetNeed& need : back_end.unmet) {
-        if (folder.empty() && need.fault.empty() && back_end.os != "windows") {
+        if (folder.empty() && need.fault.empty() && IsNative(back_end.os)) {
           folder = FolderWith(need.name, back_end, program.variables);
         }
       }
@@ -164,6 +165,12 @@ absl::StatusOr<Patient> Assess(const ProgramPlace& place,
   for (const GpuFile* file : LackingFiles(program)) {
     if (IsPackaged(file->path)) program.packaged.insert(file->path);
   }
+  const Path& copy = program.best().copy;
+  if (!copy.empty() && program.packaged.empty() && !program.verdict.works &&
+      IsClosedToChanges(copy)) {
+    program.notes.push_back(absl::StrCat("It takes an administrator to change ",
+                                         copy.string(), "."));
+  }
   return program;
 }
 
@@ -184,7 +191,7 @@ std::vector<v1::Device> SeenBy(const Patient& program, const HostFacts& host) {
 
 Variables AdmissionFor(const Patient& program) {
   const BackEnd& back_end = program.best();
-  if (back_end.known == nullptr || back_end.os == "windows" ||
+  if (back_end.known == nullptr || !IsNative(back_end.os) ||
       program.verdict.cards > 0 ||
       absl::c_all_of(program.verdict.devices, [&](const v1::DeviceFit& fit) {
         return fit.code_target().empty() ||
@@ -202,6 +209,15 @@ Variables AdmissionFor(const Patient& program) {
     }
   }
   return {};
+}
+
+bool IsOwnSetting(const BackEnd& back_end, const std::string& name) {
+  return back_end.known != nullptr && !back_end.known->commands.empty() &&
+         absl::c_any_of(
+             gpu::ReleasesOf(back_end.known->commands[0], back_end.os),
+             [&](const gpu::ProgramRelease& release) {
+               return release.integrated_setting.starts_with(name + "=");
+             });
 }
 
 std::vector<const GpuFile*> LackingFiles(const Patient& program) {

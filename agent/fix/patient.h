@@ -70,6 +70,9 @@ std::vector<v1::Device> SeenBy(const Patient& program, const HostFacts& host);
 // integrated one. Empty if it has none, or the user has set it. Pure.
 Variables AdmissionFor(const Patient& program);
 
+// Whether the variable is such a setting, which no other program reads. Pure.
+bool IsOwnSetting(const BackEnd& back_end, const std::string& name);
+
 // The files of the verdict's back end that lack code for a GPU in sight, or
 // their kernels. Pure.
 std::vector<const GpuFile*> LackingFiles(const Patient& program);

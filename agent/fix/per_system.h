@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "agent/fix/doctor.h"
 #include "base/path.h"
 #include "os/account.h"
@@ -47,6 +48,18 @@ Path MachineFixesFolder(const Path& machine);
 // command, the one that it is given.
 std::string LauncherText(const Path& program, const Path& command);
 
+// What ends its name.
+extern const char* const kLauncherEnding;
+// Python's code for ChangesUnder (hook.h), given `os`, the variables `ours`
+// without the list of devices, and that list as `covered`.
+extern const char* const kPythonHook;
+// Whether a user has variables that all programs start with, even from a menu.
+extern const bool kHasLastingVariables;
+std::optional<std::string> LastingVariable(const std::string& name);
+// Nothing removes it.
+absl::Status SetLastingVariable(const std::string& name,
+                                const std::optional<std::string>& value);
+
 // Advising. These are pure.
 
 // Why there is no GPU, or why one cannot compute.
@@ -61,12 +74,14 @@ std::optional<v1::Finding> AccessFindingOf(const v1::HipRuntime& runtime);
 std::string CommandWithOnly(const v1::Device& device);
 // The command that makes these changes in one shell. Empty values unset.
 std::string ShellCommandFor(const Variables& changes);
+// The one that takes variables away which do harm.
+std::string UnsetCommand(const std::vector<std::string>& names);
 // `gfxdepot fix` for the program, with the rights that it takes.
 std::string FixCommand(const ProgramPlace& place);
 // Commands that install the newest HIP, and one before 7.
 extern const char* const kInstallHip;
 extern const char* const kInstallOlderHip;
-// One that finds the system's package of a library.
+// One that finds what would install a library.
 std::string FindPackageCommand(const std::string& file);
 
 // For all parts of the diagnosis.

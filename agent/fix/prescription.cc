@@ -51,7 +51,9 @@ Variables NeededVariables(const Patient& program, const HostFacts& host,
   needed.insert(program.verdict.environment.begin(),
                 program.verdict.environment.end());
   for (const auto& [name, value] : inherited) {
-    if (name.starts_with(gpu::kOverride)) needed.emplace(name, "");
+    if (kDriver.reads_override && name.starts_with(gpu::kOverride)) {
+      needed.emplace(name, "");
+    }
   }
   // A service has its unit's variables at each start. An override that the
   // caller's shell has is one that the next may lack.

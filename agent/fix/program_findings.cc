@@ -56,6 +56,12 @@ class ProgramDoctor {
                        setting.begin()->first, " says so."),
           FixWith(setting));
     }
+    if (const std::string& trouble = program_.best().path_trouble;
+        !trouble.empty()) {
+      Add("UNUSABLE_PATH", trouble,
+          "# move the program to a short path of plain letters, such as "
+          "C:\\AI");
+    }
     if (absl::c_any_of(program_.back_ends,
                        [&](const BackEnd& one) { return WorksNow(one); })) {
       return std::move(findings_);
@@ -80,7 +86,7 @@ class ProgramDoctor {
   std::optional<gpu::Target> SeenAs(const v1::Device& device,
                                     const std::string& by) const {
     auto own = artifact::ParseTarget(device.target());
-    if (!own || !variables_.contains(by)) return own;
+    if (!own || !kDriver.reads_override || !variables_.contains(by)) return own;
     const auto code = gpu::Processor::FromOverride(variables_.at(by));
     return code.ok() ? gpu::Target(*code, own->sramecc(), own->xnack()) : own;
   }
@@ -119,7 +125,7 @@ class ProgramDoctor {
   }
 
   std::string FixWithPack() const {
-    if (!program_.place.is_rocm) {
+    if (!program_.place.is_rocm || IsNative("windows")) {
       return FixCommand(program_.place) + " --from PACK";
     }
     return program_.packaged.empty()
@@ -132,6 +138,13 @@ class ProgramDoctor {
   const BackEnd& AsItIs() const {
     return program_
         .back_ends[std::min(verdict_.back_end, program_.back_ends.size() - 1)];
+  }
+
+  // Windows has no packages of ROCm's libraries.
+  bool MayComeInAPack(const policy::UnmetNeed& need) const {
+    const std::string& os = program_.best().os;
+    return !IsNative(os) || (os == "windows" &&
+                             IsRocmLibrary(artifact::LibraryNameOf(need.name)));
   }
 
   void CheckNeeds() {
@@ -154,8 +167,7 @@ class ProgramDoctor {
           absl::StrCat(start,
                        need.fault.empty() ? ", which is not there" : ", and ",
                        need.fault, "."),
-          program_.best().os == "windows" ? FixWithPack()
-                                          : FindPackageCommand(need.name));
+          MayComeInAPack(need) ? FixWithPack() : FindPackageCommand(need.name));
     }
   }
 

@@ -10,6 +10,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "agent/fix/hook.h"
 #include "agent/fix/own_file.h"
 #include "agent/host/platform.h"
 #include "agent/program/program.h"
@@ -223,9 +224,10 @@ std::optional<StoredFix> FixInForce(const ProgramPlace& place,
         absl::c_all_of(DropInFiles(*place.service, {}), [&](const auto& file) {
           return absl::c_linear_search(record.hooks(), file.first.string());
         });
+    const bool has_any =
+        !record.hooks().empty() || !OwnLastingVariables(record).empty();
     if (record.service() == (place.service ? place.service->name : "") &&
-        comes_last && !record.hooks().empty() &&
-        absl::c_all_of(record.hooks(), IsOwnFile)) {
+        comes_last && has_any && absl::c_all_of(record.hooks(), IsOwnFile)) {
       return std::move(fix);
     }
   }

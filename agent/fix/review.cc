@@ -76,7 +76,8 @@ absl::StatusOr<std::string> FixReviewer::Review(
     const Surroundings& around) const {
   const v1::FixRecord& record = fix.record;
   // The program starts from its user's shell, and not from this process.
-  ASSIGN_OR_RETURN(Symptoms symptoms, GatherHostSymptoms(options_.sync.probe));
+  ASSIGN_OR_RETURN(Symptoms symptoms,
+                   GatherHostSymptoms(options_.sync.probe, {place.path}));
   std::erase_if(symptoms.variables, [](const auto& variable) {
     return BearsOnGpu(variable.first);
   });

@@ -11,6 +11,7 @@
 #include "absl/strings/str_join.h"
 #include "agent/fix/doctor.h"
 #include "agent/fix/per_system.h"
+#include "agent/host/platform.h"
 #include "agent/host/steering.h"
 #include "base/text.h"
 #include "gpu/programs.h"
@@ -82,7 +83,14 @@ class SteeringDoctor {
   }
 
   void CheckOverride(const std::string& name, const std::string& value) {
-    const std::string unset = "unset " + name;
+    const std::string unset = UnsetCommand({name});
+    if (!kDriver.reads_override) {
+      return Add("STALE_OVERRIDE",
+                 Setting(name) +
+                     " does nothing on Windows, but can make Ollama try a GPU "
+                     "that it has no code for.",
+                 unset);
+    }
     const auto code = gpu::Processor::FromOverride(value);
     if (!code.ok()) {
       const auto meant = gpu::Processor::Parse(value);
@@ -152,12 +160,13 @@ class SteeringDoctor {
       if (!usable_[index].integrated()) cards.push_back(index);
     }
     const std::vector<std::string> filters = DeviceFilters(variables_);
-    std::string unset = "unset " + absl::StrJoin(filters, " ");
+    std::vector<std::string> in_the_way = filters;
     // It would take the other's place.
     if (variables_.contains("HIP_VISIBLE_DEVICES") &&
         variables_.contains("CUDA_VISIBLE_DEVICES")) {
-      unset += " CUDA_VISIBLE_DEVICES";
+      in_the_way.emplace_back("CUDA_VISIBLE_DEVICES");
     }
+    const std::string unset = UnsetCommand(in_the_way);
     const bool sees_card =
         !std::ranges::all_of(visible_, &v1::Device::integrated);
     if (!usable_.empty() &&
@@ -176,7 +185,8 @@ class SteeringDoctor {
               " is listed first, so programs take it and not " +
               NameOf(usable_[cards[0]]) + ".",
           (filters.empty() ? "" : unset + "; ") +
-              "export ROCR_VISIBLE_DEVICES=" + absl::StrJoin(cards, ","));
+              ShellCommandFor(
+                  {{kDriver.device_list, absl::StrJoin(cards, ",")}}));
     }
   }
 

@@ -28,7 +28,7 @@ absl::StatusOr<Patient> AssessUnderItsFix(const ProgramPlace& place,
                                              record.variables().end()),
                                    symptoms, sysfs_root));
   for (const auto& [name, value] : record.variables()) {
-    if (!place.forced.contains(name)) {
+    if (!place.forced.contains(name) && !record.hooks().empty()) {
       program.settings[name] = {record.hooks(0)};
     }
   }
@@ -71,8 +71,12 @@ bool HoldsAnyProgram(const ProgramPlace& place) {
 
 }  // namespace
 
-absl::StatusOr<Symptoms> GatherHostSymptoms(const ProbeOptions& options) {
+absl::StatusOr<Symptoms> GatherHostSymptoms(
+    ProbeOptions options, const std::vector<std::string>& names) {
   Symptoms symptoms;
+  for (const std::string& name : names) {
+    if (Exists(name)) options.programs.push_back(NameOfPath(name));
+  }
   ASSIGN_OR_RETURN(symptoms.host, Probe(options));
   symptoms.variables = ChangedEnvironment(options.checker.environment);
   AddSystemSymptoms(options.sysfs_root, symptoms);
@@ -105,7 +109,7 @@ absl::StatusOr<Patient> AssessAsStarted(const ProgramPlace& place,
 
 absl::StatusOr<Symptoms> GatherSymptoms(const ProbeOptions& options,
                                         const std::vector<std::string>& names) {
-  ASSIGN_OR_RETURN(Symptoms symptoms, GatherHostSymptoms(options));
+  ASSIGN_OR_RETURN(Symptoms symptoms, GatherHostSymptoms(options, names));
   symptoms.named = !names.empty();
   const Surroundings around =
       Surroundings::Of(options.sysfs_root, symptoms.variables);

@@ -28,6 +28,10 @@ v1::ProgramFix PlanUndo(const StoredFix& fix) {
           hook, " has been changed by hand, and stays until you remove it."));
     }
   }
+  for (const std::string& name : OwnLastingVariables(record)) {
+    report.add_changes(
+        absl::StrCat("Take ", name, " out of your account's variables."));
+  }
   if (Exists(fix.file)) {
     report.add_changes(
         ValidUtf8(absl::StrCat("Remove ", fix.file.string(), ".")));
@@ -50,6 +54,9 @@ absl::StatusOr<v1::ProgramFix> Undo(const StoredFix& fix) {
   }
   for (const std::string& hook : record.hooks()) {
     RETURN_IF_ERROR(RemoveOwnFile(hook));
+  }
+  for (const std::string& name : OwnLastingVariables(record)) {
+    RETURN_IF_ERROR(SetLastingVariable(name, std::nullopt));
   }
   RETURN_IF_ERROR(RemoveFix(fix));
   for (const std::string& note : notes) report.add_notes(ValidUtf8(note));

@@ -1,5 +1,7 @@
 #include "agent/host/checker.h"
 
+#include <atomic>
+#include <chrono>
 #include <utility>
 
 #include "absl/strings/match.h"
@@ -131,6 +133,15 @@ void ReadRecords(CheckerRun& run) {
   }
 }
 
+// When this process last may have made the driver reset a GPU.
+std::atomic<std::chrono::steady_clock::time_point> last_reset;
+
+bool IsResting() {
+  const auto last = last_reset.load();
+  return last != decltype(last)() &&
+         std::chrono::steady_clock::now() - last < std::chrono::minutes(1);
+}
+
 }  // namespace
 
 CheckerRun ParseCheckerRun(ProcessResult process) {
@@ -159,6 +170,11 @@ absl::StatusOr<CheckerRun> RunChecker(
     const std::vector<std::string>& arguments,
     const std::vector<std::string>& hip_locations,
     const CheckerOptions& options, const CheckerInput& input) {
+  if (arguments[0] == protocol::kValidate && IsResting()) {
+    return NotRun(v1::OUTCOME_BUSY,
+                  "it was not tried, as a check has just hung the GPU, and "
+                  "several resets in a row stop the machine");
+  }
   const Path program =
       options.program.empty() ? CheckerFile() : options.program;
   ProcessOptions process = {.arguments = {program.string()},
@@ -177,6 +193,9 @@ absl::StatusOr<CheckerRun> RunChecker(
   process.environment[kCodeCache] = "0";
   ASSIGN_OR_RETURN(CheckerRun run, RunConfined(process, options));
   ReadRecords(run);
+  if (kDriver.resets_add_up && MayHaveResetGpu(Judge(run))) {
+    last_reset = std::chrono::steady_clock::now();
+  }
   if (!absl::StrContains(run.evidence, kStackRefusal)) return run;
   const std::string others = ChangedEnvironment(process.environment)[kTunables];
   process.environment[kTunables] =

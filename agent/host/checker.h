@@ -106,7 +106,8 @@ absl::StatusOr<CheckerRun> RunConfined(ProcessOptions process,
 
 // It uses the first HIP of `hip_locations` that is there. A checker that cannot
 // be started gives a verdict that says so. Fails with kCancelled, or
-// kInvalidArgument for a user who cannot be used.
+// kInvalidArgument for a user who cannot be used. Where resets add up
+// (platform.h), no kernel runs for a minute after one, and the verdict is BUSY.
 absl::StatusOr<CheckerRun> RunChecker(
     const std::vector<std::string>& arguments,
     const std::vector<std::string>& hip_locations,
@@ -139,6 +140,9 @@ std::string AdviceOnCheckUser(const std::string& user);
 // Passed, wrong result, crash, timeout and no code judge the artifact. The
 // other outcomes judge the host, and are worth another try.
 bool JudgesArtifact(v1::Outcome outcome);
+
+// Whether one of its kernels hung, or made the driver give it up.
+bool MayHaveResetGpu(const v1::ValidationResult& result);
 
 bool IsWithin(const Path& file, const Path& folder);
 

@@ -64,8 +64,11 @@ class Search {
     for (const Path& folder : CompanionFolders(home)) {
       if (!ExamineTarget(folder / name).ok()) continue;
       if (std::ranges::count(companions_.folders, folder) > 0) return true;
-      if ((chosen || folder != home) && !HoldsLanguageRuntime(folder) &&
-          !HidesCallers(folder) && FitsLibraryPath(folder.string())) {
+      const bool serves_whole = (chosen || folder != home) &&
+                                !HoldsLanguageRuntime(folder) &&
+                                !HidesCallers(folder);
+      if ((serves_whole || !kThisSystem.has_links) &&
+          FitsLibraryPath(folder.string())) {
         companions_.folders.push_back(folder);
       } else {
         Link(folder / name, chosen);

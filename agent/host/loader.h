@@ -11,6 +11,7 @@
 
 #include "absl/strings/string_view.h"
 #include "base/path.h"
+#include "gpu/programs.h"
 #include "os/this_process.h"
 
 namespace gfxdepot::agent {
@@ -24,8 +25,13 @@ std::string LibraryFileName(absl::string_view library,
 std::optional<int> MajorInName(absl::string_view library,
                                absl::string_view file);
 
+// It ignores letter case if the loader does.
+struct LibraryNameOrder {
+  bool operator()(const std::string& one, const std::string& other) const;
+};
+
 // By the name that is asked for.
-using LibraryFiles = std::map<std::string, Path>;
+using LibraryFiles = std::map<std::string, Path, LibraryNameOrder>;
 
 // What the loader finds under these variables, for a file with no run path.
 LibraryFiles LoaderLibraries(const Variables& variables);
@@ -37,6 +43,20 @@ LibraryFiles LoaderLibraries(const Variables& variables);
 std::vector<Path> NamedRocmFolders(const Variables& variables);
 // Those of AMD's and TheRock's packages, then pip's for this user and for all.
 std::vector<Path> UsualRocmFolders(const Variables& variables);
+
+// Those in which a program has a HIP of its own, if that must stand in where
+// the driver has none: at the usual places, and of the program at `path`.
+std::vector<Path> ProgramsRocmFolders(const Variables& variables);
+std::vector<Path> RocmFoldersOfProgram(const Path& path);
+
+// Where the program is installed. `machine` stands for the top of a Linux file
+// system.
+std::vector<Path> InstalledPaths(const gpu::KnownProgram& known,
+                                 const Path& machine,
+                                 const Variables& variables);
+
+// What ends the name of a command's file.
+extern const char* const kCommandEnding;
 
 // `hip_folder`, then the others over which its release is spread.
 std::vector<Path> CompanionFolders(const Path& hip_folder);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <iterator>
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
@@ -90,6 +91,13 @@ void AddCachedLibraries(LibraryFiles& files) {
 
 }  // namespace
 
+const char* const kCommandEnding = "";
+
+bool LibraryNameOrder::operator()(const std::string& one,
+                                  const std::string& other) const {
+  return one < other;
+}
+
 std::string LibraryFileName(absl::string_view library,
                             std::optional<int> major) {
   return absl::StrCat("lib", library, ".so",
@@ -169,6 +177,28 @@ std::vector<Path> UsualRocmFolders(const Variables& variables) {
   AddPython("/usr/local", folders);
   AddPython("/usr", folders);
   return folders;
+}
+
+// The kernel names each GPU's processor, so no HIP has to.
+std::vector<Path> ProgramsRocmFolders(const Variables& /*variables*/) {
+  return {};
+}
+
+std::vector<Path> RocmFoldersOfProgram(const Path& /*path*/) { return {}; }
+
+std::vector<Path> InstalledPaths(const gpu::KnownProgram& known,
+                                 const Path& machine,
+                                 const Variables& variables) {
+  Folders paths;
+  const Path home = Variables(variables)["HOME"];
+  for (const std::string& place : known.places) {
+    const bool own = place.starts_with("~/");
+    if (own && !home.is_absolute()) continue;
+    std::ranges::move(
+        PathsLike(own ? home : machine, place.substr(own ? 2 : 1)),
+        std::back_inserter(paths));
+  }
+  return paths;
 }
 
 std::vector<Path> CompanionFolders(const Path& hip_folder) {

@@ -7,6 +7,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "gpu/identify.h"
+#include "os/system.h"
 #include "policy/resolve.h"
 
 namespace gfxdepot::agent {
@@ -31,7 +32,7 @@ v1::Profile Described(const std::vector<std::string>& texts,
     }
   }
   v1::Profile profile = policy::ProfileOf(all);
-  profile.set_os("linux");
+  profile.set_os(std::string(kThisSystem.name));
   return profile;
 }
 

@@ -1,5 +1,5 @@
-// With loader.h, all that the agent must know of the system that it runs on.
-// Each system has one source for it, chosen at link time.
+// With loader.h and advice.h, all that the agent must know of the system that
+// it runs on. Each system has one source for it, chosen at link time.
 
 #ifndef GFXDEPOT_AGENT_HOST_PLATFORM_H_
 #define GFXDEPOT_AGENT_HOST_PLATFORM_H_
@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "base/path.h"
+#include "os/system.h"
 #include "os/this_process.h"
 #include "proto/device.pb.h"
 #include "proto/resolution.pb.h"
@@ -21,7 +22,22 @@ class Tables;
 
 namespace gfxdepot::agent {
 
+// Whether a library or a program for that system can run on this one.
+inline bool IsNative(absl::string_view os) { return os == kThisSystem.name; }
+
 // Devices and the driver.
+
+struct DriverTraits {
+  // The variable that hides GPUs from all of ROCm.
+  const char* device_list;
+  // HSA_OVERRIDE_GFX_VERSION has an effect.
+  bool reads_override;
+  // ReadDevices gives the GPUs in HIP's order, and their true processors.
+  bool agrees_with_hip;
+  // A few resets of a hung GPU within a minute stop the machine.
+  bool resets_add_up;
+};
+extern const DriverTraits kDriver;
 
 // The GPUs as the driver lists them, without HIP. kNotFound for a wrong root.
 absl::StatusOr<v1::DeviceList> ReadDevices(const Path& sysfs_root,
@@ -64,7 +80,18 @@ bool FitsLibraryPath(absl::string_view folder);
 // must lead to it.
 void Preload(const std::string& file, Variables& variables);
 
+// The libraries beside a command's file that it takes in place of those on the
+// library path of `ours`.
+std::vector<Path> LibrariesThatWin(const std::string& command,
+                                   const Variables& ours);
+
 // Files and folders.
+
+// Why Tensile, within `program`, could not open its kernels beneath `folder`,
+// as a sentence. Empty if it could. An empty `program` stands for most.
+std::string TroubleWithPath(const Path& folder, const Path& program);
+// Whether a file beneath it has a longer path than some libraries can open.
+bool IsTooDeep(const Path& folder);
 
 // The root for all users, and the one that this user changes by default.
 Path MachineRoot();

@@ -24,6 +24,11 @@ utsname SystemNames() {
 
 }  // namespace
 
+const DriverTraits kDriver = {.device_list = "ROCR_VISIBLE_DEVICES",
+                              .reads_override = true,
+                              .agrees_with_hip = true,
+                              .resets_add_up = false};
+
 absl::StatusOr<v1::DeviceList> ReadDevices(const Path& sysfs_root,
                                            const gpu::Tables& tables) {
   return gpu::ReadSysfs(sysfs_root, tables);
@@ -118,6 +123,17 @@ void Preload(const std::string& file, Variables& variables) {
   std::string& files = variables["LD_PRELOAD"];
   absl::StrAppend(&files, files.empty() ? "" : " ", file);
 }
+
+std::vector<Path> LibrariesThatWin(const std::string& /*command*/,
+                                   const Variables& /*ours*/) {
+  return {};
+}
+
+std::string TroubleWithPath(const Path& /*folder*/, const Path& /*program*/) {
+  return "";
+}
+
+bool IsTooDeep(const Path& /*folder*/) { return false; }
 
 Path MachineRoot() { return "/opt/gfxdepot"; }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "agent/host/device_order.h"
 #include "agent/host/loader.h"
 #include "agent/host/platform.h"
 #include "agent/host/runtimes.h"
@@ -49,14 +50,27 @@ std::string DenialOf(const CheckerRun& run) {
   return "cannot read " + ValidUtf8(run.closed_path.string()) + advice;
 }
 
+Runtimes RuntimesToAsk(const CheckerOptions& options,
+                       const std::vector<Path>& programs,
+                       const LibraryFiles& by_loader) {
+  Runtimes runtimes = InstalledRuntimes(0, options.environment);
+  if (runtimes[0].size() > 1 || by_loader.contains(runtimes[0][0])) {
+    return runtimes;
+  }
+  for (const Path& program : programs) {
+    std::ranges::move(RuntimesOfProgram(program), std::back_inserter(runtimes));
+  }
+  return runtimes;
+}
+
 // One run for each installed runtime, newest first.
-absl::StatusOr<std::vector<CheckerRun>> AskHip(const CheckerOptions& options,
-                                               std::set<std::string>& notes,
-                                               std::string& denial) {
+absl::StatusOr<std::vector<CheckerRun>> AskHip(
+    const CheckerOptions& options, const std::vector<Path>& programs,
+    std::set<std::string>& notes, std::string& denial) {
   std::vector<CheckerRun> runs;
   const LibraryFiles by_loader =
       LoaderLibraries(ChangedEnvironment(options.environment));
-  for (const auto& locations : InstalledRuntimes(0, options.environment)) {
+  for (const auto& locations : RuntimesToAsk(options, programs, by_loader)) {
     // One in a home folder is there, whether or not the check user sees it.
     CheckerOptions with_file = options;
     if (locations.size() > 1 && !by_loader.contains(locations[0])) {
@@ -111,24 +125,6 @@ std::vector<v1::Device> UsableDevices(const v1::DeviceList& list) {
   std::vector<v1::Device> usable;
   std::ranges::copy_if(list.devices(), std::back_inserter(usable), IsUsable);
   return usable;
-}
-
-// Under WSL there is no KFD, and HIP alone sees the GPUs.
-void AdoptDevicesOfHip(const std::vector<CheckerRun>& runs,
-                       v1::DeviceList& list) {
-  if (std::ranges::any_of(list.devices(), IsUsable)) return;
-  for (const CheckerRun& run : runs) {
-    if (run.devices.empty()) continue;
-    list.Clear();
-    list.add_notes("sysfs shows no GPU but HIP does, as under WSL");
-    for (const ListedGpu& seen : run.devices) {
-      v1::Device& device = *list.add_devices();
-      device.set_pci_address(seen.pci_address);
-      device.set_node(list.devices_size());
-      device.set_integrated(seen.integrated);
-    }
-    return;
-  }
 }
 
 // Adds what only HIP knows: xnack, a strict mode, which has code of its own,
@@ -258,15 +254,21 @@ absl::StatusOr<HostFacts> Probe(const ProbeOptions& options) {
   ASSIGN_OR_RETURN(const CheckerRun cxx_library,
                    RunChecker({protocol::kCxxLibrary}, {}, unsteered));
   ASSIGN_OR_RETURN(const std::vector<CheckerRun> plain,
-                   AskHip(unsteered, notes, facts.denial));
+                   AskHip(unsteered, options.programs, notes, facts.denial));
   std::vector<CheckerRun> steered = plain;
   if (unsteered.environment != options.checker.environment) {
-    ASSIGN_OR_RETURN(steered, AskHip(options.checker, notes, facts.denial));
+    ASSIGN_OR_RETURN(steered, AskHip(options.checker, options.programs, notes,
+                                     facts.denial));
   }
   if (plain.empty() && notes.empty()) notes.insert("no HIP runtime was found");
 
   v1::DeviceList list = from_driver;
-  AdoptDevicesOfHip(plain, list);
+  const auto listing = std::ranges::find_if(
+      plain, [](const CheckerRun& run) { return !run.devices.empty(); });
+  if (listing != plain.end()) {
+    (kDriver.agrees_with_hip ? AdoptDevicesOfHip : FollowHip)(listing->devices,
+                                                              list);
+  }
   Join(plain, steered, options, list);
 
   facts.devices.assign(list.devices().begin(), list.devices().end());

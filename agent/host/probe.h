@@ -25,6 +25,8 @@ struct ProbeOptions {
   // Null means the compiled-in tables.
   const gpu::Tables* tables = nullptr;
   CheckerOptions checker = {};
+  // Programs whose own HIP is asked if the host has none.
+  std::vector<Path> programs = {};
 };
 
 struct HostFacts {

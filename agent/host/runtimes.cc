@@ -23,6 +23,8 @@ std::vector<Path> CandidateFolders(const Variables& variables,
   std::vector<Path> folders = NamedRocmFolders(variables);
   folders.insert(folders.end(), known.begin(), known.end());
   std::ranges::move(UsualRocmFolders(variables), std::back_inserter(folders));
+  std::ranges::move(ProgramsRocmFolders(variables),
+                    std::back_inserter(folders));
   std::set<Path> seen;
   std::erase_if(folders, [&](const Path& folder) {
     const absl::StatusOr<Path> real = RealPath(folder);
@@ -83,6 +85,16 @@ Runtimes InstalledRuntimes(int major, const EnvironmentChanges& environment) {
     if (each >= kOldestHip) runtimes.push_back(Locations(each, variables));
   }
   if (runtimes.empty()) runtimes.push_back({LibraryFileName(kHipLibrary)});
+  return runtimes;
+}
+
+Runtimes RuntimesOfProgram(const Path& path) {
+  Runtimes runtimes;
+  for (const Path& folder : RocmFoldersOfProgram(path)) {
+    for (const int major : MajorsOf(kHipLibrary, {}, {folder})) {
+      runtimes.push_back({folder / LibraryFileName(kHipLibrary, major)});
+    }
+  }
   return runtimes;
 }
 

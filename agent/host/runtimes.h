@@ -22,6 +22,10 @@ using Runtimes = std::vector<std::vector<std::string>>;
 // first. Never empty, so that the checker can say what is missing.
 Runtimes InstalledRuntimes(int major, const EnvironmentChanges& environment);
 
+// Those of the program at `path`, if they must stand in where the host has
+// none.
+Runtimes RuntimesOfProgram(const Path& path);
+
 // Changes `environment` so that the HIP at one of those `locations` finds the
 // rest of its release, as it will for programs. Not every build has a run path.
 void AddHipFolder(const std::vector<std::string>& locations,

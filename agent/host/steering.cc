@@ -7,6 +7,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "agent/host/platform.h"
 #include "gpu/target.h"
 
 namespace gfxdepot::agent {
@@ -17,9 +18,13 @@ bool IsSteering(const std::string& name) {
          name == "GPU_DEVICE_ORDINAL";
 }
 
+bool HasRocrList() {
+  return absl::string_view(kDriver.device_list) == "ROCR_VISIBLE_DEVICES";
+}
+
 std::vector<std::string> DeviceFilters(const Variables& variables) {
   std::vector<std::string> filters;
-  if (variables.contains("ROCR_VISIBLE_DEVICES")) {
+  if (HasRocrList() && variables.contains("ROCR_VISIBLE_DEVICES")) {
     filters.emplace_back("ROCR_VISIBLE_DEVICES");
   }
   for (const char* name : {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"}) {
@@ -52,6 +57,7 @@ std::vector<v1::Device> VisibleDevices(std::vector<v1::Device> devices,
 }
 
 std::string OverrideFor(const v1::Device& device, const Variables& variables) {
+  if (!kDriver.reads_override) return "";
   std::string own = absl::StrCat(gpu::kOverride, "_", device.node());
   if (variables.contains(own)) return own;
   return variables.contains(gpu::kOverride) ? gpu::kOverride : "";

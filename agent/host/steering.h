@@ -14,6 +14,9 @@ namespace gfxdepot::agent {
 // Whether the variable hides GPUs or renames their processors.
 bool IsSteering(const std::string& name);
 
+// Whether HIP's own list counts within that of a runtime beneath it.
+bool HasRocrList();
+
 // The variables in force that filter devices, in the order in which they apply.
 std::vector<std::string> DeviceFilters(const Variables& variables);
 

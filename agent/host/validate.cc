@@ -7,7 +7,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "agent/host/library_code.h"
+#include "agent/host/platform.h"
 #include "agent/host/runtimes.h"
+#include "agent/host/shallow_tree.h"
 #include "agent/host/trial.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -43,8 +45,10 @@ Arguments Select(const v1::Device& device,
                  absl::Span<const v1::Device> earlier) {
   const auto partition =
       std::ranges::count_if(earlier, [&](const v1::Device& other) {
-        return PciSlotOf(other.pci_address()) ==
-               PciSlotOf(device.pci_address());
+        return device.pci_address().empty()
+                   ? other.processor() == device.processor()
+                   : PciSlotOf(other.pci_address()) ==
+                         PciSlotOf(device.pci_address());
       });
   return {protocol::kValidate,
           CheckerArgument(protocol::kAddressKey, device.pci_address()),
@@ -144,9 +148,11 @@ v1::ValidationResult Unlisted(const absl::Status& failure) {
 absl::StatusOr<v1::ValidationResult> CheckLibrary(
     Arguments arguments, const StagedTree& tree, const v1::Library& library,
     const v1::DeviceFit& fit, const CheckerOptions& options) {
-  if (tree.artifact.os() == "windows") {
+  if (!tree.artifact.os().empty() && !IsNative(tree.artifact.os())) {
     return NotRun(v1::OUTCOME_NO_RUNTIME,
-                  "a Windows library cannot be run from Linux",
+                  absl::StrCat("a ", SystemTitle(tree.artifact.os()),
+                               " library cannot be run from ",
+                               SystemTitle(kThisSystem.name)),
                   "Install it with --no-validate.");
   }
   if (auto refusal = RefuseOthersKernels(library, fit, tree.environment)) {
@@ -216,8 +222,10 @@ absl::StatusOr<bool> IsGpusFault(const v1::ValidationResult& result,
       result.depth() != v1::DEPTH_UNSPECIFIED) {
     return false;
   }
-  if (result.outcome() == v1::OUTCOME_WRONG_RESULT &&
-      tree.artifact.needs().bundled_hip_path().empty() &&
+  const bool needs_no_second_run =
+      result.outcome() == v1::OUTCOME_WRONG_RESULT ||
+      (kDriver.resets_add_up && MayHaveResetGpu(result));
+  if (needs_no_second_run && tree.artifact.needs().bundled_hip_path().empty() &&
       tree.choice.devices(index).fit() != v1::FIT_SUBSTITUTE) {
     return true;
   }
@@ -253,8 +261,13 @@ absl::StatusOr<std::vector<v1::ValidationResult>> ValidateDevices(
 }
 
 absl::StatusOr<std::vector<v1::ValidationResult>> ValidateTree(
-    absl::Span<const v1::Device> devices, const StagedTree& tree,
+    absl::Span<const v1::Device> devices, const StagedTree& staged,
     const CheckerOptions& options) {
+  // A library lies deeper while it is staged than it will in a program.
+  const ShallowTree shallow(staged);
+  const StagedTree& tree = shallow.tree();
+  const std::string trouble =
+      staged.host_libraries.empty() ? TroubleWithPath(staged.folder, {}) : "";
   CheckerOptions as_applications = WithoutSteering(options);
   for (const auto& [name, value] : tree.environment) {
     as_applications.environment[name] = value;
@@ -280,6 +293,9 @@ absl::StatusOr<std::vector<v1::ValidationResult>> ValidateTree(
         ASSIGN_OR_RETURN(const bool own,
                          IsGpusFault(result, tree, index, devices, options));
         if (own) result.set_subject(v1::SUBJECT_OWN_KERNELS);
+      }
+      if (!trouble.empty() && !library.kernels_path().empty()) {
+        result.add_notes(trouble);
       }
       result.set_artifact_id(tree.choice.artifact_id());
       result.set_version(tree.artifact.version());

@@ -3,13 +3,17 @@
 #include <optional>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "agent/host/advice.h"
 #include "agent/host/checker.h"
+#include "agent/host/loader.h"
 #include "agent/host/platform.h"
 #include "base/text.h"
+#include "kernels/abi.h"
 #include "kernels/protocol.h"
 
 namespace gfxdepot::agent {
@@ -83,9 +87,9 @@ v1::Check Interruption(const CheckerRun& run, const CheckedLibrary& subject) {
   return check;
 }
 
-// "librocblas" for /usr/lib/librocblas.so.4.4.
+// "librocblas" for /usr/lib/librocblas.so.4.4, and "rocblas.dll" for any such.
 std::string Stem(const Path& file) {
-  const std::string name = file.filename().string();
+  const std::string name = absl::AsciiStrToLower(file.filename().string());
   return name.substr(0, name.find(".so"));
 }
 
@@ -106,7 +110,8 @@ std::optional<Path> FindImpostor(const CheckerRun& run,
   for (Path file : run.files) {
     if (IsWithin(file, subject.folder)) continue;
     if ((!binary.empty() && Stem(file) == Stem(binary)) ||
-        (subject.bundles_hip && Stem(file) == "libamdhip64") ||
+        (subject.bundles_hip && IsRuntimeFile(file) &&
+         absl::StrContains(Stem(file), kHipLibrary)) ||
         IsTensileFileOf(file, subject.library)) {
       return file;
     }
@@ -118,7 +123,7 @@ std::optional<Path> FindImpostor(const CheckerRun& run,
 // only up to the first space. No build would do better there.
 bool FailedOnASpace(const v1::ValidationResult& result,
                     const CheckedLibrary& subject) {
-  return result.outcome() == v1::OUTCOME_NO_CODE &&
+  return IsNative("linux") && result.outcome() == v1::OUTCOME_NO_CODE &&
          result.evidence().starts_with(kernels::protocol::kBundleStep) &&
          result.hip_version().starts_with("6.") &&
          absl::StrContains(subject.folder.string(), ' ');
@@ -140,7 +145,7 @@ std::string Summary(const v1::ValidationResult& result) {
   return text;
 }
 
-const char* NextStep(const v1::ValidationResult& result) {
+std::string NextStep(const v1::ValidationResult& result) {
   const bool in_library = result.depth() != v1::DEPTH_UNSPECIFIED;
   if (result.outcome() == v1::OUTCOME_NO_RUNTIME &&
       result.evidence().starts_with(kernels::protocol::kKpackStep)) {
@@ -156,21 +161,22 @@ const char* NextStep(const v1::ValidationResult& result) {
     case v1::OUTCOME_CRASH:
       return in_library ? "Use another build of the library, and send this "
                           "evidence to its publisher."
-                        : "Run `gfxdepot validate` with no override. If that "
-                          "fails too, look in `dmesg` for a fault of the GPU "
-                          "or its driver.";
+                        : absl::StrCat(
+                              "Run `gfxdepot validate` with no "
+                              "override. If that fails too, look ",
+                              kAdvice.drivers_log,
+                              " for a fault of the GPU or its driver.");
     case v1::OUTCOME_TIMEOUT:
-      return "Look in `dmesg` for a GPU reset. If the host is only slow, raise "
-             "--check-timeout.";
+      return absl::StrCat("Look ", kAdvice.drivers_log,
+                          " for a GPU reset. If the host is only slow, raise "
+                          "--check-timeout.");
     case v1::OUTCOME_NO_CODE:
       return "Use a build that has code for this processor and that this HIP "
              "can load; `gfxdepot inspect` lists a build's targets.";
     case v1::OUTCOME_NO_PERMISSION:
-      return "Let the user open the file named. For the GPU's devices, run "
-             "`sudo usermod -aG render,video USER` and log in again.";
+      return kAdvice.on_denial;
     case v1::OUTCOME_NO_RUNTIME:
-      return "Load the amdgpu driver and install a HIP runtime that knows this "
-             "GPU; `gfxdepot doctor` says which is lacking.";
+      return kAdvice.on_no_runtime;
     case v1::OUTCOME_MISSING_DEPENDENCY:
       return "Install what is named, or sync the library that has it.";
     case v1::OUTCOME_BUSY:
@@ -203,13 +209,24 @@ bool JudgesArtifact(v1::Outcome outcome) {
   return outcome >= v1::OUTCOME_PASSED && outcome <= v1::OUTCOME_NO_CODE;
 }
 
+bool MayHaveResetGpu(const v1::ValidationResult& result) {
+  // The driver ends a kernel that hangs, and HIP then reports an error.
+  return std::ranges::any_of(result.checks(), [](const v1::Check& check) {
+    return check.outcome() == v1::OUTCOME_TIMEOUT ||
+           (check.outcome() == v1::OUTCOME_CRASH &&
+            absl::StrContains(check.detail(),
+                              kernels::abi::kHipSynchronize.name));
+  });
+}
+
 bool IsWithin(const Path& file, const Path& folder) {
   return !folder.empty() && file.string().starts_with((folder / "").string());
 }
 
 std::string AdviceOnCheckUser(const std::string& user) {
   return absl::StrCat("Checks run as ", user,
-                      ": let that user reach it, or give `--check-user root`.");
+                      ": let that user reach it, or give `",
+                      kAdvice.keep_rights, "`.");
 }
 
 void CountCodeFiles(const CheckerRun& run, v1::ValidationResult& result) {
@@ -270,9 +287,7 @@ v1::ValidationResult Judge(const CheckerRun& run,
     result.add_loaded_files(path);
     result.set_outcome(v1::OUTCOME_MISSING_DEPENDENCY);
     result.set_evidence(path + " was loaded in place of the staged file");
-    result.set_next_step(
-        "Take that copy out of LD_PRELOAD, LD_LIBRARY_PATH and the "
-        "TENSILE_LIBPATH variables.");
+    result.set_next_step(kAdvice.on_impostor);
   }
   AllowForCheckUser(run, result);
   return result;

@@ -5,7 +5,9 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "agent/host/platform.h"
 #include "agent/host/runtimes.h"
+#include "agent/program/dll_search.h"
 #include "agent/program/gpu_file.h"
 #include "agent/program/hip_version.h"
 #include "agent/program/inventory.h"
@@ -80,7 +82,11 @@ class Examiner {
       return {};
     }
     AddNeedsOfCommands();
-    if (back_end_.os == "windows") KeepNeedsOfRocm();
+    if (!IsNative(back_end_.os)) {
+      KeepNeedsOfRocm();
+    } else if (back_end_.os == "windows") {
+      KeepNeedsThatWindowsLacks();
+    }
     for (const Path& file : outline_.damaged) {
       if (!HasLoaded(artifact::LibraryNameOf(file.string()))) {
         AddDamage(file, binaries_.At(file).status());
@@ -145,14 +151,20 @@ class Examiner {
       return;
     }
     // This machine's variables are not those of a program for another system.
-    auto read = ReadGpuFile(
-        file.path, binary, back_end_.os == "windows" ? Variables() : variables_,
-        reader_);
+    auto read =
+        ReadGpuFile(file.path, binary,
+                    IsNative(back_end_.os) ? variables_ : Variables(), reader_);
     if (!read.ok()) return AddDamage(file.path, read.status());
     if (!read->has_value()) return;
     GpuFile& added = back_end_.gpu_files.emplace_back(**std::move(read));
     added.expendable = IsBroughtByHipblas(binary.name);
     added.loadable &= !modules_.contains(file.path);
+    if (added.kernels && back_end_.path_trouble.empty()) {
+      back_end_.path_trouble = TroubleWithPath(
+          added.lost_kernels() ? file.path.parent_path() / added.name()
+                               : added.kernels_folder,
+          outline_.search.executable);
+    }
     const std::string name = file.path.filename();
     if (added.code.specialised) {
       back_end_.notes.push_back(
@@ -202,6 +214,15 @@ class Examiner {
     if (first == nullptr || first->path.parent_path() == back_end_.copy) return;
     const Path folder = first->path.parent_path();
     back_end_.shares_rocm = !LiesIn(folder, home_);
+    if (back_end_.os == "windows" && back_end_.shares_rocm &&
+        !binaries_.system().contains(first->path.filename())) {
+      back_end_.shares_rocm = false;
+      back_end_.notes.push_back(
+          absl::StrCat("It takes ", first->path.string(),
+                       folder == outline_.search.executable.parent_path()
+                           ? ": a DLL beside the program wins over any other."
+                           : ", which other programs may share."));
+    }
     back_end_.copy = back_end_.shares_rocm ? Path() : folder;
   }
 
@@ -241,7 +262,19 @@ class Examiner {
     }
   }
 
-  // The rest come with Windows, its driver or the HIP SDK, which are not here.
+  // Others may be loaded late or never, or stand for a part of Windows.
+  void KeepNeedsThatWindowsLacks() {
+    const bool in_python = !back_end_.site_packages.empty();
+    std::erase_if(back_end_.unmet, [&](const UnmetNeed& need) {
+      const std::string name = artifact::LibraryNameOf(need.name);
+      // Python has that one of Visual C++'s beside itself.
+      return need.fault.empty() && !IsRocmLibrary(name) &&
+             !name.starts_with(kHipLibrary) && !name.starts_with("msvcp") &&
+             (in_python || !name.starts_with("vcruntime"));
+    });
+  }
+
+  // The rest come with its system, its driver or an SDK, which are not here.
   void KeepNeedsOfRocm() {
     const bool has_rocm = absl::c_any_of(
         back_end_.gpu_files,
@@ -251,12 +284,14 @@ class Examiner {
       if (!IsRocmLibrary(artifact::LibraryNameOf(need.name))) return true;
       if (has_rocm) return false;
       back_end_.notes.push_back(absl::StrCat(
-          need.name, " is not in its folder, and must come from a HIP SDK."));
+          need.name, " is not in its folder, and must come from ",
+          back_end_.os == "windows" ? "a HIP SDK." : "its system's ROCm."));
       return true;
     });
-    back_end_.notes.emplace_back(
-        "It is for Windows, whose driver, DLLs and variables were not "
-        "checked.");
+    back_end_.notes.push_back(absl::StrCat(
+        "It is for ", SystemTitle(back_end_.os), ", whose driver, ",
+        back_end_.os == "windows" ? "DLLs" : "libraries",
+        " and variables were not checked."));
   }
 
   const Outline& outline_;
@@ -323,6 +358,7 @@ absl::StatusOr<std::vector<BackEnd>> ExamineProgram(const ProgramPlace& place,
   for (Outline& outline : outlines) {
     const gpu::KnownProgram* known = KnownAs(place, outline.folder);
     outline.search.leads = known != nullptr && !known->beside.empty();
+    AddWindowsSearch(around.top, known, variables, outline);
     BackEnd back_end =
         Examiner(outline, around.top, variables, binaries, reader).Run();
     back_end.known = known;

@@ -279,7 +279,10 @@ absl::StatusOr<std::vector<std::string>> Graft::Settle(
     }
   }
   installs = std::move(settled);
-  return policy::ShortfallsOf(verdict);
+  std::vector<std::string> lacks = policy::ShortfallsOf(verdict);
+  const std::string& trouble = program_.main().path_trouble;
+  if (!trouble.empty()) lacks.push_back(trouble);
+  return lacks;
 }
 
 std::vector<BackEnd> Graft::With(const std::vector<Parcel>& parcels,

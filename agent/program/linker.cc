@@ -11,7 +11,9 @@
 #include "absl/strings/str_split.h"
 #include "agent/host/library_file.h"
 #include "agent/host/platform.h"
+#include "artifact/formats/names.h"
 #include "base/text.h"
+#include "gpu/tables.h"
 
 namespace gfxdepot::agent {
 
@@ -26,7 +28,8 @@ Linker::Linker(Binaries& binaries, const Variables& variables, OwnSearch own)
     : binaries_(&binaries), own_(std::move(own)) {
   if (!variables.contains(kLibraryPath)) return;
   for (const absl::string_view folder :
-       absl::StrSplit(variables.at(kLibraryPath), absl::ByAnyChar(":;"),
+       absl::StrSplit(variables.at(kLibraryPath),
+                      absl::ByAnyChar(absl::StrCat(kPathSeparator, ";")),
                       absl::SkipEmpty())) {
     library_path_.push_back(AbsoluteOrSame(folder));
   }
@@ -68,6 +71,7 @@ void Linker::Meet(const Loaded& needer, const std::string& name) {
   if (name.starts_with("ld-linux")) return;
   std::string fault;
   for (const Path& file : Candidates(needer, name)) {
+    if (IsWindowsOwn(file)) return;
     const auto& binary = binaries_->At(file);
     if (absl::IsDataLoss(binary.status())) {
       fault = absl::StrCat(file.string(),
@@ -89,6 +93,15 @@ void Linker::Meet(const Loaded& needer, const std::string& name) {
   }
 }
 
+// Those are many, and may ask for parts that Windows does without.
+bool Linker::IsWindowsOwn(const Path& file) const {
+  const std::string name = file.filename();
+  const auto found = binaries_->system().find(name);
+  return IsNative("windows") && found != binaries_->system().end() &&
+         found->second == file && !IsRuntimeFile(file) &&
+         gpu::FindKnownLibrary(artifact::LibraryNameOf(name)) == nullptr;
+}
+
 std::vector<Path> Linker::Candidates(const Loaded& needer,
                                      const std::string& name) {
   const artifact::HostLayout& layout = needer.binary->layout;
@@ -104,14 +117,16 @@ std::vector<Path> Linker::Candidates(const Loaded& needer,
     }
   };
   if (layout.runpath.empty()) add(needer.inherited);
+  if (!own_.executable.empty()) add_own({own_.executable.parent_path()});
   if (own_.leads || windows) add_own(own_.first);
+  const LibraryFiles& system = binaries_->system();
   if (!windows) {
     add(library_path_);
     add(RunPath(needer.path, layout.runpath));
     add_own(own_.first);
-    const LibraryFiles& system = binaries_->system();
-    if (system.contains(name)) files.push_back(system.at(name));
   }
+  if (system.contains(name)) files.push_back(system.at(name));
+  if (windows && IsNative("windows")) add(library_path_);
   std::erase_if(files, [](const Path& file) { return !Exists(file); });
   if (files.empty()) add_own(own_.last);
   std::erase_if(files,
@@ -149,7 +164,7 @@ Path Linker::FileIn(const Path& folder, const std::string& name, bool windows) {
       return plain;
     }
   }
-  if (!windows) return folder / name;
+  if (!windows || IsNative("windows")) return folder / name;
   for (const std::string& other : NamesIn(folder)) {
     if (absl::EqualsIgnoreCase(other, name)) return folder / other;
   }

@@ -1,5 +1,5 @@
 // Following a program's needs from file to file, as its loader would. A program
-// for Windows is followed within its own folders alone.
+// for Windows is followed within its own folders alone, unless this is Windows.
 
 #ifndef GFXDEPOT_AGENT_PROGRAM_LINKER_H_
 #define GFXDEPOT_AGENT_PROGRAM_LINKER_H_
@@ -40,6 +40,9 @@ struct OwnSearch {
   Path top = {};
   // It puts `first` at the start of the library path.
   bool leads = false;
+  // On Windows, the file of its process. A DLL beside that wins over all
+  // others.
+  Path executable = {};
 };
 
 // One process.
@@ -67,6 +70,7 @@ class Linker {
  private:
   void Add(const Path& file, const std::vector<Path>& inherited);
   void Meet(const Loaded& needer, const std::string& name);
+  bool IsWindowsOwn(const Path& file) const;
   std::vector<Path> Candidates(const Loaded& needer, const std::string& name);
   std::vector<Path> RunPath(const Path& file, const std::string& list) const;
   Path FileIn(const Path& folder, const std::string& name, bool windows);

@@ -17,6 +17,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "agent/host/platform.h"
 #include "agent/program/inventory.h"
 #include "artifact/formats/names.h"
 #include "base/text.h"
@@ -136,6 +137,7 @@ class Outliner {
       AddCommands(nullptr, outline);
       AddLostEngine(outline);
     }
+    if (outlines.empty() && IsNative("windows")) return OutlinesOfCallers();
     return outlines;
   }
 
@@ -143,6 +145,23 @@ class Outliner {
   static Path GroupOf(const Path& folder) {
     const Path site = SitePackagesOf(folder);
     return site.empty() ? folder : site;
+  }
+
+  // For a program with no GPU code at all, which may still call rocBLAS: ZLUDA
+  // stands in for NVIDIA's libraries, and compiles the program's own kernels.
+  std::vector<Outline> OutlinesOfCallers() const {
+    for (const auto& [folder, files] : folders_) {
+      Outline outline = Around(folder, {});
+      for (const Found& file : files) {
+        if (std::ranges::count(file.facts().needed(), "rocblas",
+                               artifact::LibraryNameOf) > 0) {
+          outline.roots.push_back(file.path);
+          outline.uses_sdk |= file.binary->name.starts_with("cublas");
+        }
+      }
+      if (!outline.roots.empty()) return {outline};
+    }
+    return {};
   }
 
   // As TheRock's folder for developers does.

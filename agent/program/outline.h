@@ -28,6 +28,8 @@ struct Outline {
   std::vector<Path> damaged = {};
   std::vector<policy::UnmetNeed> unmet = {};
   std::vector<std::string> notes = {};
+  // It opens the HIP SDK's libraries by their paths, as ZLUDA's setups do.
+  bool uses_sdk = false;
 };
 
 // Whether the name is that of one of ROCm's maths libraries.

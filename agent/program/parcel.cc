@@ -193,7 +193,8 @@ class Packer {
   bool Finds(const std::string& need) {
     const std::string name = artifact::LibraryNameOf(need);
     if (own_.os == "windows") {
-      return !IsRocmLibrary(name) || program_.libraries.contains(name);
+      return !IsRocmLibrary(name) || program_.libraries.contains(name) ||
+             own_.loaded.contains(need);
     }
     if (own_.loaded.contains(need)) return true;
     std::vector<Path> folders = own_.own_folders;

@@ -10,15 +10,16 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "agent/host/loader.h"
 #include "agent/host/platform.h"
 #include "agent/program/script.h"
 #include "artifact/formats/bytes.h"
 #include "base/status.h"
 #include "gpu/programs.h"
 #include "os/file.h"
+#include "os/identity.h"
 
 namespace gfxdepot::agent {
 namespace {
@@ -30,7 +31,16 @@ std::string ValueOf(const Variables& variables, const std::string& name) {
 }
 
 bool IsPythonEnvironment(const Path& folder) {
-  return Exists(folder / "pyvenv.cfg") || Exists(folder / "conda-meta");
+  // The last is a whole Python for Windows, as ComfyUI brings one.
+  return Exists(folder / "pyvenv.cfg") || Exists(folder / "conda-meta") ||
+         (Exists(folder / "python.exe") &&
+          Exists(folder / "Lib/site-packages"));
+}
+
+bool IsWholeRocm(const Path& folder) {
+  return Exists(folder / ".info/version") ||
+         Exists(folder / "bin/hipInfo.exe") ||
+         RE2::PartialMatch(folder.string(), R"((?i)/AMD/ROCm/[\d.]+$)");
 }
 
 // A part of a known program is judged with the rest of it.
@@ -59,7 +69,7 @@ std::optional<std::string> TextOfScript(const Path& script) {
 
 // Many programs keep their commands there.
 bool IsSharedFolder(const Path& folder) {
-  const Path home = GetVariable("HOME").value_or("/");
+  const Path home = HomeFolder("");
   return absl::c_any_of(
       std::vector<Path>{"/bin", "/usr/bin", "/usr/sbin", "/usr/local/bin",
                         "/snap/bin", home, home / "bin", home / ".local/bin"},
@@ -68,10 +78,13 @@ bool IsSharedFolder(const Path& folder) {
 
 Path FindCommand(const std::string& name, const Variables& variables) {
   const std::string path = ValueOf(variables, "PATH");
+  const std::string file = absl::EndsWithIgnoreCase(name, kCommandEnding)
+                               ? name
+                               : name + kCommandEnding;
   for (const Path folder : absl::StrSplit(path, kPathSeparator)) {
-    const absl::StatusOr<FileInfo> info = ExamineTarget(folder / name);
+    const absl::StatusOr<FileInfo> info = ExamineTarget(folder / file);
     if (folder.is_absolute() && info.ok() && info->type == FileType::kRegular) {
-      return folder / name;
+      return folder / file;
     }
   }
   return {};
@@ -81,7 +94,7 @@ Path FindCommand(const std::string& name, const Variables& variables) {
 Path KnownTopOf(const Path& command) {
   const std::string file = absl::AsciiStrToLower(command.filename().string());
   const std::string name(absl::StripSuffix(file, ".exe"));
-  const Path home = GetVariable("HOME").value_or("/");
+  const Path home = HomeFolder("");
   for (const gpu::KnownProgram& known : gpu::KnownPrograms()) {
     if (known.beside.empty() || !absl::c_linear_search(known.commands, name)) {
       continue;
@@ -173,18 +186,12 @@ Places WithServices(const ProgramPlace& place,
 std::vector<Path> PathsOf(const gpu::KnownProgram& known, const Path& machine,
                           const Variables& variables) {
   std::vector<Path> paths;
-  const Path home = ValueOf(variables, "HOME");
   for (const std::string& name : known.commands) {
     const Path command = FindCommand(name, variables);
     if (!command.empty()) paths.push_back(command);
   }
-  for (const std::string& place : known.places) {
-    const bool own = place.starts_with("~/");
-    if (own && !home.is_absolute()) continue;
-    std::ranges::move(
-        PathsLike(own ? home : machine, place.substr(own ? 2 : 1)),
-        std::back_inserter(paths));
-  }
+  std::ranges::move(InstalledPaths(known, machine, variables),
+                    std::back_inserter(paths));
   return paths;
 }
 
@@ -231,9 +238,9 @@ absl::StatusOr<ProgramPlace> PlaceAt(const Path& path) {
   }
   place.top = TopAround(AbsoluteOrSame(path));
   place.is_rocm =
-      Exists(place.top / ".info/version") ||
+      IsWholeRocm(place.top) ||
       (RE2::FullMatch(place.top.filename().string(), "lib|lib64|bin") &&
-       Exists(place.top / "../.info/version"));
+       IsWholeRocm(place.top.parent_path()));
   return place;
 }
 
@@ -299,9 +306,11 @@ Path FolderAround(const Path& command) {
 }
 
 Path NameOfPath(const Path& path) {
-  Path name = path.is_absolute() ? Path("/") : AbsoluteOrSame(".");
+  const Path root = path.root_path();
+  Path name = AbsoluteOrSame(root.empty() ? "." : root);
+  const std::string rest = path.string().substr(root.string().size());
   for (const absl::string_view part :
-       absl::StrSplit(path.string(), '/', absl::SkipEmpty())) {
+       absl::StrSplit(rest, '/', absl::SkipEmpty())) {
     if (part == "..") {
       name = AbsoluteOrSame(name / part);
     } else if (part != ".") {
@@ -316,24 +325,6 @@ bool LiesIn(const Path& path, const Path& folder) {
          (AbsoluteOrSame(path) / "")
              .string()
              .starts_with((AbsoluteOrSame(folder) / "").string());
-}
-
-std::vector<Path> PathsLike(const Path& base, const std::string& pattern) {
-  std::vector<Path> paths = {base};
-  for (const std::string& part :
-       std::vector<std::string>(absl::StrSplit(pattern, '/'))) {
-    const RE2 like(absl::StrReplaceAll(RE2::QuoteMeta(part), {{"\\*", ".*"}}));
-    for (const Path& folder : std::exchange(paths, {})) {
-      if (!absl::StrContains(part, '*')) {
-        if (ExamineTarget(folder / part).ok()) paths.push_back(folder / part);
-        continue;
-      }
-      for (const std::string& name : NamesIn(folder)) {
-        if (RE2::FullMatch(name, like)) paths.push_back(folder / name);
-      }
-    }
-  }
-  return paths;
 }
 
 Path PythonEnvironmentOf(const Path& path) {

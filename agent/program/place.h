@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "agent/program/service.h"
 #include "base/path.h"
+#include "os/lookup.h"
 #include "os/this_process.h"
 
 namespace gfxdepot::agent {
@@ -59,9 +60,6 @@ Path NameOfPath(const Path& path);
 
 // Whether `path` is `folder` or lies beneath it, once links are resolved.
 bool LiesIn(const Path& path, const Path& folder);
-
-// The paths that exist, for a `pattern` in whose names "*" stands for any text.
-std::vector<Path> PathsLike(const Path& base, const std::string& pattern);
 
 // The virtual or conda environment that holds `path`. Empty if none does.
 Path PythonEnvironmentOf(const Path& path);

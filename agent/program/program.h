@@ -47,13 +47,15 @@ struct BackEnd {
   Path folder;
   // Where the program has ROCm's libraries for it. Empty if it has none.
   Path copy = {};
-  // It takes them from outside the program.
+  // It takes them from outside the program, and a library path could lead it to
+  // others. On Windows it is given new ones in the folder that it takes them
+  // from, which is then its `copy`.
   bool shares_rocm = false;
   // Where it is installed, if it is a part of Python's packages.
   Path site_packages = {};
   std::string os = {};
   std::string cpu = {};
-  // Empty if it is not found, or is the driver's on Windows.
+  // Empty if it is not found, as the driver's is not from another system.
   Path hip = {};
   uint32_t hip_major = 0;
   // "7.2", or the major alone. Empty if nothing tells.
@@ -67,6 +69,8 @@ struct BackEnd {
   // The program's folders in which its libraries are looked for.
   std::vector<Path> own_folders = {};
   std::vector<policy::UnmetNeed> unmet = {};
+  // Why its libraries cannot open their kernels where they are. Usually empty.
+  std::string path_trouble = {};
   // What could not be checked, or was left out of account.
   std::vector<std::string> notes = {};
 };

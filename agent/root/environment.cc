@@ -12,16 +12,15 @@
 #include "agent/host/checker.h"
 #include "agent/host/companions.h"
 #include "agent/host/runtimes.h"
+#include "agent/host/steering.h"
 #include "agent/root/kernel_paths.h"
 #include "agent/root/link_folder.h"
 #include "base/status.h"
-#include "base/text.h"
 #include "gpu/target.h"
 
 namespace gfxdepot::agent {
 namespace {
 
-constexpr char kVisibleDevices[] = "ROCR_VISIBLE_DEVICES";
 constexpr char kHipDevices[] = "HIP_VISIBLE_DEVICES";
 constexpr char kCudaDevices[] = "CUDA_VISIBLE_DEVICES";
 
@@ -122,34 +121,6 @@ absl::StatusOr<Variables> VariablesWith(const Root& root,
   return variables;
 }
 
-std::string SystemdWord(absl::string_view text) {
-  return absl::StrCat(
-      "\"",
-      absl::StrReplaceAll(
-          text, {{"\\", "\\\\"}, {"\"", "\\\""}, {"`", "\\`"}, {"$", "\\$"}}),
-      "\"");
-}
-
-std::string Assignment(const std::string& name, const std::string& value,
-                       absl::string_view format) {
-  const bool extends = name == kLibraryPath;
-  if (format == "sh") {
-    return absl::StrCat("export ", name, "=", ShellWord(value),
-                        extends ? absl::StrCat("\"${", name, ":+",
-                                               kPathSeparator, "$", name, "}\"")
-                                : "");
-  }
-  if (format == "fish") {
-    // An empty element would put the working folder on the path.
-    return absl::StrCat(
-        "set -gx ", name, " ", FishWord(value),
-        extends ? " (string match -v '' -- $" + name + ")" : "");
-  }
-  // Docker takes the rest of the line as it is.
-  return absl::StrCat(name, "=",
-                      format == "systemd" ? SystemdWord(value) : value);
-}
-
 }  // namespace
 
 absl::Status CheckFolderNames(const v1::ArtifactSummary& artifact) {
@@ -221,7 +192,8 @@ EnvironmentChanges ChangesFor(const Variables& ours,
 }
 
 Variables WithinVisibleDevices(Variables ours, const Variables& inherited) {
-  if (!ours.contains(kVisibleDevices)) return ours;
+  const std::string outer = kDriver.device_list;
+  if (!ours.contains(outer)) return ours;
   using List = std::vector<std::string>;
   const auto join = [](const List& list) {
     return list.empty() ? "-1" : absl::StrJoin(list, ",");
@@ -233,15 +205,17 @@ Variables WithinVisibleDevices(Variables ours, const Variables& inherited) {
   const auto is_uuid = [](const std::string& device) {
     return absl::StartsWith(device, "GPU-");
   };
-  const List covered = list_of(ours[kVisibleDevices]);
-  const bool narrowed = inherited.contains(kVisibleDevices);
-  const List theirs =
-      narrowed ? list_of(inherited.at(kVisibleDevices)) : covered;
+  const List covered = list_of(ours[outer]);
+  const std::vector<std::string> filters = DeviceFilters(inherited);
+  const bool narrowed =
+      HasRocrList() ? inherited.contains(outer) : !filters.empty();
+  const List theirs = narrowed ? list_of(inherited.at(filters[0])) : covered;
   List shown = theirs;
   std::erase_if(shown, [&](const std::string& device) {
     return !absl::c_linear_search(covered, device) && !is_uuid(device);
   });
-  ours[kVisibleDevices] = join(shown);
+  ours[outer] = join(shown);
+  if (!HasRocrList()) return ours;
 
   // HIP's own lists count within what is shown, so they are numbered anew.
   const auto renumbered = [&](const std::string& text) {
@@ -270,21 +244,6 @@ Variables WithinVisibleDevices(Variables ours, const Variables& inherited) {
   while (all.size() < shown.size()) all.push_back(absl::StrCat(all.size()));
   ours.emplace(kHipDevices, join(all));
   return ours;
-}
-
-std::vector<std::string> FormatVariables(const Variables& ours,
-                                         const Variables& inherited,
-                                         absl::string_view format) {
-  std::vector<std::string> lines;
-  if (format == "sh" || format == "fish") {
-    for (const std::string& name : StaleVariables(ours, inherited)) {
-      lines.push_back((format == "sh" ? "unset " : "set -e ") + name);
-    }
-  }
-  for (const auto& [name, value] : ours) {
-    if (!value.empty()) lines.push_back(Assignment(name, value, format));
-  }
-  return lines;
 }
 
 }  // namespace gfxdepot::agent

@@ -48,7 +48,8 @@ EnvironmentChanges ChangesFor(const Variables& ours,
 // scheduler's choice must not be widened, and gives HIP's lists to match.
 Variables WithinVisibleDevices(Variables ours, const Variables& inherited);
 
-// One line for each variable. `format` is "sh", "fish", "systemd" or "docker".
+// One line for each variable. `format` is "sh", "fish", "powershell", "cmd",
+// "systemd" or "docker".
 std::vector<std::string> FormatVariables(const Variables& ours,
                                          const Variables& inherited,
                                          absl::string_view format);

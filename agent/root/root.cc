@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
+#include "agent/host/advice.h"
 #include "agent/host/platform.h"
 #include "agent/root/amendment.h"
 #include "agent/root/state.h"
@@ -18,9 +19,9 @@ namespace {
 absl::StatusOr<Path> Absolute(const Path& folder) {
   ASSIGN_OR_RETURN(Path path, AbsolutePath(folder));
   if (!FitsLibraryPath(path.string())) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "a library path cannot hold ", path.string(),
-        ". Choose a folder without ':', ';', '$' or unprintable characters"));
+    return absl::InvalidArgumentError(
+        absl::StrCat("a library path cannot hold ", path.string(), ". ",
+                     kAdvice.on_unfit_path));
   }
   return path;
 }
@@ -96,6 +97,7 @@ absl::Status MakeFoldersFor(const std::optional<Owner>& owner,
 // Reads the state first, so that a root of a newer format stays untouched.
 absl::StatusOr<File> OpenLock(const Root& root, const char* name) {
   RETURN_IF_ERROR(root.ReadState().status());
+  RETURN_IF_ERROR(root.CheckMayChange());
   RETURN_IF_ERROR(MakeFoldersFor(root.owner(), root.own_folder()));
   ASSIGN_OR_RETURN(File lock,
                    File::Open(root.own_folder() / name, OpenMode::kLock));
@@ -132,6 +134,18 @@ Path Root::ManifestFile(const std::string& id) const {
 absl::StatusOr<v1::AgentState> Root::ReadState() const {
   ASSIGN_OR_RETURN(const StoredState stored, ReadStored(*this));
   return Amended(stored.state, stored.amendment);
+}
+
+absl::Status Root::CheckMayChange() const {
+  if (!IsClosedToChanges(own_folder_) &&
+      !(program_folder_ && IsClosedToChanges(*program_folder_))) {
+    return absl::OkStatus();
+  }
+  return WithReason(
+      absl::PermissionDeniedError(
+          absl::StrCat("this user may not change ", name(),
+                       ", so nothing has changed. ", kAdvice.on_closed_folder)),
+      "NEEDS_ADMINISTRATOR");
 }
 
 absl::StatusOr<File> Root::Claim() const {

@@ -62,6 +62,10 @@ class Root {
   // Needs no lock, and creates nothing. A new root has an empty state.
   absl::StatusOr<v1::AgentState> ReadState() const;
 
+  // kPermissionDenied, with the next step, if that takes rights which this
+  // process lacks. It changes nothing.
+  absl::Status CheckMayChange() const;
+
   // Keeps any other `sync` or `agent` out until the file closes; kAborted if
   // one is there. Creates the root.
   absl::StatusOr<File> Claim() const;

@@ -27,8 +27,8 @@ absl::Status Damaged() {
 
 // Folders named here get removed, so none may lead out of the root.
 bool NamesOnlyOwnFolders(const v1::AgentState& state) {
-  const RE2 name("[^./][^/]*");
-  const RE2 folder("[^./][^/]*/[^/]*-[0-9a-f]{12}");
+  const RE2 name(R"([^./\\][^/\\]*)");
+  const RE2 folder(R"([^./\\:][^/\\:]*/[^/\\]*-[0-9a-f]{12})");
   const auto own_name = [&](const std::string& text) {
     return RE2::FullMatch(text, name);
   };

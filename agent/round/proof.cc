@@ -6,6 +6,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "agent/host/advice.h"
 #include "agent/host/platform.h"
 #include "agent/host/validate.h"
 #include "agent/program/proof.h"
@@ -40,7 +41,8 @@ v1::ValidationResult LostBoots() {
   result.set_outcome(v1::OUTCOME_CRASH);
   result.set_proof_version(kProofVersion);
   result.set_evidence(kLostBoots);
-  result.set_next_step("Look in `journalctl -k -b -1` for a GPU fault.");
+  result.set_next_step(
+      absl::StrCat("Look ", kAdvice.earlier_log, " for a GPU fault."));
   *result.mutable_create_time() = ToTimestamp(absl::Now());
   return result;
 }

@@ -41,6 +41,13 @@ absl::StatusOr<RootSite> SiteOf(const Root& root, const HostFacts& host,
   return site;
 }
 
+ProbeOptions ProbeFor(const Root& root, const SyncOptions& options) {
+  ProbeOptions probe = options.probe;
+  probe.checker.owner = root.owner();
+  if (options.program) probe.programs = {options.program->path};
+  return probe;
+}
+
 bool HasOptIns(const std::optional<v1::Offer>& offer) {
   return offer && !offer->rules().opt_ins().empty();
 }
@@ -53,7 +60,7 @@ Session::Session(Root root, client::Depot& depot, SyncOptions options,
       depot_(depot),
       options_(std::move(options)),
       setup_(std::move(setup)) {
-  options_.probe.checker.owner = root_.owner();
+  options_.probe = ProbeFor(root_, options_);
 }
 
 absl::StatusOr<v1::HostReport> Session::Report() {
@@ -130,9 +137,7 @@ absl::StatusOr<RoundResult> PreviewSync(const Root& root, client::Depot& depot,
         absl::StrCat("a swap in ", root.name(),
                      " was interrupted. Run without --dry-run to finish it"));
   }
-  ProbeOptions probe = options.probe;
-  probe.checker.owner = root.owner();
-  ASSIGN_OR_RETURN(const HostFacts host, Probe(probe));
+  ASSIGN_OR_RETURN(const HostFacts host, Probe(ProbeFor(root, options)));
   ASSIGN_OR_RETURN(const v1::Offer offer, depot.GetOffer(options.channel));
   std::optional<ExaminedProgram> program;
   ASSIGN_OR_RETURN(const RootSite site,

@@ -4,6 +4,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
+#include "agent/host/platform.h"
 #include "agent/host/validate.h"
 #include "agent/root/state.h"
 #include "base/status.h"
@@ -115,6 +116,13 @@ void Setbacks::DidNotPass(const v1::AgentState& state, const Plan& plan,
                          policy::InWords(result.outcome()), ": ",
                          result.evidence(), ". ", result.next_step()));
     worth_retrying_ = worth_retrying_ || !JudgesArtifact(result.outcome());
+  }
+  if (kDriver.resets_add_up &&
+      absl::c_any_of(install.results(), MayHaveResetGpu)) {
+    AddOnce(setback.reasons,
+            "No other build was tried in this round, as several resets of the "
+            "driver in a row stop the machine.");
+    given_up_ = worth_retrying_ = true;
   }
   if (InService(state, install)) return;
   if (!remembered || ++setback.failed_builds >= kMostFailedBuildsInARound) {

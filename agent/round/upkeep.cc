@@ -112,6 +112,8 @@ absl::Status Publish(LockedRoot& locked, const std::set<std::string>& blocked) {
   RETURN_IF_ERROR(locked.SaveEssentials());
   if (root.program_folder()) return SwapLibraries(locked, blocked);
   absl::Status status;
+  // The state says what is current. The links are for those who have no `env`.
+  if (!kThisSystem.has_links) return status;
   for (const v1::Slot& slot : locked.state().slots()) {
     status.Update(PointCurrent(root, slot));
     const Path folder = root.folder() / slot.name();

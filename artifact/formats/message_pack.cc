@@ -2,6 +2,10 @@
 
 #include <algorithm>
 #include <array>
+
+// For Windows, protobuf has this macro name a function that only it can see.
+#undef bswap_64
+
 #include <msgpack/null_visitor.hpp>
 #include <msgpack/parse.hpp>
 #include <msgpack/unpack.hpp>

@@ -159,6 +159,19 @@ std::string WhereToLook(const Files& files,
              : "";
 }
 
+// Kernels alone may be for Windows, but not those that are named for a target's
+// modes, which only GPUs under Linux have. What is stored is not checked again.
+absl::Status CheckNames(const v1::ManifestData& data) {
+  const std::string& os = data.summary().os();
+  if (os == "linux") return absl::OkStatus();
+  std::vector<std::string> paths = PathsOf(data.files());
+  static const RE2& mode = *new RE2(":(xnack|sramecc)[+-]");
+  std::erase_if(paths, [&](const std::string& path) {
+    return os.empty() && RE2::PartialMatch(path, mode);
+  });
+  return CheckNamesOnWindows(paths);
+}
+
 // Fills in `data`. Whatever it has found stays there after a failure.
 absl::Status Examine(const Path& path, const IngestOptions& options,
                      Reading& reading, v1::ManifestData& data) {
@@ -176,6 +189,7 @@ absl::Status Examine(const Path& path, const IngestOptions& options,
     const std::string advice = WhereToLook(data.files(), reading.archives());
     if (!advice.empty()) summary.mutable_problems(0)->set_message(advice);
   }
+  RETURN_IF_ERROR(CheckNames(data));
   AddAudiences(data);
   AddLabel(options, reading.package_version(), data);
   data.set_format_version(FormatFor(data));

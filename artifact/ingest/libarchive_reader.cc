@@ -69,13 +69,20 @@ class ArchivePass {
   }
 
   // `blames_archive` unless libarchive is known to fail on sound ones like it.
-  absl::Status Open(const File& file, Advance advance, bool blames_archive) {
+  absl::Status Open(const File& file, uint64_t size, Advance advance,
+                    bool blames_archive) {
     blames_archive_ = blames_archive;
     advance_ = std::move(advance);
-    return archive_read_open_fd(handle_, file.descriptor(), kBlockSize) ==
-                   ARCHIVE_OK
-               ? absl::OkStatus()
-               : Error();
+    size_ = size;
+    archive_read_set_seek_callback(handle_, Seek);
+    return Open(
+        [this, &file](char* out, size_t room) -> absl::StatusOr<size_t> {
+          room = std::min<uint64_t>(room, size_ - std::min(position_, size_));
+          RETURN_IF_ERROR(file.ReadAt(position_, out, room));
+          position_ += room;
+          return room;
+        },
+        /*is_known=*/true);
   }
 
   absl::Status VisitAll(VisitMember visit) {
@@ -99,6 +106,17 @@ class ArchivePass {
         reader.input_(reader.block_.get(), kBlockSize);
     reader.input_status_.Update(got.status());
     return got.ok() ? static_cast<la_ssize_t>(*got) : ARCHIVE_FATAL;
+  }
+
+  static la_int64_t Seek(archive* /*handle*/, void* self, la_int64_t offset,
+                         int from) {
+    ArchivePass& reader = *static_cast<ArchivePass*>(self);
+    uint64_t position = offset;
+    if (from != SEEK_SET) {
+      position += from == SEEK_END ? reader.size_ : reader.position_;
+    }
+    if (position > INT64_MAX) return ARCHIVE_FATAL;
+    return reader.position_ = position;
   }
 
   Member Describe(archive_entry* entry) {
@@ -170,6 +188,9 @@ class ArchivePass {
   absl::Status input_status_;
   std::unique_ptr<char[]> block_;
   Advance advance_;
+  // Of an input that can be read anywhere.
+  uint64_t size_ = 0;
+  uint64_t position_ = 0;
   bool blames_archive_ = true;
 };
 
@@ -297,7 +318,7 @@ absl::Status ReadSeekable(const File& file, const Advance& advance,
     archive_read_support_format_rar(reader.handle());
     archive_read_support_format_rar5(reader.handle());
   }
-  RETURN_IF_ERROR(reader.Open(file, advance, blames_archive));
+  RETURN_IF_ERROR(reader.Open(file, size, advance, blames_archive));
   return reader.VisitAll(visit);
 }
 

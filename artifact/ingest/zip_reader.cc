@@ -9,7 +9,7 @@
 #include "artifact/ingest/archive.h"
 #include "artifact/limits.h"
 #include "base/status.h"
-#include "os/lookup.h"
+#include "os/file.h"
 
 namespace gfxdepot::artifact {
 namespace {
@@ -81,7 +81,7 @@ absl::Status ReadZip(const Path& path, uint64_t size, const Advance& advance,
                      VisitMember visit) {
   int code = 0;
   const std::unique_ptr<zip_t, decltype(&zip_discard)> zip(
-      zip_open(path.string().c_str(), ZIP_RDONLY, &code), zip_discard);
+      zip_open(NameForLibraries(path).c_str(), ZIP_RDONLY, &code), zip_discard);
   if (zip == nullptr) {
     zip_error_t error;
     zip_error_init_with_code(&error, code);

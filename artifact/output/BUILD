@@ -17,6 +17,7 @@ package_library(
     name = "output",
     deps = [
         "//artifact",
+        "//artifact:paths",
         "//artifact/formats",
         "//base",
         "//base:release",

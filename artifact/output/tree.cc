@@ -22,10 +22,12 @@
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "artifact/formats/bytes.h"
+#include "artifact/output/fitting.h"
 #include "artifact/scratch.h"
 #include "base/compression.h"
 #include "base/status.h"
 #include "base/worker_pool.h"
+#include "os/system.h"
 
 namespace gfxdepot::artifact {
 namespace {
@@ -113,7 +115,9 @@ std::string FindDamage(const CutEntry& entry, const Path& path) {
   const std::optional<File> file = File::OpenRegular(path);
   if (!file) return "cannot be read";
   if (!HasContent(*file, entry)) return "has other content";
-  return info->mode == entry.mode ? "" : "has another mode";
+  return !kThisSystem.has_modes || info->mode == entry.mode
+             ? ""
+             : "has another mode";
 }
 
 absl::Status RemoveOld(const Path& path) {
@@ -370,11 +374,14 @@ class TreeWriter {
 absl::StatusOr<TreeStats> WriteTree(const Cut& cut, PieceSource& source,
                                     const Path& folder,
                                     const TreeOptions& options) {
-  return TreeWriter(cut, folder, options).Write(source);
+  ASSIGN_OR_RETURN(const std::optional<Cut> fitted, FitToThisSystem(cut));
+  return TreeWriter(fitted ? *fitted : cut, folder, options).Write(source);
 }
 
-absl::StatusOr<std::vector<Damage>> VerifyTree(const Cut& cut,
+absl::StatusOr<std::vector<Damage>> VerifyTree(const Cut& given,
                                                const Path& folder) {
+  ASSIGN_OR_RETURN(const std::optional<Cut> fitted, FitToThisSystem(given));
+  const Cut& cut = fitted ? *fitted : given;
   std::vector<Damage> damage(cut.entries.size());
   WorkerPool workers(WorkerCount(), 4 * WorkerCount());
   for (size_t i = 0; i < damage.size(); ++i) {

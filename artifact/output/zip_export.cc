@@ -187,10 +187,10 @@ bool AddEntry(zip_t* zip, const CutEntry& entry, const Path& tree) {
     mode |= is_link ? UnixTypeBits(FileType::kLink) | 0777
                     : UnixTypeBits(FileType::kRegular);
     zip_source_t* content =
-        is_link
-            ? zip_source_buffer(zip, entry.link_target.data(),
-                                entry.link_target.size(), 0)
-            : zip_source_file(zip, (tree / entry.path).string().c_str(), 0, -1);
+        is_link ? zip_source_buffer(zip, entry.link_target.data(),
+                                    entry.link_target.size(), 0)
+                : zip_source_file(
+                      zip, NameForLibraries(tree / entry.path).c_str(), 0, -1);
     if (content == nullptr) return false;
     index = zip_file_add(zip, name, content, ZIP_FL_ENC_UTF_8);
     if (index < 0) zip_source_free(content);
@@ -207,7 +207,8 @@ bool AddEntry(zip_t* zip, const CutEntry& entry, const Path& tree) {
 absl::Status PackTree(const Cut& cut, const Path& tree, const Path& file) {
   int code = 0;
   std::unique_ptr<zip_t, decltype(&zip_discard)> zip(
-      zip_open(file.c_str(), ZIP_CREATE | ZIP_EXCL, &code), zip_discard);
+      zip_open(NameForLibraries(file).c_str(), ZIP_CREATE | ZIP_EXCL, &code),
+      zip_discard);
   if (zip == nullptr) {
     zip_error_t error;
     zip_error_init_with_code(&error, code);
@@ -256,9 +257,14 @@ absl::StatusOr<TreeStats> WriteZip(absl::Span<const ZipPart> parts,
   ASSIGN_OR_RETURN(const Cut content, ContentOf(parts, options));
   ASSIGN_OR_RETURN(const TempFolder drafts, DraftFolderFor(file));
   const Path tree = drafts.path() / "tree";
+  // Links go into the zip from their entries, whether or not this disk has any.
+  Cut files = content;
+  std::erase_if(files.entries, [](const CutEntry& entry) {
+    return entry.kind == Kind::kLink;
+  });
   ASSIGN_OR_RETURN(
       const TreeStats stats,
-      WriteTree(content, source, tree, {.progress = options.progress}));
+      WriteTree(files, source, tree, {.progress = options.progress}));
   RETURN_IF_ERROR(PackTree(content, tree, drafts.path() / "zip"));
   RETURN_IF_ERROR(RenameDurably(drafts.path() / "zip", file));
   return stats;

@@ -2,6 +2,7 @@ load("//tools/bazel:cc.bzl", "package_library")
 
 package(default_visibility = [
     "//cli:__subpackages__",
+    "//testing/windows:__pkg__",
     "//tools:__subpackages__",
 ])
 

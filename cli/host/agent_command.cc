@@ -1,3 +1,4 @@
+#include <optional>
 #include <stop_token>
 #include <utility>
 
@@ -6,6 +7,7 @@
 #include "base/log.h"
 #include "base/status.h"
 #include "cli/command.h"
+#include "cli/host/autostart.h"
 #include "cli/host/sync_flags.h"
 #include "os/this_process.h"
 #include "proto/sync.pb.h"
@@ -13,26 +15,14 @@
 namespace gfxdepot::cli {
 namespace {
 
-absl::StatusOr<ExitCode> Agent(Flags& flags, Output& output) {
-  absl::Duration interval = agent::DaemonOptions().interval;
-  SyncFlags sync(flags);
-  flags.Add("--interval", &interval,
-            "The longest time between two rounds; a change on the "
-            "server starts one at once");
-  RETURN_IF_ERROR(flags.Parse());
-  if (sync.from_archive()) {
-    return absl::InvalidArgumentError(
-        "an agent follows a server. For an archive, use `gfxdepot sync`");
-  }
-  if (interval < absl::Seconds(1) || interval > absl::Minutes(10)) {
-    return absl::InvalidArgumentError("--interval is from 1s to 10m");
-  }
+// With no interval, it only checks in once.
+absl::Status Follow(const SyncFlags& sync, const agent::Root& root,
+                    std::optional<absl::Duration> interval) {
   const std::stop_token stop = ListenForStop();
   ASSIGN_OR_RETURN(agent::SyncOptions options, sync.Options());
   ASSIGN_OR_RETURN(const agent::SettingsChange change, sync.Change());
   options.probe.checker.cancel = stop;
   options.on_step = LogInfo;
-  ASSIGN_OR_RETURN(const agent::Root root, sync.root().ToChange());
   ASSIGN_OR_RETURN(const File claim, root.Claim());
   ASSIGN_OR_RETURN(
       agent::Setup setup,
@@ -46,16 +36,40 @@ absl::StatusOr<ExitCode> Agent(Flags& flags, Output& output) {
   };
   ASSIGN_OR_RETURN(const auto depot, agent::OpenUplink(root, uplink));
   const std::stop_callback cancel(stop, [&] { depot->Cancel(); });
-  LogInfo("keeping " + root.name() + " in step with " + options.channel);
   agent::Session session(root, *depot, options, std::move(setup));
+  if (!interval) return session.CheckIn(absl::ZeroDuration()).status();
+  LogInfo("keeping " + root.name() + " in step with " + options.channel);
   agent::FixReviewer reviewer(
       {.probe = options.probe, .validate = options.validate});
+  return agent::RunDaemon(session,
+                          {.interval = *interval,
+                           .feature_file = sync.feature_file(),
+                           .after_round = [&] { return reviewer.Review(); }},
+                          stop);
+}
+
+absl::StatusOr<ExitCode> Agent(Flags& flags, Output& output) {
+  absl::Duration interval = agent::DaemonOptions().interval;
+  SyncFlags sync(flags);
+  flags.Add("--interval", &interval,
+            "The longest time between two rounds; a change on the "
+            "server starts one at once");
+  bool autostart = false;
+  AddAutostartFlag(flags, autostart);
+  RETURN_IF_ERROR(flags.Parse());
+  if (sync.from_archive()) {
+    return absl::InvalidArgumentError(
+        "an agent follows a server. For an archive, use `gfxdepot sync`");
+  }
+  if (interval < absl::Seconds(1) || interval > absl::Minutes(10)) {
+    return absl::InvalidArgumentError("--interval is from 1s to 10m");
+  }
+  ASSIGN_OR_RETURN(const agent::Root root, sync.root().ToChange());
   RETURN_IF_ERROR(
-      agent::RunDaemon(session,
-                       {.interval = interval,
-                        .feature_file = sync.feature_file(),
-                        .after_round = [&] { return reviewer.Review(); }},
-                       stop));
+      autostart
+          ? SetUpAutostart(flags, root,
+                           [&] { return Follow(sync, root, std::nullopt); })
+          : Follow(sync, root, interval));
   output.Answer(v1::SyncReport());
   return ExitCode::kDone;
 }

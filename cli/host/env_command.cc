@@ -1,6 +1,7 @@
 #include <string>
 #include <utility>
 
+#include "agent/host/advice.h"
 #include "agent/root/environment.h"
 #include "base/status.h"
 #include "cli/command.h"
@@ -10,11 +11,11 @@ namespace gfxdepot::cli {
 namespace {
 
 absl::StatusOr<ExitCode> Env(Flags& flags, Output& output) {
-  std::string format = "sh";
+  std::string format = agent::kAdvice.shell;
   RootFlags root(flags);
   flags.AddChoice("--format", &format,
                   "Commands for a shell, or an environment file",
-                  {"sh", "fish", "systemd", "docker"});
+                  {"sh", "fish", "powershell", "cmd", "systemd", "docker"});
   RETURN_IF_ERROR(flags.Parse());
   gfxdepot::Variables inherited = ChangedEnvironment({});
   // A file is for a process that will not inherit this one's library path, or

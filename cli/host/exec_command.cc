@@ -1,6 +1,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "agent/root/environment.h"
 #include "base/status.h"
 #include "cli/command.h"
@@ -20,6 +21,11 @@ absl::StatusOr<ExitCode> Exec(Flags& flags, Output& /*output*/) {
   RETURN_IF_ERROR(flags.Parse());
   const gfxdepot::Variables inherited = ChangedEnvironment({});
   ASSIGN_OR_RETURN(const gfxdepot::Variables ours, root.Variables(inherited));
+  for (const Path& file : agent::LibrariesThatWin(words[0], ours)) {
+    Output::Note(absl::StrCat(
+        "The program takes ", file.string(),
+        ", as that lies beside it. `gfxdepot sync --into` replaces it there."));
+  }
   return ReplaceProcess(
       words, agent::ChangesFor(agent::WithinVisibleDevices(ours, inherited),
                                inherited));

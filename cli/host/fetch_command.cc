@@ -27,7 +27,7 @@ struct OrderFlags {
               "name, a PCI id or an arch; may be repeated",
               "GPU");
     flags.AddChoice("--os", &machine.os,
-                    "That machine's system; the default is linux",
+                    "That machine's system; by default this one's",
                     {"linux", "windows"});
     flags.Add("--hip", &machine.hip_version,
               "That machine's HIP version; the default matches any", "VERSION");

@@ -171,13 +171,13 @@ class FixCommand {
 
   absl::Status FixAll() {
     ASSIGN_OR_RETURN(const agent::FixOptions options, Options());
+    const std::vector names(name_.empty() ? 0 : 1, name_);
     ASSIGN_OR_RETURN(const agent::Symptoms symptoms,
-                     agent::GatherHostSymptoms(options.sync.probe));
-    ASSIGN_OR_RETURN(
-        const auto places,
-        ProgramsMeant(
-            std::vector(name_.empty() ? 0 : 1, name_), symptoms.variables,
-            agent::Surroundings::Of(gpu_.sysfs_root, symptoms.variables)));
+                     agent::GatherHostSymptoms(options.sync.probe, names));
+    ASSIGN_OR_RETURN(const auto places,
+                     ProgramsMeant(names, symptoms.variables,
+                                   agent::Surroundings::Of(
+                                       gpu_.sysfs_root, symptoms.variables)));
     // One program's trouble does not keep the others from their fixes.
     absl::Status status;
     for (const agent::ProgramPlace& place : places) {

@@ -1,7 +1,5 @@
 #include <algorithm>
-#include <filesystem>
 #include <optional>
-#include <system_error>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -87,9 +85,8 @@ absl::StatusOr<ExitCode> Identify(Flags& flags, Output& output) {
       const gpu::Reading reading,
       gpu::Identify(text, extended ? *extended : gpu::Tables::Builtin()));
   const v1::DeviceList& list = reading.list;
-  std::error_code ignored;
   if (file.empty() && list.devices().empty() &&
-      std::filesystem::is_regular_file(words.front(), ignored)) {
+      File::OpenRegular(RealOrSame(words.front()))) {
     Output::Note("to read that file, put --file before its name");
   }
   output.Answer(list);

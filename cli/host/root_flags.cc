@@ -12,7 +12,8 @@ namespace gfxdepot::cli {
 RootFlags::RootFlags(Flags& flags) {
   flags.Add("--root", &root_,
             "Where libraries are installed: /opt/gfxdepot for "
-            "root, else ~/.local/share/gfxdepot/libraries",
+            "root, else ~/.local/share/gfxdepot/libraries, or on Windows "
+            "%LOCALAPPDATA%/gfxdepot/libraries",
             "DIR", "GFXDEPOT_ROOT");
   flags.Add("--into", &into_,
             "In place of a root: a program, or its own copy of ROCm", "DIR");

@@ -9,12 +9,11 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "absl/base/call_once.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "base/status.h"
 #include "client/link.h"
 #include "os/this_process.h"
 
@@ -22,11 +21,6 @@ namespace gfxdepot::client {
 namespace {
 
 using google::protobuf::Message;
-
-constexpr absl::Duration kConnectTimeout = absl::Seconds(5);
-// Requests stay within the server's 16 MiB; an offer or a report on a large
-// fleet may be longer.
-constexpr int kMaxResponseSize = 128 << 20;
 
 int Milliseconds(absl::Duration duration) {
   return absl::ToInt64Milliseconds(
@@ -104,7 +98,7 @@ class Rpc {
   // Empty unless a gfxdepot server ended the call with an error.
   std::string Reason() const {
     const auto& metadata = context_.GetServerTrailingMetadata();
-    const auto found = metadata.find("gfxdepot-reason");
+    const auto found = metadata.find(kReasonKey);
     if (found == metadata.end()) return "";
     return {found->second.data(), found->second.size()};
   }
@@ -130,66 +124,32 @@ class Rpc {
   std::unique_ptr<grpc::ClientAsyncReaderWriter<Message, Message>> stream_;
 };
 
-// A ping went unanswered, or TCP could not deliver for as long.
-bool IsStall(const std::string& message) {
-  return absl::StrContains(message, "keepalive") ||
-         absl::StrContains(message, "timed out");
-}
-
-// gRPC reports a proxy's 413, or only the end of the stream that follows it.
-bool IsRejection(const std::string& message) {
-  return absl::StrContains(message, "status: 413") ||
-         absl::StrContains(message, "RST_STREAM");
-}
-
-// Which variable, if any, may send gRPC through a proxy.
-std::string ProxyNote() {
-  for (const char* name : {"grpc_proxy", "https_proxy", "http_proxy"}) {
-    if (GetVariable(name).value_or("").empty()) continue;
-    return absl::StrCat(" (", name,
-                        " is set, so calls go through that proxy "
-                        "unless no_proxy names the server)");
+// gRPC tells only in words.
+LinkFault FaultOf(const std::string& message, bool sent) {
+  using Signs = std::vector<std::pair<absl::string_view, LinkFault>>;
+  const Signs signs =
+      sent ? Signs{{"Connection refused", LinkFault::kRefused},
+                   // A ping went unanswered, or TCP could not deliver for as
+                   // long.
+                   {"keepalive", LinkFault::kStalled},
+                   {"timed out", LinkFault::kStalled},
+                   // A proxy's 413, or only the end of the stream that follows.
+                   {"status: 413", LinkFault::kRejected},
+                   {"RST_STREAM", LinkFault::kRejected}}
+           : Signs{{"Connection refused", LinkFault::kRefused},
+                   {"DNS resolution failed", LinkFault::kUnknownName},
+                   {"certificate verify failed", LinkFault::kUntrusted},
+                   {"is not in peer certificate", LinkFault::kMisnamed},
+                   {"Failed to create secure", LinkFault::kBadFiles},
+                   {"http1.x", LinkFault::kOldHttp},
+                   {"wrong version number", LinkFault::kNoTls},
+                   {"Timeout", LinkFault::kSilent},
+                   {"timeout", LinkFault::kSilent},
+                   {"timed out", LinkFault::kSilent}};
+  for (const auto& [words, fault] : signs) {
+    if (absl::StrContains(message, words)) return fault;
   }
-  return "";
-}
-
-// gRPC's account of a broken link, in the user's terms.
-std::string Explain(const std::string& message, bool sent, bool tls) {
-  const auto says = [&](absl::string_view words) {
-    return absl::StrContains(message, words);
-  };
-  if (says("Connection refused")) {
-    return "nothing listens there; check --server, and that `gfxdepot serve` "
-           "runs";
-  }
-  if (sent && IsStall(message)) return "the connection stalled";
-  if (sent) return "the connection broke (" + message + ")";
-  if (says("DNS resolution failed")) return "the name cannot be resolved";
-  if (says("certificate verify failed")) {
-    return "its certificate is not trusted; give its authority as --ca-file, "
-           "and check this machine's clock and the certificate's dates";
-  }
-  if (says("is not in peer certificate")) {
-    return "its certificate is for another name";
-  }
-  if (says("Failed to create secure")) {
-    return "--ca-file, --client-cert or --client-key cannot be used";
-  }
-  if (says("http1.x")) {
-    return "it speaks HTTP/1, like the dashboard; give the gRPC port";
-  }
-  if (says("wrong version number")) {
-    return "it has no TLS; if that is meant, give --plaintext and no --ca-file";
-  }
-  if (says("Timeout") || says("timed out") || says("timeout")) {
-    return "it does not answer";
-  }
-  const size_t detail = message.find("last error: ");
-  return absl::StrCat(
-      detail == std::string::npos ? message : message.substr(detail + 12),
-      tls ? "; if it asks for a client certificate, give --client-cert"
-          : "; if it has TLS, give --ca-file; check that this is its gRPC "
-            "port");
+  return LinkFault::kOther;
 }
 
 class GrpcLink final : public Link {
@@ -228,28 +188,16 @@ class GrpcLink final : public Link {
 
     if (!received.ok() || ending.ok()) return {received, sent};
     if (stop.stop_requested()) return {absl::CancelledError("cancelled"), sent};
-    const absl::Status failure(
-        static_cast<absl::StatusCode>(ending.error_code()),
-        ending.error_message());
-    if (const std::string reason = rpc.Reason(); !reason.empty()) {
-      return {WithReason(failure, reason), sent, absl::IsUnavailable(failure)};
-    }
-    if (absl::IsUnimplemented(failure)) {
-      return {absl::UnimplementedError(
-                  absl::StrCat(address_.text(), " does not offer ", *path,
-                               ": it is no gfxdepot server, or an older one")),
-              sent};
-    }
-    if (absl::IsResourceExhausted(failure)) return {failure, sent};
-    const std::string why = rpc.timed_out()
-                                ? "it stopped answering"
-                                : Explain(ending.error_message(), sent, tls_);
-    return {WithReason(absl::UnavailableError(absl::StrCat(
-                           "cannot reach ", address_.text(), ": ", why,
-                           sent || address_.loopback() ? "" : ProxyNote())),
-                       "UNREACHABLE"),
-            sent, /*interrupted=*/true, sent && IsStall(ending.error_message()),
-            sent && IsRejection(ending.error_message())};
+    std::string words = ending.error_message();
+    const LinkFault fault =
+        rpc.timed_out() ? LinkFault::kOutOfPatience : FaultOf(words, sent);
+    const size_t detail = words.find("last error: ");
+    if (!sent && detail != std::string::npos) words.erase(0, detail + 12);
+    return OutcomeOf(
+        {absl::Status(static_cast<absl::StatusCode>(ending.error_code()),
+                      words),
+         rpc.Reason(), sent, fault},
+        address_, tls_, *path);
   }
 
  private:

@@ -10,7 +10,6 @@ package_library(
         "//artifact:limits",
         "//base",
         "//os",
-        "//os:downloads",
         "@system//:curl",
         "@system//:openssl",
     ],

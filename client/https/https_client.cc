@@ -13,6 +13,7 @@
 #include "base/status.h"
 #include "os/authorities.h"
 #include "os/file.h"
+#include "os/proxy.h"
 #include "os/this_process.h"
 
 namespace gfxdepot::client {
@@ -193,6 +194,7 @@ absl::StatusOr<HttpsClient> HttpsClient::Create(const HttpsOptions& options) {
   HttpsClient client;
   client.stall_timeout_ = std::min(options.stall_timeout, absl::Hours(24));
   client.authorities_folder_ = system.folder;
+  client.uses_store_ = system.in_store;
   for (const Path& file : {system.file, options.ca_file}) {
     if (file.empty()) continue;
     const absl::StatusOr<std::string> pem = ReadSavedText(file, kLongestPem);
@@ -224,6 +226,15 @@ Outcome HttpsClient::Get(const Url& url, const GetRequest& request) const {
   }
   if (!authorities_folder_.empty()) {
     curl_easy_setopt(curl, CURLOPT_CAPATH, authorities_folder_.c_str());
+  }
+
+  if (uses_store_) {
+    curl_easy_setopt(curl, CURLOPT_SSL_OPTIONS,
+                     CurlNumber{CURLSSLOPT_NATIVE_CA});
+  }
+  const std::string proxy = SystemProxyFor(url.host());
+  if (!proxy.empty() && ProxyNote().empty()) {
+    curl_easy_setopt(curl, CURLOPT_PROXY, proxy.c_str());
   }
 
   const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> condition(

@@ -65,6 +65,7 @@ class HttpsClient {
 
   std::string authorities_pem_;
   Path authorities_folder_;
+  bool uses_store_ = false;
   absl::Duration stall_timeout_;
 };
 

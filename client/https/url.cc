@@ -18,9 +18,9 @@ using CurlText = std::unique_ptr<char, decltype(&curl_free)>;
 
 constexpr size_t kLongestName = 200;
 
-std::string TextOf(CURLU* url) {
+std::string TextOf(CURLU* url, CURLUPart part = CURLUPART_URL) {
   char* text = nullptr;
-  curl_url_get(url, CURLUPART_URL, &text, 0);
+  curl_url_get(url, part, &text, 0);
   return text == nullptr ? "" : CurlText(text, curl_free).get();
 }
 
@@ -101,6 +101,7 @@ absl::StatusOr<Url> Url::Parse(absl::string_view text) {
     return TextOf(parts.get());
   };
   Url url;
+  url.host_ = TextOf(parts.get(), CURLUPART_HOST);
   url.whole_ = without({CURLUPART_FRAGMENT});
   url.resource_ =
       without({CURLUPART_USER, CURLUPART_PASSWORD, CURLUPART_OPTIONS});

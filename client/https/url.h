@@ -27,6 +27,7 @@ class Url {
   const std::string& resource() const { return resource_; }
   // For people.
   const std::string& shown() const { return shown_; }
+  const std::string& host() const { return host_; }
   // The last part of the path, decoded. It may be empty, or unsafe.
   std::string LastSegment() const;
 
@@ -36,6 +37,7 @@ class Url {
   std::string whole_;
   std::string resource_;
   std::string shown_;
+  std::string host_;
 };
 
 // What to call a download: as its Content-Disposition header says, or else as

@@ -43,14 +43,33 @@ cc_library(
     textual_hdrs = LIBRARY_KERNELS,
 )
 
+cc_library(
+    name = "twins",
+    srcs = ["twins.cc"],
+    hdrs = ["driver.h"],
+    copts = PLAIN + ["-fvisibility=hidden"],
+    visibility = ["//testing/windows:__pkg__"],
+    deps = [
+        ":headers",
+        "//kernels:headers",
+    ],
+)
+
+filegroup(
+    name = "library_sources",
+    srcs = LIBRARY_KERNELS + [
+        "library.cc",
+        "//kernels:device_sources",
+    ],
+    visibility = ["//testing/windows:__pkg__"],
+)
+
 cc_binary(
     name = "driver.so",
     srcs = [
-        "driver.h",
         "driver_kfd.cc",
         "driver_libc.cc",
         "driver_queue.cc",
-        "twins.cc",
     ],
     copts = PLAIN + ["-fvisibility=hidden"],
     # With its own C++ library, it does not choose one for the HIP under test.
@@ -62,8 +81,7 @@ cc_binary(
     linkshared = True,
     deps = [
         ":drm",
-        ":headers",
-        "//kernels:headers",
+        ":twins",
     ],
 )
 
@@ -101,10 +119,9 @@ cc_library(
 
 genrule(
     name = "build_library",
-    srcs = LIBRARY_KERNELS + [
+    srcs = [
         "build_library.sh",
-        "library.cc",
-        "//kernels:device_sources",
+        ":library_sources",
     ],
     outs = [
         "hip5.so",
@@ -151,10 +168,9 @@ sh_test(
     size = "small",
     srcs = ["//:tools/packages_test.sh"],
     args = ["build,simulation $(location build_library.sh) OUT gfx1030"],
-    data = LIBRARY_KERNELS + [
+    data = [
         "build_library.sh",
-        "library.cc",
+        ":library_sources",
         "//:tools/packages.txt",
-        "//kernels:device_sources",
     ],
 )

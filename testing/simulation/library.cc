@@ -2,13 +2,16 @@
 // as the checker calls. It is linked against HIP 5 and HIP 6, so it declares
 // what it needs of them itself.
 
+#ifdef _WIN32
+#include <windows.h>
+#else
 #include <dlfcn.h>
+#endif
 
 #include <array>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
-#include <filesystem>
 #include <fstream>
 #include <iterator>
 #include <map>
@@ -59,21 +62,32 @@ std::string CurrentProcessor() {
   return target.substr(0, target.find(':'));
 }
 
-std::filesystem::path KernelFolder() {
-  if (const char* folder = std::getenv("ROCBLAS_TENSILE_LIBPATH")) {
-    return folder;
-  }
+// As rocBLAS asks for it, which on Windows is in the program's code page.
+std::string OwnFile() {
+#ifdef _WIN32
+  std::array<char, MAX_PATH + 1> name{};
+  GetModuleFileNameA(GetModuleHandleA("rocblas.dll"), name.data(), MAX_PATH);
+  return name.data();
+#else
   Dl_info self{};
-  dladdr(reinterpret_cast<void*>(&KernelFolder), &self);
-  return std::filesystem::path(self.dli_fname).parent_path() /
-         "rocblas/library";
+  dladdr(reinterpret_cast<void*>(&OwnFile), &self);
+  return self.dli_fname;
+#endif
+}
+
+std::string KernelFile(const std::string& name) {
+  if (const char* folder = std::getenv("ROCBLAS_TENSILE_LIBPATH")) {
+    return folder + ("/" + name);
+  }
+  const std::string own = OwnFile();
+  return own.substr(0, own.find_last_of("/\\") + 1) + "rocblas/library/" + name;
 }
 
 // Aborts without one, as rocBLAS does.
 std::string ReadIndex() {
   const std::string path =
-      KernelFolder() / ("TensileLibrary_lazy_" + CurrentProcessor() + ".dat");
-  std::ifstream file(path);
+      KernelFile("TensileLibrary_lazy_" + CurrentProcessor() + ".dat");
+  std::ifstream file(path, std::ios::binary);
   std::string index(std::istreambuf_iterator<char>(file), {});
   if (index.find("test_gemm") == std::string::npos) {
     std::fprintf(stderr, "rocBLAS error: Cannot read %s\n", path.c_str());
@@ -96,7 +110,7 @@ std::string FromIndex(const std::string& key) {
 void* FindKernel(const std::string& name) {
   static void* const module = [] {
     const std::string code =
-        KernelFolder() / ("Kernels.so-000-" + CurrentProcessor() + ".hsaco");
+        KernelFile("Kernels.so-000-" + CurrentProcessor() + ".hsaco");
     void* loaded = nullptr;
     hipModuleLoad(&loaded, code.c_str());
     return loaded;

@@ -11,11 +11,11 @@
 namespace gfxdepot::simulation {
 namespace {
 
-absl::StatusOr<absl::string_view> GemmCode(const std::string& processor) {
+absl::StatusOr<std::string> GemmCode(const std::string& processor) {
   const std::map<std::string, absl::string_view> all = {
       {"gfx900", Gfx900()}, {"gfx906", Gfx906()},   {"gfx908", Gfx908()},
       {"gfx90a", Gfx90a()}, {"gfx1010", Gfx1010()}, {"gfx1030", Gfx1030()}};
-  if (all.contains(processor)) return all.at(processor);
+  if (all.contains(processor)) return std::string(all.at(processor));
   return absl::InvalidArgumentError("the test library has no " + processor);
 }
 
@@ -55,27 +55,32 @@ std::string Unloadable(std::string code) {
 }  // namespace
 
 absl::Status WriteTestLibrary(const Path& folder, const TestLibrary& library) {
-  const Path kernels = folder / "lib/rocblas/library";
-  RETURN_IF_ERROR(MakeFolders(kernels));
+  RETURN_IF_ERROR(
+      WriteTestKernels(folder / "lib/rocblas/library", library, GemmCode));
   const std::string binary = absl::StrCat("librocblas.so.0.", library.release);
   RETURN_IF_ERROR(WriteFileDurably(
       folder / "lib" / binary,
       library.hip_major == 6 ? LibraryForHip6() : LibraryForHip5()));
-  RETURN_IF_ERROR(MakeLink(binary, folder / "lib/librocblas.so.0"));
+  return MakeLink(binary, folder / "lib/librocblas.so.0");
+}
 
+absl::Status WriteTestKernels(
+    const Path& folder, const TestLibrary& library,
+    absl::FunctionRef<absl::StatusOr<std::string>(const std::string&)> code) {
+  RETURN_IF_ERROR(MakeFolders(folder));
   for (const std::string& processor : library.processors) {
     const bool flawed = library.flawed_processor.empty() ||
                         library.flawed_processor == processor;
-    ASSIGN_OR_RETURN(const absl::string_view code, GemmCode(processor));
+    ASSIGN_OR_RETURN(const std::string bytes, code(processor));
     RETURN_IF_ERROR(WriteFileDurably(
-        kernels / ("Kernels.so-000-" + processor + ".hsaco"), code));
-    RETURN_IF_ERROR(WriteFileDurably(
-        kernels / ("TensileLibrary_lazy_" + processor + ".dat"),
-        Index(library, flawed ? library.flaw : Flaw::kNone)));
+        folder / ("Kernels.so-000-" + processor + ".hsaco"), bytes));
+    RETURN_IF_ERROR(
+        WriteFileDurably(folder / ("TensileLibrary_lazy_" + processor + ".dat"),
+                         Index(library, flawed ? library.flaw : Flaw::kNone)));
     if (flawed && library.flaw == Flaw::kUnloadable) {
       RETURN_IF_ERROR(WriteFileDurably(
-          kernels / ("TensileLibrary_Type_4xi8I_" + processor + ".co"),
-          Unloadable(std::string(code))));
+          folder / ("TensileLibrary_Type_4xi8I_" + processor + ".co"),
+          Unloadable(bytes)));
     }
   }
   return absl::OkStatus();

@@ -8,7 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
 #include "os/file.h"
 
 namespace gfxdepot::simulation {
@@ -42,6 +43,11 @@ struct TestLibrary {
 // lib/librocblas.so.0.RELEASE, its soname's link and lib/rocblas/library/.
 absl::Status WriteTestLibrary(const Path& folder,
                               const TestLibrary& library = {});
+
+// Only its `library` folder. `code` gives a processor's build of its kernels.
+absl::Status WriteTestKernels(
+    const Path& folder, const TestLibrary& library,
+    absl::FunctionRef<absl::StatusOr<std::string>(const std::string&)> code);
 
 }  // namespace gfxdepot::simulation
 

@@ -1,7 +1,8 @@
 // The kernels' own sources, compiled for the CPU.
 
+#include <pthread.h>
+
 #include <atomic>
-#include <barrier>
 #include <chrono>
 #include <functional>
 #include <map>
@@ -24,11 +25,12 @@ namespace gfxdepot::kernels {
 namespace {
 
 thread_local U32 item;
-thread_local std::barrier<>* group_barrier;
+// Where there is no futex, libstdc++ 12's std::barrier hangs.
+thread_local pthread_barrier_t* group_barrier;
 
 U32 Item() { return item; }
 U32 PlaceInGroup() { return item % kGroupSize; }
-void Barrier() { group_barrier->arrive_and_wait(); }
+void Barrier() { pthread_barrier_wait(group_barrier); }
 void AtomicAdd(U32* counter, U32 value) { std::atomic_ref(*counter) += value; }
 void Pause() { std::this_thread::sleep_for(std::chrono::seconds(1)); }
 void Trap() { __builtin_trap(); }
@@ -122,7 +124,8 @@ void RunInStep(const Twin& twin, const Launch& launch) {
   // Shared memory is a static variable here.
   static std::mutex one_launch;
   const std::lock_guard lock(one_launch);
-  std::barrier<> barrier(k::kGroupSize);
+  pthread_barrier_t barrier;
+  pthread_barrier_init(&barrier, nullptr, k::kGroupSize);
   std::vector<std::jthread> threads;
   threads.reserve(k::kGroupSize);
   for (uint32_t place = 0; place < k::kGroupSize; ++place) {
@@ -130,10 +133,12 @@ void RunInStep(const Twin& twin, const Launch& launch) {
       k::group_barrier = &barrier;
       for (k::item = place; k::item < launch.items; k::item += k::kGroupSize) {
         twin.run(launch.arguments);
-        barrier.arrive_and_wait();
+        k::Barrier();
       }
     });
   }
+  threads.clear();
+  pthread_barrier_destroy(&barrier);
 }
 
 }  // namespace

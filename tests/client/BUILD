@@ -1,4 +1,5 @@
 load("//tools/bazel:cc.bzl", "library", "unit_test")
+load("//tools/windows:defs.bzl", "wine_test")
 
 library(
     name = "relay",
@@ -46,4 +47,19 @@ unit_test(
         "//tests/harness",
         "@system//:httplib",
     ],
+)
+
+# The same faults, for the transport of gfxdepot.exe.
+wine_test(
+    name = "client_test_for_windows",
+    size = "large",
+    args = ["--gtest_filter=" + ":".join([
+        "*Faults.*",
+        "Collection.Spares*",
+        "Https.*",
+        "Reaching.*",
+    ])],
+    data = ["//cli:windows"],
+    env = {"TEST_THE_WINDOWS_CLIENT": "1"},
+    program = ":client_test",
 )

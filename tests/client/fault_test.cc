@@ -29,6 +29,8 @@ class Faults : public ServerTest,
     ServerTest::SetUp();
     ASSERT_OK_AND_ASSIGN(relay_, Relay::Start(server().address()));
     pack_ = Pack({}, kBulk);
+    // Windows has a copy in its place.
+    ASSERT_OK(RemoveFile(pack_ + "/lib/librocblas.so.0"));
     if (!uploads()) ASSERT_THAT(Run({"upload", pack_}), ExitsWith(0));
   }
 

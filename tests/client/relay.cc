@@ -28,9 +28,22 @@ sockaddr_in Loopback(int port) {
 
 int NewSocket() { return socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0); }
 
+bool AnswerConnect(int client) {
+  std::string request;
+  while (!request.ends_with("\r\n\r\n")) {
+    char next = 0;
+    if (recv(client, &next, 1, 0) != 1) return false;
+    request += next;
+  }
+  constexpr absl::string_view kAnswer = "HTTP/1.1 200 OK\r\n\r\n";
+  return request.starts_with("CONNECT ") &&
+         send(client, kAnswer.data(), kAnswer.size(), MSG_NOSIGNAL) > 0;
+}
+
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Relay>> Relay::Start(const std::string& server) {
+absl::StatusOr<std::unique_ptr<Relay>> Relay::Start(const std::string& server,
+                                                    bool as_proxy) {
   absl::string_view digits = server;
   int server_port = 0;
   if (!absl::ConsumePrefix(&digits, kLoopback) ||
@@ -47,13 +60,15 @@ absl::StatusOr<std::unique_ptr<Relay>> Relay::Start(const std::string& server) {
     close(listener);
     return failure;
   }
-  return std::make_unique<Relay>(listener, ntohs(own.sin_port), server_port);
+  return std::make_unique<Relay>(listener, ntohs(own.sin_port), server_port,
+                                 as_proxy);
 }
 
-Relay::Relay(int listener, int port, int server_port)
+Relay::Relay(int listener, int port, int server_port, bool as_proxy)
     : listener_(listener),
       port_(port),
       server_port_(server_port),
+      as_proxy_(as_proxy),
       acceptor_([this] { Accept(); }) {}
 
 Relay::~Relay() {
@@ -110,7 +125,8 @@ void Relay::Accept() {
   for (int client = 0;
        (client = accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC)) >= 0;) {
     const int server = NewSocket();
-    if (connect(server, reinterpret_cast<const sockaddr*>(&target),
+    if ((as_proxy_ && !AnswerConnect(client)) ||
+        connect(server, reinterpret_cast<const sockaddr*>(&target),
                 sizeof target) != 0) {
       close(server);
       close(client);

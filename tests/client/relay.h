@@ -20,11 +20,12 @@ namespace gfxdepot::tests {
 // Thread-safe.
 class Relay {
  public:
-  // `server` is "127.0.0.1:PORT".
-  static absl::StatusOr<std::unique_ptr<Relay>> Start(
-      const std::string& server);
+  // `server` is "127.0.0.1:PORT". `as_proxy`, it first answers each client's
+  // HTTP CONNECT, whatever host that names.
+  static absl::StatusOr<std::unique_ptr<Relay>> Start(const std::string& server,
+                                                      bool as_proxy = false);
 
-  Relay(int listener, int port, int server_port);
+  Relay(int listener, int port, int server_port, bool as_proxy);
   ~Relay();
 
   std::string address() const;
@@ -68,6 +69,7 @@ class Relay {
   const int listener_;
   const int port_;
   const int server_port_;
+  const bool as_proxy_;
 
   std::mutex mutex_;
   std::condition_variable changed_;

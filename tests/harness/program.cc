@@ -9,13 +9,27 @@ void PrintTo(const ProcessResult& result, std::ostream* out) {
 }
 
 namespace tests {
+namespace {
+
+Arguments ProgramFor(const Arguments& arguments) {
+  const bool is_servers = !arguments.empty() && (arguments[0] == "serve" ||
+                                                 arguments[0] == "certificate");
+  if (is_servers || !GetVariable("TEST_THE_WINDOWS_CLIENT")) {
+    return {std::filesystem::absolute("cli/gfxdepot")};
+  }
+  return {std::filesystem::absolute("tools/windows/wine"),
+          std::filesystem::absolute("cli/for-windows/gfxdepot.exe")};
+}
+
+}  // namespace
 
 ProcessOptions Gfxdepot(const Arguments& arguments,
                         const EnvironmentChanges& environment) {
   static const absl::StatusOr<TempFolder> home = TempFolder::Create();
   ProcessOptions options{.arguments = arguments, .environment = environment};
-  options.arguments.insert(options.arguments.begin(),
-                           std::filesystem::absolute("cli/gfxdepot"));
+  const Arguments program = ProgramFor(arguments);
+  options.arguments.insert(options.arguments.begin(), program.begin(),
+                           program.end());
   options.environment.insert({{"HOME", home.value().path()},
                               {"XDG_CONFIG_HOME", std::nullopt},
                               {"XDG_DATA_HOME", std::nullopt},

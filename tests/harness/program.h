@@ -23,7 +23,8 @@ using Arguments = std::vector<std::string>;
 
 // For Process::Start. It has an empty config file, a home of its own, and a
 // server address that it will refuse to call, unless `environment` says
-// otherwise.
+// otherwise. If TEST_THE_WINDOWS_CLIENT is set, it is gfxdepot.exe under Wine,
+// for every command but the server's.
 ProcessOptions Gfxdepot(const Arguments& arguments,
                         const EnvironmentChanges& environment = {});
 

@@ -8,8 +8,19 @@ load(":precompiled.bzl", "precompiled_header")
 
 _LEVELS = {"full": "-O2", "some": "-O1", "none": "-O0"}
 
-# The second is pkg-config's for GoogleTest, and the header must agree with its users.
-_FOR_TESTS = ["-DGFXDEPOT_PRECOMPILE_FOR_TESTS", "-DGTEST_HAS_PTHREAD=1"]
+def per_system(linux = [], windows = []):
+    return select({"@system//:windows": windows, "//conditions:default": linux})
+
+def sources(patterns = ["*.cc"], exclude = []):
+    """The files that match, but for those that are named for the other system."""
+    return per_system(
+        linux = native.glob(patterns, exclude = exclude + ["*windows.cc", "*windows_test.cc"]),
+        windows = native.glob(patterns, exclude = exclude + ["*linux.cc", "*posix.cc", "*posix_test.cc"]),
+    )
+
+def _for_tests():
+    # The second is pkg-config's for GoogleTest, and the header must agree with its users.
+    return ["-DGFXDEPOT_PRECOMPILE_FOR_TESTS"] + per_system(linux = ["-DGTEST_HAS_PTHREAD=1"])
 
 def _options(speed):
     if speed != "some":
@@ -26,7 +37,7 @@ def precompiled_headers():
             name = name + "_compile",
             src = "precompiled.h",
             out = name + ".pch",
-            copts = _options(speed) + (_FOR_TESTS if speed == "none" else []),
+            copts = _options(speed) + (_for_tests() if speed == "none" else []),
         )
         native.cc_library(
             name = name,
@@ -51,7 +62,7 @@ def package_library(name, exclude = [], **attributes):
     """The library of all that its folder holds, but for tests and `exclude`."""
     library(
         name,
-        srcs = native.glob(["*.cc"], exclude = exclude + ["*_test.cc"]),
+        srcs = sources(exclude = exclude + ["*_test.cc"]),
         hdrs = native.glob(["*.h"], exclude = exclude),
         **attributes
     )

@@ -1,14 +1,22 @@
 """Compiles the bytes of files into the program."""
 
+load(":cc.bzl", "per_system")
+
 _ASSEMBLY = """\
+#ifdef __ELF__
   .section .rodata
+#else
+  .section .rdata,"dr"
+#endif
   .balign 16
   .globl {symbol}_begin, {symbol}_end
-  .hidden {symbol}_begin, {symbol}_end
 {symbol}_begin:
   .incbin "{path}"
 {symbol}_end:
+#ifdef __ELF__
+  .hidden {symbol}_begin, {symbol}_end
   .section .note.GNU-stack,"",%progbits
+#endif
 """
 
 _ACCESSOR = """
@@ -26,13 +34,13 @@ def _embedded_sources(ctx):
         assembly += _ASSEMBLY.format(symbol = symbol, path = target.files.to_list()[0].path)
         header += _ACCESSOR.format(symbol = symbol, function = function)
     ctx.actions.write(ctx.outputs.header, header + "}\n")
-    source = ctx.actions.declare_file(ctx.label.name + ".s")
+    source = ctx.actions.declare_file(ctx.label.name + ".S")
     ctx.actions.write(source, assembly)
     ctx.actions.run_shell(
         inputs = [source] + ctx.files.files,
         outputs = [ctx.outputs.object],
-        arguments = [source.path, ctx.outputs.object.path],
-        command = 'clang-22 -c "$1" -o "$2"',
+        arguments = [source.path, ctx.outputs.object.path] + ctx.attr.options,
+        command = 'clang-22 -c "$1" -o "$2" "${@:3}"',
         mnemonic = "Embed",
         use_default_shell_env = True,
     )
@@ -44,6 +52,7 @@ _embedded = rule(
         "header": attr.output(),
         "namespace": attr.string(),
         "object": attr.output(),
+        "options": attr.string_list(),
     },
 )
 
@@ -58,6 +67,7 @@ def embed(name, namespace, files, **attributes):
         header = name + ".h",
         namespace = namespace,
         object = name + ".pic.o",
+        options = per_system(windows = ["--target=x86_64-w64-mingw32"]),
         testonly = attributes.get("testonly"),
     )
     native.cc_library(

@@ -3,13 +3,13 @@
 load(":toolchain.bzl", "TOOLCHAIN_ATTRIBUTE", "compiler_options")
 
 def _precompiled_header(ctx):
-    compiler = ctx.attr._toolchain[cc_common.CcToolchainInfo].compiler_executable
+    toolchain = ctx.attr._toolchain[cc_common.CcToolchainInfo]
 
     # Read from standard input, it leaves no path of this sandbox in the result.
     ctx.actions.run_shell(
-        inputs = [ctx.file.src, ctx.file._versions],
+        inputs = depset([ctx.file.src, ctx.file._versions], transitive = [toolchain.all_files]),
         outputs = [ctx.outputs.out],
-        arguments = [ctx.file.src.path, compiler, "-o", ctx.outputs.out.path] + compiler_options(ctx, ctx.attr.copts),
+        arguments = [ctx.file.src.path, toolchain.compiler_executable, "-o", ctx.outputs.out.path] + compiler_options(ctx, ctx.attr.copts),
         command = '"${@:2}" -fpch-instantiate-templates -Xclang -fno-pch-timestamp -xc++-header - <"$1"',
         mnemonic = "Precompile",
         use_default_shell_env = True,

@@ -18,6 +18,6 @@ def compiler_options(ctx, copts):
             cc_toolchain = toolchain,
             feature_configuration = features,
             user_compile_flags = ctx.fragments.cpp.copts + ctx.fragments.cpp.cxxopts + copts,
-            use_pic = True,
+            use_pic = toolchain.needs_pic_for_dynamic_libraries(feature_configuration = features),
         ),
     )
