@@ -15,8 +15,14 @@ U64 FloatBits(int value) {
   return std::bit_cast<U32>(static_cast<float>(value));
 }
 
+// Exact up to 2048. A cast would call a routine of mingw's libgcc, which
+// returns its result where Clang does not look.
 U64 HalfBits(int value) {
-  return std::bit_cast<U16>(static_cast<_Float16>(value));
+  // The exponents' biases are 127 and 15, and the fractions have 23 bits
+  // and 10.
+  const U64 size = FloatBits(std::abs(value));
+  if (size == 0) return 0;
+  return (value < 0 ? 0x8000 : 0) | ((size >> 13) - ((127 - 15) << 10));
 }
 
 U64 DoubleBits(int64_t value) {

@@ -24,7 +24,8 @@ Path XdgFolder(const std::string& variable, const Path& usual) {
 const System kThisSystem = {.name = "linux",
                             .has_links = true,
                             .has_modes = true,
-                            .takes_any_name = true};
+                            .takes_any_name = true,
+                            .has_gnu_libraries = true};
 
 std::string HostName() {
   std::array<char, HOST_NAME_MAX + 1> name{};

@@ -37,7 +37,8 @@ Path FolderOf(const std::string& variable, const KNOWNFOLDERID& id) {
 const System kThisSystem = {.name = "windows",
                             .has_links = false,
                             .has_modes = false,
-                            .takes_any_name = false};
+                            .takes_any_name = false,
+                            .has_gnu_libraries = false};
 
 std::string HostName() {
   return Narrow(TextFrom([](wchar_t* text, DWORD size) {
@@ -76,8 +77,10 @@ std::vector<Path> EverydayFolders() {
   std::vector<Path> folders = {HomeFolder(""), KnownFolder(FOLDERID_Desktop),
                                KnownFolder(FOLDERID_Downloads),
                                KnownFolder(FOLDERID_Documents)};
+  const DWORD drives = GetLogicalDrives();
   for (std::wstring top = L"C:\\"; top[0] <= L'Z'; ++top[0]) {
-    if (GetDriveTypeW(top.c_str()) == DRIVE_FIXED) {
+    if ((drives >> (top[0] - L'A') & 1) != 0 &&
+        GetDriveTypeW(top.c_str()) == DRIVE_FIXED) {
       folders.emplace_back(Narrow(top));
     }
   }

@@ -16,6 +16,8 @@ struct System {
   bool has_modes;
   // Names may hold any sign but "/", and differ by their letter case.
   bool takes_any_name;
+  // Libraries take glibc and libstdc++ from it, whose versions then matter.
+  bool has_gnu_libraries;
 };
 
 extern const System kThisSystem;

@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "gpu/tables.h"
 #include "kernels/protocol.h"
+#include "os/system.h"
 #include "policy/resolve.h"
 
 namespace gfxdepot::agent {
@@ -251,8 +252,11 @@ absl::StatusOr<HostFacts> Probe(const ProbeOptions& options) {
   const CheckerOptions unsteered = WithoutSteering(options.checker);
   HostFacts facts;
   std::set<std::string> notes;
-  ASSIGN_OR_RETURN(const CheckerRun cxx_library,
-                   RunChecker({protocol::kCxxLibrary}, {}, unsteered));
+  CheckerRun cxx_library;
+  if (kThisSystem.has_gnu_libraries) {
+    ASSIGN_OR_RETURN(cxx_library,
+                     RunChecker({protocol::kCxxLibrary}, {}, unsteered));
+  }
   ASSIGN_OR_RETURN(const std::vector<CheckerRun> plain,
                    AskHip(unsteered, options.programs, notes, facts.denial));
   std::vector<CheckerRun> steered = plain;

@@ -41,7 +41,7 @@ constexpr std::array<LastWords, 7> kLastWords = {{
 
 std::string Quote(absl::string_view errors, absl::string_view from) {
   std::vector<absl::string_view> lines =
-      absl::StrSplit(errors, '\n', absl::SkipWhitespace());
+      absl::StrSplit(errors, absl::ByAnyChar("\r\n"), absl::SkipWhitespace());
   auto first = lines.end() - std::min(lines.size(), kQuotedLines);
   if (!from.empty()) {
     first = std::ranges::find_if(lines, [&](absl::string_view line) {

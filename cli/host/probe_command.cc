@@ -51,9 +51,12 @@ void PrintRuntimes(const v1::ProbeReport& report, const Output& output) {
     if (!traits.reads_kpack()) continue;
     output.Line("HIP " + traits.version() + " reads kpack archives");
   }
-  output.Line(absl::StrCat(profile.os(), " ", profile.cpu(), ", glibc ",
-                           profile.glibc(), ", libstdc++ ",
-                           OrDash(profile.libstdcxx())));
+  std::string system = absl::StrCat(profile.os(), " ", profile.cpu());
+  if (!profile.glibc().empty()) {
+    absl::StrAppend(&system, ", glibc ", profile.glibc(), ", libstdc++ ",
+                    OrDash(profile.libstdcxx()));
+  }
+  output.Line(system);
   for (const std::string& note : report.notes()) output.Line(note);
 }
 

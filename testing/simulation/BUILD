@@ -1,4 +1,4 @@
-load("//tools/bazel:cc.bzl", "library", "program")
+load("//tools/bazel:cc.bzl", "library", "per_system", "program")
 load("//tools/bazel:embed.bzl", "embed")
 
 package(default_testonly = True)
@@ -47,7 +47,8 @@ cc_library(
     name = "twins",
     srcs = ["twins.cc"],
     hdrs = ["driver.h"],
-    copts = PLAIN + ["-fvisibility=hidden"],
+    # Clang cannot call mingw's routines for half floats, so there the CPU converts them.
+    copts = PLAIN + ["-fvisibility=hidden"] + per_system(windows = ["-mf16c"]),
     visibility = ["//testing/windows:__pkg__"],
     deps = [
         ":headers",

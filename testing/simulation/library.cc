@@ -80,7 +80,14 @@ std::string KernelFile(const std::string& name) {
     return folder + ("/" + name);
   }
   const std::string own = OwnFile();
-  return own.substr(0, own.find_last_of("/\\") + 1) + "rocblas/library/" + name;
+  const std::string folder = own.substr(0, own.find_last_of("/\\") + 1);
+#ifdef _WIN32
+  if (GetFileAttributesA((folder + "library").c_str()) !=
+      INVALID_FILE_ATTRIBUTES) {
+    return folder + "library/" + name;
+  }
+#endif
+  return folder + "rocblas/library/" + name;
 }
 
 // Aborts without one, as rocBLAS does.

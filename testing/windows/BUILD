@@ -34,6 +34,7 @@ cc_binary(
 program(
     name = "gfxdepot_with_faults",
     srcs = ["faults.cc"],
+    linkopts = ["-Wl,--allow-multiple-definition"],
     tags = ["manual"],
     deps = [
         "//cli:main",

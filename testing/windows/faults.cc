@@ -1,18 +1,26 @@
 // Linked into gfxdepot.exe, it comes before each call that changes a folder.
 //   FAULT_DIE_AT=N  ends the process with 99, just before the Nth such change
 //   FAULT_SCANNER   has each move and removal denied once, as Windows does
-//   while
-//                   a virus scanner has a file open
+//                   while a virus scanner has a file open
+//   FAULT_CLOSED    denies writing within Program Files, as Windows does to
+//                   all but an administrator. Wine makes everybody one
 
 #include <windows.h>
 
 #include <atomic>
+#include <cwchar>
 #include <string>
 
 #include "os/this_process.h"
 
 namespace gfxdepot {
 namespace {
+
+template <typename Function>
+Function* Real(const char* name) {
+  return reinterpret_cast<Function*>(reinterpret_cast<void*>(
+      GetProcAddress(GetModuleHandleW(L"kernel32.dll"), name)));
+}
 
 template <typename Function, typename... Arguments>
 BOOL Change(const char* name, bool may_be_denied, Arguments... arguments) {
@@ -25,9 +33,7 @@ BOOL Change(const char* name, bool may_be_denied, Arguments... arguments) {
     SetLastError(ERROR_ACCESS_DENIED);
     return FALSE;
   }
-  void* real = reinterpret_cast<void*>(
-      GetProcAddress(GetModuleHandleW(L"kernel32.dll"), name));
-  return reinterpret_cast<Function*>(real)(arguments...);
+  return Real<Function>(name)(arguments...);
 }
 
 }  // namespace
@@ -39,6 +45,18 @@ extern "C" {
 auto* __imp_MoveFileExW = +[](LPCWSTR from, LPCWSTR to, DWORD flags) {
   return Change<decltype(MoveFileExW)>("MoveFileExW", true, from, to, flags);
 };
+auto* __imp_CreateFileW =
+    +[](LPCWSTR file, DWORD rights, DWORD sharing, SECURITY_ATTRIBUTES* rules,
+        DWORD creation, DWORD flags, HANDLE model) {
+      static const bool closed = GetVariable("FAULT_CLOSED").has_value();
+      if (closed && (rights & (GENERIC_WRITE | FILE_ADD_FILE)) != 0 &&
+          std::wcsstr(file, L"Program Files") != nullptr) {
+        SetLastError(ERROR_ACCESS_DENIED);
+        return INVALID_HANDLE_VALUE;
+      }
+      return Real<decltype(CreateFileW)>("CreateFileW")(
+          file, rights, sharing, rules, creation, flags, model);
+    };
 auto* __imp_DeleteFileW = +[](LPCWSTR file) {
   return Change<decltype(DeleteFileW)>("DeleteFileW", true, file);
 };

@@ -37,9 +37,9 @@ class Agent : public WindowsPc {
   }
 
   ProcessResult Admin(Arguments arguments) const {
-    arguments.insert(arguments.end(),
-                     {"--ca-file", tls_ / "ca.crt", "--client-cert",
-                      tls_ / "pc.crt", "--client-key", tls_ / "pc.key"});
+    arguments.insert(arguments.end(), {"--ca-file", tls_ / "ca.crt",
+                                       "--client-cert", tls_ / "client-pc.crt",
+                                       "--client-key", tls_ / "client-pc.key"});
     return server_->Run(arguments);
   }
 
@@ -57,8 +57,8 @@ class Agent : public WindowsPc {
     instead.insert({{"--server", server_->address()},
                     {"--token-file", "join.token"},
                     {"--ca-file", R"(tls\ca.crt)"},
-                    {"--client-cert", R"(tls\pc.crt)"},
-                    {"--client-key", R"(tls\pc.key)"}});
+                    {"--client-cert", R"(tls\client-pc.crt)"},
+                    {"--client-key", R"(tls\client-pc.key)"}});
     for (const auto& [flag, value] : instead) {
       if (!value.empty()) words.insert(words.end(), {flag, value});
     }

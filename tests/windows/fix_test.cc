@@ -1,7 +1,6 @@
 // `doctor` and `fix`, on Ollama where its installer puts it.
 
 #include <csignal>
-#include <filesystem>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -172,11 +171,15 @@ TEST_F(KilledFix, AnUndoIsFinishedFromEveryStep) {
 }
 
 TEST_F(Fix, SaysThatAFolderNeedsAnAdministratorBeforeItAsks) {
-  std::filesystem::permissions(rocm_, std::filesystem::perms(0555));
+  Copy(Built("gfxdepot.exe"), work_ / "gfxdepot.exe");
+  environment_["FAULT_CLOSED"] = "1";
+  const Path sdk = disk_ / "Program Files/AMD/ROCm/6.2/bin";
+  InstallRocblas(sdk);
+  const auto before = ContentOf(sdk);
   EXPECT_THAT(Do({"doctor"}), ExitsWith(1, "takes an administrator"));
   EXPECT_EQ(Ask<v1::Failure>({"fix", "--from", ForWindows(Pack())}, 6).reason(),
             "NEEDS_ADMINISTRATOR");
-  std::filesystem::permissions(rocm_, std::filesystem::perms(0755));
+  EXPECT_EQ(ContentOf(sdk), before);
   EXPECT_EQ(ContentOf(ollama_), original_);
   EXPECT_FALSE(Exists(local_ / "gfxdepot"));
 }
