@@ -309,6 +309,22 @@ TEST_F(ArchiveTest, LetterCaseMakesDuplicatesOnlyOnWindows) {
   EXPECT_THAT(ProblemsOf(ReadWith("a.tar", pair)), ElementsAre("UNSAFE_PATH"));
 }
 
+TEST_F(ArchiveTest, OnlyForWindowsAreItsReservedNamesRefused) {
+  for (const char* name :
+       {"CON", "doc/nul.txt", "Aux .tar.gz", "com1/a", "LPT²", "doc/a:stream",
+        "why?", "dot.", "space /a"}) {
+    library_.os = "linux";
+    EXPECT_THAT(ProblemsOf(ReadWith("a.tar", {{name}})), IsEmpty()) << name;
+    library_.os = "windows";
+    EXPECT_THAT(ProblemsOf(ReadWith("a.tar", {{name}})),
+                ElementsAre("UNSAFE_PATH"))
+        << name;
+  }
+  EXPECT_THAT(
+      ProblemsOf(ReadWith("a.tar", {{"console"}, {"a.con"}, {"com10"}})),
+      IsEmpty());
+}
+
 TEST_F(ArchiveTest, NothingStaysWritableByAll) {
   ReadWith("a.tar", {{"open", "", S_IFREG | 0666}});
   EXPECT_EQ(Cut::Whole(Read(At("a.tar")).manifest.value()).entries[1].mode,

@@ -212,8 +212,9 @@ absl::Status CheckNamesOnWindows(absl::Span<const std::string> paths) {
       fault = R"(has one of <>:"|?*, which no name on Windows can have)";
     }
     if (RE2::FullMatch(name, device)) fault = "is a device's name on Windows";
-    if (fault != nullptr)
+    if (fault != nullptr) {
       return UnsafePath(path, absl::StrCat(fault, "; rename it"));
+    }
   }
   return absl::OkStatus();
 }

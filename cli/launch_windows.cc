@@ -29,8 +29,7 @@ ExitCode Fix(const std::string& own_name, const Words& dropped) {
   if (PathsLike(ProgramFile().parent_path(), "*-gpucheck.exe").empty()) {
     Output::Note(
         "gfxdepot: gfxdepot-gpucheck.exe is not beside it. Right-click the "
-        "zip, "
-        "choose Extract All, and start it from that folder");
+        "zip, choose Extract All, and start it from that folder");
     return ExitCode::kFailure;
   }
   Words words = {own_name, "fix"};

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <map>
@@ -101,6 +103,20 @@ TEST(ReferencesTest, ADeadOrStaleGpuCannotMatch) {
     EXPECT_TRUE(Mismatch(capability, trial, trial.before));
     EXPECT_TRUE(Mismatch(capability, trial, earlier.expected));
     EXPECT_TRUE(Mismatch(capability, trial, std::vector<U64>(kItemCount)));
+  }
+}
+
+TEST(ReferencesTest, HalfFloatsAreTheCompilers) {
+  const auto half = [](U64 bits) {
+    return std::bit_cast<_Float16>(static_cast<uint16_t>(bits));
+  };
+  Random random(1);
+  const Trial trial = DrawTrial(
+      *std::ranges::find(Capabilities(), "fp16", &Capability::name), random);
+  for (size_t i = 0; i < trial.operands.size(); ++i) {
+    const _Float16 product =
+        half(trial.operands[i].a) * half(trial.operands[i].b);
+    EXPECT_EQ(trial.expected[i], std::bit_cast<uint16_t>(product));
   }
 }
 

@@ -89,8 +89,9 @@ std::wstring Locate(const std::string& name) {
   if (name.find('/') != std::string::npos) return Wide(RealName(name));
   std::wstring folders(32768, L'\0');
   folders.resize(GetSystemDirectoryW(folders.data(), folders.size()));
-  if (const wchar_t* path = _wgetenv(L"PATH"))
+  if (const wchar_t* path = _wgetenv(L"PATH")) {
     folders += L';' + std::wstring(path);
+  }
   std::wstring file(32768, L'\0');
   file.resize(SearchPathW(folders.c_str(), Wide(name).c_str(), nullptr,
                           file.size(), file.data(), nullptr));

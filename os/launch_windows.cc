@@ -11,6 +11,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "os/identity.h"
 #include "os/lookup.h"
 #include "os/places_windows.h"
 
@@ -60,8 +61,8 @@ Command CommandFor(const Path& program, std::vector<std::string> words) {
   std::string script;
   if (kind == ".bat" || kind == ".cmd") {
     script = absl::StrJoin(words, " ", AppendBatchWord);
-  } else if (RealOrSame(program) == shell && words.size() == 3 &&
-             words[1] == "/c") {
+  } else if (words.size() == 3 && words[1] == "/c" &&
+             IsSameFile(program, shell)) {
     // It knows no backslash before a quote, so its line goes as it is.
     script = words[2];
   } else {

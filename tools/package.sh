@@ -94,6 +94,34 @@ make_tarball() {
     -czf "dist/$name-glibc$glibc.tar.gz" "$name"
 }
 
+# The notices of all that is linked into the programs for Windows.
+add_windows_licenses() {
+  local package
+  cp -r "$GFXDEPOT_WINDOWS_PREFIX/licenses" "$1"
+  for package in gcc-mingw-w64-base libcli11-dev libmsgpack-cxx-dev libz-mingw-w64-dev mingw-w64-common; do
+    cp "/usr/share/doc/$package/copyright" "$1/licenses/${package%-dev}.txt"
+  done
+  # Debian's notices name the usual licences in place of quoting them.
+  grep -rhoP '/usr/share/common-licenses/\K[\w.-]*\w' "$1/licenses" | sort -u | while read -r package; do
+    [[ ! -e /usr/share/common-licenses/$package ]] || install -Dm644 "/usr/share/common-licenses/$package" "$1/licenses/common-licenses/$package.txt"
+  done
+}
+
+# Its files lie at its top, since Explorer makes a folder for them.
+make_windows_zip() {
+  local top=$scratch/windows zip=$PWD/dist/gfxdepot-$version-windows-x86_64.zip
+  drop_outdated_windows_libraries
+  need_windows
+  build_stamped //cli:windows
+  install -D -t "$top" bazel-bin/cli/for-windows/*.exe
+  sed 's/$/\r/' packaging/windows/README.txt >"$top/README.txt"
+  cp docs/windows.md "$top"
+  add_windows_licenses "$top"
+  find "$top" -exec touch -d "@$SOURCE_DATE_EPOCH" {} +
+  rm -f "$zip"
+  (cd "$top" && find . -type f | LC_ALL=C sort | TZ=UTC zip -qX9 "$zip" -@)
+}
+
 package_command() {
   need build package
   scratch_folder
@@ -104,5 +132,6 @@ package_command() {
   mkdir -p dist
   make_deb "$scratch/tree"
   make_tarball "$scratch/tree"
+  make_windows_zip
   ls -1 dist/gfxdepot[-_]"$version"[-_]*
 }

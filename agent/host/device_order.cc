@@ -43,8 +43,9 @@ void FollowHip(absl::Span<const ListedGpu> of_hip, v1::DeviceList& list) {
     if (best != rest.end() && Likeness(*best, seen) > 0) {
       device.set_pci_id(best->pci_id());
       device.set_name(best->name());
-      if (best->processor() == gpu::ProcessorNameOf(seen.target))
+      if (best->processor() == gpu::ProcessorNameOf(seen.target)) {
         device = *best;
+      }
       rest.erase(best);
     }
     device.clear_unusable_reason();

@@ -246,6 +246,13 @@ TEST(VariablesTest, EachFormatQuotesInItsOwnWay) {
               ElementsAre(R"(A="/it's \"x\" \\")"));
   EXPECT_THAT(FormatVariables(ours, {}, "docker"),
               ElementsAre(R"(A=/it's "x" \)"));
+  const Variables signs = {{"A", "it's ‘$x’ & 5%"}};
+  EXPECT_THAT(FormatVariables(signs, {{kOverride, "1"}}, "powershell"),
+              ElementsAre("$env:HSA_OVERRIDE_GFX_VERSION = $null",
+                          "$env:A = 'it''s ‘‘$x’’ & 5%'"));
+  EXPECT_THAT(FormatVariables(signs, {{kOverride, "1"}}, "cmd"),
+              ElementsAre("set HSA_OVERRIDE_GFX_VERSION=",
+                          R"(set "A=it's ‘$x’ & 5%%")"));
 }
 
 TEST(ReportTest, FeaturesNameGpusAndProvenLibrariesInKubernetesAlphabet) {

@@ -3,10 +3,12 @@
 //   from FOLDER  looks for DLLs there too, after its own folder
 //   multiply     prints what rocBLAS makes of 6 times 7
 //   hold         says so, and stays until it is killed
+//   find NAME    fails unless a process of that name runs
 //   trust FILE   adds that PEM certificate to the machine's authorities
 
 #include <windows.h>
-// It needs that one first.
+// These need that one first.
+#include <tlhelp32.h>
 #include <wincrypt.h>
 
 #include <cstdio>
@@ -32,6 +34,15 @@ bool Multiply() {
   return true;
 }
 
+bool Runs(const std::wstring& name) {
+  HANDLE list = CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0);
+  PROCESSENTRY32W entry{};
+  entry.dwSize = sizeof entry;
+  bool more = Process32FirstW(list, &entry);
+  while (more && entry.szExeFile != name) more = Process32NextW(list, &entry);
+  return more;
+}
+
 bool Trust(const wchar_t* file) {
   const void* certificate = nullptr;
   HCERTSTORE store = CertOpenStore(CERT_STORE_PROV_SYSTEM_W, 0, 0,
@@ -53,6 +64,7 @@ int wmain(int count, wchar_t** words) {
     const std::wstring word = words[i];
     if (word == L"from" && !SetDllDirectoryW(words[++i])) return 1;
     if (word == L"multiply" && !Multiply()) return 1;
+    if (word == L"find" && !Runs(words[++i])) return 1;
     if (word == L"trust" && !Trust(words[++i])) return 1;
     if (word != L"hold") continue;
     std::puts("holding");

@@ -67,7 +67,6 @@ unit_test(
         "manual_test.cc",
         "memory_test.cc",
     ],
-    data = ["//:getting_started_pages"],
     deps = [
         ":host_fixture",
         "//proto:channels",
@@ -78,6 +77,7 @@ unit_test(
         "//testing/faults",
         "//testing/packs",
         "//tests/harness",
+        "//tests/harness:manual",
     ],
 )
 

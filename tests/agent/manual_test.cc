@@ -1,12 +1,13 @@
 // Runs the commands of the getting-started pages, on a simulated host.
 
+#include "tests/harness/manual.h"
+
 #include <string>
 #include <vector>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "absl/strings/str_split.h"
 #include "testing/packs/library_writer.h"
 #include "testing/ports.h"
 #include "tests/agent/host_fixture.h"
@@ -16,21 +17,6 @@ namespace gfxdepot::tests {
 namespace {
 
 using ::testing::HasSubstr;
-
-// The lines of the page's blocks of one kind.
-std::vector<std::string> Lines(const Path& page, const std::string& kind) {
-  std::vector<std::string> lines;
-  bool inside = false;
-  for (const absl::string_view line :
-       absl::StrSplit(ReadFile("docs" / page).value(), '\n')) {
-    if (absl::StartsWith(line, "```")) {
-      inside = line.substr(3) == kind;
-    } else if (inside) {
-      lines.emplace_back(line);
-    }
-  }
-  return lines;
-}
 
 class ManualTest : public HostFixture {
  protected:
@@ -81,14 +67,14 @@ TEST_F(ManualTest, OnePc) {
   if (HipMajor() == 6) script += "export LD_LIBRARY_PATH=$ROCM_PATH/lib\n";
   // No program of this machine's may be found, and fixed.
   script += "unset GFXDEPOT_SERVER SUDO_USER VIRTUAL_ENV CONDA_PREFIX\n";
-  for (const std::string& line : Lines("one-pc.md", "sh")) {
+  for (const std::string& line : LinesOfManual("one-pc.md", "sh")) {
     absl::StrAppend(&script,
                     "echo y | SHELL=/bin/sh script -qec 'PATH=$PWD/bin; ", line,
                     "' /dev/null\n");
   }
   const ProcessResult result = RunScript(script);
   ASSERT_THAT(result, ExitsWith(0, "under 10.3.0"));
-  for (const std::string& line : Lines("one-pc.md", "text")) {
+  for (const std::string& line : LinesOfManual("one-pc.md", "text")) {
     EXPECT_THAT(result.output, HasSubstr(line));
   }
   EXPECT_TRUE(Exists(home_ / ".local/bin/llama-server-gpu"));
@@ -108,7 +94,7 @@ TEST_F(ManualTest, Fleet) {
     daemons.push_back(Process::Start(Shell("exec " + command)).value());
     return daemons.back().AwaitLine(ready).status();
   };
-  for (const std::string& line : Lines("fleet.md", "sh")) {
+  for (const std::string& line : LinesOfManual("fleet.md", "sh")) {
     const std::string command = absl::StrReplaceAll(
         line, {{"depot.example.com", "127.0.0.1"},
                {"0.0.0.0:7420", server},
@@ -136,7 +122,7 @@ TEST_F(ManualTest, PublishingFromCi) {
   ASSERT_OK(fixtures::WriteLibrary(
       home_ / "install", {.targets = {"gfx90a", "gfx942", "gfx1100"}}));
   std::string script;
-  for (const std::string& line : Lines("publishing.md", "sh")) {
+  for (const std::string& line : LinesOfManual("publishing.md", "sh")) {
     script += absl::StrReplaceAll(line + "\n",
                                   {{"depot.example.com", server.address()}});
   }

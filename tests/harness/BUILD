@@ -30,3 +30,10 @@ library(
     speed = "none",
     deps = [":program"],
 )
+
+library(
+    name = "manual",
+    hdrs = ["manual.h"],
+    data = ["//:getting_started_pages"],
+    deps = ["//os"],
+)

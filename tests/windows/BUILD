@@ -19,6 +19,7 @@ program(
         "//testing/simulation:test_library",
         "//tests/client:relay",
         "//tests/harness",
+        "//tests/harness:manual",
         "@system//:gmock_main",
     ],
 )
@@ -27,7 +28,6 @@ wine_test(
     name = "windows_test",
     size = "large",
     data = [
-        "//:getting_started_pages",
         "//cli:windows",
         "//testing/windows:libraries",
         "//testing/windows:programs",

@@ -2,11 +2,13 @@
 
 #include <csignal>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "base/text.h"
 #include "proto/failure.pb.h"
 #include "proto/fix.pb.h"
+#include "tests/harness/manual.h"
 #include "tests/windows/pc.h"
 
 namespace gfxdepot::tests {
@@ -81,7 +83,9 @@ TEST_F(Fix, AWrongACrashingAndAHangingDllAreKeptOut) {
 
 TEST_F(Fix, AHangingCheckDoesNotOutliveGfxdepot) {
   const auto checker_runs = [&] {
-    return absl::StrContains(Run(UnderWine({"tasklist"})).output, "gpucheck");
+    return Run(UnderWine(
+                   {Built("program.exe"), "find", "gfxdepot-gpucheck.exe"}))
+               .exit_code == 0;
   };
   ASSERT_OK_AND_ASSIGN(
       Process sync, Process::Start(Exe(
@@ -177,7 +181,9 @@ TEST_F(Fix, SaysThatAFolderNeedsAnAdministratorBeforeItAsks) {
   InstallRocblas(sdk);
   const auto before = ContentOf(sdk);
   EXPECT_THAT(Do({"doctor"}), ExitsWith(1, "takes an administrator"));
-  EXPECT_EQ(Ask<v1::Failure>({"fix", "--from", ForWindows(Pack())}, 6).reason(),
+  EXPECT_EQ(Ask<v1::Failure>(
+                {"fix", ForWindows(sdk), "--from", ForWindows(Pack())}, 6)
+                .reason(),
             "NEEDS_ADMINISTRATOR");
   EXPECT_EQ(ContentOf(sdk), before);
   EXPECT_EQ(ContentOf(ollama_), original_);
@@ -192,6 +198,27 @@ TEST_F(Fix, ADoubleClickStartsItAndADroppedArchiveIsItsSource) {
               ExitsWith(0, "Fixed"));
   EXPECT_TRUE(OllamaWorks());
   EXPECT_THAT(Do({}), ExitsWith(2, "Usage"));
+}
+
+// With the pack and the program where the page has them.
+TEST_F(Fix, TheCommandsOfTheManualWork) {
+  Copy(Pack(), work_ / "pack.7z");
+  ASSERT_OK(Rename(ollama_, work_ / "Ollama"));
+  std::string transcript;
+  for (const std::string& line : LinesOfManual("windows.md", "powershell")) {
+    SCOPED_TRACE(line);
+    Arguments words = absl::StrSplit(
+        absl::StrReplaceAll(line, {{R"(D:\AI)", ForWindows(work_)}}), ' ');
+    ASSERT_EQ(words[0], R"(.\gfxdepot)");
+    words.erase(words.begin());
+    const ProcessResult result = Do(words);
+    EXPECT_THAT(result, ExitsWith(words[0] == "doctor" ? 1 : 0));
+    transcript += result.output;
+  }
+  for (const std::string& line : LinesOfManual("windows.md", "text")) {
+    EXPECT_THAT(transcript, HasSubstr(line));
+  }
+  EXPECT_EQ(ContentOf(work_ / "Ollama"), original_);
 }
 
 TEST_F(Fix, ADllBesideTheProgramWinsSoThatOneIsSwapped) {
