@@ -151,7 +151,7 @@ absl::Status RemoveEmptyFolder(const Path& folder);
 absl::Status RemoveTree(const Path& path);
 
 // $TMPDIR, or else /var/tmp: /tmp is often memory, and archives are large. On
-// Windows, %TMPDIR% or else %TEMP%.
+// Windows, %TMP%.
 Path TemporaryPlace();
 
 // A new private folder that is removed, with its content, on destruction.

@@ -155,7 +155,19 @@ TEST_F(FileTest, APathMayBeFarLongerThan260Characters) {
   EXPECT_THAT(ReadFile(*RealPath(file)), IsOkAndHolds("x"));
   EXPECT_THAT(PathsLike(top_, "n*/*/*n"), ElementsAre(file));
   EXPECT_OK(FreeSpace(file.parent_path()));
+  EXPECT_OK(FreeSpace(file));
   EXPECT_OK(RemoveTree(top_ / name));
+}
+
+TEST_F(FileTest, ARemovedFileGivesUpItsNameWhileItIsOpen) {
+  ASSERT_OK(WriteFileDurably(path_, "old"));
+  {
+    ASSERT_OK_AND_ASSIGN(const File old, File::Open(path_, OpenMode::kRead));
+    ASSERT_OK(RemoveFile(path_));
+    ASSERT_OK(File::Open(path_, OpenMode::kCreate));
+    EXPECT_THAT(old.Size(), IsOkAndHolds(3));
+  }
+  EXPECT_THAT(NamesIn(top_), ElementsAre(path_.filename().string()));
 }
 
 TEST_F(FileTest, SavedTextIsTheSameInEveryEncoding) {

@@ -2,13 +2,14 @@
 
 #include <windows.h>
 
+#include <vector>
+
 #include "absl/strings/str_cat.h"
 #include "base/digest.h"
 #include "base/status.h"
 #include "os/calls_windows.h"
 #include "os/file.h"
 #include "os/rights_windows.h"
-#include "os/this_process.h"
 
 namespace gfxdepot {
 namespace {
@@ -28,6 +29,29 @@ bool ChangeEntry(const Path& path, absl::FunctionRef<bool()> change) {
   return Patiently(change, {ERROR_SHARING_VIOLATION, ERROR_ACCESS_DENIED});
 }
 
+// On many kinds of disk a deleted file keeps its name until it is closed, so
+// one that is open gets another name. Even after a kill, that name goes too.
+bool DeleteEntry(const Path& path) {
+  const std::wstring name = LongName(path);
+  const bool is_open =
+      Own(CreateFileW(name.c_str(), DELETE, 0, nullptr, OPEN_EXISTING,
+                      FILE_FLAG_OPEN_REPARSE_POINT, nullptr)) == nullptr &&
+      GetLastError() == ERROR_SHARING_VIOLATION;
+  if (!is_open) return DeleteFileW(name.c_str());
+  const Handle file = OpenShared(
+      path, DELETE, FILE_FLAG_DELETE_ON_CLOSE | FILE_FLAG_OPEN_REPARSE_POINT);
+  if (file == nullptr) return false;
+  const std::wstring aside =
+      LongName(FullPath(path).parent_path() / (".gfxdepot-" + RandomHex(6)));
+  std::vector<char> bytes(sizeof(FILE_RENAME_INFO) +
+                          aside.size() * sizeof(wchar_t));
+  auto* request = reinterpret_cast<FILE_RENAME_INFO*>(bytes.data());
+  request->FileNameLength = aside.size() * sizeof(wchar_t);
+  aside.copy(request->FileName, aside.size());
+  return SetFileInformationByHandle(file.get(), FileRenameInfo, request,
+                                    bytes.size());
+}
+
 // A file, a link of either kind, or an empty folder. Leaves the last error.
 bool RemoveEntry(const Path& path) {
   const std::wstring name = LongName(path);
@@ -38,8 +62,8 @@ bool RemoveEntry(const Path& path) {
   }
   return ChangeEntry(path, [&] {
     return (attributes & FILE_ATTRIBUTE_DIRECTORY) != 0
-               ? RemoveDirectoryW(name.c_str())
-               : DeleteFileW(name.c_str());
+               ? RemoveDirectoryW(name.c_str()) != FALSE
+               : DeleteEntry(path);
   });
 }
 
@@ -139,8 +163,6 @@ absl::Status RemoveTree(const Path& path) {
 }
 
 Path TemporaryPlace() {
-  const std::string chosen = GetVariable("TMPDIR").value_or("");
-  if (!chosen.empty()) return chosen;
   return Narrow(TextFrom(
       [](wchar_t* text, DWORD size) { return GetTempPathW(size, text); }));
 }

@@ -89,8 +89,8 @@ void WalkFolder(
 // or if it does not exist yet, in the nearest that does.
 bool IsClosedToChanges(const Path& folder);
 
-// The bytes that this user may still write to the folder's disk.
-absl::StatusOr<uint64_t> FreeSpace(const Path& folder);
+// The bytes that this user may still write to the disk of a folder or a file.
+absl::StatusOr<uint64_t> FreeSpace(const Path& path);
 
 }  // namespace gfxdepot
 

@@ -96,10 +96,10 @@ bool IsClosedToChanges(const Path& folder) {
   return eaccess(folder.c_str(), W_OK | X_OK) != 0 && errno == EACCES;
 }
 
-absl::StatusOr<uint64_t> FreeSpace(const Path& folder) {
+absl::StatusOr<uint64_t> FreeSpace(const Path& path) {
   struct statvfs disk{};
-  if (statvfs(folder.c_str(), &disk) != 0) {
-    return Cannot("measure the disk of", folder);
+  if (statvfs(path.c_str(), &disk) != 0) {
+    return Cannot("measure the disk of", path);
   }
   return uint64_t{disk.f_bavail} * disk.f_frsize;
 }

@@ -144,7 +144,9 @@ bool IsClosedToChanges(const Path& folder) {
          GetLastError() == ERROR_ACCESS_DENIED;
 }
 
-absl::StatusOr<uint64_t> FreeSpace(const Path& folder) {
+absl::StatusOr<uint64_t> FreeSpace(const Path& path) {
+  const Path folder =
+      Exists(path) && !IsFolder(path) ? FullPath(path).parent_path() : path;
   ULARGE_INTEGER bytes{};
   if (!GetDiskFreeSpaceExW(LongName(folder / "").c_str(), &bytes, nullptr,
                            nullptr)) {

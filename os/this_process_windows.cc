@@ -45,6 +45,8 @@ std::vector<std::string> StartProgram(int /*count*/,
   SetDefaultDllDirectories(LOAD_LIBRARY_SEARCH_SYSTEM32);
   for (std::FILE* stream : {stdout, stderr}) {
     _setmode(_fileno(stream), _O_BINARY);
+    // A console garbles a character whose bytes come one by one.
+    std::setvbuf(stream, nullptr, _IOFBF, 1 << 16);
   }
   RestoreConsole();
   std::atexit(RestoreConsole);

@@ -19,7 +19,9 @@ wine_template() {
     rm -rf "$folder"
     mkdir -p "$folder/home"
     HOME=$folder/home WINEPREFIX=$folder tools/windows/wine wineboot --init </dev/null >&2 || fail "could not set Wine up"
-    WINEPREFIX=$folder /usr/lib/wine/wineserver --wait
+    TMPDIR=$folder WINEPREFIX=$folder /usr/lib/wine/wineserver --wait
+    # The registry's would win over the one that tools/windows/wine gives.
+    sed -i '/^"TMP"=/d' "$folder"/*.reg
     touch "$folder/.complete"
   fi
   echo "$folder"

@@ -22,6 +22,8 @@ struct Advice {
   const char* on_closed_folder;
   // The flag under which checks keep an administrator's rights.
   const char* keep_rights;
+  // The variable that names it.
+  const char* temporary_place;
   // The format of `env` for the shell in which commands are given.
   const char* shell;
   // What it wants before a command whose name is in quotes.

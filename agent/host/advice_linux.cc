@@ -19,6 +19,7 @@ const Advice kAdvice = {
         "Choose a folder without ':', ';', '$' or unprintable characters",
     .on_closed_folder = "Run the same command as an administrator",
     .keep_rights = "--check-user root",
+    .temporary_place = "TMPDIR",
     .shell = "sh",
     .call = ""};
 

@@ -19,6 +19,7 @@ const Advice kAdvice = {
         "Right-click Start, choose Terminal (Admin), and run the same command "
         "there",
     .keep_rights = "--check-user $env:USERNAME",
+    .temporary_place = "TMP",
     .shell = "powershell",
     .call = "& "};
 

@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "agent/host/advice.h"
 #include "agent/host/check_user.h"
 #include "agent/host/platform.h"
 #include "agent/host/runtimes.h"
@@ -105,9 +106,10 @@ CheckerRun Launch(ProcessOptions process, const CheckerOptions& options) {
     MakeHome(home.path(), inherited, process.environment);
   } else if (process.arguments[1] != protocol::kProbe &&
              process.arguments[1] != protocol::kCxxLibrary) {
-    return NotRun(v1::OUTCOME_NO_SPACE,
-                  "no folder for temporary files has room for HIP's; set "
-                  "TMPDIR to one that has");
+    return NotRun(
+        v1::OUTCOME_NO_SPACE,
+        absl::StrCat("no folder for temporary files has room for HIP's; set ",
+                     kAdvice.temporary_place, " to one that has"));
   }
   absl::StatusOr<ProcessResult> result =
       RunProcess(process, options.timeout, options.cancel);

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "agent/host/advice.h"
 #include "agent/host/library_code.h"
 #include "agent/host/platform.h"
 #include "agent/host/runtimes.h"
@@ -142,7 +143,8 @@ v1::ValidationResult Unlisted(const absl::Status& failure) {
   }
   return NotRun(v1::OUTCOME_NO_SPACE,
                 "the code in its kpack archives cannot be unpacked: " + why,
-                "Set TMPDIR to a folder that has room for it.");
+                absl::StrCat("Set ", kAdvice.temporary_place,
+                             " to a folder that has room for it."));
 }
 
 absl::StatusOr<v1::ValidationResult> CheckLibrary(

@@ -58,8 +58,13 @@ wine_test(
         "Collection.Spares*",
         "Https.*",
         "Reaching.*",
+    ]) + "-" + ":".join([
+        # These are about Linux's modes and bytes.
+        "Https.AFolderThatOthersCanWrite*",
+        "Reaching.RefusesWordsThatAreNotUtf8",
     ])],
     data = ["//cli:windows"],
     env = {"TEST_THE_WINDOWS_CLIENT": "1"},
     program = ":client_test",
+    shard_count = 2,
 )

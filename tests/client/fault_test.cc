@@ -38,8 +38,8 @@ class Faults : public ServerTest,
   Relay& relay() { return *relay_; }
 
   Arguments FetchCommand() const {
-    return {"fetch",  "rocblas", "--whole", "--device",
-            "gfx906", "-o",      At("out")};
+    return {"fetch", "rocblas", "--whole", "--device", "gfx906",
+            "--os",  "linux",   "-o",      At("out")};
   }
 
   Process StartTransfer(const Arguments& flags = {}) {

@@ -22,6 +22,8 @@ constexpr char kTag[] = "\"one\"";
 constexpr char kOtherTag[] = "\"two\"";
 constexpr size_t kPart = 100'000;
 
+bool UnderWine() { return GetVariable("TEST_THE_WINDOWS_CLIENT").has_value(); }
+
 Reply Broken(Reply reply) {
   reply.break_after = kPart;
   return reply;
@@ -122,10 +124,11 @@ TEST_F(Https, EveryCommandTakesAUrlAsItTakesTheFile) {
   EXPECT_THAT(Run({"artifact", "show", id}), ExitsWith(1));
   EXPECT_THAT(Do({"upload", site.Url(), "--sha256", Sha256()}), ExitsWith(0));
   EXPECT_THAT(Run({"artifact", "show", id}), ExitsWith(0));
-  EXPECT_THAT(Do({"resolve", "--from", site.Url(), "--device", "gfx1030"}),
+  EXPECT_THAT(Do({"resolve", "--from", site.Url(), "--device", "gfx1030",
+                  "--os", "linux"}),
               ExitsWith(0, "rocblas"));
   ASSERT_THAT(Do({"fetch", "--from", site.Url(), "--whole", "--device",
-                  "gfx1030", "-o", At("out")}),
+                  "gfx1030", "--os", "linux", "-o", At("out")}),
               ExitsWith(0));
   EXPECT_EQ(ReadFile(At("out/bulk")), ReadFile(At("pack1/bulk")));
   EXPECT_THAT(Leftovers(), IsEmpty());
@@ -174,12 +177,15 @@ TEST_F(Https, ABrokenDownloadGoesOnWhereItWas) {
 }
 
 TEST_F(Https, TheNextRunGoesOnAfterAKill) {
+  // Wine gives the owner's rights to the group too.
+  const int others = UnderWine() ? 07 : 077;
   const HttpsSite site =
       SiteToKillAt([this](auto& asked) { return FileFor(asked, tar_, kTag); });
   KillMidway(site, {"inspect", site.Url("/pack.tar?sig=hush")});
   ASSERT_EQ(Leftovers().size(), 1);
   for (const auto& entry : fs::recursive_directory_iterator(At("tmp"))) {
-    EXPECT_EQ(static_cast<int>(entry.status().permissions()) & 077, 0) << entry;
+    EXPECT_EQ(static_cast<int>(entry.status().permissions()) & others, 0)
+        << entry;
     EXPECT_THAT(ReadFile(entry.path()).value_or(""), Not(HasSubstr("hush")));
   }
   // Another query may be another file.
@@ -380,7 +386,7 @@ TEST_F(Https, APrivateAuthorityIsTrustedOnlyWhenItIsNamed) {
   EXPECT_THAT(Do({"inspect", site.Url()}), ExitsWith(5, "--ca-file"));
   IdOf(site.Url(), {"--ca-file", At("tls/ca.crt")});
   EXPECT_THAT(Do({"resolve", "--from", site.Url(), "--device", "gfx1030",
-                  "--ca-file", At("tls/ca.crt")}),
+                  "--os", "linux", "--ca-file", At("tls/ca.crt")}),
               ExitsWith(0));
   EXPECT_THAT(Do({"inspect", site.Url(), "--ca-file", Write("no.pem", "no")}),
               ExitsWith(2, "holds no certificate"));
@@ -392,7 +398,8 @@ TEST_F(Https, TheProxyThatAVariableNamesIsUsed) {
   const HttpsSite proxy("", [](auto&) { return Reply{.status = 407}; });
   environment_["HTTPS_PROXY"] = "http://me:hush@" + proxy.address();
   const ProcessResult refused = Do({"inspect", site.Url()});
-  EXPECT_THAT(refused, ExitsWith(5, "HTTPS_PROXY"));
+  EXPECT_THAT(refused,
+              ExitsWith(5, UnderWine() ? "https_proxy" : "HTTPS_PROXY"));
   EXPECT_THAT(refused.errors, Not(HasSubstr("hush")));
   EXPECT_EQ(proxy.asked().at(0).target, site.address());
   environment_["no_proxy"] = "127.0.0.1";

@@ -1,11 +1,14 @@
 // `doctor` and `fix`, on Ollama where its installer puts it.
 
+#include <pty.h>
+#include <unistd.h>
+
 #include <csignal>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "base/text.h"
 #include "proto/failure.pb.h"
 #include "proto/fix.pb.h"
 #include "tests/harness/manual.h"
@@ -27,14 +30,20 @@ class Fix : public WindowsPc {
   // As from the desktop: in a console that is its own, where `keys` are typed.
   ProcessResult DoInOwnWindow(const Arguments& dropped,
                               const std::string& keys) const {
+    termios raw{};
+    cfmakeraw(&raw);
+    int keyboard = -1;
+    int terminal = -1;
+    EXPECT_EQ(openpty(&keyboard, &terminal, nullptr, &raw, nullptr), 0);
+    const absl::Cleanup unplug = [&] {
+      close(keyboard);
+      close(terminal);
+    };
+    EXPECT_EQ(write(keyboard, keys.data(), keys.size()), keys.size());
     ProcessOptions options = Exe(dropped);
-    std::string line = "exec";
-    for (const std::string& word : options.arguments) {
-      line += " " + ShellWord(word);
-    }
-    options.arguments = {"script", "-qec", line, "/dev/null"};
-    options.environment["SHELL"] = "/bin/sh";
-    options.input = keys;
+    options.arguments.insert(
+        options.arguments.begin(),
+        {"sh", "-c", R"(exec "$@" 0<>"$0" 2>&1)", ttyname(terminal)});
     return Run(options);
   }
 
