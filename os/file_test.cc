@@ -170,6 +170,18 @@ TEST_F(FileTest, ARemovedFileGivesUpItsNameWhileItIsOpen) {
   EXPECT_THAT(NamesIn(top_), ElementsAre(path_.filename().string()));
 }
 
+TEST_F(FileTest, ATreeGoesWhileItsLockIsHeld) {
+  ASSERT_OK(MakeFolders(path_ / "a"));
+  {
+    ASSERT_OK_AND_ASSIGN(const File lock,
+                         File::Open(path_ / "a/lock", OpenMode::kLock));
+    ASSERT_OK(lock.TryLock());
+    ASSERT_OK(RemoveTree(path_));
+    EXPECT_FALSE(Exists(path_));
+  }
+  EXPECT_THAT(NamesIn(top_), ElementsAre());
+}
+
 TEST_F(FileTest, SavedTextIsTheSameInEveryEncoding) {
   using std::string_literals::operator""s;
   for (const std::string& saved :

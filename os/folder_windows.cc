@@ -29,9 +29,10 @@ bool ChangeEntry(const Path& path, absl::FunctionRef<bool()> change) {
   return Patiently(change, {ERROR_SHARING_VIOLATION, ERROR_ACCESS_DENIED});
 }
 
-// On many kinds of disk a deleted file keeps its name until it is closed, so
-// one that is open gets another name. Even after a kill, that name goes too.
-bool DeleteEntry(const Path& path) {
+// On many kinds of disk a deleted file keeps its name until it is closed. So an
+// open one first moves out of the way, to beside `top`. It goes from there even
+// after a kill.
+bool DeleteEntry(const Path& path, const Path& top) {
   const std::wstring name = LongName(path);
   const bool is_open =
       Own(CreateFileW(name.c_str(), DELETE, 0, nullptr, OPEN_EXISTING,
@@ -42,7 +43,7 @@ bool DeleteEntry(const Path& path) {
       path, DELETE, FILE_FLAG_DELETE_ON_CLOSE | FILE_FLAG_OPEN_REPARSE_POINT);
   if (file == nullptr) return false;
   const std::wstring aside =
-      LongName(FullPath(path).parent_path() / (".gfxdepot-" + RandomHex(6)));
+      LongName(FullPath(top / "..") / (".gfxdepot-" + RandomHex(6)));
   std::vector<char> bytes(sizeof(FILE_RENAME_INFO) +
                           aside.size() * sizeof(wchar_t));
   auto* request = reinterpret_cast<FILE_RENAME_INFO*>(bytes.data());
@@ -53,7 +54,7 @@ bool DeleteEntry(const Path& path) {
 }
 
 // A file, a link of either kind, or an empty folder. Leaves the last error.
-bool RemoveEntry(const Path& path) {
+bool RemoveEntry(const Path& path, const Path& top) {
   const std::wstring name = LongName(path);
   const DWORD attributes = GetFileAttributesW(name.c_str());
   if (attributes == INVALID_FILE_ATTRIBUTES) return false;
@@ -63,13 +64,29 @@ bool RemoveEntry(const Path& path) {
   return ChangeEntry(path, [&] {
     return (attributes & FILE_ATTRIBUTE_DIRECTORY) != 0
                ? RemoveDirectoryW(name.c_str()) != FALSE
-               : DeleteEntry(path);
+               : DeleteEntry(path, top);
   });
 }
 
 bool IsRealFolder(const Path& path) {
   const absl::StatusOr<FileInfo> info = ExamineEntry(path);
   return info.ok() && info->type == FileType::kFolder;
+}
+
+absl::Status RemoveBranch(const Path& path, const Path& top) {
+  if (IsRealFolder(path)) {
+    ASSIGN_OR_RETURN(const auto names, ListFolder(path));
+    for (const std::string& name : names) {
+      RETURN_IF_ERROR(RemoveBranch(path / name, top));
+    }
+  }
+  // A removed file may keep its name until others have closed it.
+  if (Patiently([&] { return RemoveEntry(path, top); },
+                {ERROR_DIR_NOT_EMPTY})) {
+    return absl::OkStatus();
+  }
+  const absl::Status failure = Cannot("remove", path);
+  return absl::IsNotFound(failure) ? absl::OkStatus() : failure;
 }
 
 absl::Status IsAFolder(absl::string_view action, const Path& path) {
@@ -122,7 +139,7 @@ absl::Status Rename(const Path& from, const Path& to,
                     absl::string_view action) {
   if (IsRealFolder(to) && Exists(from)) {
     if (!IsRealFolder(from)) return IsAFolder(action, to);
-    if (!RemoveEntry(to)) return Cannot(action, to);
+    if (!RemoveEntry(to, to)) return Cannot(action, to);
   }
   return ChangeEntry(from,
                      [old_name = LongName(from), new_name = LongName(to)] {
@@ -135,32 +152,19 @@ absl::Status Rename(const Path& from, const Path& to,
 
 absl::Status RemoveFile(const Path& path, absl::string_view action) {
   if (IsRealFolder(path)) return IsAFolder(action, path);
-  return RemoveEntry(path) ? absl::OkStatus() : Cannot(action, path);
+  return RemoveEntry(path, path) ? absl::OkStatus() : Cannot(action, path);
 }
 
 absl::Status RemoveEmptyFolder(const Path& folder) {
   if (Exists(folder) && !IsRealFolder(folder)) {
     SetLastError(ERROR_DIRECTORY);
-  } else if (RemoveEntry(folder)) {
+  } else if (RemoveEntry(folder, folder)) {
     return absl::OkStatus();
   }
   return Cannot("remove", folder);
 }
 
-absl::Status RemoveTree(const Path& path) {
-  if (IsRealFolder(path)) {
-    ASSIGN_OR_RETURN(const auto names, ListFolder(path));
-    for (const std::string& name : names) {
-      RETURN_IF_ERROR(RemoveTree(path / name));
-    }
-  }
-  // A removed file may keep its name until others have closed it.
-  if (Patiently([&] { return RemoveEntry(path); }, {ERROR_DIR_NOT_EMPTY})) {
-    return absl::OkStatus();
-  }
-  const absl::Status failure = Cannot("remove", path);
-  return absl::IsNotFound(failure) ? absl::OkStatus() : failure;
-}
+absl::Status RemoveTree(const Path& path) { return RemoveBranch(path, path); }
 
 Path TemporaryPlace() {
   return Narrow(TextFrom(

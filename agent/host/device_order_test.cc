@@ -36,22 +36,22 @@ std::vector<std::string> Followed(const std::vector<Card>& of_driver,
 }
 
 TEST(FollowHipTest, TwinsAreToldApartByTheirAddresses) {
-  EXPECT_THAT(
-      Followed({{"left", "gfx1100", "0000:03:00.0"},
-                {"right", "gfx1100", "0000:07:00.0"}},
-               {{"0000:07:00.0", "gfx1100"}, {"0000:03:00.0", "gfx1100"}}),
-      ElementsAre("1 right gfx1100", "2 left gfx1100"));
+  EXPECT_THAT(Followed({{"left", "gfx1100", "0000:03:00.0"},
+                        {"right", "gfx1100", "0000:07:00.0"}},
+                       {{"0000:07:00.0", "gfx1100", ""},
+                        {"0000:03:00.0", "gfx1100", ""}}),
+              ElementsAre("1 right gfx1100", "2 left gfx1100"));
 }
 
 TEST(FollowHipTest, ACardThatHipLacksTakesNoNumberFromAnother) {
   EXPECT_THAT(Followed({{"old", "gfx803", ""}, {"new", "gfx1100", ""}},
-                       {{"0000:03:00.0", "gfx1100"}}),
+                       {{"0000:03:00.0", "gfx1100", ""}}),
               ElementsAre("1 new gfx1100", "2 old gfx803"));
 }
 
 TEST(FollowHipTest, AProcessorThatHipContradictsIsLeftForHipToFillIn) {
   EXPECT_THAT(Followed({{"card", "gfx1031", "0000:03:00.0"}},
-                       {{"0000:03:00.0", "gfx1032"}}),
+                       {{"0000:03:00.0", "gfx1032", ""}}),
               ElementsAre("1 card "));
 }
 

@@ -90,6 +90,13 @@ TEST_F(Fix, AWrongACrashingAndAHangingDllAreKeptOut) {
   }
 }
 
+TEST_F(Fix, ASyncThatFailsLeavesNothingInTheFolder) {
+  EXPECT_THAT(Do({"sync", "--into", ForWindows(ollama_), "--from",
+                  ForWindows(Pack(2, Flaw::kWrongResults))}),
+              ExitsWith(4, "wrong result"));
+  EXPECT_EQ(ContentOf(ollama_), original_);
+}
+
 TEST_F(Fix, AHangingCheckDoesNotOutliveGfxdepot) {
   const auto checker_runs = [&] {
     return Run(UnderWine(
