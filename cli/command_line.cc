@@ -266,8 +266,9 @@ ExitCode Run(const Command& command, CLI::App& parser, CLI::App& program,
         OptionVariables variables;
         for (const Flag& flag : all) {
           CLI::Option* option = AddFlag(parser, flag);
-          if (!flag.variable.empty())
+          if (!flag.variable.empty()) {
             variables.emplace_back(option, flag.variable);
+          }
         }
         early_exit = Parse(program, words, variables);
         if (early_exit) return absl::CancelledError();
@@ -278,8 +279,9 @@ ExitCode Run(const Command& command, CLI::App& parser, CLI::App& program,
         }
         absl::Status status = CheckNoValueIsEmpty(parser);
         if (status.ok()) status = ApplyVariables(variables);
-        if (status.ok())
+        if (status.ok()) {
           status = ApplyConfig(flags.config_file(), command, parser);
+        }
         output = Output(flags.json());
         return status;
       },

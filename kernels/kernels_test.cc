@@ -110,7 +110,7 @@ TEST(ReferencesTest, HalfFloatsAreTheCompilers) {
   const auto half = [](U64 bits) {
     return std::bit_cast<_Float16>(static_cast<uint16_t>(bits));
   };
-  Random random(1);
+  Random random(1);  // NOLINT(bugprone-random-generator-seed): repeatable.
   const Trial trial = DrawTrial(
       *std::ranges::find(Capabilities(), "fp16", &Capability::name), random);
   for (size_t i = 0; i < trial.operands.size(); ++i) {

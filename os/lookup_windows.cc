@@ -116,7 +116,7 @@ absl::StatusOr<std::vector<std::string>> ListFolder(const Path& folder) {
   std::vector<std::string> names;
   if (search == INVALID_HANDLE_VALUE) {
     // The top of an empty disk has not even ".".
-    const absl::Status failure = Cannot("list", folder);
+    absl::Status failure = Cannot("list", folder);
     if (absl::IsNotFound(failure) && IsFolder(folder)) return names;
     return failure;
   }

@@ -32,7 +32,8 @@ struct Inbox {
   int open_streams ABSL_GUARDED_BY(mutex) = 0;
 };
 
-void ReadToEnd(Handle pipe, bool is_error, std::shared_ptr<Inbox> inbox) {
+void ReadToEnd(Handle pipe, bool is_error,
+               const std::shared_ptr<Inbox>& inbox) {
   std::array<char, 65536> buffer;
   for (bool open = true; open;) {
     DWORD size = 0;

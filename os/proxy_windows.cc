@@ -29,8 +29,9 @@ std::vector<std::string> ListOf(const char* name) {
 bool IsException(const std::string& host) {
   return Address(host, 0).loopback() ||
          absl::c_any_of(ListOf("ProxyOverride"), [&](const std::string& rule) {
-           if (rule == "<local>")
+           if (rule == "<local>") {
              return host.find_first_of(".:") == std::string::npos;
+           }
            return RE2::FullMatch(
                host, "(?i)" + absl::StrReplaceAll(RE2::QuoteMeta(rule),
                                                   {{"\\*", ".*"}}));

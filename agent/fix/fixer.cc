@@ -214,7 +214,7 @@ absl::StatusOr<bool> Fixer::PlanLibraries() {
     AddLines(WhyNoDelivery(delivery), *report_.mutable_notes());
     return false;
   }
-  if (const absl::Status open = delivery.root.CheckMayChange(); !open.ok()) {
+  if (absl::Status open = delivery.root.CheckMayChange(); !open.ok()) {
     if (!options_.dry_run) return open;
     AddLines({absl::StrCat("It takes an administrator to change ",
                            delivery.root.name(), ".")},

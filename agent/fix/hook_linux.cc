@@ -9,7 +9,8 @@
 
 namespace gfxdepot::agent {
 
-Beneficiary BeneficiaryOf(Variables variables) {
+Beneficiary BeneficiaryOf(const Variables& inherited) {
+  Variables variables = inherited;
   Beneficiary user = {variables["HOME"]};
   const passwd* caller =
       IsAdministrator() ? getpwnam(variables["SUDO_USER"].c_str()) : nullptr;

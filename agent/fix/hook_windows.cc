@@ -12,7 +12,7 @@
 namespace gfxdepot::agent {
 
 // An administrator is the same user.
-Beneficiary BeneficiaryOf(Variables /*variables*/) {
+Beneficiary BeneficiaryOf(const Variables& /*inherited*/) {
   return {HomeFolder(""), UserDataFolder(),
           UserDataFolder() / "gfxdepot/launchers"};
 }

@@ -41,7 +41,7 @@ struct Beneficiary {
   // Set if this process is another user's.
   std::optional<Owner> owner = {};
 };
-Beneficiary BeneficiaryOf(Variables variables);
+Beneficiary BeneficiaryOf(const Variables& inherited);
 // For the records of the services of the file system whose top is `machine`.
 Path MachineFixesFolder(const Path& machine);
 // A script that starts `command` with the variables of `program`; or with no

@@ -18,8 +18,9 @@ namespace {
 
 template <typename Function>
 Function* Real(const char* name) {
-  return reinterpret_cast<Function*>(reinterpret_cast<void*>(
-      GetProcAddress(GetModuleHandleW(L"kernel32.dll"), name)));
+  void* address = reinterpret_cast<void*>(
+      GetProcAddress(GetModuleHandleW(L"kernel32.dll"), name));
+  return reinterpret_cast<Function*>(address);
 }
 
 template <typename Function, typename... Arguments>
