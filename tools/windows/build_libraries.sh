@@ -113,7 +113,7 @@ build_protobuf() {
   configure protobuf -O1 -Dprotobuf_{BUILD_PROTOC_BINARIES,BUILD_TESTS,WITH_ZLIB}=OFF
   ninja -C protobuf.build libprotobuf
   cp protobuf.build/libprotobuf.a "$PREFIX/lib"
-  (cd protobuf/src && find google -name '*.h' -o -name '*.inc' | xargs cp --parents -t "$PREFIX/include")
+  (cd protobuf/src && find google \( -name '*.h' -o -name '*.inc' \) -exec cp --parents -t "$PREFIX/include" {} +)
 }
 
 build_re2() {
