@@ -9,6 +9,8 @@ exports_files([
 filegroup(
     name = "getting_started_pages",
     srcs = [
+        "docs/clusters.md",
+        "docs/containers.md",
         "docs/fleet.md",
         "docs/one-pc.md",
         "docs/publishing.md",

@@ -14,6 +14,8 @@ namespace gfxdepot::artifact {
 
 // Where a program's folder keeps gfxdepot's own files. No upload takes it.
 inline constexpr char kSwapFolder[] = ".gfxdepot-swap";
+// The same in a prefix that a module stands for.
+inline constexpr char kPrefixFolder[] = ".gfxdepot-prefix";
 
 // The unit of all kpack archives, and its one folder. In TheRock's layouts that
 // is beside the folder of the libraries.

@@ -10,8 +10,6 @@
 namespace gfxdepot::artifact {
 namespace {
 
-// As Clang aligns HIP's code objects.
-constexpr uint64_t kAlignment = 4096;
 constexpr size_t kHashSize = 8;
 
 // Frames of one block that is not compressed (RFC 8878, 3.1.1).
@@ -52,16 +50,6 @@ std::string HashOf(const v1::CodeUnit& unit) {
     for (const v1::FilePiece& frame : entry.frames()) content += frame.digest();
   }
   return std::string(Digest::Of(content).bytes()).substr(0, kHashSize);
-}
-
-// Gives the entries their offsets, and returns the plain bundle's size.
-uint64_t PlaceEntries(v1::CodeUnit& unit) {
-  uint64_t end = BundleTable(unit).size();
-  for (v1::CodeEntry& entry : *unit.mutable_entries()) {
-    entry.set_offset((end + kAlignment - 1) / kAlignment * kAlignment);
-    end = entry.offset() + entry.size();
-  }
-  return end;
 }
 
 }  // namespace

@@ -32,6 +32,7 @@ constexpr std::array kServerCommands = {
     "serve", "backup", "migrate", "certificate create", "token reset-admin"};
 
 ExitCode ExitCodeFor(const absl::Status& status) {
+  if (ReasonOf(status) == "NOTHING_FITS") return ExitCode::kNothingFits;
   switch (status.code()) {
     case absl::StatusCode::kInvalidArgument:
       return ExitCode::kUsage;

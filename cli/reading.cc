@@ -10,11 +10,6 @@
 
 namespace gfxdepot::cli {
 
-void AddChecksumFlag(Flags& flags, std::string& sha256) {
-  flags.Add("--sha256", &sha256, "Fail unless the archive has this SHA-256",
-            "HEX");
-}
-
 absl::StatusOr<client::ArchiveFile> ObtainArchive(
     const std::string& place, const std::string& sha256,
     const client::ServerSettings& network) {
@@ -30,6 +25,34 @@ absl::StatusOr<client::ArchiveFile> ObtainArchive(
   ProgressMeter meter("Downloading");
   options.progress = meter.callback();
   return client::ArchiveFile::Obtain(place, options);
+}
+
+ArchiveFlags::ArchiveFlags(Flags& flags) {
+  flags.Require("path", &places_,
+                "Archives, packages, folders, binaries or HTTPS URLs, which "
+                "are merged into one build");
+  flags.Add("--sha256", &checksums_,
+            "Fail unless the archive has this SHA-256; one for each, in order",
+            "HEX");
+}
+
+absl::StatusOr<std::vector<artifact::Source>> ArchiveFlags::Obtain(
+    const client::ServerSettings& network) {
+  if (!checksums_.empty() && checksums_.size() != places_.size()) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "give one --sha256 for each archive, in their order: ", places_.size(),
+        " and not ", checksums_.size()));
+  }
+  std::vector<artifact::Source> sources;
+  for (size_t i = 0; i < places_.size(); ++i) {
+    ASSIGN_OR_RETURN(
+        client::ArchiveFile file,
+        ObtainArchive(places_[i], checksums_.empty() ? "" : checksums_[i],
+                      network));
+    sources.push_back({file.path(), client::WithoutSecrets(places_[i])});
+    files_.push_back(std::move(file));
+  }
+  return sources;
 }
 
 void AddScreenFlags(Flags& flags, artifact::ScreenOptions& options) {
@@ -75,18 +98,18 @@ std::vector<std::string> ProblemLines(const v1::ArtifactSummary& summary) {
 }
 
 absl::StatusOr<artifact::Ingested> IngestWithMeter(
-    const std::string& activity, const Path& path,
+    const std::string& activity, absl::Span<const artifact::Source> sources,
     artifact::IngestOptions options, artifact::PieceSink& sink) {
   ProgressMeter meter(activity);
   options.progress = meter.callback();
-  return artifact::Ingest(path, options, sink);
+  return artifact::Ingest(sources, options, sink);
 }
 
-absl::StatusOr<artifact::Ingested> ReadArchive(
-    const std::string& activity, const Path& path,
+absl::StatusOr<artifact::Ingested> ReadArchives(
+    const std::string& activity, absl::Span<const artifact::Source> sources,
     const artifact::IngestOptions& options, artifact::PieceSink& sink) {
   ASSIGN_OR_RETURN(auto ingested,
-                   IngestWithMeter(activity, path, options, sink));
+                   IngestWithMeter(activity, sources, options, sink));
   std::ranges::for_each(ProblemLines(ingested.summary), Output::Note);
   return ingested;
 }

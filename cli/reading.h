@@ -14,14 +14,27 @@
 
 namespace gfxdepot::cli {
 
-// Adds --sha256.
-void AddChecksumFlag(Flags& flags, std::string& sha256);
-
 // The archive that `place` names, by its path or its URL. `sha256` may be
 // empty.
 absl::StatusOr<client::ArchiveFile> ObtainArchive(
     const std::string& place, const std::string& sha256,
     const client::ServerSettings& network);
+
+// The archives that make up one artifact.
+class ArchiveFlags {
+ public:
+  // Adds the paths and --sha256.
+  explicit ArchiveFlags(Flags& flags);
+
+  // Downloads those that have a URL. They last as long as this object.
+  absl::StatusOr<std::vector<artifact::Source>> Obtain(
+      const client::ServerSettings& network);
+
+ private:
+  std::vector<std::string> places_;
+  std::vector<std::string> checksums_;
+  std::vector<client::ArchiveFile> files_;
+};
 
 // Adds --allow-secret.
 void AddScreenFlags(Flags& flags, artifact::ScreenOptions& options);
@@ -36,12 +49,12 @@ std::vector<std::string> ProblemLines(const v1::ArtifactSummary& summary);
 void NoteOmissions(const v1::ArtifactSummary& summary);
 
 absl::StatusOr<artifact::Ingested> IngestWithMeter(
-    const std::string& activity, const Path& path,
+    const std::string& activity, absl::Span<const artifact::Source> sources,
     artifact::IngestOptions options, artifact::PieceSink& sink);
 
 // The same, with the problems as notes.
-absl::StatusOr<artifact::Ingested> ReadArchive(
-    const std::string& activity, const Path& path,
+absl::StatusOr<artifact::Ingested> ReadArchives(
+    const std::string& activity, absl::Span<const artifact::Source> sources,
     const artifact::IngestOptions& options, artifact::PieceSink& sink);
 
 }  // namespace gfxdepot::cli

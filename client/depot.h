@@ -32,6 +32,26 @@ class ArtifactSource {
   virtual artifact::PieceSource& pieces() = 0;
 };
 
+struct HostIdentity {
+  Path credential_file;
+  // Empty stands for the machine's own, made unique if it is taken.
+  std::string name = {};
+  // Files that may hold the credential of this host's first root. With that, a
+  // root enrols as a further one, and needs no token.
+  std::vector<Path> vouchers = {};
+  // It may take over a host of that name, if the token allows that.
+  bool may_reclaim = true;
+};
+
+// Whose root the server takes the caller for.
+struct Enrolment {
+  std::string host = {};
+  bool further_root = false;
+};
+
+// The machine's name, as far as a server takes it.
+std::string MachineName();
+
 // Calls give kUnavailable when no server answers. Only Cancel may be called
 // from a second thread.
 class Depot : public ArtifactSource {
@@ -39,12 +59,13 @@ class Depot : public ArtifactSource {
   // What the channel holds, for no host in particular.
   virtual absl::StatusOr<v1::Offer> GetOffer(const std::string& channel) = 0;
 
-  // Makes later calls as a host, with the credential in `credential_file`.
-  // It calls nothing yet: a check-in trades the configured token for a
-  // credential when the file is missing, or the server no longer takes it from
-  // this root. An empty `name` stands for the machine's own, made unique if it
-  // is taken.
-  virtual void ActAsHost(Path credential_file, std::string name) = 0;
+  // Makes later calls as a host. It calls nothing yet: a check-in trades a
+  // voucher or the configured token for a credential when the file is missing,
+  // or the server no longer takes it from this root.
+  virtual void ActAsHost(HostIdentity /*identity*/) {}
+
+  // As of the last check-in. Empty if the server does not say.
+  virtual Enrolment enrolment() const { return {}; }
 
   // What the user should hear of the enrolments since the last call.
   virtual std::vector<std::string> TakeNotes() { return {}; }

@@ -1,50 +1,22 @@
 #include "client/fetch.h"
 
 #include <algorithm>
-#include <map>
-#include <set>
-#include <tuple>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "artifact/ingest/survey.h"
 #include "artifact/output/other_cuts.h"
+#include "artifact/output/tree.h"
 #include "base/status.h"
-#include "base/version.h"
 #include "os/account.h"
 #include "os/identity.h"
-#include "policy/passage.h"
 #include "policy/phrases.h"
-#include "policy/resolve.h"
 
 namespace gfxdepot::client {
 namespace {
 
 constexpr absl::string_view kPartialSuffix = ".gfxdepot-partial";
-
-// One that has passed no canary yet comes last.
-std::optional<v1::Resolution> Newest(const policy::Shortlist& shortlist,
-                                     const std::string& name,
-                                     const std::string& os) {
-  std::map<std::tuple<bool, Version, int64_t>, std::string> ids;
-  for (const policy::Contender& build : shortlist) {
-    const v1::ArtifactSummary& one = *build.artifact;
-    if (one.name() == name && !build.Excluded() &&
-        (os.empty() || one.os().empty() || one.os() == os)) {
-      const bool passed = !build.passage || !build.passage->stretches.empty();
-      ids[{passed, Version(one.version()), build.sequence}] = one.id();
-    }
-  }
-  if (ids.empty()) return std::nullopt;
-  v1::Resolution newest;
-  v1::Choice& choice = *newest.add_choices();
-  choice.set_name(name);
-  choice.set_version(std::get<Version>(ids.rbegin()->first).text());
-  choice.set_artifact_id(ids.rbegin()->second);
-  newest.add_notes("No build fits this host, so this is the newest one.");
-  return newest;
-}
 
 artifact::Cut CutOf(const artifact::Manifest& manifest,
                     const v1::Choice& choice) {
@@ -116,7 +88,8 @@ class Heir {
  public:
   explicit Heir(const FetchOutput& to) {
     const Path path = AbsoluteOrSame(to.path);
-    owner_ = OtherOwnerOf(to.zip && Exists(path) ? path.parent_path() : path);
+    owner_ = OtherOwnerOf(
+        (to.zip || to.tar) && Exists(path) ? path.parent_path() : path);
     for (Path above = path.parent_path(); owner_ && !Exists(above);
          above = above.parent_path()) {
       new_folders_.push_back(above);
@@ -142,10 +115,13 @@ class Heir {
   std::vector<Path> new_folders_;
 };
 
-absl::StatusOr<artifact::TreeStats> WriteFolder(const artifact::Cut& cut,
+using OnTree = std::function<absl::Status(const Path& tree)>;
+
+absl::StatusOr<artifact::PackStats> WriteFolder(const artifact::Cut& cut,
                                                 artifact::PieceSource& source,
                                                 const FetchOutput& to,
-                                                const Heir& heir) {
+                                                const Heir& heir,
+                                                const OnTree& on_tree) {
   const Path folder = WithoutEndingSlash(to.path);
   const bool is_new = !Exists(folder);
   artifact::TreeOptions options = {.exclusive = is_new,
@@ -169,50 +145,14 @@ absl::StatusOr<artifact::TreeStats> WriteFolder(const artifact::Cut& cut,
   heir.Give(place, cut);
   if (!stats.ok()) {
     to.warn(place + " is incomplete; the same command goes on from there");
-  } else if (is_new) {
-    RETURN_IF_ERROR(RenameDurably(place, folder));
+    return stats.status();
   }
-  return stats;
+  RETURN_IF_ERROR(on_tree(place));
+  if (is_new) RETURN_IF_ERROR(RenameDurably(place, folder));
+  return artifact::PackStats{stats->downloaded_bytes, cut.ApparentSize()};
 }
 
 }  // namespace
-
-absl::StatusOr<v1::Resolution> Choose(const VettedOffer& offer,
-                                      const Order& order) {
-  policy::Shortlist shortlist = offer.shortlist();
-  std::vector<std::string> names;
-  std::set<std::string> asked_for;
-  for (const auto& [name, version] : order.builds) {
-    names.push_back(name);
-    for (policy::Contender& build : shortlist) {
-      if (version.empty() || build.artifact->name() != name) continue;
-      if (build.artifact->version() == version) {
-        asked_for.insert(build.artifact->id());
-      } else {
-        build.exclusions.push_back({"version " + version + " was asked for"});
-      }
-    }
-  }
-  const auto tables = policy::TablesFor(offer.rules());
-  const auto passed_over =
-      policy::KeepToPassed(order.profile, asked_for, *tables, shortlist);
-  ASSIGN_OR_RETURN(v1::Resolution resolution,
-                   policy::Resolve(order.profile, shortlist, names, *tables));
-  for (const auto& [name, note] : passed_over) {
-    if (names.empty() || std::ranges::count(names, name) > 0) {
-      resolution.add_notes(note + " Name that version to take it.");
-    }
-  }
-  if (order.or_newest_for && !names.empty() &&
-      !policy::Served(resolution.choices(0))) {
-    auto newest = Newest(shortlist, names[0], *order.or_newest_for);
-    if (newest) return *std::move(newest);
-  }
-  for (const auto& notes : {order.notes, offer.NotesFor(order.profile)}) {
-    resolution.mutable_notes()->Add(notes.begin(), notes.end());
-  }
-  return resolution;
-}
 
 absl::StatusOr<v1::FetchReport> Fetch(VettedOffer& offer, const Order& order,
                                       const std::string& artifact_id,
@@ -236,22 +176,40 @@ absl::StatusOr<v1::FetchReport> Fetch(VettedOffer& offer, const Order& order,
   RETURN_IF_ERROR(
       CheckSparesOtherCuts(manifest, cut, order, *choice, destination.path));
   const Heir heir(destination);
-  ASSIGN_OR_RETURN(
-      const artifact::TreeStats stats,
-      destination.zip
-          ? artifact::WriteZip(
-                manifest, cut, offer.pieces(), destination.path,
-                {*destination.zip, destination.zip_notes(resolution),
-                 destination.progress, order.profile.os()})
-          : WriteFolder(cut, offer.pieces(), destination, heir));
+  const OnTree on_tree = [&](const Path& tree) {
+    return destination.on_tree
+               ? destination.on_tree(manifest, cut, *choice, tree)
+               : absl::OkStatus();
+  };
   v1::FetchReport report = ReportOf(resolution, *choice);
-  report.set_disk_bytes(cut.DiskSize());
-  report.set_apparent_bytes(cut.ApparentSize());
-  report.set_downloaded_bytes(stats.downloaded_bytes);
+  artifact::PackStats stats;
   if (destination.zip) {
+    ASSIGN_OR_RETURN(
+        stats,
+        artifact::WriteZip(manifest, cut, offer.pieces(), destination.path,
+                           {*destination.zip, destination.zip_notes(resolution),
+                            destination.progress, order.profile.os()}));
+  } else if (destination.tar) {
+    report.set_prefix(destination.prefix.empty()
+                          ? artifact::DefaultPrefix(manifest)
+                          : destination.prefix);
+    ASSIGN_OR_RETURN(stats,
+                     artifact::WriteTar(cut, offer.pieces(), destination.path,
+                                        {*destination.tar, report.prefix(),
+                                         destination.progress, on_tree}));
+  } else {
+    ASSIGN_OR_RETURN(
+        stats, WriteFolder(cut, offer.pieces(), destination, heir, on_tree));
+  }
+  report.set_disk_bytes(cut.DiskSize());
+  report.set_apparent_bytes(stats.unpacked_bytes);
+  report.set_downloaded_bytes(stats.downloaded_bytes);
+  report.mutable_notes()->Add(stats.notes.begin(), stats.notes.end());
+  if (destination.zip || destination.tar) {
     heir.Give(destination.path);
-    ASSIGN_OR_RETURN(const FileInfo zip, ExamineTarget(destination.path));
-    report.set_zip_bytes(zip.size);
+    ASSIGN_OR_RETURN(const FileInfo file, ExamineTarget(destination.path));
+    report.set_zip_bytes(destination.zip ? file.size : 0);
+    report.set_tar_bytes(destination.tar ? file.size : 0);
   }
   return report;
 }

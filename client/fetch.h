@@ -1,4 +1,4 @@
-// A build for a machine that keeps no root: chosen, vetted, cut and written.
+// A build for a machine that keeps no root: vetted, cut and written.
 
 #ifndef GFXDEPOT_CLIENT_FETCH_H_
 #define GFXDEPOT_CLIENT_FETCH_H_
@@ -10,43 +10,25 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "artifact/output/tar_export.h"
 #include "artifact/output/zip_export.h"
+#include "client/choice.h"
 #include "client/vetted_offer.h"
 #include "proto/transfer.pb.h"
 
 namespace gfxdepot::client {
 
-struct WantedBuild {
-  std::string name;
-  // Empty for the newest that has passed its canary; see policy::KeepToPassed.
-  std::string version;
-};
-
-struct Order {
-  v1::Profile profile = {};
-  // Empty means all on offer. They are chosen together.
-  std::vector<WantedBuild> builds = {};
-  // The upload byte for byte, and not a cut.
-  bool whole = false;
-  // If set, and the first name has nothing that fits, it gets its newest build
-  // for this OS. Empty for any.
-  std::optional<std::string> or_newest_for = {};
-  // For the resolution.
-  std::vector<std::string> notes = {};
-};
-
-// Downloads nothing, and so takes the offer's word where it is not vetted yet.
-absl::StatusOr<v1::Resolution> Choose(const VettedOffer& offer,
-                                      const Order& order);
-
 struct FetchOutput {
-  // A zip, or a new folder, appears whole or not at all. Until then the folder
-  // has another name, under which a later call goes on with it. In one that
-  // exists, other files stay. kFailedPrecondition, with nothing written, if
-  // that would cost the source or the code of another processor.
+  // A zip, a tar or a new folder appears whole or not at all. Until then the
+  // folder has another name, under which a later call goes on with it. In one
+  // that exists, other files stay. kFailedPrecondition, with nothing written,
+  // if that would cost the source or the code of another processor.
   Path path;
-  // Nothing for a folder.
+  // Neither for a folder.
   std::optional<artifact::ZipLayout> zip = {};
+  std::optional<artifact::TarCompression> tar = {};
+  // Of a tar; see artifact::ParsePrefix. Empty for the default.
+  std::string prefix = {};
   std::function<std::vector<std::string>(const v1::Resolution&)> zip_notes = {};
   // For a folder: what these hold is not downloaded.
   std::vector<std::string> old_folders = {};
@@ -54,6 +36,10 @@ struct FetchOutput {
   std::function<void(absl::string_view)> warn = [](absl::string_view) {};
   // The archive or the folder that the build is read from, if it is.
   Path source = {};
+  // Shown the files of a folder or a tar, before that has its name.
+  std::function<absl::Status(const artifact::Manifest&, const artifact::Cut&,
+                             const v1::Choice&, const Path& tree)>
+      on_tree = {};
 };
 
 // Vets and writes the build of one of Choose's choices. kDataLoss with the

@@ -26,8 +26,6 @@ class LocalDepot final : public Depot {
 
   artifact::PieceSource& pieces() override { return *pieces_; }
 
-  void ActAsHost(Path /*credential_file*/, std::string /*name*/) override {}
-
   absl::StatusOr<v1::Offer> CheckIn(const v1::HostReport& report,
                                     absl::Duration /*wait*/) override {
     return GetOffer(report.channel());

@@ -18,15 +18,6 @@ namespace {
 
 constexpr absl::Duration kLongestWait = absl::Minutes(10);
 
-// The machine's name, as far as a server takes it.
-std::string MachineName() {
-  std::string name = HostName();
-  std::erase_if(name, [](char c) {
-    return !absl::ascii_isalnum(c) && !absl::StrContains(".-_", c);
-  });
-  return !name.empty() && absl::ascii_isalnum(name[0]) ? name : "host" + name;
-}
-
 class ServerDepot final : public Depot {
  public:
   explicit ServerDepot(ConnectionOptions options)
@@ -48,24 +39,26 @@ class ServerDepot final : public Depot {
 
   artifact::PieceSource& pieces() override { return downloader_; }
 
-  void ActAsHost(Path credential_file, std::string name) override {
-    credential_file_ = std::move(credential_file);
-    name_ = std::move(name);
-    const absl::StatusOr<std::string> saved = ReadTokenFile(credential_file_);
+  void ActAsHost(HostIdentity identity) override {
+    identity_ = std::move(identity);
+    const absl::StatusOr<std::string> saved =
+        ReadTokenFile(identity_.credential_file);
     if (saved.ok()) UseSecret(*saved);
   }
 
+  Enrolment enrolment() const override { return enrolment_; }
+
   absl::StatusOr<v1::Offer> CheckIn(const v1::HostReport& report,
                                     absl::Duration wait) override {
-    if (!secret_) RETURN_IF_ERROR(Enroll(report.claim()));
+    if (!secret_) RETURN_IF_ERROR(Enroll(report.claim(), identity_.vouchers));
     absl::Status status = Await(report, wait);
     if (ReasonOf(status) == "TOKEN_UNKNOWN") {
-      RETURN_IF_ERROR(Annotate(Enroll(report.claim()),
+      RETURN_IF_ERROR(Annotate(Enroll(report.claim(), identity_.vouchers),
                                "the server no longer knows this host"));
       status = Await(report, wait);
     } else if (ReasonOf(status) == "OTHER_HOST") {
       const std::string why(status.message());
-      RETURN_IF_ERROR(Annotate(Enroll(report.claim()),
+      RETURN_IF_ERROR(Annotate(Enroll(report.claim(), {}),
                                why + ". It must enrol as a host of its own"));
       notes_.push_back("It has enrolled as a host of its own, since " + why +
                        ".");
@@ -103,25 +96,56 @@ class ServerDepot final : public Depot {
   // The new secret is on disk before the server hears of it, and replaces the
   // old one only afterwards. So neither a crash nor a lost answer nor a wrong
   // server costs the host its name.
-  absl::Status Enroll(const v1::Claim& claim) {
-    const Path draft = credential_file_.string() + ".new";
+  absl::Status Enroll(const v1::Claim& claim,
+                      const std::vector<Path>& vouchers) {
+    const Path draft = identity_.credential_file.string() + ".new";
     absl::StatusOr<std::string> secret = ReadTokenFile(draft);
     if (!secret.ok()) {
       secret = "gfxd_" + RandomHex(32);
       RETURN_IF_ERROR(
           WriteFileDurably(draft, *secret + "\n", FileAccess::kPrivate));
     }
+    const Digest digest = Digest::Of(*secret);
+    ASSIGN_OR_RETURN(const bool vouched, EnrollAsRoot(claim, digest, vouchers));
+    if (!vouched) RETURN_IF_ERROR(EnrollAsHost(claim, digest));
+    RETURN_IF_ERROR(RenameDurably(draft, identity_.credential_file));
+    UseSecret(*secret);
+    return absl::OkStatus();
+  }
+
+  // False if the server takes none of the vouchers.
+  absl::StatusOr<bool> EnrollAsRoot(const v1::Claim& claim,
+                                    const Digest& secret,
+                                    const std::vector<Path>& vouchers) {
+    v1::EnrollRootRequest request;
+    request.set_name(identity_.name);
+    request.set_secret_digest(secret.bytes());
+    *request.mutable_machine() = claim.machine();
+    for (const Path& file : vouchers) {
+      const absl::StatusOr<std::string> voucher = ReadTokenFile(file);
+      if (!voucher.ok()) continue;
+      const absl::Status status =
+          connection_.Call<v1::EnrollResponse>(request, {.token = *voucher})
+              .status();
+      if (status.ok()) return true;
+      if (!absl::IsUnauthenticated(status) &&
+          !absl::IsPermissionDenied(status) && !absl::IsUnimplemented(status)) {
+        return status;
+      }
+    }
+    return false;
+  }
+
+  absl::Status EnrollAsHost(const v1::Claim& claim, const Digest& secret) {
     v1::EnrollRequest request;
-    request.set_name(name_.empty() ? MachineName() : name_);
-    request.set_allow_suffix(name_.empty());
-    request.set_secret_digest(Digest::Of(*secret).bytes());
-    request.set_is_new_root(!secret_);
+    request.set_name(identity_.name.empty() ? MachineName() : identity_.name);
+    request.set_allow_suffix(identity_.name.empty());
+    request.set_secret_digest(secret.bytes());
+    request.set_is_new_root(!secret_ && identity_.may_reclaim);
     if (claim.has_machine()) *request.mutable_machine() = claim.machine();
     ASSIGN_OR_RETURN(const auto enrolled,
                      connection_.Call<v1::EnrollResponse>(request));
     if (!enrolled.note().empty()) notes_.push_back(enrolled.note());
-    RETURN_IF_ERROR(RenameDurably(draft, credential_file_));
-    UseSecret(*secret);
     return absl::OkStatus();
   }
 
@@ -171,6 +195,9 @@ class ServerDepot final : public Depot {
     }
     reported_bytes_ = std::move(bytes);
     receipt_ = response.receipt();
+    if (!response.host().empty()) {
+      enrolment_ = {response.host(), response.further_root()};
+    }
     if (response.offer_etag() != offer_etag_) offer_ = response.offer();
     offer_etag_ = response.offer_etag();
     return absl::OkStatus();
@@ -181,8 +208,8 @@ class ServerDepot final : public Depot {
   Connection connection_;
   Downloader downloader_{connection_};
 
-  Path credential_file_;
-  std::string name_;
+  HostIdentity identity_;
+  Enrolment enrolment_;
   std::optional<std::string> secret_;
   std::vector<std::string> notes_;
 
@@ -194,6 +221,14 @@ class ServerDepot final : public Depot {
 };
 
 }  // namespace
+
+std::string MachineName() {
+  std::string name = HostName();
+  std::erase_if(name, [](char c) {
+    return !absl::ascii_isalnum(c) && !absl::StrContains(".-_", c);
+  });
+  return !name.empty() && absl::ascii_isalnum(name[0]) ? name : "host" + name;
+}
 
 std::unique_ptr<Depot> OpenServerDepot(ConnectionOptions options) {
   return std::make_unique<ServerDepot>(std::move(options));

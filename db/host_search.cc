@@ -64,8 +64,11 @@ void AddNamePart(const HostFilter& filter, const std::string& column,
   const std::string part =
       absl::StrReplaceAll(absl::AsciiStrToLower(filter.name_part),
                           {{"!", "!!"}, {"%", "!%"}, {"_", "!_"}});
-  where.Add(absl::StrCat("LOWER(", column, ") LIKE ",
-                         where.Bind("%" + part + "%"), " ESCAPE '!'"));
+  // In a further root's key, it must come before the space.
+  where.Add(absl::StrCat("LOWER(", column, ") || ' ' LIKE CASE WHEN ", column,
+                         " LIKE '% %' THEN ", where.Bind("%" + part + "% % "),
+                         " ELSE ", where.Bind("%" + part + "%"),
+                         " END ESCAPE '!'"));
 }
 
 // Of the table `switches`.
@@ -103,7 +106,7 @@ bool AsksOnlyForHistory(const HostFilter& filter) {
 absl::StatusOr<std::vector<std::string>> FindPage(Sql& sql,
                                                   const HostFilter& filter,
                                                   const std::string& cohort_id,
-                                                  const std::string& after_name,
+                                                  const std::string& after_key,
                                                   int64_t limit) {
   Conditions where;
   std::vector<std::string> tags = TagsOf(filter);
@@ -133,29 +136,45 @@ absl::StatusOr<std::vector<std::string>> FindPage(Sql& sql,
         "EXISTS (SELECT 1 FROM switches WHERE switches.host = hosts.name AND " +
         Ran(*filter.installed, where) + ")");
   }
-  return where.Page(sql, source, key, after_name, limit);
+  return where.Page(sql, source, key, after_key, limit);
 }
 
 }  // namespace
 
-absl::StatusOr<std::vector<std::string>> FindHostNames(
-    Sql& sql, const HostFilter& filter, const std::string& after_name,
+absl::StatusOr<std::vector<std::string>> FindRootKeys(
+    Sql& sql, const HostFilter& filter, const std::string& after_key,
     int64_t limit) {
   if (AsksOnlyForHistory(filter)) {
     Conditions where;
     where.Add(Ran(*filter.installed, where));
     AddNamePart(filter, "host", where);
-    return where.Page(sql, "switches", "host", after_name, limit);
+    return where.Page(sql, "switches", "host", after_key, limit);
   }
-  if (!filter.cohort_ids) return FindPage(sql, filter, "", after_name, limit);
+  if (!filter.cohort_ids) return FindPage(sql, filter, "", after_key, limit);
   std::set<std::string> names;
   for (const std::string& cohort_id : *filter.cohort_ids) {
     ASSIGN_OR_RETURN(const auto page,
-                     FindPage(sql, filter, cohort_id, after_name, limit));
+                     FindPage(sql, filter, cohort_id, after_key, limit));
     names.insert(page.begin(), page.end());
     while (std::ssize(names) > limit) names.erase(std::prev(names.end()));
   }
   return std::vector(names.begin(), names.end());
+}
+
+absl::StatusOr<std::vector<std::string>> FindHostNames(
+    Sql& sql, const HostFilter& filter, const std::string& after_name,
+    int64_t limit) {
+  std::vector<std::string> names;
+  for (std::string last = after_name; std::ssize(names) < limit;) {
+    const int64_t wanted = limit - std::ssize(names);
+    ASSIGN_OR_RETURN(const auto keys,
+                     FindRootKeys(sql, filter, EndOfKeys(last), wanted));
+    for (const std::string& key : keys) {
+      if (HostOfKey(key) != last) names.push_back(last = HostOfKey(key));
+    }
+    if (std::ssize(keys) < wanted) break;
+  }
+  return names;
 }
 
 absl::StatusOr<v1::Host> LoadHost(Sql& sql, const std::string& name) {
@@ -171,7 +190,7 @@ absl::StatusOr<v1::Host> LoadHost(Sql& sql, const std::string& name) {
         "NO_SUCH_HOST");
   }
   v1::Host host;
-  host.set_name(name);
+  host.set_name(HostOfKey(name));
   ASSIGN_OR_RETURN(*host.mutable_report(), Decode<v1::HostReport>(rows[0], 0));
   host.mutable_last_seen_time()->set_seconds(rows[0].Int(1));
   host.set_live(rows[0].Int(2) != 0);
@@ -182,8 +201,10 @@ absl::StatusOr<v1::Host> LoadHost(Sql& sql, const std::string& name) {
 absl::StatusOr<std::vector<v1::ValidationResult>> LoadHistory(
     Sql& sql, const std::string& name) {
   return QueryRecords<v1::ValidationResult>(
-      sql, "SELECT record FROM results WHERE host = $1 ORDER BY sequence DESC",
-      {name});
+      sql,
+      "SELECT record FROM results WHERE host >= $1 AND host < $2 "
+      "ORDER BY host, sequence DESC",
+      {name, EndOfKeys(name)});
 }
 
 std::set<std::string> TagsOf(const v1::HostReport& report) {

@@ -2,11 +2,24 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_cat.h"
 #include "base/digest.h"
+#include "db/counters.h"
 #include "db/record.h"
+#include "db/switches.h"
+#include "db/tokens.h"
+#include "policy/channel/cohort.h"
 
 namespace gfxdepot::db {
 namespace {
+
+HostRow RowOf(const Row& row) {
+  return {row.Text(0), row.Text(1), row.Bytes(2), row.Int(3) != 0,
+          absl::FromUnixSeconds(row.Int(4))};
+}
+
+constexpr char kSelectRows[] =
+    "SELECT name, cohort_id, report_digest, live, seen_time FROM hosts WHERE ";
 
 absl::Status JoinCohort(Sql& sql, const HostRow& host,
                         const v1::CohortTraits& traits) {
@@ -52,11 +65,35 @@ absl::Status FlipLiveness(Sql& sql, const std::string& condition,
         sql.Run("UPDATE cohorts SET live_hosts = live_hosts + $2 WHERE id = $1",
                 {row.Text(0), live ? row.Int(1) : -row.Int(1)}));
   }
-  return sql.Run("UPDATE hosts SET live = $2 WHERE " + condition,
-                 {time, int64_t{live}});
+  if (cohorts.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(
+      const auto one_of_several,
+      QueryTexts(
+          sql,
+          "SELECT name FROM hosts flipped WHERE " + condition +
+              " AND (name LIKE '% %' OR EXISTS (SELECT 1 FROM hosts "
+              "WHERE name > flipped.name AND name < flipped.name || '!'))",
+          {time}));
+  RETURN_IF_ERROR(sql.Run("UPDATE hosts SET live = $2 WHERE " + condition,
+                          {time, int64_t{live}}));
+  for (const std::string& key : one_of_several) {
+    RETURN_IF_ERROR(RankRoots(sql, HostOfKey(key)));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
+
+// A space sorts before all that a host's name can hold, and "!" comes next.
+std::string NewRootKey(const std::string& host) {
+  return host + " " + RandomHex(6);
+}
+
+std::string HostOfKey(const std::string& key) {
+  return key.substr(0, key.find(' '));
+}
+
+std::string EndOfKeys(const std::string& host) { return host + "!"; }
 
 std::string CohortIdOf(const v1::CohortTraits& traits) {
   return Digest::Of(StableBytes(traits)).hex();
@@ -65,12 +102,36 @@ std::string CohortIdOf(const v1::CohortTraits& traits) {
 absl::StatusOr<std::optional<HostRow>> FindHostRow(Sql& sql,
                                                    const std::string& name) {
   ASSIGN_OR_RETURN(const Rows rows,
-                   sql.Query("SELECT cohort_id, report_digest, live, seen_time "
-                             "FROM hosts WHERE name = $1",
-                             {name}));
+                   sql.Query(absl::StrCat(kSelectRows, "name = $1"), {name}));
   if (rows.empty()) return std::nullopt;
-  return HostRow{name, rows[0].Text(0), rows[0].Bytes(1), rows[0].Int(2) != 0,
-                 absl::FromUnixSeconds(rows[0].Int(3))};
+  return RowOf(rows[0]);
+}
+
+absl::StatusOr<std::vector<HostRow>> RootsOf(Sql& sql,
+                                             const std::string& host) {
+  ASSIGN_OR_RETURN(
+      const Rows rows,
+      sql.Query(
+          absl::StrCat(kSelectRows, "name >= $1 AND name < $2 ORDER BY name"),
+          {host, EndOfKeys(host)}));
+  std::vector<HostRow> roots(rows.size());
+  std::ranges::transform(rows, roots.begin(), RowOf);
+  return roots;
+}
+
+absl::Status RankRoots(Sql& sql, const std::string& host) {
+  ASSIGN_OR_RETURN(const auto rows, RootsOf(sql, host));
+  std::vector<policy::RootTraits> roots;
+  for (const HostRow& row : rows) {
+    ASSIGN_OR_RETURN(auto traits, LoadTraits(sql, row.cohort_id));
+    roots.push_back({std::move(traits), row.live});
+  }
+  policy::RankRoots(absl::MakeSpan(roots));
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (CohortIdOf(roots[i].traits) == rows[i].cohort_id) continue;
+    RETURN_IF_ERROR(MoveHost(sql, rows[i], roots[i].traits));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<LastWord> FindLastWord(Sql& sql, const std::string& name) {
@@ -145,9 +206,15 @@ absl::Status MoveHost(Sql& sql, const HostRow& host,
                  {host.name, moved.cohort_id});
 }
 
-absl::Status RemoveHost(Sql& sql, const HostRow& host) {
-  RETURN_IF_ERROR(LeaveCohort(sql, host));
-  return sql.Run("DELETE FROM hosts WHERE name = $1", {host.name});
+absl::Status RemoveRoot(Sql& sql, const v1::Token& credential, absl::Time now) {
+  const std::string& key = credential.name();
+  RETURN_IF_ERROR(RemoveToken(sql, credential));
+  ASSIGN_OR_RETURN(const auto row, FindHostRow(sql, key));
+  if (row) RETURN_IF_ERROR(LeaveCohort(sql, *row));
+  RETURN_IF_ERROR(sql.Run("DELETE FROM hosts WHERE name = $1", {key}));
+  RETURN_IF_ERROR(EndSwitches(sql, key, now));
+  // Its receipts must not outlive its row.
+  return Advance(sql, Counter::kCohorts).status();
 }
 
 absl::Status MarkSeen(Sql& sql, absl::Span<const std::string> names,

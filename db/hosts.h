@@ -1,5 +1,8 @@
 // Hosts, and the cohorts that count them. Every change here keeps the counts
 // right, so that questions about the fleet never read the hosts themselves.
+//
+// Each root of a host has a row, under its credential's name as its key. That
+// of the first root is the host's name.
 
 #ifndef GFXDEPOT_DB_HOSTS_H_
 #define GFXDEPOT_DB_HOSTS_H_
@@ -23,7 +26,14 @@ namespace gfxdepot::db {
 // Validation results that are kept for each host.
 inline constexpr int64_t kHistoryLength = 200;
 
+// For a further root. The keys of one host sort together.
+std::string NewRootKey(const std::string& host);
+std::string HostOfKey(const std::string& key);
+// It sorts after the host's keys, and before all that follow them.
+std::string EndOfKeys(const std::string& host);
+
 struct HostRow {
+  // The root's key.
   std::string name;
   std::string cohort_id;
   std::string report_digest;
@@ -35,6 +45,13 @@ std::string CohortIdOf(const v1::CohortTraits& traits);
 
 absl::StatusOr<std::optional<HostRow>> FindHostRow(Sql& sql,
                                                    const std::string& name);
+
+// The first root comes first.
+absl::StatusOr<std::vector<HostRow>> RootsOf(Sql& sql, const std::string& host);
+
+// Brings the cohorts of a host's roots into line with each other. Whoever
+// saves, moves or removes one calls it.
+absl::Status RankRoots(Sql& sql, const std::string& host);
 
 // A host as it is stored, with no row and an empty report if it is new.
 struct LastWord {
@@ -59,7 +76,8 @@ absl::Status ExtendHistory(Sql& sql, const std::string& name,
 absl::Status MoveHost(Sql& sql, const HostRow& host,
                       const v1::CohortTraits& traits);
 
-absl::Status RemoveHost(Sql& sql, const HostRow& host);
+// Removes its credential and its row, and ends its switches.
+absl::Status RemoveRoot(Sql& sql, const v1::Token& credential, absl::Time now);
 
 absl::Status MarkSeen(Sql& sql, absl::Span<const std::string> names,
                       absl::Time time);
@@ -113,16 +131,21 @@ struct HostFilter {
   std::optional<Installed> installed = {};
 };
 
-// By name.
+// Those of the roots that match, in order.
+absl::StatusOr<std::vector<std::string>> FindRootKeys(
+    Sql& sql, const HostFilter& filter, const std::string& after_key,
+    int64_t limit);
+
+// Of the hosts that have such a root, in order.
 absl::StatusOr<std::vector<std::string>> FindHostNames(
     Sql& sql, const HostFilter& filter, const std::string& after_name,
     int64_t limit);
 
-// Without its state, which depends on its channel. kNotFound if it has never
-// reported.
+// One root, without its state, which depends on its channel. kNotFound if it
+// has never reported.
 absl::StatusOr<v1::Host> LoadHost(Sql& sql, const std::string& name);
 
-// Newest first.
+// Of each of the host's roots in turn, newest first.
 absl::StatusOr<std::vector<v1::ValidationResult>> LoadHistory(
     Sql& sql, const std::string& name);
 

@@ -122,7 +122,7 @@ TEST_F(Queries, TokensAndCredentialsAreKeptApart) {
   EXPECT_FALSE(AddToken(sql_, Digest::Of("3"), token).ok());
   EXPECT_THAT(ListTokens(sql_, "", 9), IsOkAndHolds(SizeIs(1)));
   EXPECT_THAT(ListTokens(sql_, "ci", 9), IsOkAndHolds(IsEmpty()));
-  EXPECT_FALSE(FindCredential(sql_, "").value());
+  EXPECT_THAT(CredentialsOf(sql_, ""), IsOkAndHolds(IsEmpty()));
 
   token.set_role(v1::ROLE_ADMIN);
   ASSERT_OK(UpdateToken(sql_, token));
@@ -130,7 +130,7 @@ TEST_F(Queries, TokensAndCredentialsAreKeptApart) {
             v1::ROLE_ADMIN);
   ASSERT_OK(RemoveToken(sql_, token));
   EXPECT_FALSE(FindToken(sql_, "ci").value());
-  EXPECT_TRUE(FindCredential(sql_, "one").value());
+  EXPECT_THAT(CredentialsOf(sql_, "one"), IsOkAndHolds(SizeIs(1)));
   EXPECT_EQ(ReadVersions(sql_).value().tokens, 2);
 }
 
@@ -159,7 +159,7 @@ TEST_F(Queries, CohortsCountTheirLiveHosts) {
   EXPECT_THAT(LiveCounts(), ElementsAre(1, 1));
   ASSERT_OK(MarkSeen(sql_, {"one"}, At(30)));
   ASSERT_OK(UpdateLiveness(sql_, At(15)));
-  ASSERT_OK(RemoveHost(sql_, three));
+  ASSERT_OK(RemoveRoot(sql_, Text("name: 'three' host: 'three'"), At(30)));
   EXPECT_THAT(LiveCounts(), ElementsAre(2));
   EXPECT_THAT(LoadTraits(sql_, three.cohort_id),
               StatusIs(StatusCode::kNotFound));

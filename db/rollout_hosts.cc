@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "db/hosts.h"
 #include "db/record.h"
 
 namespace gfxdepot::db {
@@ -10,21 +11,27 @@ namespace {
 using Record = v1::RolloutHost;
 
 absl::Status AddDue(Sql& sql, const v1::Rollout& rollout, Record::State state,
-                    absl::Time since_before, const char* condition,
-                    std::vector<DueRecord>& due) {
+                    absl::Time since_before, std::vector<DueRecord>& due) {
   ASSIGN_OR_RETURN(
       const Rows rows,
       sql.Query(
-          absl::StrCat("SELECT record, seen_time, cohort_id FROM rollout_hosts "
-                       "JOIN hosts ON name = host WHERE artifact_id = $1 AND "
-                       "channel = $2 AND state = $3 AND update_time <= $4",
-                       condition, " ORDER BY update_time, host"),
+          "SELECT record, seen_time, cohort_id FROM rollout_hosts "
+          "JOIN hosts ON name = host WHERE artifact_id = $1 AND channel = $2 "
+          "AND state = $3 AND update_time <= $4 ORDER BY update_time, host",
           {rollout.artifact_id(), rollout.channel(), int64_t{state},
            absl::ToUnixSeconds(since_before)}));
   for (const Row& row : rows) {
     ASSIGN_OR_RETURN(Record record, Decode<Record>(row, 0));
-    due.push_back(
-        {std::move(record), absl::FromUnixSeconds(row.Int(1)), row.Text(2)});
+    DueRecord one = {record, absl::FromUnixSeconds(row.Int(1)), row.Text(2)};
+    if (!record.further_root().empty()) {
+      ASSIGN_OR_RETURN(const auto root,
+                       FindHostRow(sql, record.further_root()));
+      if (root) one = {record, root->last_seen, root->cohort_id};
+    }
+    if (state != Record::SILENT ||
+        absl::ToUnixSeconds(one.last_seen) >= record.update_time().seconds()) {
+      due.push_back(std::move(one));
+    }
   }
   return absl::OkStatus();
 }
@@ -93,12 +100,11 @@ absl::StatusOr<std::vector<Record>> RecordsAgainst(Sql& sql,
 absl::StatusOr<std::vector<DueRecord>> RecordsDue(
     Sql& sql, const v1::Rollout& rollout, const policy::Timing& timing) {
   std::vector<DueRecord> due;
-  RETURN_IF_ERROR(AddDue(sql, rollout, Record::SILENT, timing.now,
-                         " AND seen_time >= update_time", due));
+  RETURN_IF_ERROR(AddDue(sql, rollout, Record::SILENT, timing.now, due));
   RETURN_IF_ERROR(
-      AddDue(sql, rollout, Record::SOAKING, timing.now - timing.soak, "", due));
+      AddDue(sql, rollout, Record::SOAKING, timing.now - timing.soak, due));
   RETURN_IF_ERROR(
-      AddDue(sql, rollout, Record::TRYING, timing.now - timing.turn, "", due));
+      AddDue(sql, rollout, Record::TRYING, timing.now - timing.turn, due));
   return due;
 }
 

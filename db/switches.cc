@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/text.h"
+#include "db/hosts.h"
 #include "db/record.h"
 
 namespace gfxdepot::db {
@@ -66,8 +67,10 @@ absl::Status DropOldSwitches(Sql& sql, absl::Time now) {
 absl::StatusOr<std::vector<v1::Switch>> LoadSwitches(Sql& sql,
                                                      const std::string& host) {
   return QueryRecords<v1::Switch>(
-      sql, "SELECT record FROM switches WHERE host = $1 ORDER BY sequence DESC",
-      {host});
+      sql,
+      "SELECT record FROM switches WHERE host >= $1 AND host < $2 "
+      "ORDER BY start_time DESC, host, sequence DESC",
+      {host, EndOfKeys(host)});
 }
 
 }  // namespace gfxdepot::db

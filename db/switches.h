@@ -29,7 +29,7 @@ absl::Status EndSwitches(Sql& sql, const std::string& host, absl::Time time);
 
 absl::Status DropOldSwitches(Sql& sql, absl::Time now);
 
-// Newest first.
+// Of all the host's roots, newest first. The calls above take a root's key.
 absl::StatusOr<std::vector<v1::Switch>> LoadSwitches(Sql& sql,
                                                      const std::string& host);
 

@@ -24,10 +24,12 @@ absl::StatusOr<std::optional<v1::Token>> FindToken(Sql& sql,
       sql, "SELECT record FROM tokens WHERE host = '' AND name = $1", {name});
 }
 
-absl::StatusOr<std::optional<v1::Token>> FindCredential(
-    Sql& sql, const std::string& host) {
-  return QueryRecord<v1::Token>(
-      sql, "SELECT record FROM tokens WHERE host = $1 AND host <> ''", {host});
+absl::StatusOr<std::vector<v1::Token>> CredentialsOf(Sql& sql,
+                                                     const std::string& host) {
+  return QueryRecords<v1::Token>(
+      sql,
+      "SELECT record FROM tokens WHERE host = $1 AND host <> '' ORDER BY name",
+      {host});
 }
 
 absl::StatusOr<std::vector<v1::Token>> ListTokens(Sql& sql,

@@ -1,5 +1,5 @@
 // Tokens, by the SHA-256 of their secrets. A host's credential is named by its
-// host, and every other token by its name.
+// host and its root's key, and every other token by its name.
 
 #ifndef GFXDEPOT_DB_TOKENS_H_
 #define GFXDEPOT_DB_TOKENS_H_
@@ -23,8 +23,9 @@ absl::StatusOr<std::optional<v1::Token>> FindTokenBySecret(
 absl::StatusOr<std::optional<v1::Token>> FindToken(Sql& sql,
                                                    const std::string& name);
 
-absl::StatusOr<std::optional<v1::Token>> FindCredential(
-    Sql& sql, const std::string& host);
+// That of its first root comes first.
+absl::StatusOr<std::vector<v1::Token>> CredentialsOf(Sql& sql,
+                                                     const std::string& host);
 
 // Without the credentials of hosts.
 absl::StatusOr<std::vector<v1::Token>> ListTokens(Sql& sql,

@@ -102,7 +102,7 @@ std::optional<SharedLibrary> LoadLibrary(const CheckRequest& request) {
   const std::string name =
       own.empty() ? request.One(protocol::kHostLibraryKey) : own;
   if (name.empty()) return std::nullopt;
-  BeginStep("load the library");
+  BeginStep(protocol::kLoadStep);
   SharedLibrary::Error error;
   std::optional<SharedLibrary> library = SharedLibrary::Load(name, error);
   if (library || (own.empty() && error.cause == Cause::kAbsent)) return library;
@@ -159,7 +159,7 @@ void Validate(const Hip& hip, const CheckRequest& request) {
 int Main(std::span<char*> words) {
   const std::string mode = words.size() > 1 ? words[1] : "";
   if (mode != protocol::kCxxLibrary && mode != protocol::kProbe &&
-      mode != protocol::kValidate) {
+      mode != protocol::kValidate && mode != protocol::kLoad) {
     std::fputs("gfxdepot runs this program. Try `gfxdepot validate`.\n",
                stderr);
     return 2;
@@ -172,6 +172,11 @@ int Main(std::span<char*> words) {
     if (const std::optional<CxxLibrary> library = FindCxxLibrary()) {
       Record({protocol::kRuntimeRecord, library->version, library->path});
     }
+    Exit();
+  }
+  if (mode == protocol::kLoad) {
+    LoadLibrary(request);
+    Conclude(Outcome::kPassed, "");
     Exit();
   }
   BeginStep(protocol::kStartStep);

@@ -19,6 +19,8 @@ namespace gfxdepot::kernels::protocol {
 inline constexpr char kCxxLibrary[] = "cxx-library";
 inline constexpr char kProbe[] = "probe";
 inline constexpr char kValidate[] = "validate";
+// Loads one library as a program's loader would, and touches no GPU.
+inline constexpr char kLoad[] = "load";
 
 // A HIP runtime. It may repeat: the first that is there is used.
 inline constexpr char kHipKey[] = "hip";
@@ -76,6 +78,7 @@ inline constexpr char kVerdictRecord[] = "verdict";
 
 // The first step. Nothing of the artifact but a bundled HIP has run in it.
 inline constexpr char kStartStep[] = "start HIP";
+inline constexpr char kLoadStep[] = "load the library";
 // Finding that HIP can read kpack archives, and that they have the code.
 inline constexpr char kKpackStep[] = "kpack archives";
 // Loading one of a library's embedded bundles, whose number follows.

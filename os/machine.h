@@ -22,6 +22,9 @@ bool IsAdministrator();
 // ~/.local/share, or /var/lib for root or a user with no home; %LOCALAPPDATA%.
 Path UserDataFolder();
 
+// The same, but in the home folder for root too, if it has one.
+Path HomeDataFolder();
+
 // The same for settings: the user's own folder, then the machine's.
 std::vector<Path> SettingsFolders();
 

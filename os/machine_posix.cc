@@ -47,6 +47,11 @@ Path UserDataFolder() {
   return own.empty() || IsAdministrator() ? "/var/lib" : own;
 }
 
+Path HomeDataFolder() {
+  const Path own = XdgFolder("XDG_DATA_HOME", ".local/share");
+  return own.empty() ? UserDataFolder() : own;
+}
+
 std::vector<Path> SettingsFolders() {
   const Path own = XdgFolder("XDG_CONFIG_HOME", ".config");
   if (own.empty()) return {Path("/etc")};

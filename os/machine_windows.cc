@@ -54,6 +54,8 @@ Path UserDataFolder() {
   return FolderOf("LOCALAPPDATA", FOLDERID_LocalAppData);
 }
 
+Path HomeDataFolder() { return UserDataFolder(); }
+
 // Not ProgramData, in which any user could put a file that others would obey.
 std::vector<Path> SettingsFolders() {
   return {FolderOf("APPDATA", FOLDERID_RoamingAppData), ProgramsFolder()};

@@ -42,6 +42,14 @@ bool IsFailure(v1::Outcome outcome) {
          outcome == v1::OUTCOME_TIMEOUT || outcome == v1::OUTCOME_NO_CODE;
 }
 
+v1::Host::State WorseState(v1::Host::State one, v1::Host::State other) {
+  for (const auto state :
+       {v1::Host::FAILING, v1::Host::UNPROVEN, v1::Host::PROVEN}) {
+    if (one == state || other == state) return state;
+  }
+  return v1::Host::EMPTY;
+}
+
 Condition::Condition(const v1::CohortTraits& traits, const Stock& stock)
     : traits_(traits), stock_(stock) {
   for (const v1::CohortTraits::UnusableGpu& gpu : traits.unusable_gpus()) {

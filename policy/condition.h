@@ -23,6 +23,9 @@ bool BlamesBuild(const Verdict& verdict) {
          verdict.subject() != v1::SUBJECT_OWN_KERNELS;
 }
 
+// Of two roots of one host. An empty root is no fault beside one that works.
+v1::Host::State WorseState(v1::Host::State one, v1::Host::State other);
+
 class Condition {
  public:
   using Verdict = v1::CohortTraits::Verdict;

@@ -6,6 +6,7 @@
 #define GFXDEPOT_POLICY_FLEET_H_
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -15,11 +16,20 @@
 #include "absl/types/span.h"
 #include "gpu/tables.h"
 #include "policy/stock.h"
+#include "proto/catalog.pb.h"
 #include "proto/coverage_report.pb.h"
 #include "proto/fleet.pb.h"
 #include "proto/summary.pb.h"
 
 namespace gfxdepot::policy {
+
+// The roots that a cohort's hosts are counted by: its own and their later ones
+// in the channel. None if an earlier root is counted for them.
+std::vector<const v1::CohortTraits*> CountedRoots(const v1::Cohort& cohort);
+
+// The worst of their states. Nothing where there are no such roots.
+std::optional<v1::Host::State> StateOf(const v1::Cohort& cohort,
+                                       const Stock& stock);
 
 // kInvalidArgument also for a family or a processor that does not exist.
 absl::StatusOr<v1::CoverageReport> CoverageOf(

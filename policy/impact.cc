@@ -146,6 +146,23 @@ std::optional<v1::Effect> EffectOn(const SupplyKey& key, const Side& before,
   return effect;
 }
 
+// Those who fare alike share one effect; the key also sorts them.
+using Effects =
+    std::map<std::tuple<v1::Effect::Kind, SupplyKey, std::string>, v1::Effect>;
+
+Effects EffectsOn(const v1::CohortTraits& traits, const Side& before,
+                  const Side& after, const Arrivals& arrivals) {
+  std::map<SupplyKey, Supply> either = before.supplies;
+  either.insert(after.supplies.begin(), after.supplies.end());
+  Effects effects;
+  for (const auto& [key, unused] : either) {
+    if (const auto effect = EffectOn(key, before, after, arrivals, traits)) {
+      effects[{effect->kind(), key, effect->SerializeAsString()}] = *effect;
+    }
+  }
+  return effects;
+}
+
 }  // namespace
 
 absl::StatusOr<v1::Impact> ImpactOf(absl::Span<const v1::Cohort> cohorts,
@@ -159,32 +176,24 @@ absl::StatusOr<v1::Impact> ImpactOf(absl::Span<const v1::Cohort> cohorts,
   AddLibraries(after.builds, libraries);
 
   v1::Impact impact;
-  // Cohorts that fare alike share one effect; the key also sorts them.
-  std::map<std::tuple<v1::Effect::Kind, SupplyKey, std::string>, v1::Effect>
-      effects;
+  Effects effects;
   for (const v1::Cohort& cohort : cohorts) {
     if (cohort.live_hosts() == 0) continue;
-    const v1::CohortTraits& traits = cohort.traits();
-    std::optional<v1::CohortTraits> repinned;
-    if (pins != nullptr) {
-      *repinned.emplace(traits).mutable_pinned_versions() = *pins;
+    Effects own;
+    for (const v1::CohortTraits* root : CountedRoots(cohort)) {
+      std::optional<v1::CohortTraits> repinned;
+      if (pins != nullptr) {
+        *repinned.emplace(*root).mutable_pinned_versions() = *pins;
+      }
+      own.merge(EffectsOn(
+          *root, Side(*root, before, *old_tables, libraries),
+          Side(repinned ? *repinned : *root, after, *new_tables, libraries),
+          arrivals));
     }
-    const Side had(traits, before, *old_tables, libraries);
-    const Side gets(repinned ? *repinned : traits, after, *new_tables,
-                    libraries);
-    std::map<SupplyKey, Supply> either = had.supplies;
-    either.insert(gets.supplies.begin(), gets.supplies.end());
     bool loses = false;
-    for (const auto& [key, unused] : either) {
-      const std::optional<v1::Effect> effect =
-          EffectOn(key, had, gets, arrivals, traits);
-      if (!effect.has_value()) continue;
-      loses |= effect->kind() == v1::Effect::LOSES_COVERAGE;
-      v1::Effect& shared =
-          effects
-              .try_emplace({effect->kind(), key, effect->SerializeAsString()},
-                           *effect)
-              .first->second;
+    for (const auto& [key, effect] : own) {
+      loses |= effect.kind() == v1::Effect::LOSES_COVERAGE;
+      v1::Effect& shared = effects.try_emplace(key, effect).first->second;
       shared.set_hosts(shared.hosts() + cohort.live_hosts());
       shared.add_cohort_ids(cohort.id());
     }

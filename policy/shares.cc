@@ -72,10 +72,10 @@ ProcessorNames MainProcessors(const v1::CohortTraits& traits,
 
 class Counter {
  public:
-  Counter(const v1::Cohort& cohort, const Stock& stock,
-          const v1::CoverageFilter& filter)
+  Counter(const v1::Cohort& cohort, const v1::CohortTraits& root,
+          const Stock& stock, const v1::CoverageFilter& filter)
       : cohort_(cohort),
-        traits_(cohort.traits()),
+        traits_(root),
         filter_(filter),
         condition_(traits_, stock) {}
 
@@ -220,7 +220,48 @@ class Counter {
   const Condition condition_;
 };
 
+// A host is in each count that any of its roots is in.
+void Join(Share root, Share& host) {
+  host.processors.merge(root.processors);
+  host.cells.merge(root.cells);
+  for (const auto& [key, other] : root.cells) {
+    v1::CohortCoverage& cell = host.cells.at(key);
+    cell.set_proven(cell.proven() || other.proven());
+    cell.set_uncovered(cell.uncovered() || other.uncovered());
+    cell.set_broken(cell.broken() || other.broken());
+    cell.set_blocked(cell.blocked() || other.blocked());
+    cell.set_waiting(cell.waiting() || other.waiting());
+    if (cell.failed() || !other.failed()) continue;
+    cell.set_failed(true);
+    cell.set_failed_version(other.failed_version());
+  }
+  for (v1::CoverageGap& gap : root.gaps) {
+    if (std::ranges::count(host.gaps, gap.name(), &v1::CoverageGap::name) ==
+        0) {
+      host.gaps.push_back(std::move(gap));
+    }
+  }
+}
+
 }  // namespace
+
+std::vector<const v1::CohortTraits*> CountedRoots(const v1::Cohort& cohort) {
+  const v1::CohortTraits& traits = cohort.traits();
+  if (traits.rank() == v1::CohortTraits::LATER_IN_CHANNEL) return {};
+  std::vector roots = {&traits};
+  for (const auto& later : traits.later_roots()) roots.push_back(&later);
+  return roots;
+}
+
+std::optional<v1::Host::State> StateOf(const v1::Cohort& cohort,
+                                       const Stock& stock) {
+  std::optional<v1::Host::State> worst;
+  for (const v1::CohortTraits* root : CountedRoots(cohort)) {
+    worst = WorseState(worst.value_or(v1::Host::EMPTY),
+                       Condition(*root, stock).State());
+  }
+  return worst;
+}
 
 absl::StatusOr<std::vector<Share>> SharesOf(
     absl::Span<const v1::Cohort> cohorts, const Stock& stock,
@@ -231,15 +272,22 @@ absl::StatusOr<std::vector<Share>> SharesOf(
   AddLibraries(stock.builds, libraries);
   std::vector<Share> shares;
   for (const v1::Cohort& cohort : cohorts) {
-    const v1::CohortTraits& traits = cohort.traits();
-    if (cohort.live_hosts() == 0 || !HostMatches(traits.profile(), filter)) {
-      continue;
+    if (cohort.live_hosts() == 0) continue;
+    const size_t earlier = shares.size();
+    for (const v1::CohortTraits* root : CountedRoots(cohort)) {
+      if (!HostMatches(root->profile(), filter)) continue;
+      const auto due = Forecast(*root, stock, *tables).Due();
+      // One host's malformed report must not take the report from the others.
+      if (!due.ok()) continue;
+      auto share =
+          Counter(cohort, *root, stock, filter).Count(*due, libraries, *tables);
+      if (!share) continue;
+      if (shares.size() == earlier) {
+        shares.push_back(*std::move(share));
+      } else {
+        Join(*std::move(share), shares.back());
+      }
     }
-    const auto due = Forecast(traits, stock, *tables).Due();
-    // One host's malformed report must not take the report from the others.
-    if (!due.ok()) continue;
-    auto share = Counter(cohort, stock, filter).Count(*due, libraries, *tables);
-    if (share) shares.push_back(*std::move(share));
   }
   return shares;
 }

@@ -108,6 +108,16 @@ std::map<Processor, Processor> Assign(Demands open) {
 v1::TargetList TargetsFor(absl::Span<const v1::Cohort> cohorts,
                           v1::TargetStrategy strategy,
                           const gpu::Tables& tables) {
+  const bool spans_channels =
+      std::ranges::any_of(cohorts, [&](const v1::Cohort& cohort) {
+        return cohort.traits().channel() != cohorts[0].traits().channel();
+      });
+  const auto hosts_of = [&](const v1::Cohort& cohort) {
+    const bool counts = cohort.traits().rank() <=
+                        (spans_channels ? v1::CohortTraits::FIRST
+                                        : v1::CohortTraits::FIRST_IN_CHANNEL);
+    return counts ? cohort.live_hosts() : 0;
+  };
   Demands demands;
   for (const v1::Cohort& cohort : cohorts) {
     if (cohort.live_hosts() == 0) continue;
@@ -118,7 +128,7 @@ v1::TargetList TargetsFor(absl::Span<const v1::Cohort> cohorts,
       Demand& demand =
           demands.try_emplace(processor, Demand{usable}).first->second;
       Intersect(usable, demand.usable);
-      demand.hosts += cohort.live_hosts();
+      demand.hosts += hosts_of(cohort);
     }
   }
   const std::map<Processor, Processor> served_by = Assign(demands);
@@ -135,7 +145,7 @@ v1::TargetList TargetsFor(absl::Span<const v1::Cohort> cohorts,
       used.insert(served_by.at(processor));
     }
     for (const Processor& code : used) {
-      entries[code].set_hosts(entries[code].hosts() + cohort.live_hosts());
+      entries[code].set_hosts(entries[code].hosts() + hosts_of(cohort));
     }
   }
   v1::TargetList list;

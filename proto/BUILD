@@ -13,6 +13,8 @@ proto_messages(
     ],
 )
 
+proto_messages("cdi")
+
 proto_messages(
     "catalog",
     deps = [

@@ -87,6 +87,10 @@ conda_prefix() {
   echo "$prefix"
 }
 
+hip6_prefix() {
+  conda_prefix hip6 hip-runtime-amd=6.3
+}
+
 # debian_download FOLDER SUITE APT_ARGUMENT...: runs apt-get on an empty system of Debian
 # unstable or experimental, with FOLDER for what it downloads. Nothing is installed.
 debian_download() {
@@ -139,6 +143,20 @@ experimental_prefix() {
   rocm_prefix experimental libamdhip64-7 rocblas=librocblas5 hipblaslt=libhipblaslt1 rocrand=librocrand1
 }
 
+# Prints a folder with the packages that make a release of ROCm 7.2 with those of experimental_prefix.
+release_packages() {
+  local folder=$cache/release
+  if [[ ! -e $folder/.complete ]]; then
+    rm -rf "$folder"
+    debian_download "$folder" experimental download hipcc rocminfo libamdhip64-{7,dev} libhiprtc{,-builtins}7 \
+      libhsa-runtime{64-1,-dev} libamd-comgr{3,-dev} libroctx64-4 librocblas-dev librocsolver0 \
+      libhipblas{3,-dev,-common-dev,lt-dev}
+    debian_download "$folder" unstable download libfmt11
+    touch "$folder/.complete"
+  fi
+  echo "$folder"
+}
+
 # Debian's llama.cpp, unpacked with its ROCm and a shell.
 llama_prefix() {
   local prefix=$cache/llama
@@ -150,13 +168,28 @@ llama_prefix() {
   echo "$prefix"
 }
 
+# debian_unpacked NAME PACKAGE...: prints a folder in which those packages of Debian 12 are unpacked.
+debian_unpacked() {
+  local prefix=$cache/$1
+  shift
+  if [[ ! -e $prefix/.complete ]]; then
+    rm -rf "$prefix"
+    mkdir -p "$prefix/debs"
+    (cd "$prefix/debs" && apt-get -qq -oAPT::Sandbox::User="$(id -un)" download "$@") >&2 ||
+      fail "could not download $*; run apt-get update"
+    unpack_all "$prefix"
+  fi
+  echo "$prefix"
+}
+
 # Prints the path of Debian's nginx. It is unpacked, because installing it would start a web server.
 debian_nginx() {
-  local folder=$cache/nginx
-  if [[ ! -x $folder/usr/sbin/nginx ]]; then
-    mkdir -p "$folder"
-    (cd "$folder" && apt-get -qq -oAPT::Sandbox::User="$(id -un)" download nginx && dpkg -x nginx_*.deb .) >&2 ||
-      fail "could not download nginx; run apt-get update"
-  fi
-  echo "$folder/usr/sbin/nginx"
+  local prefix
+  prefix=$(debian_unpacked nginx nginx) || exit
+  echo "$prefix/usr/sbin/nginx"
+}
+
+# Prints a folder with Debian's Lmod and Environment Modules. They are unpacked, because they conflict.
+module_systems() {
+  debian_unpacked modules lmod environment-modules
 }

@@ -65,33 +65,21 @@ END
   cp "$scratch"/deb/*.deb dist
 }
 
-# The files that PROGRAM loads, but for glibc's, which must be the host's own.
-carried_libraries() {
-  env -u LD_LIBRARY_PATH -u LD_PRELOAD ldd "$1" | awk '$2 == "=>" { print $3 }' |
-    grep -vFf <(dpkg-query -L libc6 | grep -o '/[^/]*\.so[.0-9]*$')
-}
-
-# make_tarball TREE
-make_tarball() {
-  local name library package glibc
+# make_portable_packages TREE FOLDER: leaves the tarball and the rpm there.
+make_portable_packages() {
+  local name
   name=gfxdepot-$version-linux-$(uname -m)
   local top=$scratch/$name
   cp -r "$1" "$top"
   add_services "$top"
-  for library in $(carried_libraries "$top/bin/gfxdepot"); do
-    install -Dm644 -t "$top/lib/gfxdepot" "$library"
-    package=$(dpkg-query -S "*/$(basename "$(realpath "$library")")" | sed -n '1s/:.*//p')
-    install -Dm644 "/usr/share/doc/$package/copyright" "$top/share/doc/gfxdepot/licenses/$package"
-  done
-  # Unlike RUNPATH, RPATH holds for the libraries' own needs and comes before LD_LIBRARY_PATH.
-  # shellcheck disable=SC2016
-  patchelf --force-rpath --set-rpath '$ORIGIN/../lib/gfxdepot' "$top/bin/gfxdepot"
-  if carried_libraries "$top/bin/gfxdepot" | grep -v "^$top/"; then
-    fail "the tarball's program takes those libraries from this machine"
-  fi
-  glibc=$(objdump -p "$top"/{bin,lib/gfxdepot,libexec/gfxdepot}/* | grep -oP ' GLIBC_\K[0-9.]+' | sort -V | tail -n 1)
+  make_portable "$top"
+  # shellcheck disable=SC2154
   tar -C "$scratch" --sort=name --owner=0 --group=0 --mtime="@$SOURCE_DATE_EPOCH" \
-    -czf "dist/$name-glibc$glibc.tar.gz" "$name"
+    -czf "$2/$name-glibc$oldest_glibc.tar.gz" "$name"
+  rpmbuild -bb --quiet -D "_topdir $scratch/rpm" -D "_dbpath $scratch/rpm/db" -D "_buildhost gfxdepot" -D "tree $top" \
+    -D "gfxdepot_version $version" -D "oldest_glibc $oldest_glibc" \
+    -D "use_source_date_epoch_as_buildtime 1" -D "clamp_mtime_to_source_date_epoch 1" packaging/rpm/gfxdepot.spec
+  cp "$scratch"/rpm/RPMS/*/*.rpm "$2"
 }
 
 # The notices of all that is linked into the programs for Windows.
@@ -122,16 +110,36 @@ make_windows_zip() {
   (cd "$top" && find . -type f | LC_ALL=C sort | TZ=UTC zip -qX9 "$zip" -@)
 }
 
-package_command() {
+# Leaves what install_into makes in $scratch/tree.
+start_packaging() {
   need build package
   scratch_folder
   umask 022
   SOURCE_DATE_EPOCH=$(git log -1 --format=%ct)
   export SOURCE_DATE_EPOCH
   install_into "$scratch/tree"
+}
+
+# Leaves in $scratch/packages the tarball, the rpm, their oldest C library, and a simulated driver for that.
+package_for_tests() {
+  local prefix
+  start_packaging
+  mkdir "$scratch/packages"
+  chmod 755 "$scratch"
+  make_portable_packages "$scratch/tree" "$scratch/packages"
+  prefix=$(portable_prefix)
+  build_portable "$prefix" "$scratch/driver.link" //testing/simulation:driver.so
+  cp bazel-bin/testing/simulation/driver.so "$scratch/packages"
+  cp -a "$(sysroot_in "$prefix")/lib64/." "$scratch/packages/glibc"
+}
+
+package_command() {
+  start_packaging
   mkdir -p dist
   make_deb "$scratch/tree"
-  make_tarball "$scratch/tree"
+  make_portable_packages "$scratch/tree" dist
   make_windows_zip
+  # That program would not find its libraries in bazel-bin.
+  build_stamped //cli:gfxdepot
   ls -1 dist/gfxdepot[-_]"$version"[-_]*
 }

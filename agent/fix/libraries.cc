@@ -226,7 +226,8 @@ absl::StatusOr<Given> GivenBy(const v1::FixRecord& record,
   }
   std::erase_if(given.variables, [&](const auto& variable) {
     const auto& [name, value] = variable;
-    return IsSteering(name) || (value.empty() && !inherited.contains(name));
+    return IsSteering(name) || IsSdkVariable(name) ||
+           (value.empty() && !inherited.contains(name));
   });
   return given;
 }

@@ -1,7 +1,5 @@
 #include "agent/host/companions.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <string>
 
@@ -15,12 +13,6 @@
 
 namespace gfxdepot::agent {
 namespace {
-
-// Those of one release belong together, whatever else the system has.
-bool IsOfRocm(const std::string& file) {
-  static const RE2 kStart("(?i)^(lib)?(amd|hip|hsa|miopen|rccl|roc)");
-  return RE2::PartialMatch(file, kStart);
-}
 
 // A library's own file has its whole version in its name.
 Version VersionOf(const Path& file) {
@@ -49,7 +41,9 @@ class Search {
       // The name is the artifact's word, and must not lead out of a folder.
       if (Path(name).filename() != Path(name) || IsCLibrary(name)) continue;
       if (by_loader_.contains(name)) {
-        if (!loader_has_hip && IsOfRocm(name)) Take(name, homes.front(), true);
+        // Those of one release belong together, whatever else the system has.
+        if (!loader_has_hip && artifact::IsNamedAsOfRocm(name))
+          Take(name, homes.front(), true);
         continue;
       }
       for (const Path& home : homes) {
@@ -115,8 +109,8 @@ class Search {
     const std::string name = file.filename().string();
     if (IsCLibrary(name) || !ExamineTarget(file).ok()) return false;
     if (!by_loader_.contains(name)) return true;
-    return chosen &&
-           (IsOfRocm(name) || VersionOf(by_loader_.at(name)) < VersionOf(file));
+    return chosen && (artifact::IsNamedAsOfRocm(name) ||
+                      VersionOf(by_loader_.at(name)) < VersionOf(file));
   }
 
   const std::string hip_;

@@ -4,6 +4,8 @@
 #include <functional>
 
 #include "absl/functional/function_ref.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "artifact/formats/message_pack.h"
 #include "artifact/formats/scanners.h"
 #include "os/file.h"
@@ -61,6 +63,23 @@ std::vector<std::string> NeededBy(const Path& library) {
     names.assign(layout.binary.needed().begin(), layout.binary.needed().end());
   });
   return names;
+}
+
+std::vector<Path> RunPathOf(const Path& library) {
+  std::vector<Path> folders;
+  WithLibrary(library, [&](Bytes&, const HostLayout& layout) {
+    for (const absl::string_view entry :
+         absl::StrSplit(layout.runpath.empty() ? layout.rpath : layout.runpath,
+                        ':', absl::SkipEmpty())) {
+      folders.push_back(RunPathFolder(entry, library.parent_path()));
+    }
+  });
+  return folders;
+}
+
+Path RunPathFolder(absl::string_view entry, const Path& origin) {
+  return AbsoluteOrSame(absl::StrReplaceAll(
+      entry, {{"$ORIGIN", origin.string()}, {"${ORIGIN}", origin.string()}}));
 }
 
 bool HoldsText(const Path& library, absl::string_view text) {

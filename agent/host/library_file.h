@@ -15,6 +15,12 @@ namespace gfxdepot::agent {
 // The sonames or DLL names that it links.
 std::vector<std::string> NeededBy(const Path& library);
 
+// The folders that its own run path names.
+std::vector<Path> RunPathOf(const Path& library);
+
+// The folder that one entry of a run path means, for a file in `origin`.
+Path RunPathFolder(absl::string_view entry, const Path& origin);
+
 // Whether the text is anywhere outside its device code.
 bool HoldsText(const Path& library, absl::string_view text);
 

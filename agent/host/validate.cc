@@ -8,6 +8,7 @@
 #include "absl/time/clock.h"
 #include "agent/host/advice.h"
 #include "agent/host/library_code.h"
+#include "agent/host/loading.h"
 #include "agent/host/platform.h"
 #include "agent/host/runtimes.h"
 #include "agent/host/shallow_tree.h"
@@ -309,6 +310,7 @@ absl::StatusOr<std::vector<v1::ValidationResult>> ValidateTree(
       earlier.push_back(device);
     }
   }
+  RETURN_IF_ERROR(LoadOtherLibraries(tree, as_applications, results));
   return results;
 }
 

@@ -49,12 +49,16 @@ struct StagedTree {
   std::map<std::string, Path> host_libraries = {};
   // See CheckedLibrary.
   std::optional<std::vector<Path>> archives = {};
+  // Its other shared libraries: those that must load, and those that need not.
+  std::vector<std::string> essential_files = {};
+  std::vector<std::string> optional_files = {};
 };
 
 // gfxdepot's own kernels, then the library's. `devices` are the usable ones, in
 // the order of `tree.choice.devices`. One result for each library on each
 // device that it covers, so the tree is proven if all of them passed. Where the
-// GPU itself fails, the results have SUBJECT_OWN_KERNELS.
+// GPU itself fails, the results have SUBJECT_OWN_KERNELS. A library without
+// GPU code has results only if it must load, and does not.
 absl::StatusOr<std::vector<v1::ValidationResult>> ValidateTree(
     absl::Span<const v1::Device> devices, const StagedTree& tree,
     const CheckerOptions& options);

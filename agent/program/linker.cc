@@ -7,7 +7,6 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "agent/host/library_file.h"
 #include "agent/host/platform.h"
@@ -142,9 +141,7 @@ std::vector<Path> Linker::RunPath(const Path& file,
   std::vector<Path> folders;
   for (const absl::string_view entry :
        absl::StrSplit(list, ':', absl::SkipEmpty())) {
-    const Path folder = absl::StrReplaceAll(
-        entry, {{"$ORIGIN", origin}, {"${ORIGIN}", origin}});
-    folders.push_back(AbsoluteOrSame(folder));
+    folders.push_back(RunPathFolder(entry, origin));
     if (!own_.top.empty() && entry[0] == '/') {
       folders.push_back(own_.top / entry.substr(1));
     }

@@ -19,6 +19,7 @@ package_library(
         "//gpu",
         "//os",
         "//proto:agent_state",
+        "//proto:cdi",
         "//proto:sync",
     ],
 )

@@ -23,6 +23,36 @@ namespace {
 
 constexpr char kHipDevices[] = "HIP_VISIBLE_DEVICES";
 constexpr char kCudaDevices[] = "CUDA_VISIBLE_DEVICES";
+constexpr char kToolPath[] = "PATH";
+constexpr char kCmakePath[] = "CMAKE_PREFIX_PATH";
+constexpr char kRocmPath[] = "ROCM_PATH";
+constexpr char kHipPath[] = "HIP_PATH";
+
+// Adds a folder of the tree to a search path that lacks it.
+void Extend(const char* name, const Path& tree, const Path& inner,
+            Variables& variables) {
+  const std::string folder = inner.empty() ? tree : tree / inner;
+  std::string& path = variables[name];
+  if (!absl::c_linear_search(absl::StrSplit(path, kPathSeparator), folder)) {
+    absl::StrAppend(&path, path.empty() ? "" : kPathSeparator, folder);
+  }
+}
+
+void AddContents(const Path& tree, const v1::TreeContents& contents,
+                 Variables& variables) {
+  for (const std::string& inner : contents.library_folders()) {
+    Extend(kLibraryPath, tree, inner, variables);
+  }
+  for (const std::string& inner : contents.tool_folders()) {
+    Extend(kToolPath, tree, inner, variables);
+  }
+  for (const std::string& inner : contents.sdk_folders()) {
+    Extend(kCmakePath, tree, inner, variables);
+  }
+  if (contents.has_hip_sdk_folder() && !variables.contains(kRocmPath)) {
+    Extend(kRocmPath, tree, contents.hip_sdk_folder(), variables);
+  }
+}
 
 // Those of its libraries and of its own HIP, within its tree.
 std::vector<Path> BinaryFolders(const v1::ArtifactSummary& artifact) {
@@ -58,26 +88,26 @@ std::vector<Path> ProvenHipFolders(absl::Span<const v1::Install> installs) {
   return folders;
 }
 
-// Puts what the installs need of HIP's release after their own `folders`.
+// Puts what the installs need of HIP's release after their own folders.
 absl::Status AddCompanionFolders(const Root& root,
                                  absl::Span<const v1::Install> installs,
                                  const std::vector<Path>& known,
-                                 Variables inherited,
-                                 std::vector<std::string>& folders) {
+                                 Variables inherited, Variables& variables) {
   const std::vector<Path> callers = LoaderPaths(inherited);
   std::string& path = inherited[kLibraryPath];
-  path = absl::StrCat(absl::StrJoin(folders, kPathSeparator), kPathSeparator,
-                      path);
+  path = absl::StrCat(variables[kLibraryPath], kPathSeparator, path);
   Companions companions;
   for (const v1::Install& install : installs) {
     AddCompanions(install.artifact().needs(), inherited, known, callers,
                   companions);
   }
-  folders.insert(folders.end(), companions.folders.begin(),
-                 companions.folders.end());
-  if (companions.links.empty()) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const Path links, LinkFolder(root, companions.links));
-  folders.push_back(links.string());
+  if (!companions.links.empty()) {
+    ASSIGN_OR_RETURN(companions.folders.emplace_back(),
+                     LinkFolder(root, companions.links));
+  }
+  for (const Path& folder : companions.folders) {
+    Extend(kLibraryPath, folder, "", variables);
+  }
   return absl::OkStatus();
 }
 
@@ -85,40 +115,20 @@ absl::StatusOr<Variables> VariablesWith(const Root& root,
                                         absl::Span<const v1::Install> installs,
                                         const Variables& inherited,
                                         const std::vector<Path>& known_hip) {
-  Variables variables;
-  std::vector<std::string> folders;
-  for (const v1::Install& install : installs) {
-    RETURN_IF_ERROR(CheckFolderNames(install.artifact()));
-    variables.merge(EnvironmentOf(install));
-    if (MayMixUpBundles(install.artifact())) variables[kCodeCache] = "0";
-    const Path tree = root.TreeFolder(install.tree());
-    for (const v1::Library& library : install.artifact().libraries()) {
-      if (!root.program_folder() || library.binary_path().empty()) {
-        AddKernelPaths(tree, install, library, variables);
-      } else {
-        // A program's folder has the kernels where the binary looks.
-        v1::Library binary = library;
-        binary.clear_kernels_path();
-        AddKernelPaths(tree, install, binary, variables);
-        ClearTensilePaths(library.name(), variables);
-      }
-    }
-    for (const Path& inner : BinaryFolders(install.artifact())) {
-      const std::string folder = inner.empty() ? tree : tree / inner;
-      if (!absl::c_linear_search(folders, folder)) folders.push_back(folder);
-    }
-  }
+  ASSIGN_OR_RETURN(Variables variables, TreeVariables(root, installs));
   if (root.program_folder()) {
     // Its program starts without our variables, so it gets no more than this.
-    folders.push_back(root.program_folder()->string());
-  } else if (!folders.empty()) {
+    Extend(kLibraryPath, *root.program_folder(), "", variables);
+  } else if (variables.contains(kLibraryPath)) {
     RETURN_IF_ERROR(
-        AddCompanionFolders(root, installs, known_hip, inherited, folders));
+        AddCompanionFolders(root, installs, known_hip, inherited, variables));
   }
-  if (!folders.empty()) {
-    variables[kLibraryPath] = absl::StrJoin(folders, kPathSeparator);
+  // HIP's tools would go by that one first.
+  if (variables.contains(kRocmPath) && inherited.contains(kHipPath)) {
+    variables[kHipPath] = variables.at(kRocmPath);
   }
-  return variables;
+  // With no PATH, a system has a default, which ours alone would replace.
+  return inherited.contains(kToolPath) ? variables : WithoutToolPath(variables);
 }
 
 }  // namespace
@@ -137,6 +147,39 @@ absl::Status CheckFolderNames(const v1::ArtifactSummary& artifact) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<Variables> TreeVariables(
+    const Root& root, absl::Span<const v1::Install> installs) {
+  Variables variables;
+  for (const v1::Install& install : installs) {
+    RETURN_IF_ERROR(CheckFolderNames(install.artifact()));
+    variables.merge(EnvironmentOf(install));
+    if (MayMixUpBundles(install.artifact())) variables[kCodeCache] = "0";
+    const Path tree = root.TreeFolder(install.tree());
+    for (const v1::Library& library : install.artifact().libraries()) {
+      if (!root.program_folder() || library.binary_path().empty()) {
+        AddKernelPaths(tree, install, library, variables);
+      } else {
+        // A program's folder has the kernels where the binary looks.
+        v1::Library binary = library;
+        binary.clear_kernels_path();
+        AddKernelPaths(tree, install, binary, variables);
+        ClearTensilePaths(library.name(), variables);
+      }
+    }
+    for (const Path& inner : BinaryFolders(install.artifact())) {
+      Extend(kLibraryPath, tree, inner, variables);
+    }
+    AddContents(tree, install.contents(), variables);
+  }
+  return variables;
+}
+
+absl::StatusOr<Variables> VariablesInService(
+    const Root& root, absl::Span<const v1::Install> installs,
+    const Variables& inherited) {
+  return VariablesWith(root, installs, inherited, ProvenHipFolders(installs));
+}
+
 absl::StatusOr<Variables> VariablesFor(const Root& root,
                                        absl::Span<const v1::Install> installs,
                                        const Variables& inherited) {
@@ -149,7 +192,7 @@ absl::StatusOr<Variables> CurrentVariables(const Root& root,
   const std::vector<v1::Install> installs = CurrentInstalls(state);
   if (installs.empty()) return NothingInstalled(root);
   if (!root.program_folder()) {
-    return VariablesWith(root, installs, inherited, ProvenHipFolders(installs));
+    return VariablesInService(root, installs, inherited);
   }
   Variables variables = EnvironmentOf(installs[0]);
   if (std::ranges::any_of(installs, MayMixUpBundles, &v1::Install::artifact)) {
@@ -159,6 +202,20 @@ absl::StatusOr<Variables> CurrentVariables(const Root& root,
     ClearTensilePaths(placed.tree().libraries(0), variables);
   }
   return variables;
+}
+
+bool IsSearchPath(absl::string_view name) {
+  return name == kLibraryPath || name == kToolPath || name == kCmakePath;
+}
+
+bool IsSdkVariable(absl::string_view name) {
+  return name != kLibraryPath && (name == kToolPath || name == kCmakePath ||
+                                  name == kRocmPath || name == kHipPath);
+}
+
+Variables WithoutToolPath(Variables ours) {
+  if (IsSdkVariable(kToolPath)) ours.erase(kToolPath);
+  return ours;
 }
 
 std::vector<std::string> StaleVariables(const Variables& ours,
@@ -183,10 +240,11 @@ EnvironmentChanges ChangesFor(const Variables& ours,
   for (const std::string& name : StaleVariables(ours, inherited)) {
     changes[name] = std::nullopt;
   }
-  const auto theirs = inherited.find(kLibraryPath);
-  if (ours.contains(kLibraryPath) && theirs != inherited.end() &&
-      !theirs->second.empty()) {
-    absl::StrAppend(&*changes[kLibraryPath], kPathSeparator, theirs->second);
+  for (const auto& [name, theirs] : inherited) {
+    if (IsSearchPath(name) && ours.contains(name) && !ours.at(name).empty() &&
+        !theirs.empty()) {
+      changes[name] = absl::StrCat(ours.at(name), kPathSeparator, theirs);
+    }
   }
   return changes;
 }

@@ -124,6 +124,12 @@ absl::StatusOr<Root> Root::InProgram(const Path& folder) {
   return root;
 }
 
+absl::StatusOr<Root> Root::OfPrefix(const Path& folder) {
+  ASSIGN_OR_RETURN(Root root, At(folder));
+  root.own_folder_ = root.folder_ / artifact::kPrefixFolder;
+  return root;
+}
+
 Path Root::ManifestFile(const std::string& id) const {
   for (const ManifestName& name : ManifestNames(*this)) {
     if (name.id == id) return manifests_folder() / name.file;
@@ -228,9 +234,11 @@ absl::Status LockedRoot::Save() {
   if (amendment_.empty() && Equal(state_, saved_)) return absl::OkStatus();
   v1::AgentState next = state_;
   NoteSwitches(saved_, absl::Now(), next);
+  NoteLeaves(saved_, absl::Now(), next);
   const std::string json = AsJson(next);
   RETURN_IF_ERROR(WriteFileDurably(root_.state_file(), json));
   *state_.mutable_switches() = next.switches();
+  *state_.mutable_leave_times() = next.leave_times();
   saved_ = std::move(next);
   digest_ = DigestOf(json);
   amendment_.clear();

@@ -34,6 +34,8 @@ class Root {
   static absl::StatusOr<Root> At(const Path& folder);
   // Its trees are copied into `folder`, which holds a program's libraries.
   static absl::StatusOr<Root> InProgram(const Path& folder);
+  // It is itself the one tree (prefix.h).
+  static absl::StatusOr<Root> OfPrefix(const Path& folder);
 
   // Holds a folder for each name.
   const Path& folder() const { return folder_; }
@@ -48,7 +50,7 @@ class Root {
   }
 
   Path TreeFolder(const v1::StoredTree& tree) const {
-    return folder_ / tree.folder();
+    return tree.folder().empty() ? folder_ : folder_ / tree.folder();
   }
   Path manifests_folder() const { return own_folder_ / "manifests"; }
   Path ManifestFile(const std::string& id) const;

@@ -1,7 +1,5 @@
 #include "agent/root/settings.h"
 
-#include <google/protobuf/util/json_util.h>
-
 #include <algorithm>
 #include <map>
 
@@ -26,6 +24,12 @@ bool IsSound(const v1::RootSettings& settings) {
          std::ranges::all_of(settings.servers(), names_own_file);
 }
 
+std::string KeepOldOf(const v1::RootSettings& settings) {
+  return settings.has_keep_old_seconds()
+             ? absl::FormatDuration(absl::Seconds(settings.keep_old_seconds()))
+             : "";
+}
+
 template <typename Setting>
 void Replace(const Setting& given, bool forget, Setting* setting) {
   if (forget || !given.empty()) *setting = given;
@@ -39,11 +43,7 @@ absl::StatusOr<v1::RootSettings> ReadSettings(const Root& root) {
   v1::RootSettings settings;
   if (absl::IsNotFound(json.status())) return settings;
   RETURN_IF_ERROR(json.status());
-  google::protobuf::util::JsonParseOptions options;
-  options.ignore_unknown_fields = true;
-  if (json->starts_with('{') &&
-      google::protobuf::util::JsonStringToMessage(*json, &settings, options)
-          .ok() &&
+  if (json->starts_with('{') && ParseJson(*json, settings) &&
       IsSound(settings)) {
     return settings;
   }
@@ -79,6 +79,11 @@ v1::RootSettings Changed(v1::RootSettings remembered,
   if (forget.check_command || given.check_command_seconds() > 0) {
     remembered.set_check_command_seconds(given.check_command_seconds());
   }
+  if (forget.keep_old) remembered.clear_keep_old_seconds();
+  if (given.has_keep_old_seconds()) {
+    remembered.set_keep_old_seconds(given.keep_old_seconds());
+  }
+  Replace(given.cdi_file(), forget.cdi_file, remembered.mutable_cdi_file());
   if (remembered.channel().empty()) remembered.set_channel(kDefaultChannel);
   return remembered;
 }
@@ -111,6 +116,8 @@ std::vector<std::string> DescribeRemembered(const v1::RootSettings& remembered,
       absl::StrJoin(remembered.names(), " "));
   add("check-command", given.check_command(), forget.check_command,
       remembered.check_command());
+  add("keep-old", KeepOldOf(given), forget.keep_old, KeepOldOf(remembered));
+  add("cdi-file", given.cdi_file(), forget.cdi_file, remembered.cdi_file());
   add("labels", given.labels(), forget.labels,
       absl::StrJoin(std::map<std::string, std::string>(
                         remembered.labels().begin(), remembered.labels().end()),

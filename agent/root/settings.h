@@ -30,6 +30,8 @@ struct SettingsChange {
     bool channel = false;
     bool names = false;
     bool check_command = false;
+    bool keep_old = false;
+    bool cdi_file = false;
   };
 
   // What is empty was not given. It has no servers.

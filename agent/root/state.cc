@@ -59,11 +59,8 @@ bool NamesOnlyOwnFolders(const v1::AgentState& state) {
 }  // namespace
 
 absl::StatusOr<v1::AgentState> ParseState(const std::string& json) {
-  util::JsonParseOptions options;
-  options.ignore_unknown_fields = true;
   v1::AgentStateFormat format;
-  if (!util::JsonStringToMessage(json, &format, options).ok() ||
-      format.format_version() == 0) {
+  if (!ParseJson(json, format) || format.format_version() == 0) {
     return Damaged();
   }
   if (format.format_version() > kStateFormat) {
@@ -74,21 +71,26 @@ absl::StatusOr<v1::AgentState> ParseState(const std::string& json) {
         "NEWER_FORMAT");
   }
   v1::AgentState state;
-  if (!util::JsonStringToMessage(json, &state, options).ok() ||
-      !NamesOnlyOwnFolders(state)) {
+  if (!ParseJson(json, state) || !NamesOnlyOwnFolders(state)) {
     return Damaged();
   }
   return state;
 }
 
-std::string AsJson(const google::protobuf::Message& message) {
+std::string AsJson(const google::protobuf::Message& message, JsonNames names) {
   util::JsonPrintOptions options;
   options.add_whitespace = true;
-  options.preserve_proto_field_names = true;
+  options.preserve_proto_field_names = names == JsonNames::kAsDeclared;
   std::string json;
   // Only a message with an Any can fail to print.
   static_cast<void>(util::MessageToJsonString(message, &json, options));
   return json;
+}
+
+bool ParseJson(const std::string& json, google::protobuf::Message& message) {
+  util::JsonParseOptions options;
+  options.ignore_unknown_fields = true;
+  return util::JsonStringToMessage(json, &message, options).ok();
 }
 
 bool Equal(const google::protobuf::Message& a,
@@ -180,6 +182,40 @@ void NoteSwitches(const v1::AgentState& before, absl::Time now,
     *one.mutable_create_time() = ToTimestamp(now);
   }
   switches.DeleteSubrange(0, std::max(switches.size() - kListed, 0));
+}
+
+void NoteLeaves(const v1::AgentState& before, absl::Time now,
+                v1::AgentState& state) {
+  auto times = state.leave_times();
+  for (const v1::Slot& slot : before.slots()) {
+    times[slot.current().tree().folder()] = ToTimestamp(now);
+    // Release 0.1.0 noted none.
+    times.insert({slot.previous().tree().folder(), ToTimestamp(now)});
+  }
+  for (const v1::Slot& slot : state.slots()) {
+    times.erase(slot.current().tree().folder());
+  }
+  state.clear_leave_times();
+  for (const v1::StoredTree& tree : state.trees()) {
+    const auto time = times.find(tree.folder());
+    if (time != times.end()) state.mutable_leave_times()->insert(*time);
+  }
+}
+
+std::vector<std::string> TreesThatLeftAfter(const v1::AgentState& state,
+                                            absl::Time time) {
+  std::vector<std::string> folders;
+  const auto time_of = [&](const std::string& folder) {
+    return ToTime(state.leave_times().at(folder));
+  };
+  for (const v1::StoredTree& tree : state.trees()) {
+    if (state.leave_times().contains(tree.folder()) &&
+        time_of(tree.folder()) > time) {
+      folders.push_back(tree.folder());
+    }
+  }
+  std::ranges::sort(folders, {}, time_of);
+  return folders;
 }
 
 const v1::KeptBlock* FindBlock(

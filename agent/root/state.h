@@ -20,7 +20,12 @@ inline constexpr uint32_t kStateFormat = 1;
 
 // kFailedPrecondition for a newer format, or for text that is no state.
 absl::StatusOr<v1::AgentState> ParseState(const std::string& json);
-std::string AsJson(const google::protobuf::Message& message);
+
+enum class JsonNames { kAsDeclared, kCamelCase };
+std::string AsJson(const google::protobuf::Message& message,
+                   JsonNames names = JsonNames::kAsDeclared);
+// It passes over the fields that a later release has added.
+bool ParseJson(const std::string& json, google::protobuf::Message& message);
 
 // Field by field; the order within a map does not count.
 bool Equal(const google::protobuf::Message& a,
@@ -60,6 +65,14 @@ void Retire(v1::Slot& slot);
 // its next report.
 void NoteSwitches(const v1::AgentState& before, absl::Time now,
                   v1::AgentState& state);
+
+// Dates the trees that have left service since `before`.
+void NoteLeaves(const v1::AgentState& before, absl::Time now,
+                v1::AgentState& state);
+
+// The folders of those that left after `time`, the earliest first.
+std::vector<std::string> TreesThatLeftAfter(const v1::AgentState& state,
+                                            absl::Time time);
 
 // One on a processor that the install serves. Null if there is none.
 const v1::KeptBlock* FindBlock(

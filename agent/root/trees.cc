@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "agent/host/platform.h"
 #include "artifact/library_unit.h"
 #include "artifact/output/tree.h"
 #include "base/status.h"
@@ -17,12 +15,7 @@ namespace {
 
 absl::Status CheckSpace(const Root& root, const v1::StoredTree& tree,
                         const artifact::Cut& cut, uint64_t min_free_bytes) {
-  uint64_t present = 0;
-  WalkFolder(root.TreeFolder(tree),
-             [&](const std::string&, const FileInfo& info) {
-               present += info.disk_size;
-               return true;
-             });
+  const uint64_t present = DiskSizeOf(root.TreeFolder(tree));
   // A program's folder gets a copy of the tree.
   const uint64_t size = cut.DiskSize() * (root.program_folder() ? 2 : 1);
   if (present >= size) return absl::OkStatus();
@@ -34,16 +27,6 @@ absl::Status CheckSpace(const Root& root, const v1::StoredTree& tree,
           FormatBytes(min_free_bytes), " to spare, but the disk of ",
           root.folder().string(), " has ", FormatBytes(free), " free")),
       "NO_SPACE");
-}
-
-absl::Status KeepManifest(const Root& root,
-                          const artifact::Manifest& manifest) {
-  const Path file = root.ManifestFile(manifest.id().hex());
-  if (ReadFile(file).value_or("") == manifest.bytes()) {
-    return SyncFolder(root.manifests_folder());
-  }
-  RETURN_IF_ERROR(MakeFolders(root.manifests_folder()));
-  return WriteFileDurably(file, manifest.bytes());
 }
 
 // The other trees of the same name.
@@ -63,16 +46,6 @@ std::vector<artifact::LocalTree> Relatives(LockedRoot& locked,
   return relatives;
 }
 
-absl::Status RemoveEntries(const Path& folder,
-                           absl::FunctionRef<bool(const std::string&)> which) {
-  if (!Exists(folder)) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const auto names, ListFolder(folder));
-  for (const std::string& name : names) {
-    if (which(name)) RETURN_IF_ERROR(RemoveTree(folder / name));
-  }
-  return absl::OkStatus();
-}
-
 }  // namespace
 
 absl::StatusOr<artifact::Manifest> ReadManifest(const Root& root,
@@ -83,6 +56,16 @@ absl::StatusOr<artifact::Manifest> ReadManifest(const Root& root,
     return absl::DataLossError(absl::StrCat(file.string(), " is damaged"));
   }
   return artifact::Manifest::Parse(std::move(bytes));
+}
+
+absl::Status KeepManifest(const Root& root,
+                          const artifact::Manifest& manifest) {
+  const Path file = root.ManifestFile(manifest.id().hex());
+  if (ReadFile(file).value_or("") == manifest.bytes()) {
+    return SyncFolder(root.manifests_folder());
+  }
+  RETURN_IF_ERROR(MakeFolders(root.manifests_folder()));
+  return WriteFileDurably(file, manifest.bytes());
 }
 
 absl::StatusOr<artifact::Cut> CutOf(const artifact::Manifest& manifest,
@@ -172,6 +155,15 @@ absl::StatusOr<std::vector<std::string>> FindDamage(const artifact::Cut& cut,
   return lines;
 }
 
+uint64_t DiskSizeOf(const Path& folder) {
+  uint64_t size = 0;
+  WalkFolder(folder, [&](const std::string&, const FileInfo& info) {
+    size += info.disk_size;
+    return true;
+  });
+  return size;
+}
+
 absl::Status StageTree(LockedRoot& locked, const v1::StoredTree& tree,
                        const artifact::Manifest& manifest,
                        artifact::PieceSource& source,
@@ -201,44 +193,6 @@ absl::Status StageTree(LockedRoot& locked, const v1::StoredTree& tree,
   RETURN_IF_ERROR(SyncFolder(root.folder()));
   (*state.mutable_files_stamps())[tree.folder()] = FilesStamp(root, tree);
   return absl::OkStatus();
-}
-
-absl::Status RemoveUnusedTrees(LockedRoot& locked,
-                               const std::set<std::string>& keep) {
-  const Root& root = locked.root();
-  v1::AgentState& state = locked.state();
-  std::set<std::string> unused;
-  for (const v1::StoredTree& tree : state.trees()) {
-    if (!keep.contains(tree.folder())) unused.insert(tree.folder());
-  }
-  for (const v1::Slot& slot : state.slots()) {
-    unused.erase(slot.current().tree().folder());
-    unused.erase(slot.previous().tree().folder());
-  }
-  for (const v1::PlacedLibrary& placed : state.placed()) {
-    unused.erase(placed.tree().folder());
-  }
-  auto& trees = *state.mutable_trees();
-  for (const std::string& folder : FoldersNotInUse(unused)) {
-    const Path path = root.folder() / folder;
-    RETURN_IF_ERROR(RemoveTree(path));
-    if (Exists(path.parent_path())) {
-      RETURN_IF_ERROR(SyncFolder(path.parent_path()));
-    }
-    trees.erase(std::ranges::find(trees, folder, &v1::StoredTree::folder));
-    state.mutable_files_stamps()->erase(folder);
-  }
-  RETURN_IF_ERROR(locked.Save());
-  RETURN_IF_ERROR(
-      RemoveEntries(root.manifests_folder(), [&](const std::string& file) {
-        // An amendment may follow the id.
-        return std::ranges::none_of(trees, [&](const v1::StoredTree& tree) {
-          return file.starts_with(tree.artifact_id());
-        });
-      }));
-  return RemoveEntries(root.own_folder(), [](const std::string& name) {
-    return absl::StartsWith(name, ".draft-");
-  });
 }
 
 }  // namespace gfxdepot::agent

@@ -1,11 +1,10 @@
-// Writing, checking and removing the trees of a root. Each tree's manifest is
+// Writing and checking the trees of a root. Each tree's manifest is
 // kept beside the state, so all but a download works offline.
 
 #ifndef GFXDEPOT_AGENT_ROOT_TREES_H_
 #define GFXDEPOT_AGENT_ROOT_TREES_H_
 
 #include <cstdint>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -21,6 +20,8 @@ namespace gfxdepot::agent {
 // kNotFound or kDataLoss unless the root has an intact copy.
 absl::StatusOr<artifact::Manifest> ReadManifest(const Root& root,
                                                 const std::string& id);
+
+absl::Status KeepManifest(const Root& root, const artifact::Manifest& manifest);
 
 // What `tree` should hold.
 absl::StatusOr<artifact::Cut> CutOf(const artifact::Manifest& manifest,
@@ -44,6 +45,9 @@ bool ReadableByAll(const FileInfo& info);
 absl::StatusOr<std::vector<std::string>> FindDamage(const artifact::Cut& cut,
                                                     const Path& folder);
 
+// What its files take now.
+uint64_t DiskSizeOf(const Path& folder);
+
 struct StageOptions {
   // A download that would leave less than this on the disk does not start.
   uint64_t min_free_bytes = 0;
@@ -56,11 +60,6 @@ absl::Status StageTree(LockedRoot& locked, const v1::StoredTree& tree,
                        const artifact::Manifest& manifest,
                        artifact::PieceSource& source,
                        const StageOptions& options, uint64_t& downloaded_bytes);
-
-// Removes each tree that is not current, previous, among the folders to `keep`
-// or used by a live process, and the manifests that no tree needs.
-absl::Status RemoveUnusedTrees(LockedRoot& locked,
-                               const std::set<std::string>& keep);
 
 }  // namespace gfxdepot::agent
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "agent/root/environment.h"
 #include "base/text.h"
@@ -21,7 +22,7 @@ std::string SystemdWord(absl::string_view text) {
 
 std::string Assignment(const std::string& name, const std::string& value,
                        absl::string_view format) {
-  const bool extends = name == kLibraryPath;
+  const bool extends = IsSearchPath(name);
   if (format == "sh") {
     return absl::StrCat("export ", name, "=", ShellWord(value),
                         extends ? absl::StrCat("\"${", name, ":+",
@@ -62,11 +63,20 @@ std::string Removal(const std::string& name, absl::string_view format) {
   return format == "cmd" ? absl::StrCat("set ", name, "=") : "";
 }
 
+// No value of ours has a semicolon. An empty one is to be unset.
+std::string ModuleLine(Variables ours, const Variables& inherited) {
+  const std::vector<std::string> stale = StaleVariables(ours, inherited);
+  std::erase_if(ours, [](const auto& one) { return one.second.empty(); });
+  for (const std::string& name : stale) ours[name] = "";
+  return absl::StrJoin(ours, ";", absl::PairFormatter("="));
+}
+
 }  // namespace
 
 std::vector<std::string> FormatVariables(const Variables& ours,
                                          const Variables& inherited,
                                          absl::string_view format) {
+  if (format == "module") return {ModuleLine(ours, inherited)};
   std::vector<std::string> lines;
   for (const std::string& name : StaleVariables(ours, inherited)) {
     lines.push_back(Removal(name, format));

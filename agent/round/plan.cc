@@ -20,20 +20,7 @@ namespace gfxdepot::agent {
 namespace {
 
 policy::InUse InUseOf(const v1::Install& install) {
-  const auto keep_cut = [&](auto& targets) {
-    const auto lacking = [&](const v1::TargetCode& code) {
-      return !absl::c_linear_search(install.tree().cut_processors(),
-                                    gpu::ProcessorNameOf(code.id()));
-    };
-    targets.erase(std::remove_if(targets.begin(), targets.end(), lacking),
-                  targets.end());
-  };
-  const auto cut = std::make_shared<v1::ArtifactSummary>(install.artifact());
-  keep_cut(*cut->mutable_targets());
-  for (v1::Library& library : *cut->mutable_libraries()) {
-    keep_cut(*library.mutable_targets());
-  }
-  policy::InUse in_use = {cut, {}, EnvironmentOf(install)};
+  policy::InUse in_use = {SummaryOfCut(install), {}, EnvironmentOf(install)};
   for (const v1::DeviceFit& fit : install.choice().devices()) {
     if (!fit.code_target().empty()) in_use.processors.insert(fit.processor());
   }
@@ -96,10 +83,31 @@ v1::Install InstallFor(const v1::Choice& choice, const v1::Install& current,
   tree.set_artifact_id(choice.artifact_id());
   *tree.mutable_cut_processors() = choice.cut_processors();
   tree.set_folder(FolderFor(choice, tree));
+  if (tree.folder() == current.tree().folder() && current.has_contents()) {
+    *install.mutable_contents() = current.contents();
+  }
   return install;
 }
 
 }  // namespace
+
+std::shared_ptr<const v1::ArtifactSummary> SummaryOfCut(
+    const v1::Install& install) {
+  const auto keep_cut = [&](auto& targets) {
+    const auto lacking = [&](const v1::TargetCode& code) {
+      return !absl::c_linear_search(install.tree().cut_processors(),
+                                    gpu::ProcessorNameOf(code.id()));
+    };
+    targets.erase(std::remove_if(targets.begin(), targets.end(), lacking),
+                  targets.end());
+  };
+  auto cut = std::make_shared<v1::ArtifactSummary>(install.artifact());
+  keep_cut(*cut->mutable_targets());
+  for (v1::Library& library : *cut->mutable_libraries()) {
+    keep_cut(*library.mutable_targets());
+  }
+  return cut;
+}
 
 absl::StatusOr<Plan> PlanRound(const v1::AgentState& state,
                                policy::RootFacts root,

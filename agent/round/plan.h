@@ -4,6 +4,7 @@
 #ifndef GFXDEPOT_AGENT_ROUND_PLAN_H_
 #define GFXDEPOT_AGENT_ROUND_PLAN_H_
 
+#include <memory>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -17,6 +18,10 @@ struct Plan : policy::RootPlan {
   // One for each choice that has an artifact, without any proof.
   std::vector<v1::Install> installs;
 };
+
+// Its artifact, with only the code that its tree holds.
+std::shared_ptr<const v1::ArtifactSummary> SummaryOfCut(
+    const v1::Install& install);
 
 // `state` says what is installed, what is held and what has failed, and `root`
 // the rest. For a program, `graft` has narrowed the offer.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
@@ -108,6 +109,18 @@ void Remember(const v1::ValidationResult& result, bool in_service,
 }
 
 }  // namespace
+
+StagedTree StagedTreeOf(const Root& root, const v1::Install& install,
+                        EnvironmentChanges environment) {
+  const auto& essential = install.contents().essential_files();
+  const auto& optional = install.contents().optional_files();
+  return {.folder = root.TreeFolder(install.tree()),
+          .artifact = install.artifact(),
+          .choice = install.choice(),
+          .environment = std::move(environment),
+          .essential_files = {essential.begin(), essential.end()},
+          .optional_files = {optional.begin(), optional.end()}};
+}
 
 bool Stands(const v1::ValidationResult& failure, const v1::AgentState& state,
             const SyncOptions& options) {
@@ -343,8 +356,7 @@ absl::Status Prover::Validate(const Root& root, v1::Install& install,
   const Variables inherited = ChangedEnvironment(checker.environment);
   ASSIGN_OR_RETURN(const Variables ours,
                    VariablesFor(root, in_order, inherited));
-  StagedTree tree = {root.TreeFolder(install.tree()), install.artifact(),
-                     install.choice(), ChangesFor(ours, inherited)};
+  StagedTree tree = StagedTreeOf(root, install, ChangesFor(ours, inherited));
   if (site_.program) SetInProgram(site_.program->main(), inherited, tree);
   ASSIGN_OR_RETURN(const auto results,
                    ValidateTree(site_.host.usable_devices, tree, checker));

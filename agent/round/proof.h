@@ -11,11 +11,15 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "agent/host/validate.h"
 #include "agent/root/root.h"
 #include "agent/round/round.h"
 #include "policy/shortlist.h"
 
 namespace gfxdepot::agent {
+
+StagedTree StagedTreeOf(const Root& root, const v1::Install& install,
+                        EnvironmentChanges environment);
 
 // Whether a remembered failure of this host still holds under those options.
 bool Stands(const v1::ValidationResult& failure, const v1::AgentState& state,

@@ -10,11 +10,13 @@
 
 #include "agent/round/round.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "agent/program/swap.h"
+#include "agent/root/contents.h"
 #include "agent/root/environment.h"
 #include "agent/root/state.h"
 #include "agent/round/blocked.h"
@@ -39,6 +41,11 @@ Wishes WishesOf(const SyncOptions& options) {
     wishes.named.insert(options.names.begin(), options.names.end());
   }
   return wishes;
+}
+
+bool IsLackOfSpace(const absl::Status& status) {
+  return absl::IsResourceExhausted(status) &&
+         ReasonOf(status) != "RATE_LIMITED";
 }
 
 // Holds what a round has learnt. The root and its state are passed to each
@@ -81,7 +88,7 @@ class Round {
     // With no offer, nothing says which unfinished trees are still wanted.
     if (given_ && plan.ok()) {
       const absl::Status tidied =
-          RemoveUnusedTrees(locked, setbacks_.unfinished());
+          RemoveUnusedTrees(locked, setbacks_.unfinished(), options_.keep_old);
       if (!tidied.ok() && locked.unsaved().ok()) {
         locked.notes().push_back(
             absl::StrCat("Old versions remain: ", tidied.message()));
@@ -241,16 +248,16 @@ class Round {
     return stands;
   }
 
-  absl::StatusOr<bool> Stage(LockedRoot& locked, const Plan& plan) {
-    for (const v1::Install& install : plan.installs) {
+  absl::StatusOr<bool> Stage(LockedRoot& locked, Plan& plan) {
+    for (v1::Install& install : plan.installs) {
       const std::string& folder = install.tree().folder();
       const bool in_service = InService(locked.state(), install);
       if (in_service && beyond_repair_.contains(folder)) continue;
-      absl::Status staged = StageOne(locked, install);
+      absl::Status staged = StageOne(locked, plan, install);
+      if (staged.ok()) staged = Describe(locked.root(), install);
       if (staged.ok()) continue;
       if (absl::IsCancelled(staged)) return staged;
-      if (absl::IsResourceExhausted(staged) &&
-          ReasonOf(staged) != "RATE_LIMITED") {
+      if (IsLackOfSpace(staged)) {
         obstacles_.push_back(NoSpaceResult(site_, install, staged));
       }
       setbacks_.CouldNotStage(locked.state(), plan, install, staged);
@@ -295,7 +302,8 @@ class Round {
     return offer_.ManifestOf(tree.artifact_id());
   }
 
-  absl::Status StageOne(LockedRoot& locked, const v1::Install& install) {
+  absl::Status StageOne(LockedRoot& locked, const Plan& plan,
+                        const v1::Install& install) {
     const Root& root = locked.root();
     const v1::StoredTree& tree = install.tree();
     RETURN_IF_ERROR(CheckFolderNames(install.artifact()));
@@ -311,11 +319,42 @@ class Round {
       ASSIGN_OR_RETURN(const artifact::Cut cut, CutOf(manifest, tree));
       ASSIGN_OR_RETURN(damage, FindDamage(cut, root.TreeFolder(tree)));
     }
-    absl::Status staged = StageTree(locked, tree, manifest, offer_.pieces(),
-                                    options_.stage, downloaded_bytes_);
+    absl::Status staged = StageMakingRoom(locked, plan, tree, manifest);
     if (damage.empty()) return staged;
     if (staged.ok()) repaired_[install.choice().name()] = damage[0];
     return Annotate(staged, damage[0] + ", and could not be repaired");
+  }
+
+  absl::Status StageMakingRoom(LockedRoot& locked, const Plan& plan,
+                               const v1::StoredTree& tree,
+                               const artifact::Manifest& manifest) {
+    std::set<std::string> wanted;
+    for (const v1::Install& one : plan.installs)
+      wanted.insert(one.tree().folder());
+    for (;;) {
+      absl::Status staged = StageTree(locked, tree, manifest, offer_.pieces(),
+                                      options_.stage, downloaded_bytes_);
+      if (!IsLackOfSpace(staged)) return staged;
+      ASSIGN_OR_RETURN(const artifact::Cut cut, CutOf(manifest, tree));
+      const uint64_t size = cut.DiskSize();
+      const uint64_t present = DiskSizeOf(locked.root().TreeFolder(tree));
+      if (!GiveUpOldTree(locked, wanted, size - std::min(size, present))
+               .value_or(false)) {
+        return staged;
+      }
+    }
+  }
+
+  // Gives a staged install its contents.
+  absl::Status Describe(const Root& root, v1::Install& install) {
+    if (install.has_contents() || !install.tree().libraries().empty()) {
+      return absl::OkStatus();
+    }
+    ASSIGN_OR_RETURN(const auto manifest, ManifestOf(root, install.tree()));
+    ASSIGN_OR_RETURN(const artifact::Cut cut, CutOf(manifest, install.tree()));
+    *install.mutable_contents() =
+        ContentsOf(manifest, cut, root.TreeFolder(install.tree()));
+    return absl::OkStatus();
   }
 
   absl::StatusOr<std::string> DescribeWork(const Root& root,

@@ -14,6 +14,7 @@
 #include "agent/host/check_command.h"
 #include "agent/host/probe.h"
 #include "agent/program/program_folder.h"
+#include "agent/root/old_trees.h"
 #include "agent/root/root.h"
 #include "agent/root/trees.h"
 #include "client/depot.h"
@@ -46,6 +47,7 @@ struct SyncOptions {
   // Forget which builds have failed here.
   bool retry = false;
   StageOptions stage = {};
+  absl::Duration keep_old = kKeepOld;
   // Told of each step that may take long: "validating rocblas 6.4.4".
   std::function<void(absl::string_view)> on_step = [](absl::string_view) {};
 };

@@ -43,7 +43,6 @@ struct FakeDepot : client::Depot, artifact::PieceSource {
     return manifests.at(id.hex());
   }
   artifact::PieceSource& pieces() override { return *this; }
-  void ActAsHost(Path, std::string) override {}
   absl::StatusOr<v1::Offer> CheckIn(const v1::HostReport& sent,
                                     absl::Duration) override {
     report = sent;
@@ -303,6 +302,7 @@ TEST_F(RoundTest, NoDownloadStartsWithoutSpaceForIt) {
 
 TEST_F(RoundTest, CleanUpSparesTheCurrentThePreviousAndTheMappedTree) {
   options_.validate = false;
+  options_.keep_old = absl::ZeroDuration();
   Publish({.release = 1});
   Sync();
   ASSERT_OK_AND_ASSIGN(

@@ -1,7 +1,6 @@
 #include "agent/round/session.h"
 
 #include <algorithm>
-#include <iterator>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -89,7 +88,7 @@ absl::StatusOr<RoundResult> Session::Sync(
                    RunRound(locked, site, offer, depot_, options_));
   options_.retry = false;
   obstacles_ = result.obstacles;
-  std::ranges::move(locked.notes(), std::back_inserter(notes_));
+  TakeNotes(locked);
   for (const std::string& note : std::exchange(notes_, {})) {
     result.report.add_notes(ValidUtf8(note));
   }
@@ -103,17 +102,21 @@ absl::StatusOr<RoundResult> Session::Sync(
 absl::StatusOr<RootSite> Session::Survey(
     LockedRoot& locked, const std::optional<v1::Offer>& offer) {
   RETURN_IF_ERROR(Recover(locked));
-  for (std::string& note : std::exchange(locked.notes(), {})) {
-    if (std::ranges::count(notes_, note) == 0) {
-      notes_.push_back(std::move(note));
-    }
-  }
+  TakeNotes(locked);
   if (!host_ || !Unchanged(*host_, options_.probe)) {
     ASSIGN_OR_RETURN(host_, Probe(options_.probe));
   }
   return SiteOf(root_, *host_, options_,
                 HasOptIns(offer) || !locked.state().rules().opt_ins().empty(),
                 program_);
+}
+
+void Session::TakeNotes(LockedRoot& locked) {
+  for (std::string& note : std::exchange(locked.notes(), {})) {
+    if (std::ranges::count(notes_, note) == 0) {
+      notes_.push_back(std::move(note));
+    }
+  }
 }
 
 absl::StatusOr<RoundResult> SyncOnce(Session& session) {

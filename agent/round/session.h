@@ -53,6 +53,7 @@ class Session {
  private:
   absl::StatusOr<RootSite> Survey(LockedRoot& locked,
                                   const std::optional<v1::Offer>& offer = {});
+  void TakeNotes(LockedRoot& locked);
 
   const Root root_;
   client::Depot& depot_;

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "agent/root/cdi.h"
 #include "agent/root/state.h"
 #include "base/status.h"
 
@@ -24,6 +25,19 @@ void SayRemembered(const v1::RootSettings& remembered,
                    ". --forget clears each."));
 }
 
+// A file that nobody keeps current would come to name trees that are gone.
+absl::Status ChangeCdiFile(const Root& root, const Path& old,
+                           const Path& file) {
+  if (old == file) return absl::OkStatus();
+  if (!file.empty() && (root.owner() || root.program_folder())) {
+    return absl::InvalidArgumentError(
+        "--cdi-file needs a root of this user's own, and not another user's or "
+        "a program's folder");
+  }
+  return old.empty() || root.owner() ? absl::OkStatus()
+                                     : WriteCdiFile(root, {}, old);
+}
+
 }  // namespace
 
 absl::StatusOr<Setup> Setup::Begin(Root root, SettingsChange change,
@@ -33,6 +47,10 @@ absl::StatusOr<Setup> Setup::Begin(Root root, SettingsChange change,
   old.clear_servers();
   const SettingsChange& asked = setup.change_;
   v1::RootSettings& remembered = setup.remembered_ = Changed(old, asked);
+  if (!dry_run) {
+    RETURN_IF_ERROR(
+        ChangeCdiFile(setup.root_, old.cdi_file(), remembered.cdi_file()));
+  }
   if (options.from_archive) {
     // The names of an archive, and its channel, are for that once.
     if (asked.forget.names) old.clear_names();
@@ -98,6 +116,9 @@ void Setup::Apply(SyncOptions& options) const {
   options.channel = settings.channel();
   options.labels = {settings.labels().begin(), settings.labels().end()};
   options.names = {names.begin(), names.end()};
+  options.keep_old = settings.has_keep_old_seconds()
+                         ? absl::Seconds(settings.keep_old_seconds())
+                         : kKeepOld;
   options.check_command = {settings.check_command()};
   if (settings.check_command_seconds() > 0) {
     options.check_command.timeout =

@@ -1,8 +1,7 @@
 // What one `sync` or `agent` goes by: what it is given, over what the root
 // remembers (root/settings.h). uplink.h does the same for the server.
 //
-// Keys, substitutes and the check command are remembered at once, whatever
-// becomes of the round.
+// Most settings are remembered at once, whatever becomes of the round.
 // An enrolled root's labels, channel and names wait until the server accepts
 // them, as one that it refuses would fail every later round.
 

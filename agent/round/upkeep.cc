@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "agent/program/program_folder.h"
 #include "agent/program/swap.h"
+#include "agent/root/cdi.h"
 #include "agent/root/environment.h"
 #include "agent/root/trees.h"
 #include "base/status.h"
@@ -111,6 +112,11 @@ absl::Status Publish(LockedRoot& locked, const std::set<std::string>& blocked) {
   const Root& root = locked.root();
   RETURN_IF_ERROR(locked.SaveEssentials());
   if (root.program_folder()) return SwapLibraries(locked, blocked);
+  // It must not keep a blocked build in service.
+  if (const absl::Status kept = KeepCdiFile(root); !kept.ok()) {
+    locked.notes().push_back(
+        absl::StrCat("The CDI file is out of date: ", kept.message()));
+  }
   absl::Status status;
   // The state says what is current. The links are for those who have no `env`.
   if (!kThisSystem.has_links) return status;

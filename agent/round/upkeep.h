@@ -20,9 +20,10 @@
 
 namespace gfxdepot::agent {
 
-// Saves the state, then flips each NAME/current or swaps the libraries of the
-// program's folder. On a full disk it can still take an install out of service,
-// and the trees whose folders are `blocked` leave even if nothing can follow.
+// Saves the state, then renews the CDI file and flips each NAME/current, or
+// swaps the libraries of the program's folder. On a full disk it can still take
+// an install out of service, and the trees whose folders are `blocked` leave
+// even if nothing can follow.
 absl::Status Publish(LockedRoot& locked,
                      const std::set<std::string>& blocked = {});
 

@@ -1,19 +1,16 @@
 #include "agent/round/uplink.h"
 
-#include <algorithm>
 #include <stop_token>
 #include <tuple>
 #include <utility>
 
-#include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "agent/host/platform.h"
 #include "agent/root/settings.h"
 #include "agent/root/state.h"
+#include "agent/round/host_identity.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "os/machine.h"
 
 namespace gfxdepot::agent {
 namespace {
@@ -57,30 +54,6 @@ v1::KnownServer Describe(const client::ServerSettings& settings,
   server.set_key_file(ValidUtf8(FromAnywhere(settings.key_file)));
   server.set_plaintext(settings.plaintext);
   return server;
-}
-
-bool ShareAnAddress(const v1::KnownServer& a, const v1::KnownServer& b) {
-  return absl::c_find_first_of(a.addresses(), b.addresses()) !=
-         a.addresses().end();
-}
-
-v1::Machine MachineOf(const Root& root, const Path& sysfs_root,
-                      const v1::HostReport& report) {
-  std::vector<std::string> parts = NetworkAddresses(sysfs_root);
-  if (parts.empty()) {
-    for (const v1::Device& device : report.devices()) {
-      parts.push_back(
-          absl::StrCat(device.pci_address(), " ", device.processor()));
-    }
-  }
-  std::ranges::sort(parts);
-  v1::Machine machine;
-  machine.set_host_name(ValidUtf8(HostName()));
-  machine.set_root(ValidUtf8(root.name()));
-  for (const std::string& part : parts) {
-    machine.add_hardware(ShortId(Digest::Of(part).hex()));
-  }
-  return machine;
 }
 
 auto WhatWasRead(const client::ConnectionOptions& options) {
@@ -136,7 +109,7 @@ class Uplink final : public client::Depot {
     return depot_->pieces();
   }
 
-  void ActAsHost(Path /*credential_file*/, std::string /*name*/) override {}
+  client::Enrolment enrolment() const override { return depot_->enrolment(); }
 
   absl::StatusOr<std::optional<v1::HostReport>> LastReport() override {
     RETURN_IF_ERROR(Prepare());
@@ -152,13 +125,23 @@ class Uplink final : public client::Depot {
     if (known_.empty() && !Exists(root_.credential_file())) Remember();
     v1::HostReport claimed = report;
     *claimed.mutable_claim() = ClaimOf(report);
+    const Path file = root_.credential_file(server_.credential_suffix());
+    const std::string before = ReadFile(file).value_or("");
     absl::StatusOr<v1::Offer> offer = depot_->CheckIn(claimed, wait);
     for (const std::string& note : depot_->TakeNotes()) options_.on_note(note);
     RETURN_IF_ERROR(offer.status());
     failed_ = false;
     server_.set_catalog_id(offer->catalog_id());
     *server_.mutable_machine() = claimed.claim().machine();
+    server_.set_host(enrolment().host);
     Remember();
+    if (!enrolment().host.empty() && !enrolment().further_root &&
+        !root_.owner()) {
+      // The name that it asked for may have got a suffix.
+      KeepVoucher(file, options_.host_name, server_,
+                  ReadFile(file).value_or("") != before);
+      KeepVoucher(file, enrolment().host, server_, /*replace=*/true);
+    }
     return offer;
   }
 
@@ -173,7 +156,8 @@ class Uplink final : public client::Depot {
   v1::Claim ClaimOf(const v1::HostReport& report) const {
     v1::Claim claim;
     claim.set_name(ValidUtf8(options_.host_name));
-    *claim.mutable_machine() = MachineOf(root_, options_.sysfs_root, report);
+    *claim.mutable_machine() = MachineOf(options_.prefix.value_or(root_.name()),
+                                         options_.sysfs_root, report.devices());
     for (const v1::KnownServer& known : known_) {
       if (known.credential_suffix() == server_.credential_suffix() &&
           known.has_machine() && !Equal(known.machine(), claim.machine())) {
@@ -192,7 +176,11 @@ class Uplink final : public client::Depot {
       return absl::PermissionDeniedError(absl::StrCat(
           file.string(), " is a link in another user's folder; remove it"));
     }
-    depot_->ActAsHost(file, options_.host_name);
+    // That user must not get a credential by an administrator's.
+    depot_->ActAsHost({file, options_.host_name,
+                       root_.owner() ? std::vector<Path>()
+                                     : VouchersFor(options_.host_name, server_),
+                       /*may_reclaim=*/!options_.prefix});
     identified_ = true;
     return absl::OkStatus();
   }

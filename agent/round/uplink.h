@@ -11,6 +11,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -22,11 +23,13 @@ namespace gfxdepot::agent {
 
 struct UplinkOptions {
   // With a server, these are all. Without, each one replaces a remembered one.
-  client::ServerSettings given;
+  client::ServerSettings given = {};
   // The default server takes the remembered one's place.
   bool forget = false;
-  // See Depot::ActAsHost.
+  // See client::HostIdentity.
   std::string host_name = {};
+  // The root only keeps a credential for this prefix.
+  std::optional<std::string> prefix = {};
   Path sysfs_root = "/sys";
   // Reads the files that the settings name. It is called again after each
   // check-in that fails, as they may have appeared or been renewed since.

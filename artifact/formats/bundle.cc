@@ -272,6 +272,20 @@ std::string BundleTable(const v1::CodeUnit& unit) {
   return table;
 }
 
+uint64_t PlaceEntries(v1::CodeUnit& unit) {
+  uint64_t end = BundleTable(unit).size();
+  for (v1::CodeEntry& entry : *unit.mutable_entries()) {
+    entry.set_offset(RoundUp(end, kCodeAlignment));
+    end = entry.offset() + entry.size();
+  }
+  return end;
+}
+
+absl::StatusOr<uint64_t> SizeOfCompressedBundle(Bytes& bytes) {
+  ASSIGN_OR_RETURN(const CompressedHeader header, ReadCompressedHeader(bytes));
+  return header.total_size;
+}
+
 std::string CompressedBundleHeader(uint32_t version, uint64_t packed,
                                    uint64_t expanded, absl::string_view hash) {
   std::string header(kCompressedMagic);

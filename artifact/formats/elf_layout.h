@@ -1,4 +1,4 @@
-// The parts of 64-bit ELF that are read here, on any system.
+// The parts of 64-bit ELF that are read or written here, on any system.
 
 #ifndef GFXDEPOT_ARTIFACT_FORMATS_ELF_LAYOUT_H_
 #define GFXDEPOT_ARTIFACT_FORMATS_ELF_LAYOUT_H_
@@ -32,7 +32,7 @@ struct Segment {
   uint32_t type, flags;
   uint64_t offset, address, physical_address, size, memory_size, alignment;
 };
-inline constexpr uint32_t kNoteSegment = 4;
+inline constexpr uint32_t kLoadSegment = 1, kNoteSegment = 4, kTableSegment = 6;
 
 struct Note {
   uint32_t name_size, content_size, type;
@@ -44,8 +44,27 @@ struct SectionHeader {
   uint32_t link, info;
   uint64_t alignment, entry_size;
 };
-inline constexpr uint32_t kDynamicSection = 6, kNoBitsSection = 8,
+inline constexpr uint32_t kSymbolsSection = 2, kRelocationsSection = 4,
+                          kDynamicSection = 6, kNoBitsSection = 8,
+                          kDynamicSymbolsSection = 11,
+                          kPackedRelocationsSection = 19,
                           kVersionNeedsSection = 0x6ffffffe;
+inline constexpr uint64_t kLoadedFlag = 2;
+
+struct Symbol {
+  uint32_t name;
+  uint8_t info, other;
+  uint16_t section;
+  uint64_t value, size;
+};
+
+struct Relocation {
+  uint64_t address;
+  uint32_t type, symbol;
+  uint64_t addend;
+};
+// The types that add the addend to the library's own address.
+inline constexpr uint32_t kX8664Relative = 8, kAarch64Relative = 1027;
 
 struct DynamicEntry {
   uint64_t tag, value;

@@ -91,6 +91,12 @@ bool IsSharedLibraryName(absl::string_view name) {
   return RE2::FullMatch(absl::AsciiStrToLower(name), form);
 }
 
+bool IsNamedAsOfRocm(absl::string_view name) {
+  static const RE2& start =
+      *new RE2("(?i)^(lib)?(amd|hip|hsa|miopen|rccl|roc)");
+  return RE2::PartialMatch({name.data(), name.size()}, start);
+}
+
 std::string LibraryNameOf(absl::string_view path) {
   // Wheels add eight hex digits to the names of the libraries that they carry.
   static const RE2& parts =

@@ -44,6 +44,9 @@ std::string StemOf(absl::string_view path);
 // Whether a loader would ask for it by this name: librocblas.so.4, rocblas.dll.
 bool IsSharedLibraryName(absl::string_view name);
 
+// Whether a library's file name starts as those of ROCm do.
+bool IsNamedAsOfRocm(absl::string_view name);
+
 // "rocblas", for lib/librocblas.so.4.4 and for rocblas.dll.
 std::string LibraryNameOf(absl::string_view path);
 

@@ -69,6 +69,13 @@ absl::Status ReadLabelledCode(absl::string_view label, Bytes& bytes,
 // be.
 inline constexpr uint64_t kLargeBundle = uint64_t{32} << 20;
 
+// As Clang aligns HIP's bundles, and the code objects in them.
+inline constexpr uint64_t kCodeAlignment = 4096;
+
+inline uint64_t RoundUp(uint64_t number, uint64_t step) {
+  return (number + step - 1) / step * step;
+}
+
 bool StartsAsBundle(absl::string_view start);
 bool StartsAsCompressedBundle(absl::string_view start);
 
@@ -82,6 +89,14 @@ std::vector<int> EntriesByOffset(const v1::CodeUnit& bundle);
 
 // The bytes with which a plain bundle of these entries starts.
 std::string BundleTable(const v1::CodeUnit& unit);
+
+// Gives the entries offsets that pack them behind that table, and returns the
+// bundle's size.
+uint64_t PlaceEntries(v1::CodeUnit& unit);
+
+// Of the compressed bundle that `bytes` starts with. For version 1, all of
+// them.
+absl::StatusOr<uint64_t> SizeOfCompressedBundle(Bytes& bytes);
 
 // What a compressed bundle of version 2 or 3 has before its `packed` bytes of
 // zstd. `hash` has 8 bytes.

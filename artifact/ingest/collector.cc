@@ -24,7 +24,7 @@ absl::StatusOr<File> Spool(const Member& member) {
 
 }  // namespace
 
-Collector::Collector(PieceSink& sink, const Screen& screen)
+Collector::Collector(DistinctSink& sink, const Screen& screen)
     : screen_(screen),
       entries_(screen),
       piece_maker_(sink),
@@ -102,7 +102,7 @@ absl::StatusOr<bool> Collector::HoldsCode() {
   });
 }
 
-absl::StatusOr<Files> Collector::Finish() {
+absl::StatusOr<EntryList> Collector::Finish() {
   RETURN_IF_ERROR(file_workers_.Wait());
   if (!put_off_.empty()) TrimHeaps();
   for (WorkerPool::Task& task : put_off_) {
@@ -111,7 +111,8 @@ absl::StatusOr<Files> Collector::Finish() {
   RETURN_IF_ERROR(file_workers_.Wait());
   RETURN_IF_ERROR(piece_maker_.Wait());
   const absl::MutexLock lock(&mutex_);
-  return entries_.Finish(secrets_);
+  RETURN_IF_ERROR(entries_.Settle(secrets_));
+  return std::move(entries_);
 }
 
 }  // namespace gfxdepot::artifact

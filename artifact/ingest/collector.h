@@ -24,7 +24,7 @@ namespace gfxdepot::artifact {
 // searched for secrets to its end before the sink gets any of it.
 class Collector {
  public:
-  Collector(PieceSink& sink, const Screen& screen);
+  Collector(DistinctSink& sink, const Screen& screen);
 
   // Blocks while the other threads are behind, and returns their failures too.
   absl::Status Add(const Member& member);
@@ -33,13 +33,8 @@ class Collector {
   // far.
   absl::StatusOr<bool> HoldsCode();
 
-  // Waits for the work. The entries are sorted, with all their folders.
-  absl::StatusOr<Files> Finish();
-
-  // What Finish has left out, by path.
-  std::vector<v1::Problem> Omissions() const { return entries_.Omissions(); }
-
-  absl::Status sink_status() { return piece_maker_.sink_status(); }
+  // Waits for the work, and gives up the entries, settled.
+  absl::StatusOr<EntryList> Finish();
 
  private:
   absl::Status AddFile(const Member& member, v1::FileEntry& entry);

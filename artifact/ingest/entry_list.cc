@@ -252,9 +252,41 @@ void EntryList::MendAbsoluteLinks() {
   }
 }
 
-absl::StatusOr<Files> EntryList::Finish(const SecretsByPath& secrets) {
+absl::Status EntryList::Settle(const SecretsByPath& secrets) {
   RETURN_IF_ERROR(FillHardLinks(secrets));
-  RETURN_IF_ERROR(CheckRepeats());
+  return CheckRepeats();
+}
+
+absl::Status EntryList::Absorb(EntryList other, const std::string& archive) {
+  for (auto& [path, entry] : other.entries_) {
+    std::unique_ptr<v1::FileEntry>& known = entries_[path];
+    if (known == nullptr) {
+      known = std::move(entry);
+      origins_[known.get()] = archives_.size();
+    } else if (HaveSameContent(*known, *entry)) {
+      known->set_mode(known->mode() | entry->mode());
+    } else {
+      return WithReason(
+          absl::DataLossError(absl::StrCat(
+              path, " differs between ", archives_[origins_[known.get()]],
+              " and ", archive,
+              "; leave one of them out, or upload them under two names")),
+          "CONFLICTING_FILES");
+    }
+  }
+  archives_.push_back(archive);
+  left_out_.merge(other.left_out_);
+  const uint64_t size = Size();
+  return CheckTotals(entries_.size(), size, size);
+}
+
+uint64_t EntryList::Size() const {
+  uint64_t size = 0;
+  for (const auto& [path, entry] : entries_) size += entry->size();
+  return size;
+}
+
+Files EntryList::Finish() {
   MendAbsoluteLinks();
   RemoveOmissions();
   Files files;

@@ -31,8 +31,19 @@ class EntryList {
 
   bool Any(absl::FunctionRef<bool(const v1::FileEntry&)> holds) const;
 
-  // Once every file has its content. Sorted, with all their folders.
-  absl::StatusOr<Files> Finish(const SecretsByPath& secrets);
+  // Once every file of its archive has its content.
+  absl::Status Settle(const SecretsByPath& secrets);
+
+  // Takes over the settled entries of an archive of that name, in any order to
+  // the same end. kDataLoss with the reason CONFLICTING_FILES if an earlier
+  // archive has something else at one of their paths.
+  absl::Status Absorb(EntryList other, const std::string& archive);
+
+  // Of its files.
+  uint64_t Size() const;
+
+  // Sorted, with all their folders.
+  Files Finish();
 
   // What Finish has left out, by path.
   std::vector<v1::Problem> Omissions() const;
@@ -71,6 +82,9 @@ class EntryList {
   // From a hard link's path to that of the entry which has its content.
   absl::flat_hash_map<std::string, std::string> hard_links_;
   std::map<std::string, Omission, std::less<>> left_out_;
+  // The archives that were absorbed, and which of them each entry came from.
+  std::vector<std::string> archives_;
+  absl::flat_hash_map<const v1::FileEntry*, size_t> origins_;
 };
 
 }  // namespace gfxdepot::artifact

@@ -150,7 +150,7 @@ std::string WhereToLook(const Files& files,
         absl::StrCat("it holds no AMD GPU code but may in its archives: ",
                      absl::StrJoin(archives.subspan(0, kMostNamed), ", "),
                      archives.size() > kMostNamed ? " and more" : "",
-                     "; extract it and give the one that you need"));
+                     "; extract it and give those that you need"));
   }
   const v1::FileFacts& facts = files[0].facts();
   return files.size() == 1 && facts.has_binary() && !facts.binary().shared()
@@ -173,10 +173,11 @@ absl::Status CheckNames(const v1::ManifestData& data) {
 }
 
 // Fills in `data`. Whatever it has found stays there after a failure.
-absl::Status Examine(const Path& path, const IngestOptions& options,
-                     Reading& reading, v1::ManifestData& data) {
+absl::Status Examine(absl::Span<const Source> sources,
+                     const IngestOptions& options, Reading& reading,
+                     v1::ManifestData& data) {
   ASSIGN_OR_RETURN(const auto expected, CheckOptions(options));
-  ASSIGN_OR_RETURN(*data.mutable_files(), reading.Read(path));
+  ASSIGN_OR_RETURN(*data.mutable_files(), reading.Read(sources));
   if (data.files().empty()) {
     return WithReason(absl::DataLossError("it is empty: it holds no files"),
                       "EMPTY_ARCHIVE");
@@ -198,12 +199,12 @@ absl::Status Examine(const Path& path, const IngestOptions& options,
 
 }  // namespace
 
-absl::StatusOr<Ingested> Ingest(const Path& path, const IngestOptions& options,
-                                PieceSink& sink) {
+absl::StatusOr<Ingested> Ingest(absl::Span<const Source> sources,
+                                const IngestOptions& options, PieceSink& sink) {
   ASSIGN_OR_RETURN(const Screen screen, Screen::Create(options.screen));
   Reading reading(options.progress, screen, sink);
   v1::ManifestData data;
-  absl::Status status = Examine(path, options, reading, data);
+  absl::Status status = Examine(sources, options, reading, data);
   RETURN_IF_ERROR(reading.sink_status());
   Ingested result{data.summary(), std::nullopt};
   if (status.ok() && CheckNoFatalProblem(result.summary).ok()) {

@@ -1,4 +1,4 @@
-// From an archive, a folder or a single binary to a manifest and pieces.
+// From archives, folders or single binaries to a manifest and pieces.
 
 #ifndef GFXDEPOT_ARTIFACT_INGEST_INGEST_H_
 #define GFXDEPOT_ARTIFACT_INGEST_INGEST_H_
@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "artifact/ingest/screen.h"
 #include "artifact/manifest.h"
 #include "artifact/pieces.h"
@@ -15,6 +16,12 @@
 #include "proto/summary.pb.h"
 
 namespace gfxdepot::artifact {
+
+struct Source {
+  Path path;
+  // For messages.
+  std::string name;
+};
 
 struct IngestOptions {
   // Both default to what the upload holds.
@@ -25,7 +32,7 @@ struct IngestOptions {
   // Targets that every library must have. Each may be a list with "," or ";".
   std::vector<std::string> expect_targets = {};
   ScreenOptions screen = {};
-  // Counts bytes of the archive as it is on disk.
+  // Counts bytes of the archives as they are on disk.
   Progress progress = {};
 };
 
@@ -37,12 +44,19 @@ struct Ingested {
   std::optional<Manifest> manifest;
 };
 
-// Reads `path` once, on all cores and in bounded memory. The same content and
-// options give the same manifest bytes. What is wrong with the content is a
-// problem in the summary; a status is for wrong options (kInvalidArgument), a
-// path that cannot be read, and the sink's failures.
-absl::StatusOr<Ingested> Ingest(const Path& path, const IngestOptions& options,
-                                PieceSink& sink);
+// Reads each source once, on all cores and in bounded memory, as if all were
+// unpacked into one folder. The same content and options give the same manifest
+// bytes, in any order. What is wrong with the content is a problem in the
+// summary; a status is for wrong options (kInvalidArgument), a path that cannot
+// be read, and the sink's failures.
+absl::StatusOr<Ingested> Ingest(absl::Span<const Source> sources,
+                                const IngestOptions& options, PieceSink& sink);
+
+inline absl::StatusOr<Ingested> Ingest(const Path& path,
+                                       const IngestOptions& options,
+                                       PieceSink& sink) {
+  return Ingest({Source{path, path.string()}}, options, sink);
+}
 
 }  // namespace gfxdepot::artifact
 

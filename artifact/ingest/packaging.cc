@@ -2,12 +2,14 @@
 
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "artifact/formats/decompressor.h"
 #include "artifact/formats/names.h"
+#include "artifact/formats/scan.h"
 #include "artifact/ingest/member_content.h"
 #include "artifact/paths.h"
 #include "base/status.h"
@@ -50,6 +52,32 @@ absl::StatusOr<std::string> Peek(Member& member) {
 }
 
 }  // namespace
+
+bool IsNamedAsPackage(absl::string_view name) {
+  static const RE2& form = *new RE2(R"((?i)[^.].*\.(deb|rpm|whl|conda))");
+  return RE2::FullMatch(std::string(NameOf(name)), form);
+}
+
+std::optional<PackageFolder> AsPackageFolder(const Path& folder) {
+  PackageFolder found;
+  WalkFolder(folder, [&](const std::string& inner, const FileInfo& info) {
+    if (info.type == FileType::kFolder) return true;
+    (IsNamedAsPackage(inner) ? found.packages : found.other_files)
+        .push_back(inner);
+    return false;
+  });
+  const auto is_binary = [&](const std::string& inner) {
+    const std::optional<File> file = File::OpenRegular(folder / inner);
+    return file && StartsAsBinary(FileBytes(*file, file->Size().value_or(0))
+                                      .ReadUpTo(0, kArchiveMarkReach)
+                                      .value_or(""));
+  };
+  if (found.packages.size() < 2 ||
+      std::ranges::any_of(found.other_files, is_binary)) {
+    return std::nullopt;
+  }
+  return found;
+}
 
 absl::Status Packaging::Sort(const Member& member, VisitMember visit) {
   // One that is not clean is refused further on.

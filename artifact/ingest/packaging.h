@@ -10,6 +10,17 @@
 
 namespace gfxdepot::artifact {
 
+// By its ending: a deb, an rpm, a wheel or a conda package.
+bool IsNamedAsPackage(absl::string_view name);
+
+// What a folder holds, from its top, if it is where packages were downloaded
+// to: it has several, and no binary.
+struct PackageFolder {
+  std::vector<std::string> packages;
+  std::vector<std::string> other_files;
+};
+std::optional<PackageFolder> AsPackageFolder(const Path& folder);
+
 // Tells an archive's content from what came with packing it: a Mac's side
 // files, and an archive around the archive, as CI services and conda make.
 class Packaging {

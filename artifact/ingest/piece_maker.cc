@@ -110,7 +110,7 @@ class PieceMaker::Framer final : public Divider {
   absl::Status status_;
 };
 
-PieceMaker::PieceMaker(PieceSink& sink)
+PieceMaker::PieceMaker(DistinctSink& sink)
     : sink_(sink), workers_(WorkerCount(), /*backlog=*/2) {}
 
 absl::Status PieceMaker::AddFacts(Bytes& bytes, v1::FileEntry& entry) {
@@ -165,18 +165,7 @@ absl::Status PieceMaker::Store(absl::string_view content,
                                v1::FilePiece& piece) {
   const Digest digest = Digest::Of(content);
   piece.set_digest(digest.bytes());
-  if (const absl::MutexLock lock(&mutex_); !stored_.insert(digest).second) {
-    return absl::OkStatus();
-  }
-  absl::Status status = sink_.Put(digest, content);
-  const absl::MutexLock lock(&mutex_);
-  sink_status_.Update(status);
-  return status;
-}
-
-absl::Status PieceMaker::sink_status() {
-  const absl::MutexLock lock(&mutex_);
-  return sink_status_;
+  return sink_.Put(digest, content);
 }
 
 }  // namespace gfxdepot::artifact

@@ -24,6 +24,7 @@ package_library(
         "//gpu",
         "//os",
         "//proto:summary",
+        "@system//:archive",
         "@system//:zip",
         "@system//:zlib",
     ],

@@ -11,7 +11,7 @@ namespace gfxdepot::artifact {
 
 absl::Status CheckReplaceable(const Path& file,
                               absl::Span<const absl::string_view> marks,
-                              absl::string_view kind) {
+                              absl::string_view kind, uint64_t offset) {
   const absl::StatusOr<FileInfo> info = ExamineTarget(file);
   if (absl::IsNotFound(info.status())) return absl::OkStatus();
   RETURN_IF_ERROR(info.status());
@@ -20,8 +20,10 @@ absl::Status CheckReplaceable(const Path& file,
     ASSIGN_OR_RETURN(const File old, File::Open(file, OpenMode::kRead));
     FileBytes bytes(old, info->size);
     for (const absl::string_view mark : marks) {
-      ASSIGN_OR_RETURN(const std::string start, bytes.ReadUpTo(0, mark.size()));
-      if (start == mark) return absl::OkStatus();
+      if (!bytes.Holds(offset, mark.size())) continue;
+      ASSIGN_OR_RETURN(const std::string found,
+                       bytes.Read(offset, mark.size()));
+      if (found == mark) return absl::OkStatus();
     }
   }
   return absl::AlreadyExistsError(

@@ -14,7 +14,6 @@
 #include "absl/strings/str_join.h"
 #include "artifact/formats/names.h"
 #include "artifact/output/replace.h"
-#include "artifact/scratch.h"
 #include "base/release.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -224,8 +223,7 @@ absl::Status PackTree(const Cut& cut, const Path& tree, const Path& file) {
         absl::StrCat("cannot write the zip: ", zip_strerror(zip.get())));
   }
   std::ignore = zip.release();  // Closing has freed it.
-  ASSIGN_OR_RETURN(const File written, File::Open(file, OpenMode::kSeal));
-  return written.Sync();
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -244,30 +242,21 @@ std::string ZipWriterVersion() {
                       zip_libzip_version(), " ", zlibVersion());
 }
 
-absl::StatusOr<TreeStats> WriteZip(const Manifest& manifest, const Cut& cut,
+absl::StatusOr<PackStats> WriteZip(const Manifest& manifest, const Cut& cut,
                                    PieceSource& source, const Path& file,
                                    const ZipOptions& options) {
   return WriteZip({ZipPart{manifest, cut}}, source, file, options);
 }
 
-absl::StatusOr<TreeStats> WriteZip(absl::Span<const ZipPart> parts,
+absl::StatusOr<PackStats> WriteZip(absl::Span<const ZipPart> parts,
                                    PieceSource& source, const Path& file,
                                    const ZipOptions& options) {
   RETURN_IF_ERROR(CheckReplaceable(file, {"PK\3\4", "PK\5\6"}, "a zip"));
   ASSIGN_OR_RETURN(const Cut content, ContentOf(parts, options));
-  ASSIGN_OR_RETURN(const TempFolder drafts, DraftFolderFor(file));
-  const Path tree = drafts.path() / "tree";
-  // Links go into the zip from their entries, whether or not this disk has any.
-  Cut files = content;
-  std::erase_if(files.entries, [](const CutEntry& entry) {
-    return entry.kind == Kind::kLink;
-  });
-  ASSIGN_OR_RETURN(
-      const TreeStats stats,
-      WriteTree(files, source, tree, {.progress = options.progress}));
-  RETURN_IF_ERROR(PackTree(content, tree, drafts.path() / "zip"));
-  RETURN_IF_ERROR(RenameDurably(drafts.path() / "zip", file));
-  return stats;
+  ASSIGN_OR_RETURN(const Draft draft,
+                   Draft::For(file, content, source, options.progress));
+  RETURN_IF_ERROR(PackTree(content, draft.tree(), draft.file()));
+  return draft.Finish();
 }
 
 }  // namespace gfxdepot::artifact

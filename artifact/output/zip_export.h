@@ -12,7 +12,7 @@
 #include "absl/types/span.h"
 #include "artifact/cut.h"
 #include "artifact/manifest.h"
-#include "artifact/output/tree.h"
+#include "artifact/output/draft.h"
 #include "artifact/pieces.h"
 #include "gpu/program_releases.h"
 #include "os/file.h"
@@ -56,12 +56,12 @@ std::string ZipWriterVersion();
 
 // Writes `file` whole or not at all, and replaces only a zip (see
 // CheckReplaceable). There is at least one part, and their names differ.
-absl::StatusOr<TreeStats> WriteZip(absl::Span<const ZipPart> parts,
+absl::StatusOr<PackStats> WriteZip(absl::Span<const ZipPart> parts,
                                    PieceSource& source, const Path& file,
                                    const ZipOptions& options);
 
 // The same for one build.
-absl::StatusOr<TreeStats> WriteZip(const Manifest& manifest, const Cut& cut,
+absl::StatusOr<PackStats> WriteZip(const Manifest& manifest, const Cut& cut,
                                    PieceSource& source, const Path& file,
                                    const ZipOptions& options = {});
 

@@ -1,5 +1,6 @@
 // host list, show and forget.
 
+#include <algorithm>
 #include <map>
 
 #include "absl/strings/ascii.h"
@@ -41,11 +42,28 @@ std::string Labels(const v1::HostReport& report) {
                        " ", absl::PairFormatter("="));
 }
 
-std::string Installed(const v1::HostReport& report) {
-  return absl::StrJoin(report.installations(), " ",
-                       [](std::string* text, const v1::Installation& one) {
-                         absl::StrAppend(text, one.name(), "=", one.version());
-                       });
+std::vector<std::string> Installed(const v1::HostReport& report) {
+  std::vector<std::string> builds;
+  for (const v1::Installation& one : report.installations()) {
+    builds.push_back(absl::StrCat(one.name(), "=", one.version()));
+  }
+  return builds;
+}
+
+std::vector<std::string> Channel(const v1::HostReport& report) {
+  return {report.channel()};
+}
+
+// What its roots say, with each word once.
+std::string OfAllRoots(const v1::Host& host,
+                       std::vector<std::string> (*say)(const v1::HostReport&)) {
+  std::vector<std::string> words = say(host.report());
+  for (const v1::Host& root : host.further_roots()) {
+    for (const std::string& word : say(root.report())) {
+      if (std::ranges::count(words, word) == 0) words.push_back(word);
+    }
+  }
+  return absl::StrJoin(words, " ");
 }
 
 std::string LastSeen(const v1::Host& host) {
@@ -156,8 +174,8 @@ absl::StatusOr<ExitCode> ListHosts(Flags& flags, Output& output) {
     const v1::HostReport& report = host.report();
     table.push_back(
         {host.name(), InWords(host.state()), Archs(report),
-         absl::StrJoin(report.profile().hip_versions(), " "), report.channel(),
-         Installed(report),
+         absl::StrJoin(report.profile().hip_versions(), " "),
+         OfAllRoots(host, Channel), OfAllRoots(host, Installed),
          csv ? FormatTimestamp(host.last_seen_time()) : LastSeen(host),
          Labels(report), host.reason()});
   }
@@ -190,7 +208,20 @@ Table Installations(const v1::HostReport& report) {
   for (const v1::Installation& one : report.installations()) {
     table.push_back({BuildLabel(one.name(), one.version(), one.artifact_id()),
                      absl::StrCat(one.proven() ? "proven" : "unproven",
-                                  one.held() ? ", held by a rollback" : "")});
+                                  one.held() ? ", held in place" : "")});
+  }
+  return table;
+}
+
+Table FurtherRoots(const v1::Host& host) {
+  Table table = {
+      {"FURTHER ROOT", "STATE", "CHANNEL", "INSTALLED", "LAST SEEN", "WHY"}};
+  for (const v1::Host& root : host.further_roots()) {
+    const v1::HostReport& report = root.report();
+    table.push_back({report.claim().machine().root(), InWords(root.state()),
+                     report.channel(),
+                     OrDash(absl::StrJoin(Installed(report), " ")),
+                     LastSeen(root), root.reason()});
   }
   return table;
 }
@@ -239,6 +270,7 @@ absl::StatusOr<ExitCode> ShowHost(Flags& flags, Output& output) {
                {"State", InWords(host.state())},
                {"Why", host.reason()},
                {"Last seen", LastSeen(host)},
+               {"Root", report.claim().machine().root()},
                {"Channel", report.channel()},
                {"Follows", absl::StrJoin(report.names(), " ")},
                {"Labels", Labels(report)},
@@ -249,6 +281,7 @@ absl::StatusOr<ExitCode> ShowHost(Flags& flags, Output& output) {
               output);
   PrintSection(Devices(report), output);
   PrintSection(Installations(report), output);
+  PrintSection(FurtherRoots(host), output);
   if (!report.lost_blocks().empty()) output.Line();
   for (const v1::KeptBlock& block : report.lost_blocks()) {
     output.Line(policy::ExplainLostBlock(block));
@@ -270,11 +303,14 @@ absl::StatusOr<ExitCode> ShowHost(Flags& flags, Output& output) {
 absl::StatusOr<ExitCode> ForgetHost(Flags& flags, Output& output) {
   v1::ForgetHostRequest request;
   AddHostArgument(flags, request.mutable_name());
+  flags.Add("--further-root", request.mutable_root(),
+            "Remove only this root of it, as `host show` names it", "ROOT");
   ASSIGN_OR_RETURN(const auto server, Connect(flags));
   ASSIGN_OR_RETURN(const auto response,
                    server->Call<v1::ForgetHostResponse>(request, Once()));
   output.Answer(response);
-  output.Line(absl::StrCat("Forgot ", request.name(),
+  output.Line(absl::StrCat("Forgot ", request.root(),
+                           request.root().empty() ? "" : " of ", request.name(),
                            ". If it still has a join token, it will enrol "
                            "again at its next sync."));
   return ExitCode::kDone;

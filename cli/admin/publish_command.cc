@@ -1,6 +1,5 @@
 // upload, and export and import for sites with no network between them.
 
-#include <optional>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -56,12 +55,12 @@ class PublishFlags {
 };
 
 // The problems of an archive that cannot be published are the answer.
-absl::StatusOr<artifact::Ingested> Read(const Path& path,
-                                        const artifact::IngestOptions& options,
-                                        bool dry_run, artifact::PieceSink& sink,
-                                        Output& output) {
+absl::StatusOr<artifact::Ingested> Read(
+    absl::Span<const artifact::Source> sources,
+    const artifact::IngestOptions& options, bool dry_run,
+    artifact::PieceSink& sink, Output& output) {
   auto ingested =
-      ReadArchive(dry_run ? "Reading" : "Uploading", path, options, sink);
+      ReadArchives(dry_run ? "Reading" : "Uploading", sources, options, sink);
   if (ingested.ok()) NoteOmissions(ingested->summary);
   if (ingested.ok() && !ingested->manifest) {
     v1::UploadReport refused;
@@ -78,13 +77,9 @@ std::string BodyOf(const artifact::SigningKey& key) {
 }
 
 absl::StatusOr<ExitCode> Upload(Flags& flags, Output& output) {
-  std::string path;
-  std::string sha256;
   artifact::IngestOptions options;
   std::vector<std::string> key_files;
-  flags.Require("path", &path,
-                "An archive, a package or a folder, or a file's HTTPS URL");
-  AddChecksumFlag(flags, sha256);
+  ArchiveFlags archives(flags);
   AddIngestFlags(flags, options);
   flags.Add("--sign-key", &key_files,
             "Sign it with this Ed25519 key; may be repeated", "PEM");
@@ -102,18 +97,16 @@ absl::StatusOr<ExitCode> Upload(Flags& flags, Output& output) {
     keys.push_back(std::move(key));
   }
   const client::Destination where = publish.Where();
-  // It is downloaded only once the server has agreed to an upload.
-  std::optional<client::ArchiveFile> archive;
+  // They are downloaded only once the server has agreed to an upload.
+  std::vector<artifact::Source> sources;
   const auto read =
       [&](artifact::PieceSink& sink) -> absl::StatusOr<artifact::Ingested> {
-    if (archive) {
+    if (!sources.empty()) {
       Output::Note("the server has lost some pieces; reading the upload again");
-      return artifact::Ingest(archive->path(), options, sink);
+      return artifact::Ingest(sources, options, sink);
     }
-    ASSIGN_OR_RETURN(archive,
-                     ObtainArchive(path, sha256, server_flags.settings()));
-    return Read(archive->path(), options, where.options.validate_only(), sink,
-                output);
+    ASSIGN_OR_RETURN(sources, archives.Obtain(server_flags.settings()));
+    return Read(sources, options, where.options.validate_only(), sink, output);
   };
   ASSIGN_OR_RETURN(const v1::UploadReport report,
                    client::UploadArchive(server, where, read, keys));
@@ -208,7 +201,8 @@ absl::StatusOr<ExitCode> Export(Flags& flags, Output& output) {
 }
 
 const Registration kCommands = {
-    {"upload", "Publish an archive or a folder to a channel", Upload},
+    {"upload", "Publish archives or folders to a channel, as one build",
+     Upload},
     {"import", "Publish the artifacts of a file that export wrote", Import},
     {"export", "Write artifacts and their signatures to one file", Export}};
 

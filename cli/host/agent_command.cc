@@ -23,6 +23,7 @@ absl::Status Follow(const SyncFlags& sync, const agent::Root& root,
   ASSIGN_OR_RETURN(const agent::SettingsChange change, sync.Change());
   options.probe.checker.cancel = stop;
   options.on_step = LogInfo;
+  RETURN_IF_ERROR(sync.CheckHost(root));
   ASSIGN_OR_RETURN(const File claim, root.Claim());
   ASSIGN_OR_RETURN(
       agent::Setup setup,

@@ -15,7 +15,8 @@ DepotFlags::DepotFlags(Flags& flags) : server_(flags) {
             "Use this archive or folder, or the archive at this HTTPS URL, in "
             "place of a server",
             "PATH|URL");
-  AddChecksumFlag(flags, sha256_);
+  flags.Add("--sha256", &sha256_, "Fail unless the archive has this SHA-256",
+            "HEX");
   flags.Add("--rocm", &rocm_version_,
             "With --from: the ROCm release that a pack of kernels "
             "alone was built for",
@@ -52,8 +53,8 @@ absl::StatusOr<std::unique_ptr<client::Depot>> DepotFlags::OpenIf(
   artifact::PieceSink* sink = &nowhere;
   if (keep_pieces) sink = spool.get();
   ASSIGN_OR_RETURN(artifact::Ingested ingested,
-                   ReadArchive("Reading", archive.path(),
-                               {.rocm_version = rocm_version_}, *sink));
+                   ReadArchives("Reading", {{archive.path(), from()}},
+                                {.rocm_version = rocm_version_}, *sink));
   RETURN_IF_ERROR(check(ingested.summary));
   return client::OpenLocalDepot(*std::move(ingested.manifest),
                                 std::move(spool));

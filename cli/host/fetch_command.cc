@@ -1,97 +1,19 @@
-// resolve, and fetch, which goes on to write what was resolved.
-
-#include <algorithm>
 #include <set>
+#include <string>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
-#include "agent/host/machine_profile.h"
 #include "base/text.h"
 #include "cli/host/library_name.h"
+#include "cli/host/order_flags.h"
+#include "cli/host/output_flags.h"
 #include "cli/host/sync_flags.h"
 #include "cli/progress.h"
 #include "cli/words.h"
 #include "client/fetch.h"
 #include "os/this_process.h"
-#include "policy/resolve.h"
 
 namespace gfxdepot::cli {
 namespace {
-
-// Which machine a decision is for, and where the offer comes from.
-struct OrderFlags {
-  explicit OrderFlags(Flags& flags) : gpu(flags), depot(flags) {
-    flags.Add("--device", &machine.devices,
-              "Decide for a machine with this GPU, not for this host: a "
-              "name, a PCI id or an arch; may be repeated",
-              "GPU");
-    flags.AddChoice("--os", &machine.os,
-                    "That machine's system; by default this one's",
-                    {"linux", "windows"});
-    flags.Add("--hip", &machine.hip_version,
-              "That machine's HIP version; the default matches any", "VERSION");
-  }
-
-  std::string Holds(const std::set<std::string>& names) const {
-    return absl::StrCat(
-        depot.from_archive() ? "the archive" : "the channel " + depot.channel(),
-        " holds ", names.empty() ? "nothing" : absl::StrJoin(names, ", "));
-  }
-
-  // Gives the order its profile and its notes.
-  absl::Status Complete(const client::VettedOffer& offer,
-                        client::Order& order) const {
-    ASSIGN_OR_RETURN(order.profile,
-                     agent::MachineProfile(machine, gpu.Options(),
-                                           offer.rules(), order.notes));
-    const std::set<std::string> names = policy::NamesOf(offer.shortlist());
-    if (names.empty() || std::ranges::any_of(order.builds, [&](auto& build) {
-          return !names.contains(build.name);
-        })) {
-      order.notes.push_back(ValidUtf8("Note that " + Holds(names) + "."));
-    }
-    return absl::OkStatus();
-  }
-
-  agent::MachineQuery machine;
-  GpuFlags gpu;
-  DepotFlags depot;
-};
-
-absl::StatusOr<ExitCode> Resolve(Flags& flags, Output& output) {
-  std::vector<std::string> wanted;
-  flags.Add("names", &wanted,
-            "NAME or NAME=VERSION; the default is all of the channel");
-  OrderFlags order_flags(flags);
-  RETURN_IF_ERROR(flags.Parse());
-  client::Order order;
-  for (const std::string& text : wanted) {
-    ASSIGN_OR_RETURN(order.builds.emplace_back(), ParseWantedBuild(text));
-  }
-  ASSIGN_OR_RETURN(auto depot, order_flags.depot.Open(/*keep_pieces=*/false));
-  ASSIGN_OR_RETURN(const auto sent,
-                   depot->GetOffer(order_flags.depot.channel()));
-  const client::VettedOffer offer(sent, *depot, {});
-  RETURN_IF_ERROR(order_flags.Complete(offer, order));
-  ASSIGN_OR_RETURN(const auto resolution, client::Choose(offer, order));
-  output.Answer(resolution);
-  PrintResolution(resolution, output);
-  return std::ranges::any_of(resolution.choices(), policy::Served)
-             ? ExitCode::kDone
-             : ExitCode::kNothingFits;
-}
-
-std::vector<std::string> NotesForZip(const v1::Resolution& resolution) {
-  std::vector<std::string> notes;
-  for (const auto& [name, value] : resolution.environment()) {
-    notes.push_back(absl::StrCat("Set the variable ", name, "=", value));
-  }
-  std::ranges::sort(notes);
-  notes.insert(notes.end(), resolution.notes().begin(),
-               resolution.notes().end());
-  return notes;
-}
 
 absl::StatusOr<v1::FetchReport> FetchWithMeter(client::VettedOffer& offer,
                                                const client::Order& order,
@@ -102,52 +24,32 @@ absl::StatusOr<v1::FetchReport> FetchWithMeter(client::VettedOffer& offer,
   return client::Fetch(offer, order, id, target);
 }
 
-std::string SizeOf(const v1::FetchReport& report, bool zip) {
+std::string SizeOf(const v1::FetchReport& report) {
   const std::string apparent = FormatBytes(report.apparent_bytes());
-  return zip ? absl::StrCat(FormatBytes(report.zip_bytes()), "; ", apparent,
-                            " unpacked")
+  const uint64_t packed = report.zip_bytes() + report.tar_bytes();
+  return packed > 0
+             ? absl::StrCat(FormatBytes(packed), "; ", apparent, " unpacked")
              : absl::StrCat(FormatBytes(report.disk_bytes()), " on disk; ",
-                            apparent,
-                            " without holes, as in a zip or an image layer");
+                            apparent, " without holes, as in a plain copy");
 }
 
 absl::StatusOr<ExitCode> Fetch(Flags& flags, Output& output) {
   std::string wanted;
-  std::string path;
   bool whole = false;
-  std::string layout_name = "plain";
-  std::vector<std::string> old_folders;
   flags.Add("name", &wanted,
             "NAME or NAME=VERSION; not needed where there is only one");
-  flags.Require("-o,--output", &path, "The folder or the zip to write",
-                "DIR|FILE.zip");
+  OutputFlags output_flags(flags);
   flags.Add("--whole", &whole,
             "Write the upload byte for byte, with every arch's code");
-  flags.AddChoice("--layout", &layout_name,
-                  "Lay out a zip so that it unpacks over that "
-                  "program's folder",
-                  {"plain", "hip-sdk", "ollama"});
   TrustFlags trust_flags(flags, "Write only what one of these keys signed");
-  flags.Add("--reuse", &old_folders,
-            "Another version's folder; what it holds is not downloaded", "DIR");
   OrderFlags order_flags(flags);
   RETURN_IF_ERROR(flags.Parse());
   ShareNewFiles();
-  client::FetchOutput target = {.path = path,
-                                .zip_notes = NotesForZip,
-                                .old_folders = old_folders,
-                                .warn = Output::Note,
-                                .source = order_flags.depot.local_archive()};
-  if (absl::EndsWithIgnoreCase(path, ".zip") && !IsFolder(path)) {
-    ASSIGN_OR_RETURN(target.zip, artifact::ParseZipLayout(layout_name));
-  }
-  if (layout_name != "plain" && !target.zip) {
-    return absl::InvalidArgumentError("--layout needs --output FILE.zip");
-  }
-  if (!old_folders.empty() && target.zip) {
-    return absl::InvalidArgumentError("--reuse needs --output DIR");
-  }
-  client::Order order = {.whole = whole};
+  ASSIGN_OR_RETURN(client::FetchOutput target, output_flags.Read());
+  target.source = order_flags.depot.local_archive();
+  client::Order order = {.whole = whole,
+                         .apart = output_flags.is_shared() &&
+                                  !order_flags.machine.devices.empty()};
   // A whole upload is of use to a machine that it does not fit.
   if (whole && order_flags.machine.devices.empty()) {
     order.or_newest_for = order_flags.machine.os;
@@ -177,35 +79,41 @@ absl::StatusOr<ExitCode> Fetch(Flags& flags, Output& output) {
     return ExitCode::kNothingFits;
   }
 
-  const absl::StatusOr<v1::FetchReport> report =
+  RETURN_IF_ERROR(output_flags.Prepare(sent, offer.rules(),
+                                       order_flags.depot.given_channel(), order,
+                                       resolution.choices(0)));
+  absl::StatusOr<v1::FetchReport> report =
       FetchWithMeter(offer, order, id, target);
   if (ReasonOf(report.status()) == "DAMAGED_DATA") {
     Output::Note(
         "an admin's `gfxdepot fsck` names the artifacts to upload again");
   }
   RETURN_IF_ERROR(report.status());
+  RETURN_IF_ERROR(output_flags.Finish(*report));
   output.Answer(*report);
-  ASSIGN_OR_RETURN(const auto vetted, client::Choose(offer, order));
+  ASSIGN_OR_RETURN(v1::Resolution vetted, client::Choose(offer, order));
+  *vetted.mutable_environment() = report->environment();
+  *vetted.mutable_notes() = report->notes();
   PrintResolution(vetted, output);
   const auto& artifact =
       *policy::FindContender(offer.shortlist(), id)->artifact;
   output.Line();
-  PrintFields({{"Wrote", path},
+  PrintFields({{"Wrote", output_flags.path()},
+               {"Prefix", report->prefix()},
+               {"Module", output_flags.modulefile()},
                {"Downloaded", order_flags.depot.from_archive()
                                   ? ""
                                   : FormatBytes(report->downloaded_bytes())},
-               {"Size", SizeOf(*report, target.zip.has_value())},
+               {"Size", SizeOf(*report)},
                {"Cut from", whole ? "" : FormatBytes(artifact.size())}},
               output);
   return ExitCode::kDone;
 }
 
-const Registration kCommands = {
-    {"resolve", "Tell which build suits each GPU, and why not the others",
-     Resolve},
-    {"fetch",
-     "Write the part of a build that some GPUs need to a folder or a zip",
-     Fetch}};
+const Registration kCommands = {{"fetch",
+                                 "Write the part of a build that some GPUs "
+                                 "need to a folder, a zip or a layer",
+                                 Fetch}};
 
 }  // namespace
 }  // namespace gfxdepot::cli

@@ -11,10 +11,14 @@
 
 namespace gfxdepot::cli {
 
+inline void AddSysfsFlag(Flags& flags, std::string& sysfs_root) {
+  flags.Add("--sysfs-root", &sysfs_root, "The folder that stands for /sys",
+            "DIR", "GFXDEPOT_SYSFS_ROOT");
+}
+
 struct GpuFlags {
   explicit GpuFlags(Flags& flags) {
-    flags.Add("--sysfs-root", &sysfs_root, "The folder that stands for /sys",
-              "DIR");
+    AddSysfsFlag(flags, sysfs_root);
     flags.Add("--check-user", &check_user,
               "Touch the GPU as this user (needs root). By default root "
               "uses gfxdepot-check or nobody, or a folder's owner",

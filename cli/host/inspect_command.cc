@@ -91,22 +91,16 @@ void PrintSummary(const v1::ArtifactSummary& summary, const Output& output) {
 }
 
 absl::StatusOr<ExitCode> Inspect(Flags& flags, Output& output) {
-  std::string path;
-  std::string sha256;
   artifact::IngestOptions options;
   client::ServerSettings network;
-  flags.Require(
-      "path", &path,
-      "An archive, a package, a folder or one binary, or a file's HTTPS URL");
-  AddChecksumFlag(flags, sha256);
+  ArchiveFlags archives(flags);
   AddIngestFlags(flags, options);
   AddNetworkFlags(flags, network);
   RETURN_IF_ERROR(flags.Parse());
-  ASSIGN_OR_RETURN(const auto archive, ObtainArchive(path, sha256, network));
+  ASSIGN_OR_RETURN(const auto sources, archives.Obtain(network));
   artifact::DiscardingSink nowhere;
-  ASSIGN_OR_RETURN(
-      const artifact::Ingested found,
-      IngestWithMeter("Reading", archive.path(), options, nowhere));
+  ASSIGN_OR_RETURN(const artifact::Ingested found,
+                   IngestWithMeter("Reading", sources, options, nowhere));
   const v1::ArtifactSummary& summary = found.summary;
   output.Answer(summary);
   if (!summary.libraries().empty()) PrintSummary(summary, output);
@@ -114,8 +108,9 @@ absl::StatusOr<ExitCode> Inspect(Flags& flags, Output& output) {
   if (!problems.empty()) output.Line();
   for (const std::string& line : problems) output.Line(line);
   NoteOmissions(summary);
-  RETURN_IF_ERROR(Annotate(artifact::CheckNoFatalProblem(summary),
-                           client::WithoutSecrets(path)));
+  const absl::Status sound = artifact::CheckNoFatalProblem(summary);
+  RETURN_IF_ERROR(sources.size() == 1 ? Annotate(sound, sources[0].name)
+                                      : sound);
   return ExitCode::kDone;
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "client/fetch.h"
+#include "client/choice.h"
 
 namespace gfxdepot::cli {
 

@@ -1,9 +1,7 @@
 #include "cli/host/root_flags.h"
 
-#include "agent/fix/fix.h"
 #include "agent/host/platform.h"
 #include "agent/program/program_folder.h"
-#include "agent/round/upkeep.h"
 #include "base/status.h"
 #include "os/this_process.h"
 
@@ -22,7 +20,13 @@ RootFlags::RootFlags(Flags& flags) {
 absl::StatusOr<agent::Root> RootFlags::ToChange(uint32_t hip_major) const {
   ShareNewFiles();
   SurviveFileSizeLimit();
-  return Find(agent::OwnRoot(), hip_major);
+  if (into_.empty()) {
+    return agent::Root::At(root_.empty() ? agent::OwnRoot() : Path(root_));
+  }
+  ASSIGN_OR_RETURN(const auto program, Program());
+  ASSIGN_OR_RETURN(const Path folder,
+                   agent::FindProgramFolder(*program, hip_major));
+  return agent::Root::InProgram(folder);
 }
 
 absl::StatusOr<std::optional<agent::ProgramPlace>> RootFlags::Program() const {
@@ -30,31 +34,6 @@ absl::StatusOr<std::optional<agent::ProgramPlace>> RootFlags::Program() const {
   ASSIGN_OR_RETURN(const auto places,
                    agent::LocateProgram(into_, ChangedEnvironment({}), {}));
   return places.front();
-}
-
-absl::StatusOr<gfxdepot::Variables> RootFlags::Variables(
-    const gfxdepot::Variables& inherited) const {
-  if (in_program()) {
-    std::vector<std::string> notes;
-    auto variables = agent::VariablesOfProgram(into_, inherited, notes);
-    for (const std::string& note : notes) Output::Note(note);
-    return variables;
-  }
-  const Path own = agent::OwnRoot();
-  ASSIGN_OR_RETURN(const agent::Root root,
-                   Find(Exists(own) ? own : agent::MachineRoot()));
-  return agent::SettledVariables(root, inherited);
-}
-
-absl::StatusOr<agent::Root> RootFlags::Find(const Path& default_folder,
-                                            uint32_t hip_major) const {
-  if (into_.empty()) {
-    return agent::Root::At(root_.empty() ? default_folder : Path(root_));
-  }
-  ASSIGN_OR_RETURN(const auto program, Program());
-  ASSIGN_OR_RETURN(const Path folder,
-                   agent::FindProgramFolder(*program, hip_major));
-  return agent::Root::InProgram(folder);
 }
 
 }  // namespace gfxdepot::cli

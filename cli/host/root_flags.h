@@ -10,7 +10,6 @@
 #include "absl/status/statusor.h"
 #include "agent/program/place.h"
 #include "agent/root/root.h"
-#include "agent/root/state.h"
 #include "cli/command.h"
 
 namespace gfxdepot::cli {
@@ -28,16 +27,11 @@ class RootFlags {
   // Nothing without --into.
   absl::StatusOr<std::optional<agent::ProgramPlace>> Program() const;
 
-  // What programs get from the root, or the program of --into from its fix and
-  // its swap. With no flag, a user who has no root of
-  // their own uses the machine's. An interrupted swap is finished first.
-  absl::StatusOr<gfxdepot::Variables> Variables(
-      const gfxdepot::Variables& inherited) const;
+  // Each is empty unless it was given.
+  const std::string& root() const { return root_; }
+  const std::string& into() const { return into_; }
 
  private:
-  absl::StatusOr<agent::Root> Find(const Path& default_folder,
-                                   uint32_t hip_major = 0) const;
-
   std::string root_;
   std::string into_;
 };

@@ -10,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "agent/fix/fix.h"
 #include "agent/host/runtimes.h"
+#include "agent/root/cdi.h"
 #include "agent/round/host_report.h"
 #include "agent/round/session.h"
 #include "base/status.h"
@@ -85,6 +86,7 @@ absl::StatusOr<agent::RoundResult> RunSync(const SyncFlags& sync, bool dry_run,
     hip_major = agent::HipMajorOf(archive.needs());
   }
   ASSIGN_OR_RETURN(const agent::Root root, sync.root().ToChange(hip_major));
+  RETURN_IF_ERROR(sync.CheckHost(root));
   const bool is_new = !Exists(root.own_folder());
   std::optional<File> claim;
   if (!dry_run) {
@@ -116,6 +118,7 @@ absl::StatusOr<agent::RoundResult> RunSync(const SyncFlags& sync, bool dry_run,
       result.report.add_notes(ValidUtf8(line));
     }
   }
+  result.failure.Update(agent::KeepCdiFile(root));
   if (!sync.feature_file().empty()) {
     ASSIGN_OR_RETURN(const v1::HostReport report, session.Report());
     result.failure.Update(

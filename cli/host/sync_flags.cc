@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "agent/round/host_identity.h"
 #include "artifact/signature.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -35,6 +36,18 @@ absl::Status CheckIsText(absl::string_view flag, const std::string& value) {
   if (ValidUtf8(value) == value) return absl::OkStatus();
   return absl::InvalidArgumentError(
       absl::StrCat(flag, " \"", ValidUtf8(value), "\" is not UTF-8"));
+}
+
+absl::StatusOr<std::string> ParseCdiFile(const Path& file) {
+  if (file.empty()) return "";
+  RETURN_IF_ERROR(CheckIsText("--cdi-file", file.string()));
+  if (file.extension() != ".json" && file.extension() != ".yaml") {
+    return absl::InvalidArgumentError(
+        "container runtimes read only a --cdi-file that ends in .json or "
+        ".yaml, "
+        "such as /run/cdi/gfxdepot.json");
+  }
+  return AbsoluteOrSame(file).string();
 }
 
 }  // namespace
@@ -90,12 +103,19 @@ SyncFlags::SyncFlags(Flags& flags)
       .Add("--forget", &forget_,
            "Clear what the root remembers of that, unless it is given too; "
            "may be repeated")
-      .choices = {"keys",  "substitutes",   "labels", "channel",
-                  "names", "check-command", "server", "all"};
+      .choices = {"keys",   "substitutes",   "labels",   "channel",
+                  "names",  "check-command", "keep-old", "cdi-file",
+                  "server", "host",          "all"};
   flags.Add("--host-name", &host_name_,
             "The name to enrol under; by default the machine's", "NAME");
   flags.Add("--feature-file", &feature_file_,
             "Write labels for Kubernetes node-feature-discovery here", "FILE");
+  flags.Add("--cdi-file", &cdi_file_,
+            "Keep this .json file as `env --format cdi` would write it",
+            "FILE");
+  flags.Add(
+      "--keep-old", &keep_old_,
+      "How long a tree stays after it has left service; the default is 7d");
   flags.Add("--min-free", &min_free_megabytes_,
             "Start no download that would leave less on the disk", "MB");
 }
@@ -122,13 +142,19 @@ absl::StatusOr<agent::SettingsChange> SyncFlags::Change() const {
                    .labels = Forgets("labels"),
                    .channel = Forgets("channel"),
                    .names = Forgets("names"),
-                   .check_command = Forgets("check-command")};
+                   .check_command = Forgets("check-command"),
+                   .keep_old = Forgets("keep-old"),
+                   .cdi_file = Forgets("cdi-file")};
   v1::RootSettings& given = change.given;
   RETURN_IF_ERROR(CheckIsText("--channel", depot_.given_channel()));
   given.set_channel(depot_.given_channel());
   RETURN_IF_ERROR(CheckIsText("--check-command", check_command_));
   given.set_check_command(check_command_);
   given.set_check_command_seconds(WholeSeconds(check_command_timeout_));
+  if (keep_old_ >= absl::ZeroDuration()) {
+    given.set_keep_old_seconds(WholeSeconds(keep_old_));
+  }
+  ASSIGN_OR_RETURN(*given.mutable_cdi_file(), ParseCdiFile(cdi_file_));
   std::set<std::string> names;
   for (const std::string& text : names_.empty() ? more_names_ : names_) {
     ASSIGN_OR_RETURN(const std::string name, ParseLibraryName(text));
@@ -150,6 +176,12 @@ agent::UplinkOptions SyncFlags::Uplink() const {
   options.host_name = host_name_;
   options.sysfs_root = gpu_.sysfs_root;
   return options;
+}
+
+absl::Status SyncFlags::CheckHost(const agent::Root& root) const {
+  // "all" leaves it out, since that would let two hosts share a root.
+  if (absl::c_linear_search(forget_, "host")) return absl::OkStatus();
+  return agent::CheckIsThisHosts(root, host_name_, gpu_.sysfs_root);
 }
 
 bool SyncFlags::Forgets(absl::string_view setting) const {

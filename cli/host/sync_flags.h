@@ -42,6 +42,9 @@ class SyncFlags {
   }
   agent::UplinkOptions Uplink() const;
 
+  // Refuses a root that is another host's, unless it is to forget that.
+  absl::Status CheckHost(const agent::Root& root) const;
+
   const RootFlags& root() const { return root_; }
   bool from_archive() const { return depot_.from_archive(); }
   const std::string& feature_file() const { return feature_file_; }
@@ -61,6 +64,9 @@ class SyncFlags {
   absl::Duration check_command_timeout_;
   std::string host_name_;
   std::string feature_file_;
+  std::string cdi_file_;
+  // Negative unless it is given.
+  absl::Duration keep_old_ = absl::Seconds(-1);
   int64_t min_free_megabytes_ = 256;
   bool no_validate_ = false;
   bool retry_ = false;

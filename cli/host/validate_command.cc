@@ -1,14 +1,21 @@
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "agent/host/probe.h"
 #include "agent/host/steering.h"
 #include "agent/host/validate.h"
+#include "agent/root/state.h"
+#include "agent/round/prefix_proof.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/host/gpu_flags.h"
+#include "cli/reading.h"
+#include "cli/server_flags.h"
+#include "policy/passage.h"
 #include "policy/phrases.h"
 
 namespace gfxdepot::cli {
@@ -36,10 +43,8 @@ void Print(const v1::Device& device, const v1::ValidationResult& result,
   if (!result.next_step().empty()) output.Line("  " + result.next_step());
 }
 
-absl::StatusOr<ExitCode> Validate(Flags& flags, Output& output) {
-  GpuFlags gpu(flags);
-  RETURN_IF_ERROR(flags.Parse());
-  const agent::ProbeOptions options = gpu.Options();
+absl::StatusOr<ExitCode> ValidateGpus(const agent::ProbeOptions& options,
+                                      Output& output) {
   ASSIGN_OR_RETURN(const agent::HostFacts facts, agent::Probe(options));
   // A card that is set aside, for a virtual machine or another job, fails
   // nothing.
@@ -68,9 +73,96 @@ absl::StatusOr<ExitCode> Validate(Flags& flags, Output& output) {
   return ExitCode::kNothingFits;
 }
 
-const Registration kCommands = {
-    {"validate", "Run kernels on this host's GPUs and compare with the CPU",
-     Validate}};
+// A folder with no record, such as a layer in its image, is read as an upload
+// would be. It then has no artifact's id.
+absl::StatusOr<agent::Prefix> Examine(const std::string& folder) {
+  ASSIGN_OR_RETURN(const agent::Root root, agent::Root::At(folder));
+  if (!IsFolder(folder) || Exists(root.state_file())) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        folder, IsFolder(folder)
+                    ? " is a root, which `gfxdepot sync` validates"
+                    : " is no folder; give one that `gfxdepot fetch` wrote"));
+  }
+  artifact::DiscardingSink nowhere;
+  ASSIGN_OR_RETURN(const artifact::Ingested read,
+                   IngestWithMeter("Reading", {{folder, folder}}, {}, nowhere));
+  RETURN_IF_ERROR(artifact::CheckInstallable(read.summary));
+  return agent::PrefixOf(folder, *read.manifest,
+                         artifact::Cut::Whole(*read.manifest), {});
+}
+
+void PrintProof(const agent::PrefixProof& proof, const Output& output) {
+  const v1::Install& install = proof.install;
+  for (const v1::ValidationResult& result : install.results()) {
+    output.Line(absl::StrCat(
+        result.pci_address(), " ", result.processor(), ", ", result.library(),
+        ": ", policy::InWords(result.outcome()), ": ", result.evidence()));
+    for (const std::string& note : result.notes()) output.Line("  " + note);
+    if (!result.next_step().empty()) output.Line("  " + result.next_step());
+  }
+  output.Line(absl::StrCat(
+      install.artifact().name(), " ", install.artifact().version(),
+      agent::Proven(install) ? " is proven on " : " is not proven on ",
+      absl::StrJoin(policy::ServedBy(install.choice()), ", "), "."));
+}
+
+// With no uplink, nobody hears of it.
+absl::StatusOr<ExitCode> ValidatePrefix(
+    const std::string& folder, const agent::ProbeOptions& options,
+    const std::optional<agent::UplinkOptions>& uplink, Output& output) {
+  ASSIGN_OR_RETURN(const auto recorded, agent::ReadPrefix(folder));
+  if (recorded) RETURN_IF_ERROR(agent::VerifyPrefix(*recorded));
+  ASSIGN_OR_RETURN(const agent::Prefix prefix,
+                   recorded ? *recorded : Examine(folder));
+  ASSIGN_OR_RETURN(const agent::PrefixProof proof,
+                   agent::ProvePrefix(prefix, options));
+  PrintProof(proof, output);
+  v1::ValidationReport report;
+  *report.mutable_results() = proof.install.results();
+  if (uplink) {
+    const absl::StatusOr<std::string> host =
+        recorded ? agent::ReportPrefix(prefix, proof, *uplink)
+                 : absl::FailedPreconditionError(
+                       "only a folder that `fetch --modulefile` wrote says "
+                       "which build it is");
+    if (host.ok()) {
+      report.set_reported_as(*host);
+      output.Line(absl::StrCat("The server has this from ", *host, "."));
+    } else {
+      Output::Note(absl::StrCat("The server has not heard of this: ",
+                                host.status().message()));
+    }
+  }
+  output.Answer(report);
+  return agent::Proven(proof.install) ? ExitCode::kDone
+                                      : ExitCode::kValidationFailed;
+}
+
+absl::StatusOr<ExitCode> Validate(Flags& flags, Output& output) {
+  std::string prefix;
+  agent::UplinkOptions uplink = {.load = ServerFlags::Load,
+                                 .on_note = Output::Note};
+  flags.Add("prefix", &prefix,
+            "A folder that `fetch` wrote, to prove its libraries; a server "
+            "that is set hears of it",
+            "DIR");
+  GpuFlags gpu(flags);
+  ServerFlags server(flags);
+  flags.Add("--host-name", &uplink.host_name,
+            "The name to report under; by default the machine's", "NAME");
+  RETURN_IF_ERROR(flags.Parse());
+  if (prefix.empty()) return ValidateGpus(gpu.Options(), output);
+  uplink.given = server.settings();
+  uplink.sysfs_root = gpu.sysfs_root;
+  return ValidatePrefix(
+      prefix, gpu.Options(),
+      server.Configured() ? std::optional(uplink) : std::nullopt, output);
+}
+
+const Registration kCommands = {{"validate",
+                                 "Run kernels on this host's GPUs, or a "
+                                 "prefix's libraries, and compare with the CPU",
+                                 Validate}};
 
 }  // namespace
 }  // namespace gfxdepot::cli

@@ -1,4 +1,4 @@
-# A GitHub Actions workflow that builds rocBLAS for the fleet's GPUs, uploads it and fails
+# A GitHub Actions workflow that builds rocBLAS for the fleet's GPUs, signs and uploads it, and fails
 # if a live host is left without code. The runner has ROCm, gfxdepot and jq installed. The
 # secrets are a publisher's token, and a private key from `gfxdepot key create`.
 name: publish
@@ -30,6 +30,7 @@ jobs:
         env:
           KEY: ${{ secrets.GFXDEPOT_SIGN_KEY }}
         run: |
+          trap 'rm -f "$RUNNER_TEMP/sign.key"' EXIT
           (umask 077 && printenv KEY >"$RUNNER_TEMP/sign.key")
           gfxdepot upload stage --version "${GITHUB_REF_NAME#v}" --expect-targets "$TARGETS" \
             --sign-key "$RUNNER_TEMP/sign.key"

@@ -86,6 +86,22 @@ v1::CohortTraits TraitsOf(const v1::HostReport& report) {
   return traits;
 }
 
+void RankRoots(absl::Span<RootTraits> roots) {
+  std::map<std::string, v1::CohortTraits*> first_in;
+  for (auto& [traits, live] : roots) {
+    traits.clear_rank();
+    traits.clear_later_roots();
+    if (!live) continue;
+    const auto [first, added] = first_in.try_emplace(traits.channel(), &traits);
+    if (!added) {
+      *first->second->add_later_roots() = traits;
+      traits.set_rank(v1::CohortTraits::LATER_IN_CHANNEL);
+    } else if (first_in.size() > 1) {
+      traits.set_rank(v1::CohortTraits::FIRST_IN_CHANNEL);
+    }
+  }
+}
+
 std::vector<std::string> LabelsOf(const v1::HostReport& report) {
   std::vector<std::string> labels;
   for (const auto& [key, value] : report.labels()) {

@@ -15,6 +15,15 @@ namespace gfxdepot::policy {
 // their lists get equal traits. No pins are set.
 v1::CohortTraits TraitsOf(const v1::HostReport& report);
 
+struct RootTraits {
+  v1::CohortTraits traits;
+  bool live = false;
+};
+
+// Sets the ranks and the later roots of one host's roots, which come with its
+// first one first. So that host is in each count once.
+void RankRoots(absl::Span<RootTraits> roots);
+
 // Each label as "key=value", sorted.
 std::vector<std::string> LabelsOf(const v1::HostReport& report);
 

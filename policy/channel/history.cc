@@ -56,7 +56,10 @@ std::vector<v1::Switch> SwitchesBetween(const v1::HostReport& before,
     one.set_name(name);
     one.set_artifact_id(installation.artifact_id());
     one.set_version(installation.version());
-    one.set_rollback(installation.held() && !running[name].held());
+    // A prefix is held from its first report on.
+    const v1::Installation& old = running[name];
+    one.set_rollback(installation.held() && !old.held() &&
+                     !old.artifact_id().empty());
     add(std::move(one), now);
   }
   return switches;

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <deque>
+#include <set>
 #include <tuple>
 
 #include "base/message.h"
 #include "base/version.h"
 #include "policy/channel/rollout.h"
 #include "policy/condition.h"
+#include "policy/fleet.h"
 #include "policy/planner.h"
 #include "policy/resolve.h"
 
@@ -20,6 +22,9 @@ using Progress = v1::ProcessorRollout;
 struct Census {
   std::vector<const v1::Cohort*> waiting;
   std::vector<const v1::Cohort*> updated;
+  // The hosts whose roots those are.
+  int64_t waiting_hosts = 0;
+  int64_t updated_hosts = 0;
   // Some have it, and nothing newer is due.
   bool stay = false;
   // Some have an older build and wait for a newer one, which may yet fail.
@@ -29,11 +34,25 @@ struct Census {
 
 using Censuses = std::map<std::string, Census>;
 
-int64_t HostsOf(const std::vector<const v1::Cohort*>& cohorts) {
-  int64_t hosts = 0;
-  for (const v1::Cohort* cohort : cohorts) hosts += cohort->live_hosts();
-  return hosts;
-}
+// What a root waits for and what it has, each by artifact id and processor.
+struct Standing {
+  void Add(const v1::CohortTraits& root, const Forecast& forecast,
+           const v1::Resolution& due) {
+    for (const Gate& gate : forecast.Awaited(due)) {
+      for (const std::string& processor : gate.processors) {
+        awaited.emplace(gate.artifact_id, processor);
+      }
+    }
+    for (const auto& installation : root.installations()) {
+      for (const auto& processor : ServedBy(installation, root)) {
+        installed.emplace(installation.artifact_id(), processor);
+      }
+    }
+  }
+
+  std::set<std::pair<std::string, std::string>> awaited;
+  std::set<std::pair<std::string, std::string>> installed;
+};
 
 // A channel's live cohorts, each with what is to come for it.
 class Fleet {
@@ -46,17 +65,15 @@ class Fleet {
       if (cohort.live_hosts() == 0) continue;
       Member& member = members_.emplace_back(cohort, stock_, *tables_);
       member.due = member.forecast.Due().value_or(v1::Resolution());
-      for (const Gate& gate : member.forecast.Awaited(member.due)) {
-        for (const std::string& processor : gate.processors) {
-          censuses_[gate.artifact_id][processor].waiting.push_back(&cohort);
-        }
+      Standing standing;
+      standing.Add(cohort.traits(), member.forecast, member.due);
+      for (const auto& [id, processor] : standing.awaited) {
+        censuses_[id][processor].waiting.push_back(&cohort);
       }
-      for (const auto& installed : cohort.traits().installations()) {
-        for (const auto& processor : ServedBy(installed, cohort.traits())) {
-          censuses_[installed.artifact_id()][processor].updated.push_back(
-              &cohort);
-        }
+      for (const auto& [id, processor] : standing.installed) {
+        censuses_[id][processor].updated.push_back(&cohort);
       }
+      if (!CountedRoots(cohort).empty()) AddHosts(cohort, std::move(standing));
     }
   }
 
@@ -120,6 +137,20 @@ class Fleet {
     const bool takes_turns;
     v1::Resolution due;
   };
+
+  // `standing` is that of the cohort's own root.
+  void AddHosts(const v1::Cohort& cohort, Standing standing) {
+    for (const v1::CohortTraits& root : cohort.traits().later_roots()) {
+      const Forecast forecast(root, stock_, *tables_);
+      standing.Add(root, forecast, forecast.Due().value_or(v1::Resolution()));
+    }
+    for (const auto& [id, processor] : standing.awaited) {
+      censuses_[id][processor].waiting_hosts += cohort.live_hosts();
+    }
+    for (const auto& [id, processor] : standing.installed) {
+      censuses_[id][processor].updated_hosts += cohort.live_hosts();
+    }
+  }
 
   const Stock stock_;
   const std::shared_ptr<const gpu::Tables> tables_;
@@ -263,8 +294,8 @@ void Describe(const Listing& listing, const Fleet& fleet, Censuses censuses,
       listing.channels.at(rollout.channel()).settings.soak_seconds());
   for (const auto& [processor, census] : censuses) {
     Progress& progress = MutableProgress(rollout, processor);
-    progress.set_waiting_hosts(HostsOf(census.waiting));
-    progress.set_updated_hosts(HostsOf(census.updated));
+    progress.set_waiting_hosts(census.waiting_hosts);
+    progress.set_updated_hosts(census.updated_hosts);
   }
   for (const v1::Block& block :
        listing.artifacts.at(rollout.artifact_id()).record.blocks()) {

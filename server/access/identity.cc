@@ -2,11 +2,12 @@
 
 #include <algorithm>
 
-#include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "db/audit.h"
+#include "db/hosts.h"
 #include "db/listing_rows.h"
 #include "db/tokens.h"
+#include "policy/machine.h"
 #include "server/access/access_handlers.h"
 #include "server/backend/request.h"
 
@@ -14,17 +15,11 @@ namespace gfxdepot::server {
 namespace {
 
 constexpr int kMaxMachineSize = 64 << 10;
-
-// What is not known of one of them does not tell them apart.
-bool HardwareDiffers(const v1::Machine& a, const v1::Machine& b) {
-  return !a.hardware().empty() && !b.hardware().empty() &&
-         absl::c_find_first_of(a.hardware(), b.hardware()) ==
-             a.hardware().end();
-}
+constexpr int kMaxRoots = 64;
 
 bool IsSame(const v1::Machine& a, const v1::Machine& b) {
   return a.host_name() == b.host_name() && a.root() == b.root() &&
-         !HardwareDiffers(a, b);
+         !policy::HardwareDiffers(a, b);
 }
 
 std::string Describe(const v1::Machine& machine) {
@@ -42,8 +37,7 @@ std::string WhyAnother(const v1::Token& credential, const v1::Claim& claim) {
       IsSame(known, machine)) {
     return "";
   }
-  if (known.host_name() != machine.host_name() &&
-      HardwareDiffers(known, machine)) {
+  if (policy::IsAnotherMachine(known, machine)) {
     return "this is another machine than " + known.host_name();
   }
   return IsSame(known, claim.last_machine())
@@ -53,9 +47,10 @@ std::string WhyAnother(const v1::Token& credential, const v1::Claim& claim) {
 
 // What becomes of a name that another host has.
 absl::Status Contest(const Call& call, const v1::EnrollRequest& request,
-                     const v1::Token& holder, db::Sql& sql, db::Deed& deed,
-                     v1::EnrollResponse& response) {
+                     absl::Span<const v1::Token> roots, db::Sql& sql,
+                     db::Deed& deed, v1::EnrollResponse& response) {
   const std::string& name = request.name();
+  const v1::Token& holder = roots.front();
   // Two roots of one machine both ask for its name.
   const bool beside = request.allow_suffix() && holder.has_machine() &&
                       holder.machine().root() != request.machine().root();
@@ -63,6 +58,10 @@ absl::Status Contest(const Call& call, const v1::EnrollRequest& request,
     deed.action = "reclaim";
     response.set_note(absl::StrCat("This root has taken over the host \"", name,
                                    "\", with its pins and its history."));
+    for (const v1::Token& further : roots.subspan(1)) {
+      RETURN_IF_ERROR(db::RemoveRoot(sql, further, call.backend.Now()));
+    }
+    RETURN_IF_ERROR(db::RankRoots(sql, name));
     return db::RemoveToken(sql, holder);
   }
   ASSIGN_OR_RETURN(const auto pins, db::LoadPins(sql));
@@ -75,7 +74,10 @@ absl::Status Contest(const Call& call, const v1::EnrollRequest& request,
     return WithReason(absl::PermissionDeniedError(absl::StrCat(
                           "another host is enrolled as \"", name, "\"",
                           pinned ? ", and has a pin" : "",
-                          "; choose another name with --host-name. ", advice)),
+                          "; choose another name with --host-name. A further "
+                          "root of that host is added by the user who enrolled "
+                          "it. ",
+                          advice)),
                       "NAME_TAKEN");
   }
   response.set_name(absl::StrCat(name.substr(0, 240), "-", RandomHex(4)));
@@ -84,6 +86,73 @@ absl::Status Contest(const Call& call, const v1::EnrollRequest& request,
       "Another host is enrolled as \"", name, "\", so this root is now \"",
       response.name(), "\".", beside ? "" : " " + advice + " next time."));
   return absl::OkStatus();
+}
+
+// The caller's, as it is now, among those of its host.
+absl::StatusOr<v1::Token> OwnOf(absl::Span<const v1::Token> roots,
+                                const v1::Token& caller) {
+  const auto own = std::ranges::find(roots, caller.id(), &v1::Token::id);
+  if (own != roots.end()) return *own;
+  // That may have happened since the caller was let in.
+  return absl::UnauthenticatedError("the host was forgotten");
+}
+
+absl::Status CheckVouches(const v1::Token& first,
+                          const v1::EnrollRootRequest& request) {
+  std::string why;
+  if (IsFurtherRoot(first)) {
+    why = "only that of its first root can add another";
+  } else if (!request.name().empty() && request.name() != first.host()) {
+    why = absl::StrCat("the root is to be \"", request.name(), "\"");
+  } else if (policy::HardwareDiffers(first.machine(), request.machine())) {
+    why = "this is another machine";
+  }
+  if (why.empty()) return absl::OkStatus();
+  return WithReason(
+      absl::PermissionDeniedError(absl::StrCat("this is a credential of \"",
+                                               first.host(), "\", but ", why)),
+      "OTHER_HOST");
+}
+
+absl::Status AddCredential(db::Sql& sql, const Call& call, const Digest& secret,
+                           const std::string& key, const v1::Machine* machine) {
+  v1::Token credential = NewToken(key, v1::ROLE_HOST, call.backend.Now());
+  credential.set_host(db::HostOfKey(key));
+  if (machine != nullptr) *credential.mutable_machine() = *machine;
+  return db::AddToken(sql, secret, credential);
+}
+
+absl::Status AddRoot(db::Sql& sql, const Call& call, const Digest& secret,
+                     const v1::EnrollRootRequest& request) {
+  const std::string& host = call.caller->host();
+  ASSIGN_OR_RETURN(const auto known, db::FindTokenBySecret(sql, secret));
+  if (known) {
+    return known->host() == host
+               ? absl::OkStatus()
+               : absl::InvalidArgumentError("make up a secret of your own");
+  }
+  ASSIGN_OR_RETURN(const auto roots, db::CredentialsOf(sql, host));
+  ASSIGN_OR_RETURN(const v1::Token first, OwnOf(roots, *call.caller));
+  RETURN_IF_ERROR(CheckVouches(first, request));
+  const std::string& path = request.machine().root();
+  const auto wiped = std::ranges::find(
+      roots, path, [](const v1::Token& one) { return one.machine().root(); });
+  if (wiped != roots.end()) {
+    RETURN_IF_ERROR(db::RemoveToken(sql, *wiped));
+  } else if (std::ssize(roots) >= kMaxRoots) {
+    return WithReason(absl::FailedPreconditionError(
+                          absl::StrCat(host, " has ", kMaxRoots,
+                                       " roots, which is the limit; have an "
+                                       "admin run `gfxdepot host forget ",
+                                       host, " --further-root PATH`")),
+                      "TOO_MANY_ROOTS");
+  }
+  RETURN_IF_ERROR(
+      AddCredential(sql, call, secret,
+                    wiped != roots.end() ? wiped->name() : db::NewRootKey(host),
+                    &request.machine()));
+  return db::Audit(sql, {host, "enroll", host, "the root " + path},
+                   call.backend.Now());
 }
 
 }  // namespace
@@ -104,21 +173,31 @@ absl::StatusOr<v1::EnrollResponse> Enroll(const Call& call,
         response.set_name(known ? known->host() : request.name());
         if (known) return absl::OkStatus();
         db::Deed deed = {call.caller->name(), "enroll"};
-        ASSIGN_OR_RETURN(const auto holder,
-                         db::FindCredential(sql, request.name()));
-        if (holder) {
-          RETURN_IF_ERROR(Contest(call, request, *holder, sql, deed, response));
+        ASSIGN_OR_RETURN(const auto roots,
+                         db::CredentialsOf(sql, request.name()));
+        if (!roots.empty()) {
+          RETURN_IF_ERROR(Contest(call, request, roots, sql, deed, response));
         }
-        v1::Token credential =
-            NewToken(response.name(), v1::ROLE_HOST, call.backend.Now());
-        credential.set_host(response.name());
-        if (request.has_machine()) {
-          *credential.mutable_machine() = request.machine();
-        }
-        RETURN_IF_ERROR(db::AddToken(sql, secret, credential));
+        RETURN_IF_ERROR(AddCredential(
+            sql, call, secret, response.name(),
+            request.has_machine() ? &request.machine() : nullptr));
         deed.subject = response.name();
         return db::Audit(sql, deed, call.backend.Now());
       }));
+  return response;
+}
+
+absl::StatusOr<v1::EnrollResponse> EnrollRoot(
+    const Call& call, const v1::EnrollRootRequest& request) {
+  RETURN_IF_ERROR(CheckMachine(request.machine()));
+  if (request.machine().root().empty()) {
+    return absl::InvalidArgumentError("give the root's path with its machine");
+  }
+  ASSIGN_OR_RETURN(const Digest secret,
+                   Digest::FromBytes(request.secret_digest()));
+  RETURN_IF_ERROR(call.backend.catalog().Write(AddRoot, call, secret, request));
+  v1::EnrollResponse response;
+  response.set_name(call.caller->host());
   return response;
 }
 
@@ -127,34 +206,32 @@ absl::Status CheckMachine(const v1::Machine& machine) {
                     kMaxMachineSize);
 }
 
-absl::Status AdmitClaim(db::Sql& sql, const v1::Token& caller,
-                        const v1::Claim& claim, absl::Time now) {
-  ASSIGN_OR_RETURN(auto credential, db::FindCredential(sql, caller.host()));
-  // That may have happened since the caller was let in.
-  if (!credential || credential->id() != caller.id()) {
-    return absl::UnauthenticatedError("the host was forgotten");
-  }
-  if (const std::string why = WhyAnother(*credential, claim); !why.empty()) {
+absl::StatusOr<size_t> AdmitClaim(db::Sql& sql, const v1::Token& caller,
+                                  const v1::Claim& claim, absl::Time now) {
+  ASSIGN_OR_RETURN(const auto roots, db::CredentialsOf(sql, caller.host()));
+  ASSIGN_OR_RETURN(v1::Token credential, OwnOf(roots, caller));
+  if (const std::string why = WhyAnother(credential, claim); !why.empty()) {
     return WithReason(absl::UnauthenticatedError(
                           absl::StrCat("this root has the credential of \"",
                                        caller.host(), "\", but ", why)),
                       "OTHER_HOST");
   }
-  const v1::Machine known = credential->machine();
+  const v1::Machine known = credential.machine();
   if (!claim.has_machine() ||
       StableBytes(known) == StableBytes(claim.machine())) {
-    return absl::OkStatus();
+    return roots.size();
   }
   const bool moved =
-      credential->has_machine() && !IsSame(known, claim.machine());
-  *credential->mutable_machine() = claim.machine();
-  RETURN_IF_ERROR(db::RewriteToken(sql, *credential));
-  if (!moved) return absl::OkStatus();
-  return db::Audit(sql,
-                   {caller.name(), "move", caller.host(),
-                    absl::StrCat("from ", Describe(known), " to ",
-                                 Describe(claim.machine()))},
-                   now);
+      credential.has_machine() && !IsSame(known, claim.machine());
+  *credential.mutable_machine() = claim.machine();
+  RETURN_IF_ERROR(db::RewriteToken(sql, credential));
+  if (!moved) return roots.size();
+  RETURN_IF_ERROR(db::Audit(sql,
+                            {caller.host(), "move", caller.host(),
+                             absl::StrCat("from ", Describe(known), " to ",
+                                          Describe(claim.machine()))},
+                            now));
+  return roots.size();
 }
 
 }  // namespace gfxdepot::server

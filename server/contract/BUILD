@@ -10,6 +10,7 @@ library(
         "identity_test.cc",
         "model_test.cc",
         "rollout_test.cc",
+        "roots_test.cc",
         "standing_test.cc",
         "deployment.cc",
         "test_host.cc",

@@ -8,6 +8,7 @@
 #include "absl/strings/str_split.h"
 #include "base/message.h"
 #include "policy/resolve.h"
+#include "server/access/identity.h"
 #include "server/fleet/ledger.h"
 #include "server/fleet/reports.h"
 
@@ -38,7 +39,7 @@ Receipt ParseReceipt(const std::string& bytes) {
 // For a root that release 0.1.0 set up, and that so remembers nothing itself.
 absl::StatusOr<v1::CheckInResponse> Recall(const Call& call) {
   const absl::StatusOr<v1::Host> host = call.backend.catalog().Read(
-      [&](db::Sql& sql) { return db::LoadHost(sql, call.caller->host()); });
+      [&](db::Sql& sql) { return db::LoadHost(sql, call.caller->name()); });
   v1::CheckInResponse response;
   response.set_report_needed(true);
   if (absl::IsNotFound(host.status())) return response;
@@ -115,7 +116,10 @@ absl::Status GiveBack(db::Sql& sql, const Call& call,
                                              rollout.artifact_id(), timing));
   if (!ledger) return absl::OkStatus();
   ASSIGN_OR_RETURN(const auto record, ledger->Find(call.caller->host()));
-  if (record.state() != v1::RolloutHost::TRYING) return absl::OkStatus();
+  if (record.state() != v1::RolloutHost::TRYING ||
+      !IsAbout(record, *call.caller)) {
+    return absl::OkStatus();
+  }
   return ledger->Replace(record, policy::Excused(record, timing.now));
 }
 
@@ -139,7 +143,8 @@ absl::StatusOr<bool> TakeTurn(db::Sql& sql, const Call& call,
   ASSIGN_OR_RETURN(const auto record, ledger->Find(host));
   if (waits && policy::StandsBack(record, timing)) return false;
   RETURN_IF_ERROR(ledger->Replace(
-      record, policy::WithTurn(record, gate, validates, timing.now)));
+      record, policy::WithTurn(record, gate, validates, timing.now),
+      *call.caller));
   return true;
 }
 
@@ -190,7 +195,7 @@ std::optional<v1::CheckInResponse> CheckInFromMemory(
     if (admission == Admission::kMustWait) withheld.insert(gate.artifact_id);
   }
   if (EtagOf(*plan, withheld) != request.offer_etag()) return std::nullopt;
-  call.backend.NoteSeen(call.caller->host());
+  call.backend.NoteSeen(call.caller->name());
   v1::CheckInResponse response;
   response.set_receipt(request.receipt());
   response.set_offer_etag(request.offer_etag());
@@ -213,7 +218,9 @@ absl::StatusOr<v1::CheckInResponse> CheckIn(const Call& call,
   }
   response.set_report_needed(!stored);
   if (!stored) return response;
-  call.backend.NoteSeen(call.caller->host());
+  response.set_host(call.caller->host());
+  response.set_further_root(IsFurtherRoot(*call.caller));
+  call.backend.NoteSeen(call.caller->name());
   // The stamp is from before the row was read, so it never vouches for a
   // cohort that a pin has changed since.
   response.set_receipt(absl::StrCat(StampOf(call), " ", stored->row.cohort_id,

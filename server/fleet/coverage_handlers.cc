@@ -1,7 +1,6 @@
 #include "base/status.h"
 #include "db/hosts.h"
 #include "gpu/tables.h"
-#include "policy/condition.h"
 #include "policy/fleet.h"
 #include "server/backend/request.h"
 #include "server/fleet/fleet_handlers.h"
@@ -32,8 +31,9 @@ absl::StatusOr<std::map<v1::Host::State, int64_t>> HostsByState(
                                               {v1::Host::EMPTY, 0},
                                               {v1::Host::FAILING, 0}};
   for (const v1::Cohort& cohort : cohorts) {
-    hosts[policy::Condition(cohort.traits(), stock).State()] +=
-        cohort.live_hosts();
+    if (const auto state = policy::StateOf(cohort, stock)) {
+      hosts[*state] += cohort.live_hosts();
+    }
   }
   return hosts;
 }

@@ -9,6 +9,7 @@
 #include "policy/channel/cohort.h"
 #include "policy/condition.h"
 #include "policy/resolve.h"
+#include "server/access/identity.h"
 #include "server/backend/request.h"
 #include "server/fleet/fleet_handlers.h"
 #include "server/fleet/host_selection.h"
@@ -24,16 +25,47 @@ void SetState(Stocks& stocks, v1::Host& host) {
   host.set_reason(condition.Explain(host.report()));
 }
 
+void AddRoot(const v1::Host& root, v1::Host& host) {
+  *host.add_further_roots() = root;
+  if (root.last_seen_time().seconds() > host.last_seen_time().seconds()) {
+    *host.mutable_last_seen_time() = root.last_seen_time();
+  }
+  // A root that has fallen silent says nothing beside one that has not.
+  if (host.live() && !root.live()) return;
+  const bool alone = root.live() && !host.live();
+  if (alone || policy::WorseState(host.state(), root.state()) != host.state()) {
+    host.set_state(root.state());
+    host.set_reason(root.reason());
+  }
+  host.set_live(root.live());
+}
+
 // For a name that is known, if only by its switches.
 absl::StatusOr<v1::Host> LoadKnown(db::Sql& sql, const std::string& name,
                                    Stocks& stocks) {
-  absl::StatusOr<v1::Host> host = db::LoadHost(sql, name);
-  if (host.ok()) SetState(stocks, *host);
-  if (!absl::IsNotFound(host.status())) return host;
-  v1::Host forgotten;
-  forgotten.set_name(name);
-  forgotten.set_forgotten(true);
-  return forgotten;
+  ASSIGN_OR_RETURN(const auto rows, db::RootsOf(sql, name));
+  v1::Host host;
+  host.set_name(name);
+  host.set_forgotten(true);
+  for (const db::HostRow& row : rows) {
+    ASSIGN_OR_RETURN(v1::Host root, db::LoadHost(sql, row.name));
+    SetState(stocks, root);
+    if (host.forgotten()) {
+      host = std::move(root);
+    } else {
+      AddRoot(root, host);
+    }
+  }
+  return host;
+}
+
+// What a list has of a root.
+void Abridge(HostSelection& selection, v1::Host& root, v1::Host& host) {
+  root.mutable_report()->clear_results();
+  root.mutable_report()->clear_switches();
+  if (host.reason().empty()) {
+    host.set_reason(selection.gap_reasons[root.cohort_id()]);
+  }
 }
 
 // Empty if the host need not wait for the build.
@@ -57,9 +89,10 @@ absl::Status AddForecast(const Call& call, const v1::CohortTraits& traits,
                          v1::GetHostResponse& response) {
   const auto tables = policy::TablesFor(stock.rules);
   const policy::Forecast forecast(traits, stock, *tables);
-  ASSIGN_OR_RETURN(*response.mutable_resolution(), forecast.Due());
+  ASSIGN_OR_RETURN(const v1::Resolution due, forecast.Due());
+  if (!response.has_resolution()) *response.mutable_resolution() = due;
   const policy::Gating gating = forecast.Gates();
-  for (const policy::Gate& gate : forecast.Awaited(response.resolution())) {
+  for (const policy::Gate& gate : forecast.Awaited(due)) {
     const v1::Rollout& rollout =
         call.snapshot->rollouts.at({traits.channel(), gate.artifact_id});
     const std::string why =
@@ -77,9 +110,11 @@ absl::Status AddForecast(const Call& call, const v1::CohortTraits& traits,
 
 // A rollout counts only the hosts that there are. Its halts stay.
 absl::Status LeaveRollouts(db::Sql& sql, const Call& call,
-                           const std::string& name) {
+                           const v1::Token& root) {
+  const std::string& name = root.host();
   ASSIGN_OR_RETURN(const auto records, db::RecordsOfHost(sql, name));
   for (const v1::RolloutHost& record : records) {
+    if (IsFurtherRoot(root) && !IsAbout(record, root)) continue;
     ASSIGN_OR_RETURN(
         auto ledger,
         Ledger::Open(sql, record.channel(), record.artifact_id(),
@@ -89,6 +124,27 @@ absl::Status LeaveRollouts(db::Sql& sql, const Call& call,
         ledger->Replace(record, db::NoRecord(ledger->rollout(), name)));
   }
   return absl::OkStatus();
+}
+
+// The credentials that the request ends.
+absl::StatusOr<std::vector<v1::Token>> RootsToForget(
+    db::Sql& sql, const v1::ForgetHostRequest& request) {
+  ASSIGN_OR_RETURN(auto roots, db::CredentialsOf(sql, request.name()));
+  if (roots.empty()) {
+    return WithReason(absl::NotFoundError(
+                          absl::StrCat("no host is enrolled as \"",
+                                       request.name(), "\"; see `host list`")),
+                      "NO_SUCH_HOST");
+  }
+  if (request.root().empty()) return roots;
+  std::erase_if(roots, [&](const v1::Token& root) {
+    return !IsFurtherRoot(root) || root.machine().root() != request.root();
+  });
+  if (!roots.empty()) return roots;
+  return absl::NotFoundError(
+      absl::StrCat(request.name(),
+                   " has no further root at that path; see `host show`. "
+                   "Its first root goes only with the whole host"));
 }
 
 }  // namespace
@@ -110,10 +166,16 @@ absl::StatusOr<v1::ListHostsResponse> ListHosts(
           v1::Host& host = *response.add_hosts();
           ASSIGN_OR_RETURN(host, LoadKnown(sql, name, stocks));
           if (host.forgotten()) continue;
-          host.mutable_report()->clear_results();
-          host.mutable_report()->clear_switches();
-          if (host.reason().empty()) {
-            host.set_reason(selection.gap_reasons[host.cohort_id()]);
+          // One root may be in the wanted state, and another in a worse.
+          if (!host.further_roots().empty() && request.channel().empty() &&
+              request.state() != v1::Host::STATE_UNSPECIFIED &&
+              request.state() != host.state()) {
+            response.mutable_hosts()->RemoveLast();
+            continue;
+          }
+          Abridge(selection, host, host);
+          for (v1::Host& root : *host.mutable_further_roots()) {
+            Abridge(selection, root, host);
           }
         }
         return response;
@@ -126,24 +188,30 @@ absl::StatusOr<v1::GetHostResponse> GetHost(const Call& call,
   RETURN_IF_ERROR(CheckIdentifier("host", name));
   Stocks stocks(call.listing());
   v1::GetHostResponse response;
-  v1::CohortTraits traits;
-  RETURN_IF_ERROR(call.backend.catalog().Read([&](db::Sql& sql)
-                                                  -> absl::Status {
-    ASSIGN_OR_RETURN(const auto switches, db::LoadSwitches(sql, name));
-    response.mutable_switches()->Assign(switches.begin(), switches.end());
-    ASSIGN_OR_RETURN(*response.mutable_host(), LoadKnown(sql, name, stocks));
-    if (response.host().forgotten()) {
-      return switches.empty() ? db::LoadHost(sql, name).status()
-                              : absl::OkStatus();
-    }
-    ASSIGN_OR_RETURN(const auto history, db::LoadHistory(sql, name));
-    response.mutable_history()->Assign(history.begin(), history.end());
-    ASSIGN_OR_RETURN(traits, db::LoadTraits(sql, response.host().cohort_id()));
-    return absl::OkStatus();
-  }));
-  if (response.host().forgotten()) return response;
+  std::vector<v1::CohortTraits> roots;
   RETURN_IF_ERROR(
-      AddForecast(call, traits, stocks.Of(traits.channel()), response));
+      call.backend.catalog().Read([&](db::Sql& sql) -> absl::Status {
+        ASSIGN_OR_RETURN(const auto switches, db::LoadSwitches(sql, name));
+        response.mutable_switches()->Assign(switches.begin(), switches.end());
+        ASSIGN_OR_RETURN(*response.mutable_host(),
+                         LoadKnown(sql, name, stocks));
+        if (response.host().forgotten()) {
+          return switches.empty() ? db::LoadHost(sql, name).status()
+                                  : absl::OkStatus();
+        }
+        ASSIGN_OR_RETURN(const auto history, db::LoadHistory(sql, name));
+        response.mutable_history()->Assign(history.begin(), history.end());
+        ASSIGN_OR_RETURN(const auto rows, db::RootsOf(sql, name));
+        for (const db::HostRow& row : rows) {
+          ASSIGN_OR_RETURN(roots.emplace_back(),
+                           db::LoadTraits(sql, row.cohort_id));
+        }
+        return absl::OkStatus();
+      }));
+  for (const v1::CohortTraits& traits : roots) {
+    RETURN_IF_ERROR(
+        AddForecast(call, traits, stocks.Of(traits.channel()), response));
+  }
   return response;
 }
 
@@ -153,21 +221,14 @@ absl::StatusOr<v1::ForgetHostResponse> ForgetHost(
   RETURN_IF_ERROR(CheckIdentifier("host", name));
   RETURN_IF_ERROR(
       call.backend.catalog().Write([&](db::Sql& sql) -> absl::Status {
-        ASSIGN_OR_RETURN(const auto credential, db::FindCredential(sql, name));
-        if (!credential) {
-          return WithReason(
-              absl::NotFoundError(absl::StrCat("no host is enrolled as \"",
-                                               name, "\"; see `host list`")),
-              "NO_SUCH_HOST");
+        ASSIGN_OR_RETURN(const auto roots, RootsToForget(sql, request));
+        for (const v1::Token& root : roots) {
+          RETURN_IF_ERROR(db::RemoveRoot(sql, root, call.backend.Now()));
+          RETURN_IF_ERROR(LeaveRollouts(sql, call, root));
         }
-        RETURN_IF_ERROR(db::RemoveToken(sql, *credential));
-        ASSIGN_OR_RETURN(const auto row, db::FindHostRow(sql, name));
-        if (row) RETURN_IF_ERROR(db::RemoveHost(sql, *row));
-        RETURN_IF_ERROR(LeaveRollouts(sql, call, name));
-        RETURN_IF_ERROR(db::EndSwitches(sql, name, call.backend.Now()));
-        // Its receipts must not outlive its row.
-        RETURN_IF_ERROR(db::Advance(sql, db::Counter::kCohorts).status());
-        return db::Audit(sql, {call.caller->name(), "forget", name},
+        RETURN_IF_ERROR(db::RankRoots(sql, name));
+        return db::Audit(sql,
+                         {call.caller->name(), "forget", name, request.root()},
                          call.backend.Now());
       }));
   return v1::ForgetHostResponse();

@@ -11,7 +11,6 @@
 #include "base/message.h"
 #include "gpu/target.h"
 #include "policy/channel/progress.h"
-#include "policy/condition.h"
 #include "policy/fleet.h"
 #include "policy/phrases.h"
 #include "server/backend/request.h"
@@ -260,8 +259,7 @@ absl::StatusOr<HostSelection> SelectHosts(db::Sql& sql, const Call& call,
   if (!by_state) return selection;
   Ids ids;
   for (const v1::Cohort& cohort : cohorts) {
-    const v1::CohortTraits& traits = cohort.traits();
-    if (policy::Condition(traits, stocks.Of(traits.channel())).State() ==
+    if (policy::StateOf(cohort, stocks.Of(cohort.traits().channel())) ==
         request.state()) {
       ids.insert(cohort.id());
     }

@@ -12,6 +12,7 @@
 #include "db/rollout_hosts.h"
 #include "policy/channel/progress.h"
 #include "policy/phrases.h"
+#include "server/access/identity.h"
 
 namespace gfxdepot::server {
 namespace {
@@ -95,6 +96,17 @@ absl::Status Ledger::Replace(const v1::RolloutHost& before,
   }
   if (!ConcernsTurns(before, after, passage)) return absl::OkStatus();
   return db::Advance(*sql_, db::Counter::kTurns).status();
+}
+
+absl::Status Ledger::Replace(const v1::RolloutHost& before,
+                             v1::RolloutHost after, const v1::Token& root) {
+  if (StableBytes(before) == StableBytes(after)) return absl::OkStatus();
+  after.set_further_root(IsFurtherRoot(root) ? root.name() : "");
+  return Replace(before, after);
+}
+
+bool IsAbout(const v1::RolloutHost& record, const v1::Token& root) {
+  return record.further_root() == (IsFurtherRoot(root) ? root.name() : "");
 }
 
 absl::Status Settle(db::Sql& sql, const policy::Listing& known,

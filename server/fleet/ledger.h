@@ -35,6 +35,9 @@ class Ledger {
   // `after` has no state if the host is to have no record.
   absl::Status Replace(const v1::RolloutHost& before,
                        const v1::RolloutHost& after);
+  // The same, for what the root with that credential has done.
+  absl::Status Replace(const v1::RolloutHost& before, v1::RolloutHost after,
+                       const v1::Token& root);
 
  private:
   Ledger(db::Sql& sql, v1::Rollout rollout, const policy::Timing& timing)
@@ -48,6 +51,9 @@ class Ledger {
 // See policy::SettleRollouts. `known` spares reading the summaries.
 absl::Status Settle(db::Sql& sql, const policy::Listing& known,
                     const std::string& channel, absl::Time now);
+
+// Whether the host's record tells of the root with that credential.
+bool IsAbout(const v1::RolloutHost& record, const v1::Token& root);
 
 }  // namespace gfxdepot::server
 

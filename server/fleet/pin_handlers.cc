@@ -64,9 +64,10 @@ absl::Status ChangePins(const v1::Pin& pin, Edit& edit) {
 absl::StatusOr<std::vector<std::string>> PinnedHosts(db::Sql& sql,
                                                      const v1::Pin& pin) {
   if (pin.label().empty()) {
-    ASSIGN_OR_RETURN(const auto row, db::FindHostRow(sql, pin.host()));
     // The pin of a forgotten host can still be released.
-    if (!row && pin.version().empty()) return std::vector<std::string>();
+    if (!pin.version().empty()) {
+      RETURN_IF_ERROR(db::LoadHost(sql, pin.host()).status());
+    }
     return std::vector{pin.host()};
   }
   db::HostFilter filter;
@@ -91,25 +92,31 @@ std::string PinsOf(const v1::CohortTraits& traits) {
 using Moves = std::map<std::pair<std::string, std::string>, Move>;
 
 absl::Status MoveHost(Edit& edit, const std::string& name, Moves& moves) {
-  ASSIGN_OR_RETURN(const v1::Host host, db::LoadHost(edit.sql, name));
-  ASSIGN_OR_RETURN(const auto before,
-                   db::LoadTraits(edit.sql, host.cohort_id()));
-  v1::CohortTraits after = before;
-  policy::ApplyPins(edit.listing.pins, name, policy::LabelsOf(host.report()),
-                    after);
-  RETURN_IF_ERROR(
-      db::MoveHost(edit.sql, {name, host.cohort_id(), "", host.live()}, after));
-  if (!host.live()) return absl::OkStatus();
-  Move& move =
-      moves.try_emplace({PinsOf(before), PinsOf(after)}, Move{after, {}})
-          .first->second;
-  v1::Cohort& cohort = move.cohorts[host.cohort_id()];
-  if (cohort.live_hosts() == 0) {
-    cohort.set_id(host.cohort_id());
-    *cohort.mutable_traits() = before;
+  ASSIGN_OR_RETURN(const auto rows, db::RootsOf(edit.sql, name));
+  // The live roots that make each move, as they were.
+  std::map<Move*, std::vector<policy::RootTraits>> movers;
+  for (const db::HostRow& row : rows) {
+    ASSIGN_OR_RETURN(const v1::Host root, db::LoadHost(edit.sql, row.name));
+    ASSIGN_OR_RETURN(const auto before,
+                     db::LoadTraits(edit.sql, row.cohort_id));
+    v1::CohortTraits after = before;
+    policy::ApplyPins(edit.listing.pins, name, policy::LabelsOf(root.report()),
+                      after);
+    RETURN_IF_ERROR(db::MoveHost(edit.sql, row, after));
+    if (!row.live) continue;
+    const auto move =
+        moves.try_emplace({PinsOf(before), PinsOf(after)}, Move{after, {}});
+    movers[&move.first->second].push_back({before, true});
   }
-  cohort.set_live_hosts(cohort.live_hosts() + 1);
-  return absl::OkStatus();
+  for (auto& [move, roots] : movers) {
+    policy::RankRoots(absl::MakeSpan(roots));
+    const std::string id = db::CohortIdOf(roots[0].traits);
+    v1::Cohort& cohort = move->cohorts[id];
+    cohort.set_id(id);
+    *cohort.mutable_traits() = roots[0].traits;
+    cohort.set_live_hosts(cohort.live_hosts() + 1);
+  }
+  return rows.size() > 1 ? db::RankRoots(edit.sql, name) : absl::OkStatus();
 }
 
 absl::Status AddImpactOf(const Move& move, Edit& edit) {

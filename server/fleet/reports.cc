@@ -81,7 +81,7 @@ absl::Status CountNews(db::Sql& sql, const Call& call, const policy::News& news,
   const v1::RolloutHost after =
       policy::AfterNews(before, news, ledger->rollout(), timing);
   if (settled || !ledger->WouldHalt(before, after)) {
-    return ledger->Replace(before, after);
+    return ledger->Replace(before, after, *call.caller);
   }
   RETURN_IF_ERROR(Settle(sql, call.listing(), channel, timing.now));
   return CountNews(sql, call, news, artifact_id, /*settled=*/true);
@@ -97,13 +97,15 @@ bool ExpectsCanary(const Snapshot& snapshot) {
 absl::StatusOr<StoredHost> SaveReport(db::Sql& sql, const Call& call,
                                       const v1::HostReport& report) {
   const std::string& host = call.caller->host();
+  const std::string& key = call.caller->name();
   const absl::Time now = call.backend.Now();
-  RETURN_IF_ERROR(AdmitClaim(sql, *call.caller, report.claim(), now));
+  ASSIGN_OR_RETURN(const size_t roots,
+                   AdmitClaim(sql, *call.caller, report.claim(), now));
   ASSIGN_OR_RETURN(const auto pins, db::LoadPins(sql));
   v1::CohortTraits traits = policy::TraitsOf(report);
   policy::ApplyPins(pins, host, policy::LabelsOf(report), traits);
 
-  ASSIGN_OR_RETURN(const db::LastWord last, db::FindLastWord(sql, host));
+  ASSIGN_OR_RETURN(const db::LastWord last, db::FindLastWord(sql, key));
   // What a new host's root did earlier, it may have done as another host.
   const absl::Time earliest =
       last.row ? last.row->last_seen - kUnreported : absl::InfiniteFuture();
@@ -114,10 +116,10 @@ absl::StatusOr<StoredHost> SaveReport(db::Sql& sql, const Call& call,
     if (!call.snapshot->rollouts.contains({traits.channel(), id})) continue;
     RETURN_IF_ERROR(CountNews(sql, call, news, id));
   }
-  ASSIGN_OR_RETURN(auto row,
-                   db::SaveHost(sql, host, last, report, traits, now));
-  RETURN_IF_ERROR(db::ExtendHistory(sql, host, news.results));
-  RETURN_IF_ERROR(db::AddSwitches(sql, host, news.switches));
+  ASSIGN_OR_RETURN(auto row, db::SaveHost(sql, key, last, report, traits, now));
+  if (roots > 1) RETURN_IF_ERROR(db::RankRoots(sql, host));
+  RETURN_IF_ERROR(db::ExtendHistory(sql, key, news.results));
+  RETURN_IF_ERROR(db::AddSwitches(sql, key, news.switches));
   // It must not wait for the canary that it was itself expected to be.
   if (last.row && !last.report->skips_validation() &&
       report.skips_validation() && ExpectsCanary(*call.snapshot)) {
@@ -132,7 +134,7 @@ absl::StatusOr<std::optional<StoredHost>> FindStored(
     const Call& call, const std::string& report_digest) {
   return call.backend.catalog().Read(
       [&](db::Sql& sql) -> absl::StatusOr<std::optional<StoredHost>> {
-        ASSIGN_OR_RETURN(auto row, db::FindHostRow(sql, call.caller->host()));
+        ASSIGN_OR_RETURN(auto row, db::FindHostRow(sql, call.caller->name()));
         if (!row || row->report_digest != report_digest) return std::nullopt;
         ASSIGN_OR_RETURN(auto traits, db::LoadTraits(sql, row->cohort_id));
         return StoredHost{*std::move(row), std::move(traits)};

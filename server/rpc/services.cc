@@ -106,6 +106,7 @@ void AddCoverage(Service& service) {
 
 void AddHosts(Service& service, WaitingRoom& room) {
   UNARY(Enroll, kEnroll, kCatalog);
+  UNARY(EnrollRoot, kCheckIn, kCatalog);
   UNARY(ListHosts, kRead, kCatalog);
   UNARY(GetHost, kRead, kCatalog);
   UNARY(ForgetHost, kAdmin, kCatalog);

@@ -89,6 +89,24 @@ void ShowSwitch(const Call& call, const v1::Switch& one, Section line) {
             one.version().empty() ? "nothing" : one.version(), line);
 }
 
+void ShowInstallations(const Call& call, const v1::HostReport& root,
+                       bool names_root, Section section) {
+  const std::string place =
+      absl::StrCat(root.claim().machine().root(), ", ", root.channel());
+  for (const v1::Installation& installed : root.installations()) {
+    const Section line =
+        section.Add("INSTALLED")
+            .Set("LIBRARY", installed.name())
+            .Set("VERSION", installed.version())
+            .Show("HELD", installed.held())
+            .SetIf("ROOT", names_root ? place : "")
+            .Set("PROOF", BadgeOf(installed.proven() ? v1::Host::PROVEN
+                                                     : v1::Host::UNPROVEN));
+    ShowBuild(call, installed.artifact_id(),
+              absl::StrCat(installed.name(), " ", installed.version()), line);
+  }
+}
+
 }  // namespace
 
 void ShowHost(const Call& call, const v1::Host& host, Section section) {
@@ -105,17 +123,11 @@ void ShowHost(const Call& call, const v1::Host& host, Section section) {
       .Set("HIP", absl::StrJoin(report.profile().hip_versions(), ", "))
       .AddEach("GPU", CountedGpus(report))
       .AddEach("TAG", policy::LabelsOf(report));
-  for (const v1::Installation& installed : report.installations()) {
-    const Section line =
-        section.Add("INSTALLED")
-            .Set("LIBRARY", installed.name())
-            .Set("VERSION", installed.version())
-            .Show("HELD", installed.held())
-            .Set("PROOF", BadgeOf(installed.proven() ? v1::Host::PROVEN
-                                                     : v1::Host::UNPROVEN));
-    ShowBuild(call, installed.artifact_id(),
-              absl::StrCat(installed.name(), " ", installed.version()), line);
-  }
+  const auto show = [&](const v1::HostReport& root) {
+    ShowInstallations(call, root, !host.further_roots().empty(), section);
+  };
+  show(report);
+  for (const v1::Host& root : host.further_roots()) show(root.report());
 }
 
 absl::StatusOr<Response> HostPage(const Visit& visit) {

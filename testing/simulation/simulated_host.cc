@@ -162,6 +162,7 @@ absl::StatusOr<SimulatedHost> SimulatedHost::CreateIn(
 EnvironmentChanges SimulatedHost::environment() const {
   return {{"LD_PRELOAD", folder_ / "driver.so"},
           {kHostVariable, folder_},
+          {"GFXDEPOT_SYSFS_ROOT", sysfs_root()},
           // The driver has neither an image unit nor a copy engine.
           {"HSA_DISABLE_IMAGE", "1"},
           {"HSA_ENABLE_SDMA", "0"},

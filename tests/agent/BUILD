@@ -27,6 +27,46 @@ library(
     ],
 )
 
+library(
+    name = "release_fixture",
+    srcs = ["release_fixture.cc"],
+    hdrs = ["release_fixture.h"],
+    speed = "none",
+    deps = [
+        ":host_fixture",
+        "//testing/packs",
+        "//tests/harness",
+    ],
+)
+
+unit_test(
+    name = "release_test",
+    srcs = [
+        "container_test.cc",
+        "prefix_test.cc",
+        "release_test.cc",
+        "roots_test.cc",
+    ],
+    deps = [
+        ":release_fixture",
+        "//proto:cdi",
+        "//proto:hosts",
+        "//proto:transfer",
+        "//proto:validation",
+    ],
+)
+
+# With real module systems, and a real tool for images.
+unit_test(
+    name = "site_test",
+    tags = ["all_only"],
+    deps = [
+        ":release_fixture",
+        "//tests/harness:manual",
+        "//tests/harness:module_systems",
+    ],
+)
+
 unit_test(
     name = "program_test",
     srcs = [

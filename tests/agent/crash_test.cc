@@ -127,7 +127,9 @@ TEST_P(SweepTest, FirstSync) {
 
 TEST_P(SweepTest, UpdateThatRemovesAnOldVersion) {
   for (const int release : {1, 2}) {
-    ASSERT_THAT(Run(SyncTo(Pack({release}))), ExitsWith(0));
+    Arguments sync = SyncTo(Pack({release}));
+    sync.push_back("--keep-old=0");
+    ASSERT_THAT(Run(sync), ExitsWith(0));
   }
   const Path pack = Pack({.release = 3});
   SweepRoot(SyncTo(pack), Installed(pack));

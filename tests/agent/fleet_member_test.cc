@@ -161,6 +161,7 @@ TEST_F(FleetMemberTest, AWipedHostKeepsItsPinWithATokenThatMayReclaim) {
   Admin({"pin", "rocblas=0.1", "--host", "a"});
   Admin({"upload", Pack({2}), "--no-rollout"});
   ASSERT_OK(RemoveTree(root_));
+  environment_["HOME"] = scratch_.path() / "new home";
   EXPECT_THAT(Join("a"), ExitsWith(6, "--may-reclaim"));
   EXPECT_THAT(Join("a", {"--token-file", token}), ExitsWith(0, "taken over"));
   EXPECT_EQ(VersionInUse(), "0.1");

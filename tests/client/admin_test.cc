@@ -353,7 +353,7 @@ TEST_F(Tokens, AJoinTokenExpiresUnlessAskedNotToAndItsHostsStay) {
   ASSERT_THAT(Run({"token", "create", "d", "--role", "host", "-o", At("join")}),
               ExitsWith(0, "days, at 2"));
   const auto host = client::OpenServerDepot(Connecting(At("join")));
-  host->ActAsHost(At("credential"), "node");
+  host->ActAsHost({At("credential"), "node"});
   ASSERT_OK(host->CheckIn(ReportFor("gfx1030"), absl::ZeroDuration()));
   ASSERT_THAT(Run({"token", "expire", "d"}), ExitsWith(0));
   EXPECT_OK(host->CheckIn(ReportFor("gfx906"), absl::ZeroDuration()));

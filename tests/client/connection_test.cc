@@ -179,7 +179,7 @@ class AsHost : public ServerTest {
                                       const std::string& credential,
                                       const std::string& name) {
     auto depot = client::OpenServerDepot(Connecting(token_file));
-    depot->ActAsHost(At(credential), name);
+    depot->ActAsHost({At(credential), name});
     return depot;
   }
 
@@ -234,7 +234,7 @@ TEST_F(AsHost, RepeatsNeitherItsReportNorItsOffer) {
   client::ConnectionOptions options = Connecting(server().admin_token_file());
   options.addresses = {Address::Parse(relay->address()).value()};
   const auto depot = client::OpenServerDepot(options);
-  depot->ActAsHost(At("a"), "a");
+  depot->ActAsHost({At("a"), "a"});
   v1::HostReport report = ReportFor("gfx1030");
   report.mutable_devices(0)->add_notes(std::string(50'000, 'x'));
   ASSERT_OK(depot->CheckIn(report, {}));
@@ -282,7 +282,7 @@ TEST_F(AsHost, AsksAgainAndWaitsLessWhenAProxyCutsItsWait) {
                                             waits);
   };
   const auto depot = client::OpenServerDepot(options);
-  depot->ActAsHost(At("a"), "a");
+  depot->ActAsHost({At("a"), "a"});
   ASSERT_OK(CheckIn(*depot));
   EXPECT_OK(CheckIn(*depot, absl::Minutes(5)));
   CheckIn(*depot, absl::Minutes(5)).IgnoreError();

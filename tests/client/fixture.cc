@@ -98,7 +98,7 @@ client::ConnectionOptions ServerTest::Connecting(
 std::unique_ptr<client::Depot> ServerTest::Join(const std::string& name,
                                                 const v1::HostReport& report) {
   auto depot = client::OpenServerDepot(Connecting(server_->admin_token_file()));
-  depot->ActAsHost(At(name + ".credential"), name);
+  depot->ActAsHost({At(name + ".credential"), name});
   EXPECT_OK(depot->CheckIn(report, absl::ZeroDuration()));
   return depot;
 }

@@ -37,3 +37,10 @@ library(
     data = ["//:getting_started_pages"],
     deps = ["//os"],
 )
+
+library(
+    name = "module_systems",
+    hdrs = ["module_systems.h"],
+    speed = "none",
+    deps = ["//base"],
+)

@@ -63,6 +63,7 @@ const std::map<std::string, std::string> kRules = {
     {"Coverage/GetCoverage", kReaders},
     {"Hosts/CheckIn", "host"},
     {"Hosts/Enroll", "admin join"},
+    {"Hosts/EnrollRoot", "host"},
     {"Hosts/ForgetHost", kAdmin},
     {"Hosts/GetHost", kReaders},
     {"Hosts/ListHosts", kReaders},

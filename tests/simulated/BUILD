@@ -21,12 +21,28 @@ unit_test(
     srcs = [
         "real_libraries_test.cc",
         "real_programs_test.cc",
+        "real_release_test.cc",
         "real_system.h",
     ],
     tags = ["manual"],
     deps = [
         "//proto:sync",
+        "//proto:transfer",
         "//proto:validation",
+        "//testing/packs",
+        "//testing/simulation:simulated_host",
+        "//tests/harness",
+        "//tests/harness:module_systems",
+    ],
+)
+
+unit_test(
+    name = "old_system_test",
+    tags = [
+        "manual",
+        "no-sandbox",
+    ],
+    deps = [
         "//testing/packs",
         "//testing/simulation:simulated_host",
         "//tests/harness",

@@ -95,7 +95,7 @@ TEST_F(Files, ARootNeedsNoLinks) {
   environment_["GFXDEPOT_ROOT"] = ForWindows(root);
   Copy(Built("program.exe"), work_ / "bin/program.exe");
   const auto sync = [&](int release) {
-    return Do({"sync", "--from", ForWindows(Pack(release))});
+    return Do({"sync", "--keep-old=0", "--from", ForWindows(Pack(release))});
   };
   const auto trees = [&] { return NamesIn(root / "rocblas"); };
   ASSERT_THAT(sync(2), ExitsWith(0, "proven on gfx1103"));

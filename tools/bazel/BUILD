@@ -28,3 +28,10 @@ cc_library(
     visibility = ["//visibility:public"],
     deps = ["@system//:absl"],
 )
+
+# For the linter. tools/portable.sh compiles what is used.
+cc_library(
+    name = "old_glibc",
+    srcs = ["old_glibc.cc"],
+    linkstatic = True,
+)

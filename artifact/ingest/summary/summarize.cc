@@ -14,6 +14,7 @@
 #include "artifact/formats/names.h"
 #include "artifact/ingest/summary/libraries.h"
 #include "artifact/limits.h"
+#include "artifact/linkage.h"
 #include "base/version.h"
 #include "gpu/tables.h"
 
@@ -117,54 +118,28 @@ void Raise(std::string& highest, const std::string& version) {
   }
 }
 
-// The needs of the libraries, and of all in the artifact that they load.
-v1::RuntimeNeeds FindNeeds(const Files& files, const FileIndex& index,
+// Those of all that must load.
+v1::RuntimeNeeds FindNeeds(const Files& files,
                            const v1::ArtifactSummary& summary) {
-  const auto key = [&](absl::string_view name) {
-    return summary.os() == "windows" ? absl::AsciiStrToLower(name)
-                                     : std::string(name);
-  };
-  std::map<std::string, const v1::FileEntry*> supplied;
-  for (const v1::FileEntry& entry : files) {
-    const v1::FileEntry* file = index.Follow(entry);
-    if (file == nullptr) continue;
-    const v1::HostBinary& binary = file->facts().binary();
-    if (binary.shared() && binary.os() == summary.os() &&
-        binary.cpu() == summary.cpu()) {
-      supplied.emplace(key(NameOf(entry.path())), file);
-      supplied.emplace(binary.soname(), file);
-    }
-  }
-  std::set<const v1::HostBinary*> seen;
-  std::vector<const v1::HostBinary*> pending;
-  for (const v1::Library& library : summary.libraries()) {
-    pending.push_back(&BinaryOf(library, index));
-  }
+  const Linkage linkage(files, summary);
   v1::RuntimeNeeds needs;
   std::set<std::string> lacking;
-  while (!pending.empty()) {
-    const v1::HostBinary& binary = *pending.back();
-    pending.pop_back();
-    if (!seen.insert(&binary).second) continue;
+  for (const v1::FileEntry* file : linkage.essential()) {
+    const v1::HostBinary& binary = file->facts().binary();
     Raise(*needs.mutable_glibc(), binary.glibc());
     Raise(*needs.mutable_libstdcxx(), binary.libstdcxx());
     for (const std::string& name : binary.needed()) {
-      const auto found = supplied.find(key(name));
-      const v1::FileEntry* file =
-          found != supplied.end() ? found->second : nullptr;
-      if (file == nullptr) {
-        lacking.insert(name);
-      } else {
-        pending.push_back(&file->facts().binary());
-      }
+      const Linkage::Supply* supply = linkage.Find(name, file->path());
+      if (supply == nullptr) lacking.insert(name);
       if (LibraryNameOf(name).starts_with("amdhip64") &&
           HipMajorOf(name) >= needs.hip_major()) {
         needs.set_hip_major(HipMajorOf(name));
-        needs.set_bundled_hip_path(file != nullptr ? file->path() : "");
+        needs.set_bundled_hip_path(supply != nullptr ? supply->file->path()
+                                                     : "");
       }
     }
   }
-  if (supplied.contains("libstdc++.so.6")) needs.clear_libstdcxx();
+  if (linkage.Find("libstdc++.so.6", "") != nullptr) needs.clear_libstdcxx();
   needs.mutable_libraries()->Add(lacking.begin(), lacking.end());
   return needs;
 }
@@ -242,7 +217,7 @@ absl::StatusOr<v1::ArtifactSummary> Summarize(const v1::ManifestData& data) {
   ChooseSystem(index, libraries, summary, problems);
   summary.mutable_libraries()->Add(libraries.begin(), libraries.end());
   AddTargets(summary);
-  *summary.mutable_needs() = FindNeeds(files, index, summary);
+  *summary.mutable_needs() = FindNeeds(files, summary);
   for (const v1::FileEntry& file : files) {
     CheckOtherFile(file, index, problems);
     summary.set_size(summary.size() + file.size());
@@ -254,8 +229,8 @@ absl::StatusOr<v1::ArtifactSummary> Summarize(const v1::ManifestData& data) {
     *summary.add_problems() = FatalProblem(
         "NO_USABLE_TARGET",
         libraries.empty()
-            ? "no AMD GPU code can be read in it; give a ROCm library, or a "
-              "Tensile folder"
+            ? "no AMD GPU code can be read in it; give a ROCm library or a "
+              "Tensile folder, and what has none in the same command"
             : "no usable target is left; the other problems say why");
   }
   for (v1::Problem& problem : problems.List()) {
