@@ -68,11 +68,12 @@ TEST_F(CompactionTest, AZipGetsTheSame) {
 TEST_F(CompactionTest, ALibraryWhosePointersAreNotKnownStaysWholeWithANote) {
   ASSERT_OK(fixtures::WriteLibrary(upload_, {.targets = targets_}));
   std::string bytes = ReadFile(upload_ / library_).value();
-  bytes[bytes.rfind(".hipFatBinSegment") + 1] = 'H';
+  // ET_EXEC: its pointers have no relocations to be found by.
+  bytes[16] = 2;
   Put(library_, bytes);
   EXPECT_THAT(Layer().notes, ::testing::Contains(HasSubstr(library_)));
-  EXPECT_EQ(ReadFile(layer_ / library_).value(),
-            ReadFile(Install({"gfx1030"}) / library_).value());
+  EXPECT_TRUE(ReadFile(layer_ / library_).value() ==
+              ReadFile(Install({"gfx1030"}) / library_).value());
 }
 
 }  // namespace

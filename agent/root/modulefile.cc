@@ -22,8 +22,8 @@ constexpr char kMark[] = "Written by `gfxdepot fetch`, which replaces it.";
 // has changed since, as when a scheduler has given the job its GPUs. Where
 // there is neither a gfxdepot nor a GPU, the plain paths do.
 //
-// In an unload, setenv unsets. That clears what Lmod would leave of its stack,
-// and would later restore: another job's GPUs.
+// In an unload, setenv unsets, pushenv pops, and but for Lmod, unsetenv sets.
+// The old value is pushed too, as Lmod's stack may be stale or lack it.
 constexpr char kTcl[] = R"tcl(#%Module
 # @MARK@
 module-whatis @TITLE@
@@ -46,26 +46,26 @@ if {$unloading} {
 }
 setenv $memory $answer
 
+set lmod [expr {[info exists ModuleTool] && $ModuleTool eq "Lmod"}]
 foreach setting [split $answer ";"] {
     regexp {^(\w+)=(.*)$} $setting -> name value
     if {$name in {LD_LIBRARY_PATH PATH CMAKE_PREFIX_PATH}} {
         prepend-path $name $value
-    } elseif {$value eq ""} {
-        if {!$unloading} {unsetenv $name}
-    } elseif {$unloading && [value_of $name] ne $value} {
-        foreach kept [list __LMOD_STACK_$name __MODULES_PUSHENV_$name ${memory}_$name] {
-            setenv $kept -
-        }
-    } elseif {[llength [info commands pushenv]]} {
-        set stack [value_of __LMOD_STACK_$name]
-        pushenv $name $value
-        if {$unloading && [regexp -all : $stack] == 1} {setenv __LMOD_STACK_$name -}
-    } elseif {$unloading && [value_of ${memory}_$name] ne ""} {
-        unsetenv $name [value_of ${memory}_$name]
-        setenv ${memory}_$name -
-    } else {
-        if {[value_of $name] ne ""} {setenv ${memory}_$name [value_of $name]}
+        continue
+    }
+    set old [value_of [expr {$unloading ? "${memory}_$name" : $name}]]
+    if {$old ne ""} {setenv ${memory}_$name $old}
+    if {$old eq $value || ($unloading && [value_of $name] ne $value)} {
+        continue
+    } elseif {!$unloading && $value eq ""} {
+        unsetenv $name
+    } elseif {$old eq "" || !($lmod || $unloading)} {
         setenv $name $value
+    } elseif {!$lmod} {
+        unsetenv $name $old
+    } elseif {$value ne ""} {
+        if {!$unloading} {pushenv $name $old}
+        pushenv $name $value
     }
 }
 )tcl";
@@ -92,12 +92,17 @@ setenv(memory, answer)
 for name, value in answer:gmatch("([%w_]+)=([^;]*)") do
   if name == "LD_LIBRARY_PATH" or name == "PATH" or name == "CMAKE_PREFIX_PATH" then
     prepend_path(name, value)
-  elseif unloading and (os.getenv(name) or "") ~= value then
-    setenv("__LMOD_STACK_" .. name, "-")
   else
-    local stack = os.getenv("__LMOD_STACK_" .. name) or ""
-    pushenv(name, value ~= "" and value)
-    if unloading and stack:match("^[^:]*:[^:]*$") then setenv("__LMOD_STACK_" .. name, "-") end
+    local old = os.getenv(unloading and memory .. "_" .. name or name) or ""
+    if old ~= "" then setenv(memory .. "_" .. name, old) end
+    if old ~= value and not (unloading and (os.getenv(name) or "") ~= value) then
+      if old == "" then
+        setenv(name, value)
+      else
+        if not unloading then pushenv(name, old) end
+        pushenv(name, value ~= "" and value)
+      end
+    end
   end
 end
 )lua";

@@ -62,6 +62,21 @@ policy::Shortlist ShortlistFor(const Trees& trees, const v1::Profile& profile,
   return shortlist;
 }
 
+// Other jobs' GPUs have no part in the reason.
+std::string WhyNone(const Trees& trees, const Devices& job,
+                    const gpu::Tables& tables) {
+  v1::DeviceList list;
+  list.mutable_devices()->Add(job.begin(), job.end());
+  const v1::Profile profile = policy::ProfileOf(list);
+  const auto alone =
+      policy::Resolve(profile, ShortlistFor(trees, profile, job), {}, tables);
+  if (!alone.ok() || policy::Served(alone->choices(0))) {
+    return "It is for another system";
+  }
+  return absl::StrCat(alone->choices(0).name(), " ",
+                      policy::WhyNothing(alone->choices(0))[0]);
+}
+
 bool WereMadeFor(const Installs& installs, const Devices& devices) {
   return absl::c_all_of(installs, [&](const v1::Install& install) {
     return std::ranges::equal(install.choice().devices(), devices, {},
@@ -128,10 +143,7 @@ absl::StatusOr<Installs> Refit(const Trees& trees, v1::Profile profile,
                      policy::Resolve(profile, shortlist, {}, *tables));
   }
   if (absl::c_none_of(resolution.choices(), policy::Served)) {
-    const v1::Choice& first = resolution.choices(0);
-    return NothingFits(
-        trees, job,
-        absl::StrCat(first.name(), " ", policy::WhyNothing(first)[0]));
+    return NothingFits(trees, job, WhyNone(trees, job, *tables));
   }
   Installs installs = trees.installs;
   for (v1::Install& install : installs) {

@@ -57,6 +57,11 @@ TEST_F(SiteTest, ThePageForContainers) {
 }
 
 struct Language {
+  friend void PrintTo(const Language& one, std::ostream* out) {
+    *out << (one.system == ModuleSystem::kLmod ? "Lmod" : "Modules")
+         << one.ending;
+  }
+
   ModuleSystem system;
   std::string ending;
 };
@@ -123,8 +128,9 @@ TEST_P(ModuleTest, NeverShowsAnotherJobsGpu) {
       module load rocm/1; show
       export ROCR_VISIBLE_DEVICES=2; module unload rocm/1; show
       module load rocm/1; show; module unload rocm/1; show
+      export ROCR_VISIBLE_DEVICES=0,1; module load rocm/1; module load rocm/1; show; module purge; show
       export ROCR_VISIBLE_DEVICES=0,3; module load rocm/1; show; module unload rocm/1; show)"),
-              ExitsWith(0, "- 1,2,3\n- 2\n- 2\n- 2\n- 3\n- 0,3\n"));
+              ExitsWith(0, "- 1,2,3\n- 2\n- 2\n- 2\n- 1\n- 0,1\n- 3\n- 0,3\n"));
 }
 
 INSTANTIATE_TEST_SUITE_P(

@@ -73,7 +73,8 @@ class Replicas : public Engines {
 
   ProcessOptions On(const SimulatedHost& host, const std::string& verb) {
     return Gfxdepot(OnBoth({verb, "--root", RootOf(host), "--sysfs-root",
-                            host.sysfs_root()},
+                            host.sysfs_root(), "--host-name",
+                            ShortId(Digest::Of(RootOf(host).string()).hex())},
                            a_.address()),
                     b_.environment(host.environment()));
   }

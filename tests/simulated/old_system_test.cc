@@ -45,7 +45,8 @@ TEST_F(OldSystemTest, TheTarballServesUploadsAndProves) {
       patchelf --set-interpreter "$PWD"/glibc/ld-linux-x86-64.so.2 bin/gfxdepot libexec/gfxdepot/*)"),
               ExitsWith(0));
   ASSERT_OK(fixtures::WriteLibrary(folder_.path() / "build"));
-  const std::string gfxdepot = "LD_LIBRARY_PATH=$PWD/glibc exec bin/gfxdepot ";
+  const std::string gfxdepot =
+      "LD_LIBRARY_PATH=$PWD/glibc:$GFXDEPOT_HIP6_PREFIX/lib exec bin/gfxdepot ";
   Process server =
       Process::Start(
           Shell(gfxdepot +
@@ -61,9 +62,8 @@ TEST_F(OldSystemTest, TheTarballServesUploadsAndProves) {
   environment_["GFXDEPOT_SERVER"] = address;
   environment_["GFXDEPOT_TOKEN_FILE"] = "data/admin.token";
   environment_["LD_PRELOAD"] = folder_.path() / "driver.so";
-  environment_["ROCM_PATH"] = std::getenv("GFXDEPOT_HIP6_PREFIX");
   ASSERT_THAT(Run(gfxdepot + "upload build"), ExitsWith(0));
-  EXPECT_THAT(Run(gfxdepot + "sync --root root"),
+  EXPECT_THAT(Run(gfxdepot + "sync --root root --check-user $(id -un)"),
               ExitsWith(0, "proven on gfx1031 as gfx1030"));
   EXPECT_THAT(Run(gfxdepot + "host list --json").output,
               HasSubstr(R"("glibc": "2.28")"));
