@@ -7,6 +7,7 @@
 #include "artifact/ingest/installed.h"
 #include "artifact/test_base.h"
 #include "os/process.h"
+#include "testing/packs/archive_writer.h"
 
 namespace gfxdepot::artifact {
 namespace {
@@ -194,6 +195,24 @@ TEST_F(BinaryTest, ALibraryFindsItsCodeInKpackArchives) {
   EXPECT_THAT(ProblemsOf(summary), ElementsAre("MISSING_CODE gfx1100"));
   EXPECT_THAT(ListFolder(Install({"gfx90a"}) / ".kpack"),
               IsOkAndHolds(ElementsAre("blas_lib_gfx90a:xnack-.kpack")));
+}
+
+TEST_F(BinaryTest, AHostPackageGoesWithItsDevicePackages) {
+  std::vector<Source> sources;
+  const auto pack = [&](const std::string& name) {
+    ASSERT_OK(fixtures::WriteArchive(At(name), *fixtures::MembersOf(upload_)));
+    ASSERT_OK(RemoveTree(upload_));
+    sources.push_back({At(name), name});
+  };
+  PutKpack("gfx1030", 1, /*compressed=*/true);
+  pack("gfx1030.whl");
+  PutKpackLibrary();
+  pack("host.whl");
+  PutKpack("gfx1100", 1, /*compressed=*/true);
+  pack("gfx1100.tar.gz");
+  const v1::ArtifactSummary all = Ingest(sources, {}, *spool_).value().summary;
+  EXPECT_THAT(ProblemsOf(all), IsEmpty());
+  EXPECT_THAT(TargetsOf(all), ElementsAre("gfx1030", "gfx1100"));
 }
 
 TEST_F(BinaryTest, KpackArchivesAreReadAloneButPublishedWithTheirLibrary) {

@@ -61,7 +61,7 @@ struct Cut {
   std::vector<Piece> Pieces() const;
   // What its files take on a disk with holes and blocks of 4 KiB.
   uint64_t DiskSize() const;
-  // What they take without holes, as in a zip or an image layer.
+  // What they take without holes, as in a plain copy.
   uint64_t ApparentSize() const;
 
   friend bool operator==(const Cut&, const Cut&) = default;

@@ -49,8 +49,9 @@ Linkage::Linkage(const Files& files, const v1::ArtifactSummary& summary)
   const Entries shared = Survey(files, index);
   Entries with_code;
   for (const v1::Library& library : summary.libraries()) {
-    if (Entry file = index.Find(library.binary_path()))
+    if (Entry file = index.Find(library.binary_path())) {
       with_code.push_back(file);
+    }
   }
   Entries seeds = with_code;
   if (!std::ranges::all_of(seeds, IsPlugIn)) std::erase_if(seeds, IsPlugIn);
@@ -66,7 +67,7 @@ Linkage::Linkage(const Files& files, const v1::ArtifactSummary& summary)
       seeds.push_back(file);
     }
   }
-  Order(std::move(seeds));
+  Order(seeds);
 
   std::set<Entry> taken(essential_.begin(), essential_.end());
   for (Entry file : with_code) {
@@ -145,7 +146,7 @@ Entries Linkage::Reach(Entries from) const {
   return reached;
 }
 
-void Linkage::Order(Entries seeds) {
+void Linkage::Order(const Entries& seeds) {
   const Entries linked = Reach(seeds);
   std::set<Entry> taken(linked.begin(), linked.end());
   Entries roots;

@@ -50,7 +50,7 @@ class Linkage {
                                            const FileIndex& index);
   std::vector<const v1::FileEntry*> Reach(
       std::vector<const v1::FileEntry*> from) const;
-  void Order(std::vector<const v1::FileEntry*> seeds);
+  void Order(const std::vector<const v1::FileEntry*>& seeds);
 
   const v1::ArtifactSummary& summary_;
   std::multimap<std::string, Supply> supplies_;

@@ -79,8 +79,9 @@ TEST_F(ReleaseTest, AFolderOfPackagesStandsForThem) {
   Pack("dev.deb", {{"include/demo.h", "int demo();"}});
   const std::string id = ReadAll({"demo.deb", "dev.deb"}).summary.id();
   Put("SHA256SUMS", "none");
-  for (const char* name : {"demo.deb", "dev.deb"})
+  for (const char* name : {"demo.deb", "dev.deb"}) {
     ASSERT_OK(Rename(At(name), upload_ / name));
+  }
   const v1::ArtifactSummary found = ReadAll({"upload"}).summary;
   EXPECT_THAT(ProblemsOf(found), ElementsAre("NOT_A_PACKAGE"));
   EXPECT_EQ(found.id(), id);

@@ -143,8 +143,9 @@ v1::Resolution Merge(const Resolutions& each) {
   for (const v1::Resolution& one : each) {
     const v1::Choice& own = one.choices(0);
     choice.mutable_devices()->MergeFrom(own.devices());
-    for (const auto& name : own.cut_processors())
+    for (const auto& name : own.cut_processors()) {
       AddOnce(name, *choice.mutable_cut_processors());
+    }
     for (const auto& note : one.notes()) AddOnce(note, *all.mutable_notes());
     if (!Served(one)) choice.mutable_refusals()->MergeFrom(own.refusals());
     const Environment environment(one.environment().begin(),

@@ -62,7 +62,7 @@ class Depot : public ArtifactSource {
   // Makes later calls as a host. It calls nothing yet: a check-in trades a
   // voucher or the configured token for a credential when the file is missing,
   // or the server no longer takes it from this root.
-  virtual void ActAsHost(HostIdentity /*identity*/) {}
+  virtual void ActAsHost(const HostIdentity& /*identity*/) {}
 
   // As of the last check-in. Empty if the server does not say.
   virtual Enrolment enrolment() const { return {}; }

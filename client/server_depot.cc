@@ -39,8 +39,8 @@ class ServerDepot final : public Depot {
 
   artifact::PieceSource& pieces() override { return downloader_; }
 
-  void ActAsHost(HostIdentity identity) override {
-    identity_ = std::move(identity);
+  void ActAsHost(const HostIdentity& identity) override {
+    identity_ = identity;
     const absl::StatusOr<std::string> saved =
         ReadTokenFile(identity_.credential_file);
     if (saved.ok()) UseSecret(*saved);
@@ -124,7 +124,7 @@ class ServerDepot final : public Depot {
     for (const Path& file : vouchers) {
       const absl::StatusOr<std::string> voucher = ReadTokenFile(file);
       if (!voucher.ok()) continue;
-      const absl::Status status =
+      absl::Status status =
           connection_.Call<v1::EnrollResponse>(request, {.token = *voucher})
               .status();
       if (status.ok()) return true;

@@ -42,8 +42,9 @@ class Search {
       if (Path(name).filename() != Path(name) || IsCLibrary(name)) continue;
       if (by_loader_.contains(name)) {
         // Those of one release belong together, whatever else the system has.
-        if (!loader_has_hip && artifact::IsNamedAsOfRocm(name))
+        if (!loader_has_hip && artifact::IsNamedAsOfRocm(name)) {
           Take(name, homes.front(), true);
+        }
         continue;
       }
       for (const Path& home : homes) {

@@ -46,8 +46,9 @@ absl::StatusOr<std::string> CdiSpecOf(const Root& root,
     // Which GPUs a container has is another device's business.
     const bool lists_gpus =
         IsSteering(name) && !name.starts_with(gpu::kOverride);
-    if (!value.empty() && !lists_gpus)
+    if (!value.empty() && !lists_gpus) {
       edits.add_env(absl::StrCat(name, "=", value));
+    }
   }
   for (const v1::Install& install : installs) {
     v1::CdiSpec::Mount& mount = *edits.add_mounts();

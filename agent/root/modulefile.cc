@@ -120,8 +120,9 @@ std::string Literal(absl::string_view text, bool lua) {
 
 // Lmod turns Tcl into Lua, and takes these two for part of that.
 absl::Status CheckFitsModule(absl::string_view path) {
-  if (path.find_first_of("\"\\") == absl::string_view::npos)
+  if (path.find_first_of("\"\\") == absl::string_view::npos) {
     return absl::OkStatus();
+  }
   return absl::InvalidArgumentError(absl::StrCat(
       "a module cannot name ", path,
       ", as that has a double quote or a backslash; rename the folder"));
@@ -147,8 +148,9 @@ absl::Status WriteModulefile(const Prefix& prefix, const Path& program,
   RETURN_IF_ERROR(CheckModulefile(prefix.root, file));
   const v1::Install& install = prefix.record.install();
   ASSIGN_OR_RETURN(Variables paths, TreeVariables(prefix.root, {install}));
-  for (const auto& [name, value] : paths)
+  for (const auto& [name, value] : paths) {
     RETURN_IF_ERROR(CheckFitsModule(value));
+  }
   std::erase_if(paths, [](const auto& one) {
     return !IsSearchPath(one.first) && !IsSdkVariable(one.first);
   });

@@ -40,8 +40,9 @@ absl::StatusOr<Prefix> PrefixOf(const Path& folder,
   std::set processors(choice.cut_processors().begin(),
                       choice.cut_processors().end());
   for (const v1::TargetCode& code : manifest.summary().targets()) {
-    if (prefix.record.whole())
+    if (prefix.record.whole()) {
       processors.insert(gpu::ProcessorNameOf(code.id()));
+    }
   }
   v1::StoredTree& tree = *install.mutable_tree();
   tree.set_artifact_id(manifest.id().hex());

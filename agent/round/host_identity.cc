@@ -89,7 +89,7 @@ absl::StatusOr<Path> FolderOfHost(const std::string& name) {
         "\"", Printable(host),
         "\" cannot name a host: use letters, digits and \".-_@\""));
   }
-  const Path folder = HomeDataFolder() / "gfxdepot/hosts" / host;
+  Path folder = HomeDataFolder() / "gfxdepot/hosts" / host;
   if (!OtherOwnerOf(folder)) return folder;
   return absl::PermissionDeniedError(absl::StrCat(
       folder.string(), " is another user's; set HOME to this user's own"));

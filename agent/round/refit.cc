@@ -105,11 +105,9 @@ Trees TreesOf(const Prefix& prefix) {
 }
 
 absl::StatusOr<Trees> TreesAt(const Path& folder) {
+  ASSIGN_OR_RETURN(const auto prefix, ReadPrefix(folder));
+  if (prefix) return TreesOf(*prefix);
   ASSIGN_OR_RETURN(const Root root, Root::At(folder));
-  if (!Exists(root.state_file())) {
-    ASSIGN_OR_RETURN(const auto prefix, ReadPrefix(folder));
-    if (prefix) return TreesOf(*prefix);
-  }
   ASSIGN_OR_RETURN(const v1::AgentState state, root.ReadState());
   Trees trees = {root, CurrentInstalls(state), state.rules(), {}};
   if (trees.installs.empty()) return NothingInstalled(root);

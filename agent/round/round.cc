@@ -329,8 +329,9 @@ class Round {
                                const v1::StoredTree& tree,
                                const artifact::Manifest& manifest) {
     std::set<std::string> wanted;
-    for (const v1::Install& one : plan.installs)
+    for (const v1::Install& one : plan.installs) {
       wanted.insert(one.tree().folder());
+    }
     for (;;) {
       absl::Status staged = StageTree(locked, tree, manifest, offer_.pieces(),
                                       options_.stage, downloaded_bytes_);

@@ -221,8 +221,9 @@ class LibraryCompactor {
                                   : elf::kX8664Relative;
     for (size_t i = 0; i < relocations.size(); ++i) {
       elf::Relocation& one = relocations[i];
-      if (IsAmongBundles(one.address))
+      if (IsAmongBundles(one.address)) {
         return Unsafe("its GPU code is relocated");
+      }
       if (one.symbol < symbols.size() && IsOfBundles(symbols[one.symbol])) {
         if (one.addend != 0) return Unsafe("it points beside a bundle");
         RETURN_IF_ERROR(Follow(symbols[one.symbol].value).status());

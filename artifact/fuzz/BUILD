@@ -34,6 +34,7 @@ unit_test(
     deps = [
         ":parsers",
         "//artifact/ingest",
+        "//artifact/output",
         "//testing/packs",
     ],
 )

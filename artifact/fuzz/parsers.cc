@@ -5,6 +5,7 @@
 
 #include "absl/strings/match.h"
 #include "artifact/cut.h"
+#include "artifact/formats/compaction.h"
 #include "artifact/formats/rar.h"
 #include "artifact/formats/scan.h"
 #include "artifact/formats/scanners.h"
@@ -94,6 +95,22 @@ void MakeUpFrames(v1::FileFacts& facts) {
   }
 }
 
+void CheckCompaction(Bytes& file) {
+  const std::optional<Compaction> plan =
+      PlanCompaction(file).value_or(std::nullopt);
+  if (!plan) return;
+  const auto fits = [&](uint64_t offset, uint64_t size) {
+    return size <= plan->size && offset <= plan->size - size;
+  };
+  Require(plan->size < file.size(), "a compact file is smaller");
+  for (const auto& [from, to, size] : plan->copies) {
+    Require(file.Holds(from, size) && fits(to, size), "copies fit both files");
+  }
+  for (const auto& [offset, bytes] : plan->patches) {
+    Require(fits(offset, bytes.size()), "patches fit the compact file");
+  }
+}
+
 bool Scan(const std::string& path, absl::string_view input) {
   MemoryBytes bytes(input);
   DividingAll divider;
@@ -106,6 +123,7 @@ bool Scan(const std::string& path, absl::string_view input) {
   if (!facts->fault().empty()) return false;
   Require(quick.ok() && FactsAgree(*facts, *quick),
           "a server believes what an uploader found");
+  CheckCompaction(bytes);
 
   v1::ManifestData data;
   v1::FileEntry& file = *data.add_files();

@@ -9,6 +9,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "artifact/ingest/ingest.h"
+#include "artifact/output/tree.h"
+#include "artifact/scratch.h"
 #include "artifact/signature.h"
 #include "testing/matchers.h"
 #include "testing/packs/archive_writer.h"
@@ -32,6 +34,19 @@ std::string ManifestOf(const fixtures::Library& library) {
   return Ingest(folder.path(), {}, nowhere).value().manifest.value().bytes();
 }
 
+// It has holes to be compacted.
+std::string CutLibrary() {
+  const TempFolder folder = TempFolder::Create().value();
+  const Path whole = folder.path() / "whole";
+  EXPECT_OK(fixtures::WriteLibrary(
+      whole, {.targets = {"gfx90a", "gfx1030", "gfx1100"}, .bundles = 2}));
+  const auto spool = PieceSpool::Create().value();
+  const Cut cut =
+      Cut::For(Ingest(whole, {}, *spool).value().manifest.value(), {"gfx1100"});
+  EXPECT_OK(WriteTree(cut, *spool, folder.path()));
+  return ReadFile(folder.path() / "lib/libdemo.so.1").value();
+}
+
 std::string Archive(const std::string& name) {
   const TempFolder folder = TempFolder::Create().value();
   EXPECT_OK(fixtures::WriteArchive(folder.path() / name,
@@ -49,7 +64,7 @@ std::map<std::string, Inputs> Seeds() {
       {"elf",
        {BuildBinary({.targets = both, .oversized_kernel = true}).value(),
         BuildBinary({.targets = both, .compressed_version = 3}).value(),
-        fixtures::BuildCodeObject("gfx1100").value()}},
+        fixtures::BuildCodeObject("gfx1100").value(), CutLibrary()}},
       {"pe",
        {BuildBinary({.targets = both, .os = "windows"}).value(),
         BuildBinary({.targets = both, .os = "windows", .compressed_version = 2})

@@ -71,6 +71,11 @@ absl::StatusOr<client::FetchOutput> OutputFlags::Read() {
   if (!modulefile_.empty()) {
     ASSIGN_OR_RETURN(const agent::Root root, agent::Root::OfPrefix(path_));
     RETURN_IF_ERROR(agent::CheckModulefile(root, modulefile_));
+    ASSIGN_OR_RETURN(const agent::Root own, agent::Root::At(path_));
+    if (Exists(own.state_file())) {
+      return absl::InvalidArgumentError(
+          path_ + " is a host's root; give the prefix a folder of its own");
+    }
   }
   ASSIGN_OR_RETURN(const auto old, agent::ReadPrefix(path_));
   is_tar_ = target.tar.has_value();

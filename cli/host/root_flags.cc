@@ -21,7 +21,13 @@ absl::StatusOr<agent::Root> RootFlags::ToChange(uint32_t hip_major) const {
   ShareNewFiles();
   SurviveFileSizeLimit();
   if (into_.empty()) {
-    return agent::Root::At(root_.empty() ? agent::OwnRoot() : Path(root_));
+    const Path folder = root_.empty() ? agent::OwnRoot() : Path(root_);
+    if (!Exists(folder / artifact::kPrefixFolder))
+      return agent::Root::At(folder);
+    return absl::InvalidArgumentError(
+        folder.string() +
+        " is a prefix that nodes share, and no root. `gfxdepot validate` "
+        "proves it, and `gfxdepot fetch` repairs it");
   }
   ASSIGN_OR_RETURN(const auto program, Program());
   ASSIGN_OR_RETURN(const Path folder,

@@ -108,6 +108,13 @@ TEST_F(PrefixTest, TakesTheOneBuildThatServesAllNodesAndNeverAnother) {
       ExitsWith(1, "which jobs may be using"));
 }
 
+TEST_F(PrefixTest, IsNeverARootToo) {
+  EXPECT_THAT(Run({"sync", "--root", prefix_}), ExitsWith(2, "is a prefix"));
+  ASSERT_THAT(Run({"sync"}), ExitsWith(0));
+  EXPECT_THAT(Run({"fetch", "--output", root_, "--modulefile", At("m")}),
+              ExitsWith(2, "is a host's root"));
+}
+
 TEST_F(PrefixTest, AnothersModulefileStays) {
   ASSERT_OK(fixtures::Put(At("modules/rocm/1"), "#%Module\nsetenv MINE 1\n"));
   EXPECT_THAT(Fetch({}), ExitsWith(1, "no modulefile of gfxdepot's"));

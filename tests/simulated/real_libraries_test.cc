@@ -90,6 +90,18 @@ TEST_F(Rocm7Test, ACutOfRocblasLaunchesItsTensileKernel) {
   ExpectALaunch(system_ / "rocblas.deb", "gfx1100", "sgemm NN", "Cijk_", 50);
 }
 
+// Its bundles are compressed.
+TEST_F(Rocm7Test, ACompactRocblasLaunchesItsTensileKernel) {
+  const Path layer = folder_.path() / "layer.tar";
+  const ProcessResult fetched =
+      RunProcess(Gfxdepot({"fetch", "--from", system_ / "rocblas.deb",
+                           "--device", "gfx1100", "--output", layer, "--json"}),
+                 absl::Minutes(15))
+          .value();
+  ASSERT_THAT(fetched, ExitsWith(0, R"("notes": [])"));
+  ExpectALaunch(layer, "gfx1100", "sgemm NN", "Cijk_", 50);
+}
+
 TEST_F(Rocm7Test, ACutOfRocrandLaunchesItsKernel) {
   ExpectALaunch(system_ / "rocrand.deb", "gfx1100", "philox", "philox", 1);
 }
