@@ -43,6 +43,8 @@ absl::StatusOr<uint64_t> PackBundle(Bytes& file, v1::CodeUnit bundle,
   const uint64_t size = PlaceEntries(bundle);
   plan.patches[to] = BundleTable(bundle);
   for (int i = 0; i < old.entries_size(); ++i) {
+    // An empty entry may claim any offset.
+    if (old.entries(i).size() == 0) continue;
     plan.copies.push_back({from + old.entries(i).offset(),
                            to + bundle.entries(i).offset(),
                            old.entries(i).size()});
@@ -124,6 +126,11 @@ class LibraryCompactor {
     if (header_.type != elf::kSharedObject) {
       return Unsafe(
           "its addresses are fixed, so no list of its pointers exists");
+    }
+    if (Overlaps(0, sizeof header_) ||
+        Overlaps(header_.sections_offset,
+                 sections_.size() * sizeof(elf::SectionHeader))) {
+      return Unsafe("its headers lie among its GPU code");
     }
     for (elf::SectionHeader& section : sections_) {
       if (section.type == elf::kNoBitsSection ||
