@@ -43,11 +43,11 @@ absl::StatusOr<uint64_t> PackBundle(Bytes& file, v1::CodeUnit bundle,
   const uint64_t size = PlaceEntries(bundle);
   plan.patches[to] = BundleTable(bundle);
   for (int i = 0; i < old.entries_size(); ++i) {
+    const uint64_t length = old.entries(i).size();
     // An empty entry may claim any offset.
-    if (old.entries(i).size() == 0) continue;
+    if (length == 0) continue;
     plan.copies.push_back({from + old.entries(i).offset(),
-                           to + bundle.entries(i).offset(),
-                           old.entries(i).size()});
+                           to + bundle.entries(i).offset(), length});
   }
   return size;
 }

@@ -22,8 +22,9 @@ absl::StatusOr<agent::Root> RootFlags::ToChange(uint32_t hip_major) const {
   SurviveFileSizeLimit();
   if (into_.empty()) {
     const Path folder = root_.empty() ? agent::OwnRoot() : Path(root_);
-    if (!Exists(folder / artifact::kPrefixFolder))
+    if (!Exists(folder / artifact::kPrefixFolder)) {
       return agent::Root::At(folder);
+    }
     return absl::InvalidArgumentError(
         folder.string() +
         " is a prefix that nodes share, and no root. `gfxdepot validate` "
