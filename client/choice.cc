@@ -107,16 +107,14 @@ bool Served(const v1::Resolution& one) {
 // one of them. Then all, the newest first.
 std::vector<std::string> Candidates(const policy::Shortlist& shortlist,
                                     const Resolutions& own) {
-  std::map<std::tuple<Version, int64_t, std::string>, std::string,
-           std::greater<>>
-      by_age;
+  std::set<std::tuple<Version, int64_t, std::string>, std::greater<>> by_age;
   for (const policy::Contender& build : shortlist) {
     const v1::ArtifactSummary& one = *build.artifact;
     if (one.name() != own[0].choices(0).name()) continue;
-    by_age[{Version(one.version()), build.sequence, one.id()}] = one.id();
+    by_age.emplace(Version(one.version()), build.sequence, one.id());
   }
   std::vector<std::string> ids(1);
-  for (const auto& [age, id] : by_age) {
+  for (const auto& [version, sequence, id] : by_age) {
     ids.push_back(id);
     for (const v1::Resolution& one : own) {
       if (one.choices(0).artifact_id() == id) ids[0] = id;

@@ -1,7 +1,5 @@
 #include "agent/fix/record.h"
 
-#include <google/protobuf/util/json_util.h>
-
 #include <algorithm>
 #include <functional>
 #include <set>
@@ -40,11 +38,8 @@ std::vector<Path> FoldersOf(const Surroundings& around) {
 
 absl::StatusOr<v1::FixRecord> Read(const Path& file) {
   ASSIGN_OR_RETURN(const std::string json, ReadFile(file));
-  google::protobuf::util::JsonParseOptions options;
-  options.ignore_unknown_fields = true;
   v1::FixRecord record;
-  const bool parsed =
-      google::protobuf::util::JsonStringToMessage(json, &record, options).ok();
+  const bool parsed = ParseJson(json, record);
   if (record.format_version() > kRecordFormat) {
     return WithReason(
         absl::FailedPreconditionError(absl::StrCat(

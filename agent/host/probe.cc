@@ -122,12 +122,6 @@ const ListedGpu* Counterpart(const v1::Device& device,
   return nullptr;
 }
 
-std::vector<v1::Device> UsableDevices(const v1::DeviceList& list) {
-  std::vector<v1::Device> usable;
-  std::ranges::copy_if(list.devices(), std::back_inserter(usable), IsUsable);
-  return usable;
-}
-
 // Adds what only HIP knows: xnack, a strict mode, which has code of its own,
 // and the name that programs will print.
 void Complete(const ListedGpu& seen, const gpu::Tables& tables,
@@ -246,6 +240,12 @@ v1::Profile ProfileOf(const v1::DeviceList& list, const HostFacts& facts,
 }
 
 }  // namespace
+
+std::vector<v1::Device> UsableDevices(const v1::DeviceList& list) {
+  std::vector<v1::Device> usable;
+  std::ranges::copy_if(list.devices(), std::back_inserter(usable), IsUsable);
+  return usable;
+}
 
 absl::StatusOr<HostFacts> Probe(const ProbeOptions& options) {
   ASSIGN_OR_RETURN(const v1::DeviceList from_driver, ReadDriver(options));

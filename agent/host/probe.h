@@ -53,6 +53,9 @@ struct HostFacts {
   std::string stamp;
 };
 
+// Those that programs can compute on.
+std::vector<v1::Device> UsableDevices(const v1::DeviceList& list);
+
 // A host with no GPU, no driver or no working HIP is no error. Fails with
 // kCancelled, or kInvalidArgument for a wrong sysfs root or check user.
 absl::StatusOr<HostFacts> Probe(const ProbeOptions& options);

@@ -60,9 +60,9 @@ absl::StatusOr<PrefixProof> ProvePrefix(const Prefix& prefix,
   const auto tables = policy::TablesFor(prefix.record.rules());
   probe.tables = tables.get();
   // The node may have no HIP but the prefix's.
-  ASSIGN_OR_RETURN(Variables paths,
-                   TreeVariables(prefix.root, {prefix.record.install()}));
   if (!prefix.record.install().artifact().needs().bundled_hip_path().empty()) {
+    ASSIGN_OR_RETURN(Variables paths,
+                     TreeVariables(prefix.root, {prefix.record.install()}));
     probe.checker.environment[kLibraryPath] =
         ChangesFor(paths, inherited)[kLibraryPath];
   }

@@ -85,14 +85,6 @@ bool WereMadeFor(const Installs& installs, const Devices& devices) {
   });
 }
 
-Devices UsableOf(const v1::DeviceList& list) {
-  Devices usable(list.devices().begin(), list.devices().end());
-  std::erase_if(usable, [](const v1::Device& device) {
-    return !device.unusable_reason().empty();
-  });
-  return usable;
-}
-
 }  // namespace
 
 Trees TreesOf(const Prefix& prefix) {
@@ -163,7 +155,7 @@ absl::StatusOr<Installs> FitToThisHost(const Trees& trees, ProbeOptions probe,
   const auto tables = policy::TablesFor(trees.rules);
   const v1::DeviceList list =
       ReadDevices(probe.sysfs_root, *tables).value_or(v1::DeviceList());
-  const Devices usable = UsableOf(list);
+  const Devices usable = UsableDevices(list);
   const Devices job = VisibleDevices(usable, inherited);
   if (job.empty()) return trees.installs;
   if (!trees.is_prefix && WereMadeFor(trees.installs, usable)) {
